@@ -1,0 +1,1 @@
+"""Reading tables, design matrices and the bundled data sets."""

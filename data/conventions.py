@@ -1,0 +1,24 @@
+"""What is known about how one table spells its values, gathered as its columns are read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from bayeszoo.data.reading import Reading
+from bayeszoo.data.table import Column, Table
+
+
+@dataclass(eq=False)
+class Conventions:
+    table: Table
+    reading: Reading
+    decimal: str | None = None  # settled by the training table, or by a column already read
+    dates: str | None = None
+    fitted: bool = False  # whether these are new rows for a fitted model
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @cached_property
+    def categorical(self) -> list[Column]:
+        return [] if self.fitted else self.table.select(self.reading.categorical or ())

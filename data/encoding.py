@@ -1,0 +1,265 @@
+"""How a table's columns became a model's numbers, kept so that new rows are read the same way."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from bayeszoo.data import expression, limits, variables
+from bayeszoo.data.cells import first, number_label
+from bayeszoo.data.conventions import Conventions
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.expression import Expression
+from bayeszoo.data.reading import AUTOMATIC, Reading
+from bayeszoo.data.sources import read_table, with_target
+from bayeszoo.data.table import Table, counted, listed
+from bayeszoo.data.variables import KINDS, Values, Variable
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One column of a dataset."""
+
+    name: str
+    expression: Expression
+
+
+@dataclass(frozen=True)
+class Encoding:
+    variables: tuple[Variable, ...]  # the table's columns that are used
+    inputs: tuple[Feature, ...]
+    targets: tuple[Feature, ...]
+    intercept: bool = True
+    several_targets: bool = False  # y is a matrix, even with one target
+    formula: str | None = None  # for display only: `inputs` and `targets` hold what it means
+    decimal: str | None = None
+    dates: str | None = None
+    table_names: tuple[str, ...] = ()  # all the training columns, to place those of a table with no header
+
+    @property
+    def input_columns(self) -> tuple[str, ...]:
+        """The columns that a table needs for predictions."""
+        return _columns_of(self.inputs)
+
+    @property
+    def target_columns(self) -> tuple[str, ...]:
+        return _columns_of(self.targets)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        plain = [target.expression for target in self.targets]
+        return next((variable.levels for variable in self.variables if variable.name in plain), ())
+
+    def apply(
+        self,
+        source: Any,
+        *,
+        reading: Reading = AUTOMATIC,
+        outcome: Literal["required", "optional"] = "optional",
+        y: Any = None,
+    ) -> Dataset:
+        """Read new rows as the training rows were read. `y` gives target values beside an array of inputs."""
+        table = self._named(read_table(source, reading, self.decimal), outcome == "required" and y is None)
+        if y is not None:
+            table = with_target(table, y, self.target_columns)
+        context = Conventions(table, reading, self.decimal, self.dates, fitted=True)
+        needed = self.input_columns + (self.target_columns if outcome == "required" else ())
+        values = self._read(needed, context)
+        kept = complete_rows(values, context)
+        if outcome == "required" or not self.targets:
+            return self.dataset(values, kept, context)
+        without_target = replace(self, targets=())
+        data = replace(without_target.dataset(values, kept, context), encoding=self, labels=self.labels)
+        data = replace(data, y_names=tuple(target.name for target in self.targets))
+        return self._with_target(data, kept, context)
+
+    def dataset(self, values: Sequence[Values], kept: Array, context: Conventions) -> Dataset:
+        table = context.table
+        limits.check_shape(f"{table.name}, with its categories expanded,", int(kept.sum()), len(self.inputs))
+        return Dataset(
+            x=_matrix(self.inputs, values, kept, table),
+            y=self._target(values, kept, table) if self.targets else None,
+            x_names=tuple(feature.name for feature in self.inputs),
+            y_names=tuple(feature.name for feature in self.targets),
+            labels=self.labels,
+            intercept=self.intercept,
+            encoding=self,
+            kept=kept,
+            source=table.name,
+            notes=tuple(dict.fromkeys([*table.notes, *context.notes])),
+            warnings=tuple(context.warnings),
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "variables": [asdict(each) | {"levels": list(each.levels)} for each in self.variables],
+            "inputs": [[each.name, expression.to_json(each.expression)] for each in self.inputs],
+            "targets": [[each.name, expression.to_json(each.expression)] for each in self.targets],
+            "intercept": self.intercept,
+            "several_targets": self.several_targets,
+            "formula": self.formula,
+            "decimal": self.decimal,
+            "dates": self.dates,
+            "table_names": list(self.table_names),
+        }
+
+    @classmethod
+    def from_json(cls, saved: Any) -> Encoding:
+        """Rebuild an encoding from a saved run, trusting nothing in it."""
+        match saved:
+            case {"format": int(version)} if version > FORMAT:
+                raise InputError("This run was saved by a newer bayeszoo. Upgrade, or fit it again.")
+            case {
+                "format": 1,
+                "variables": list(columns),
+                "inputs": list(inputs),
+                "targets": list(targets),
+                "intercept": bool(intercept),
+                "several_targets": bool(several),
+                "formula": str() | None as formula,
+                "decimal": "." | "," | None as decimal,
+                "dates": "dmy" | "mdy" | None as dates,
+                "table_names": list(names),
+            }:
+                try:
+                    used = tuple(_variable(column) for column in columns)
+                    known = {variable.name for variable in used}
+                    x, y = _features(inputs, known), _features(targets, known)
+                    return cls(used, x, y, intercept, several, formula, decimal, dates, _strings(names))
+                except (ValueError, OverflowError) as error:
+                    problem = str(error)
+            case _:
+                problem = "a field is missing or of the wrong type"
+        raise InputError(f"The saved run's description of its columns is damaged: {problem}. Fit it again.")
+
+    def _read(self, names: Sequence[str], context: Conventions) -> list[Values]:
+        wanted = set(names)
+        return [
+            variables.read(context.table.column(variable.name), variable, context)
+            for variable in self.variables
+            if variable.name in wanted
+        ]
+
+    def _target(self, values: Sequence[Values], kept: Array, table: Table) -> Array:
+        y = _matrix(self.targets, values, kept, table)
+        return y if self.several_targets else y[:, 0]
+
+    def _with_target(self, data: Dataset, kept: Array, context: Conventions) -> Dataset:
+        # A prediction does not need the target, so one that cannot be used must not stop it.
+        try:
+            if not all(context.table.find(name) for name in self.target_columns):
+                return data
+            values = self._read(self.target_columns, context)
+            if any(np.isnan(each.numbers[kept]).any() for each in values):
+                return data
+            return replace(data, y=self._target(values, kept, context.table))
+        except InputError as error:
+            return replace(data, notes=(*data.notes, f"The target is ignored. {error}"))
+
+    def _named(self, table: Table, needs_target: bool) -> Table:
+        """Give a table with no header the training table's names."""
+        inputs, targets = self.input_columns, self.target_columns
+        if table.has_header or not (inputs or needs_target or len(table.columns) == len(targets)):
+            return table
+        used = [name for name in self.table_names if name in inputs + targets]
+        layouts = [self.table_names, used, [name for name in self.table_names if name not in targets]]
+        layouts.append([name for name in used if name in inputs])
+        for names in layouts:
+            if len(names) == len(table.columns):
+                pairs = zip(table.columns, names, strict=True)
+                columns = tuple(replace(column, name=name, unnamed=False) for column, name in pairs)
+                note = f"The columns have no names, and are taken to be {listed(names)}, in that order."
+                return replace(table, columns=columns, notes=(*table.notes, note))
+        needed = used if needs_target else layouts[-1]
+        raise InputError(
+            f"{table.name} has {counted(len(table.columns), 'column')} and no header, but the model needs "
+            f"{listed(needed)}. Name the columns, or give exactly these."
+        )
+
+
+def complete_rows(values: Sequence[Values], context: Conventions) -> Array:
+    """Which rows have every value that is needed. The others are counted in a note."""
+    table, gaps = context.table, {}
+    dropped = np.zeros(table.rows, dtype=bool)
+    for each in values:
+        if (missing := np.isnan(each.numbers)).any():
+            gaps[each.variable.name] = int(missing.sum())
+            dropped |= missing
+    worst = sorted(gaps, key=lambda name: -gaps[name])
+    where = ", ".join(f"{gaps[name]:,} in {name!r}" for name in worst[:8]) + (", ..." if worst[8:] else "")
+    if dropped.all():
+        raise InputError(
+            f"{table.name} has no complete row: each of its {counted(table.rows, 'row')} has a missing value "
+            f"({where}). Fill them in, or use other columns."
+        )
+    if gaps:
+        context.notes.append(
+            f"Dropped {int(dropped.sum()):,} of {counted(table.rows, 'row')} with missing values ({where}); "
+            f"the first is {table.place(first(dropped))}."
+        )
+    return ~dropped
+
+
+def kept_columns(values: Sequence[Values], kept: Array) -> dict[str, Array]:
+    rows = slice(None) if kept.all() else kept
+    return {each.variable.name: each.numbers[rows] for each in values}
+
+
+def _matrix(features: Sequence[Feature], values: Sequence[Values], kept: Array, table: Table) -> Array:
+    needed = set(_columns_of(features))
+    columns = kept_columns([each for each in values if each.variable.name in needed], kept)
+    matrix = np.empty((int(kept.sum()), len(features)))
+    # By blocks that fit the cache: filling whole columns of a row-major matrix is several times slower.
+    step = max(4_096, 2**17 // max(len(features), 1))
+    for start in range(0, len(matrix), step):
+        block = {name: numbers[start : start + step] for name, numbers in columns.items()}
+        rows = matrix[start : start + step]
+        for index, feature in enumerate(features):
+            rows[:, index] = expression.evaluate(feature.expression, block)
+        rows += 0.0  # turns -0.0 into 0.0, which would otherwise change the digest
+        if not np.isfinite(rows).all():
+            row, index = np.argwhere(~np.isfinite(rows))[0]
+            raise undefined(features[index], columns, start + int(row), kept, table)
+    return matrix
+
+
+def undefined(feature: Feature, columns: dict[str, Array], row: int, kept: Array, table: Table) -> InputError:
+    names = expression.columns_in(feature.expression)
+    where = ", ".join(f"column {name!r} is {number_label(float(columns[name][row]))}" for name in names)
+    return InputError(
+        f"{table.name}, {table.place(int(np.flatnonzero(kept)[row]))}: {feature.name} has no finite value"
+        f"{' where ' if where else ''}{where}. Change the formula, or remove the row."
+    )
+
+
+def _columns_of(features: Sequence[Feature]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for each in features for name in expression.columns_in(each.expression)))
+
+
+def _strings(saved: list[Any]) -> tuple[str, ...]:
+    if not all(isinstance(item, str) for item in saved):
+        raise ValueError("a name or label is not text")
+    return tuple(saved)
+
+
+def _variable(saved: Any) -> Variable:
+    match saved:
+        case {"name": str(name), "kind": kind, "levels": list(levels), "origin": str(day), "unit": str(unit)}:
+            labelled = len(levels) == 2 if kind == "binary" else bool(levels) == (kind == "category")
+            dated = kind != "date" or not np.isnat(np.datetime64(day, "D"))
+            if kind in KINDS and labelled and dated and len(set(_strings(levels))) == len(levels):
+                return Variable(name, kind, tuple(levels), day, unit)
+    raise ValueError("a column's kind, labels or origin are not valid")
+
+
+def _features(saved: list[Any], columns: set[str]) -> tuple[Feature, ...]:
+    if not all(isinstance(item, list) and len(item) == 2 and isinstance(item[0], str) for item in saved):
+        raise ValueError("an input or target is not a name and an expression")
+    return tuple(Feature(name, expression.from_json(tree, columns)) for name, tree in saved)

@@ -1,0 +1,50 @@
+"""The simulated example tables. `python -m bayeszoo.data.generate` writes them to `tables/`.
+
+To add one, write a function under `@simulated` that takes a generator and returns its columns.
+"""
+
+import csv
+import io
+import zlib
+from collections.abc import Callable
+
+import numpy as np
+
+from bayeszoo.data.bundled import TABLES
+from bayeszoo.data.dataset import Array
+
+type Simulation = Callable[[np.random.Generator], dict[str, Array]]
+
+SIMULATIONS: dict[str, Simulation] = {}
+
+
+def simulated(simulation: Simulation) -> Simulation:
+    SIMULATIONS[simulation.__name__] = simulation
+    return simulation
+
+
+@simulated
+def sinusoid(rng: np.random.Generator) -> dict[str, Array]:
+    """The recipe of PRML's running example (appendix A)."""
+    x = np.linspace(0, 1, 10)
+    return {"x": x, "t": np.sin(2 * np.pi * x) + rng.normal(0, 0.3, len(x))}
+
+
+def csv_text(name: str) -> str:
+    """Seeded by its name, so a new table changes no other; rounded, so every platform writes the same."""
+    columns = SIMULATIONS[name](np.random.default_rng(zlib.crc32(name.encode())))
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    for row in zip(*columns.values(), strict=True):
+        writer.writerow(f"{cell:.6f}" if isinstance(cell, float) else cell for cell in row)
+    return text.getvalue()
+
+
+def main() -> None:
+    for name in SIMULATIONS:
+        (TABLES / f"{name}.csv").write_text(csv_text(name), encoding="utf-8", newline="")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+"""The largest tables that are read. Past a limit comes a quick refusal, not a machine out of memory."""
+
+from bayeszoo.data.errors import InputError
+
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 10_000  # in a table, and inputs after categories and formulas are expanded
+MAX_CELLS = 250_000_000  # rows times columns: 2 GB as doubles
+MAX_LEVELS = 1_000  # labels in one category column
+MAX_FILE_BYTES = 4 * 2**30
+MAX_WORKBOOK_BYTES = 200 * 2**20  # a sheet unpacks to many times its size
+MAX_FORMULA_CHARACTERS = 5_000
+MAX_FORMULA_TERMS = 2_000
+
+
+def check_shape(name: str, rows: int, columns: int) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"{name} has over {MAX_ROWS:,} rows, which is the limit. Fit a sample of them.")
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"{name} has {columns:,} columns; the limit is {MAX_COLUMNS:,}. Keep the ones that you need, "
+            "with one row for each observation."
+        )
+    if rows * columns > MAX_CELLS:
+        raise InputError(
+            f"{name} has over {MAX_CELLS:,} cells (rows times columns), which is the limit. "
+            "Use fewer columns or a sample of the rows."
+        )
+
+
+def check_bytes(name: str, size: int, *, workbook: bool = False) -> None:
+    limit = MAX_WORKBOOK_BYTES if workbook else MAX_FILE_BYTES
+    if size > limit:
+        advice = "Save the sheet as CSV." if workbook else "Save fewer rows or columns."
+        raise InputError(f"{name} is larger than {limit / 2**20:,.0f} MB, which is the limit. {advice}")

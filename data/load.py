@@ -1,0 +1,130 @@
+"""From a table to the numbers that a model asks for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from bayeszoo.data import variables
+from bayeszoo.data.conventions import Conventions
+from bayeszoo.data.dataset import Columns, Dataset
+from bayeszoo.data.encoding import Encoding, Feature, complete_rows
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.labels import given_levels
+from bayeszoo.data.reading import AUTOMATIC, Reading
+from bayeszoo.data.redundancy import redundancy_warnings
+from bayeszoo.data.roles import choose_roles, input_kind, is_names
+from bayeszoo.data.sources import read_table, with_target
+from bayeszoo.data.table import Names, listed
+from bayeszoo.data.variables import Variable
+
+
+def load(
+    source: Any,
+    columns: Columns,
+    *,
+    y: Any = None,
+    x: Names | None = None,
+    formula: str | None = None,
+    reading: Reading = AUTOMATIC,
+    categories: str | Sequence[Any] | None = None,
+    intercept: bool | None = None,
+) -> Dataset:
+    """Read a path, "-" for standard input, a DataFrame, a Series, a dict of columns or an array.
+
+    `y` and `x` name columns; `y` may instead hold the target's values. `categories` fixes the labels of
+    the target and their order. Without an `intercept`, the first category input keeps all its labels.
+    """
+    table = read_table(source, reading)
+    if y is not None and not is_names(y, table):
+        width = len(table.columns)
+        table = with_target(table, y)
+        y = table.names[width:]
+    context = Conventions(table, reading)
+    if formula is None:
+        targets, inputs = choose_roles(columns, y, x, context)
+        as_labels = set()
+    else:
+        from bayeszoo.data.formula import parse_formula  # formulaic is slow to import
+
+        parsed = parse_formula(formula, columns, y, x, intercept, context)
+        targets, inputs, as_labels, intercept = (
+            parsed.targets,
+            parsed.inputs,
+            parsed.as_labels,
+            parsed.intercept,
+        )
+
+    levels = None if categories is None else given_levels(categories)
+    values = [variables.learn(column, columns.target or "real", context, levels) for column in targets]
+    for column in inputs:
+        kind = "category" if column in as_labels else input_kind(column, columns, context)
+        values.append(variables.learn(column, kind, context))
+    kept = complete_rows(values, context)
+    values[len(targets) :] = [
+        variables.without_unseen(each, kept) if each.variable.kind == "category" else each
+        for each in values[len(targets) :]
+    ]
+    used = tuple(each.variable for each in values)
+    for variable in used:
+        context.notes += variables.mapping_note(variable)
+
+    if formula is None:
+        y_features = [Feature(column.name, column.name) for column in targets]
+        x_features = _plain_features(used[len(targets) :], intercept is not False, context)
+    else:
+        y_features, x_features = parsed.features(values, kept, context)
+    context.warnings += [
+        f"Column {variable.name!r} is constant: every row has {listed(variable.levels)}."
+        for variable in used[len(targets) :]
+        if variable.kind == "category" and len(variable.levels) == 1
+    ]
+    _check_inputs(x_features, columns, context)
+    encoding = Encoding(
+        variables=used,
+        inputs=tuple(x_features),
+        targets=tuple(y_features),
+        intercept=intercept is not False,
+        several_targets=len(y_features) > 1,
+        formula=formula,
+        decimal=context.decimal or reading.decimal or table.decimal,
+        dates=context.dates or reading.dates,
+        table_names=table.names,
+    )
+    data = encoding.dataset(values, kept, context)
+    return replace(data, warnings=data.warnings + redundancy_warnings(data, columns))
+
+
+def _plain_features(inputs: Sequence[Variable], has_constant: bool, context: Conventions) -> list[Feature]:
+    features = []
+    for variable in inputs:
+        name, levels = variable.name, variable.levels
+        if variable.kind != "category":
+            features.append(Feature(name, name))
+            continue
+        dummies = [
+            Feature(f"{name}[{level}]", ("==", name, float(code))) for code, level in enumerate(levels)
+        ]
+        features += dummies[1:] if has_constant else dummies
+        if has_constant and len(levels) > 1:
+            context.notes.append(f"Column {name!r} is a category, with {listed(levels[:1])} as its baseline.")
+        has_constant = True  # a full set of dummies sums to one
+    return features
+
+
+def _check_inputs(features: Sequence[Feature], columns: Columns, context: Conventions) -> None:
+    names, table = [feature.name for feature in features], context.table
+    if not names and columns.inputs in ("one", "some"):
+        why = "".join(f" {remark}" for remark in (*context.notes, *context.warnings))
+        raise InputError(
+            f"This model needs an input column, and {table.name} gives none. Its columns are "
+            f"{listed(table.names)}.{why}"
+        )
+    if len(names) > 1 and columns.inputs == "one":
+        raise InputError(f"This model takes one input, but there are {listed(names)}. Choose one with --x.")
+    if names and columns.inputs == "none" and columns.target is not None:
+        raise InputError(f"This model takes no inputs, but was given {listed(names)}. Give only --y.")
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise InputError(f"{table.name} gives two inputs named {twice!r}. Rename one of the columns.")

@@ -1,0 +1,122 @@
+"""Tables from Python objects: DataFrames, Series, dicts of columns, arrays and lists."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from bayeszoo.data import limits
+from bayeszoo.data.cells import number_label, text_cells
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.table import Column, Table, default_name, tidy
+
+
+def table_of(source: Any, name: str = "the table") -> Table:
+    frame = _frame(source, name)
+    rows, width = frame.shape
+    limits.check_shape(name, rows, width)
+    unnamed = list(frame.columns) == list(range(width))
+    columns = []
+    for position, (label, values) in enumerate(frame.items()):
+        title = default_name(position, width) if unnamed else _title(label)
+        cells, order = _cells(values, title)
+        columns.append(Column(title, cells, order, unnamed))
+    return Table(name, tuple(columns), rows)
+
+
+def _title(label: Any) -> str:
+    return tidy(" ".join(map(str, label)) if isinstance(label, tuple) else str(label))
+
+
+def _frame(source: Any, name: str) -> pd.DataFrame:
+    if isinstance(source, pd.DataFrame):
+        return source
+    if isinstance(source, pd.Series):
+        return source.to_frame()
+    if hasattr(source, "__arrow_c_stream__") and hasattr(source, "columns"):  # Arrow and Polars tables
+        return pa.table(source).to_pandas()
+    try:
+        if isinstance(source, Mapping):
+            # By position: Series with different indexes would otherwise be aligned and padded.
+            return pd.DataFrame({key: _unindexed(values) for key, values in source.items()})
+        if isinstance(source, np.ma.MaskedArray) or getattr(getattr(source, "dtype", None), "names", None):
+            return pd.DataFrame(source)
+        if isinstance(source, Sequence) and not isinstance(source, bytes):
+            if len({len(row) for row in source if isinstance(row, list | tuple | np.ndarray)}) > 1:
+                raise ValueError("its rows differ in length")
+            return pd.DataFrame(list(source))
+        return pd.DataFrame(np.asarray(source), copy=False)
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"Cannot read {name}, a {type(source).__name__}: {error}. Give a path, a DataFrame, a dict of "
+            "columns of equal length, or an array with one row for each observation."
+        ) from None
+
+
+def _unindexed(values: Any) -> Any:
+    if isinstance(values, pd.Series):
+        return values.reset_index(drop=True)
+    return [values] if np.isscalar(values) else values
+
+
+def _cells(values: pd.Series, name: str) -> tuple[Any, tuple[str, ...] | None]:
+    dtype = values.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        labels = [tidy(_label(label)) for label in dtype.categories]
+        codes = values.cat.codes.to_numpy(np.int64) % (len(labels) + 1)  # a missing cell's -1 goes last
+        return text_cells([*labels, ""]).take(codes), tuple(labels)
+    if isinstance(dtype, pd.PeriodDtype):
+        return _cells(values.dt.to_timestamp(), name)
+    if dtype.kind in "iuf":
+        return values.to_numpy(np.float64, na_value=np.nan), None
+    if dtype.kind == "M":
+        return pd.to_datetime(values, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]"), None
+    if dtype.kind == "m":
+        return (values / pd.Timedelta(days=1)).to_numpy(np.float64, na_value=np.nan), None
+    if dtype.kind == "b" or isinstance(dtype, pd.StringDtype):
+        return text_cells(pa.array(values).cast(pa.large_string())), None
+    return mixed_cells(values.tolist()), None
+
+
+def mixed_cells(values: Sequence[Any]) -> Any:
+    """Cells from Python values of any types, as a spreadsheet or an object column holds them."""
+    if all(_is_number(value) or _is_absent(value) for value in values):
+        return np.array([value if _is_number(value) else np.nan for value in values], dtype=np.float64)
+    return text_cells([cell_text(value) for value in values])
+
+
+def cell_text(value: Any) -> str:
+    if _is_absent(value):
+        return ""
+    if _is_number(value) and np.isfinite(number := float(value)) and not number.is_integer():
+        # A fourth decimal keeps 1.234 from being mistaken for a number with a thousands mark.
+        text = repr(number)
+        return text + "0" if text[-4:-3] == "." and "e" not in text else text
+    return _label(value)
+
+
+def _label(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if _is_number(value):
+        return number_label(float(value))
+    if isinstance(value, dt.date | dt.time):
+        return value.isoformat()
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real | Decimal) and not isinstance(value, bool)
+
+
+def _is_absent(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value
+    return value is None or value is pd.NA or value is pd.NaT or (isinstance(value, float) and value != value)

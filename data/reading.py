@@ -1,0 +1,63 @@
+"""The flags that settle what a file leaves open."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bayeszoo.data.errors import InputError
+
+WHITESPACE = " "
+_NAMED_SEPARATORS = {
+    "tab": "\t",
+    "\\t": "\t",
+    "comma": ",",
+    "semicolon": ";",
+    "pipe": "|",
+    "space": WHITESPACE,
+}
+_NAMED_MARKS = {"point": ".", "dot": ".", "comma": ","}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a table. None means: work it out from the file, and ask if the file does not say."""
+
+    sep: str | None = None  # one character, or tab, comma, semicolon, pipe, space
+    decimal: str | None = None  # "." or ","
+    encoding: str | None = None
+    header: bool | None = None
+    skip_rows: int | None = None  # lines above the header
+    sheet: str | int | None = None  # a name, or a position from 1
+    dates: str | None = None  # "dmy" or "mdy"
+    categorical: str | Sequence[str] | None = None  # columns to read as labels, whatever they hold
+
+    def __post_init__(self) -> None:
+        if self.sep is not None:
+            object.__setattr__(self, "sep", _NAMED_SEPARATORS.get(self.sep.lower(), self.sep))
+            if len(self.sep) != 1 or self.sep in '"\r\n':
+                raise InputError(
+                    f"--sep must be one character, or tab, comma, semicolon, pipe or space, not {self.sep!r}."
+                )
+        if self.decimal is not None:
+            object.__setattr__(self, "decimal", _NAMED_MARKS.get(self.decimal.lower(), self.decimal))
+            if self.decimal not in (".", ","):
+                raise InputError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
+        if self.dates is not None:
+            object.__setattr__(self, "dates", self.dates.lower())
+            if self.dates not in ("dmy", "mdy"):
+                raise InputError(f"--dates must be dmy (day first) or mdy (month first), not {self.dates!r}.")
+        if self.skip_rows is not None and self.skip_rows < 0:
+            raise InputError(f"--skip-rows must be 0 or more, not {self.skip_rows}.")
+        if self.encoding is not None:
+            try:
+                codecs.lookup(self.encoding)
+                "".encode(self.encoding)  # refuses codecs that are not for text, such as hex
+            except (LookupError, ValueError):
+                raise InputError(
+                    f"Unknown --encoding {self.encoding!r}. Usual ones are utf-8, utf-16, cp1252 and cp1251."
+                ) from None
+
+
+AUTOMATIC = Reading()

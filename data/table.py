@@ -1,0 +1,128 @@
+"""A table as it was saved: named columns of numbers, dates or text, and where each row came from."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.data.errors import InputError, unknown
+
+type Names = str | int | Sequence[str | int]
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    cells: Any  # a NumPy array of float64 or datetime64[us], or an Arrow array of trimmed text with no nulls
+    order: tuple[str, ...] | None = None  # the labels of a column that the source declares categorical
+    unnamed: bool = False
+
+    @property
+    def is_text(self) -> bool:
+        return not isinstance(self.cells, np.ndarray)
+
+    @property
+    def is_date(self) -> bool:
+        return not self.is_text and self.cells.dtype.kind == "M"
+
+
+def _by_position(row: int) -> str:
+    return f"row {row + 1}"
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    columns: tuple[Column, ...]
+    rows: int
+    place: Callable[[int], str] = _by_position  # how a person finds a row, given its index
+    notes: tuple[str, ...] = ()
+    separator: str | None = None
+    decimal: str | None = None  # the mark in columns that the reader has already turned into numbers
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(column.name for column in self.columns)
+
+    @property
+    def has_header(self) -> bool:
+        return not all(column.unnamed for column in self.columns)
+
+    def fault(self, column: Column, row: int, problem: str) -> InputError:
+        return InputError(f"{self.name}, {self.place(row)}, column {column.name!r}: {problem}")
+
+    def find(self, name: str) -> Column | None:
+        """The column of that name: exactly, else in any letter case, else with any spacing."""
+        for key in (str, folded, _squeezed):
+            wanted = key(name)
+            matches = [column for column in self.columns if key(column.name) == wanted]
+            if len(matches) == 1:
+                return matches[0]
+            if matches:
+                found = " and ".join(repr(column.name) for column in matches[:3])
+                raise InputError(
+                    f"{self.name} has more than one column named {name!r} ({found}). Rename one."
+                )
+        return None
+
+    def column(self, name: str) -> Column:
+        if (found := self.find(name)) is not None:
+            return found
+        if not self.has_header and name.isdecimal() and 1 <= int(name) <= len(self.columns):
+            return self.columns[int(name) - 1]
+        advice = "" if self.has_header else " No header was found; if the first row is one, pass --header."
+        raise InputError(f"{self.name}: {unknown('column', name, self.names)}{advice}")
+
+    def select(self, names: Names) -> list[Column]:
+        """The columns that a name, a list or comma-separated names ask for, each once."""
+        if isinstance(names, str):
+            wanted = self._split(names)
+        else:
+            wanted = [str(name) for name in ([names] if isinstance(names, int) else names)]
+        return list(dict.fromkeys(self.column(name) for name in wanted))
+
+    def _split(self, text: str) -> list[str]:
+        # A name may hold commas itself, so the longest run of pieces that names a column wins.
+        pieces, names = text.split(","), []
+        longest = 1 + max((name.count(",") for name in self.names), default=0)
+        while pieces:
+            sizes = range(min(longest, len(pieces)), 1, -1)
+            size = next((size for size in sizes if self.find(",".join(pieces[:size]))), 1)
+            names.append(",".join(pieces[:size]).strip())
+            del pieces[:size]
+        return [name for name in names if name]
+
+
+def tidy(text: str) -> str:
+    """Text without the differences that no one can see."""
+    return " ".join(unicodedata.normalize("NFC", re.sub("[\ufeff\u200b\0]", "", text)).split())
+
+
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", tidy(text)).casefold()
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"[\s_]", "", folded(text))
+
+
+def default_name(position: int, width: int) -> str:
+    return "x" if width == 1 else f"x{position + 1}"
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    shown = ", ".join(repr(shortened(name)) for name in names[:most])
+    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def shortened(text: str) -> str:
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

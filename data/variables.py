@@ -1,0 +1,116 @@
+"""What each column means (a number, a date, a label), learnt from one table and applied to the next."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from bayeszoo.data import labels
+from bayeszoo.data.cells import MISSING_VALUES, among, first, number_label
+from bayeszoo.data.conventions import Conventions
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.dates import date_share, read_dates
+from bayeszoo.data.numerals import number_share, read_numbers
+from bayeszoo.data.table import Column, listed
+
+type Kind = Literal["real", "count", "date", "binary", "category"]
+KINDS: tuple[Kind, ...] = ("real", "count", "date", "binary", "category")
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()  # a label's value is its index here
+    origin: str = ""  # a date's value is the days since this one
+    unit: str = ""  # what stood beside each number, such as % or kg
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    """A variable in each row of a table, with NaN where it is missing."""
+
+    variable: Variable
+    numbers: Array
+
+
+def kind_of(column: Column, context: Conventions) -> Kind:
+    """What an input holds. A column that is mostly numbers is one of numbers, so its stray words are errors."""
+    if column.order is not None or column in context.categorical:
+        return "category"
+    if not column.is_text:
+        return "date" if column.is_date else "real"
+    present = column.cells.filter(~among(column.cells, MISSING_VALUES))
+    if len(present) == 0:
+        return "real"
+    sample = present.take(np.arange(0, len(present), 1 + len(present) // 5_000))
+    if date_share(sample) >= 0.5:
+        return "date"
+    return "real" if number_share(sample) >= 0.5 else "category"
+
+
+def learn(column: Column, kind: Kind, context: Conventions, levels: tuple[str, ...] | None = None) -> Values:
+    if kind in ("binary", "category"):
+        find = labels.binary_levels if kind == "binary" else labels.category_levels
+        variable = Variable(column.name, kind, find(column, context, levels))
+        return read(column, variable, context)
+    if kind == "date":
+        moments = read_dates(column, context)
+        known = moments[~np.isnat(moments)]
+        origin = str(known.min().astype("datetime64[D]")) if len(known) else "1970-01-01"
+        context.notes.append(f"Column {column.name!r} holds dates, used as days since {origin}.")
+        return Values(Variable(column.name, kind, origin=origin), _days(moments, origin))
+    numbers, unit = _numbers(column, kind, context)
+    if unit:
+        context.notes.append(f"Column {column.name!r} is read as numbers, in units of {unit!r}.")
+    return Values(Variable(column.name, kind, unit=unit), numbers)
+
+
+def read(column: Column, variable: Variable, context: Conventions) -> Values:
+    if variable.kind in ("binary", "category"):
+        return Values(variable, labels.codes(column, variable.levels, context))
+    if variable.kind == "date":
+        return Values(variable, _days(read_dates(column, context), variable.origin))
+    numbers, unit = _numbers(column, variable.kind, context)
+    if unit and unit != variable.unit:
+        fitted = f"in {variable.unit!r}" if variable.unit else "plain numbers"
+        problem = f"the values are in {unit!r}, but the fitted ones were {fitted}. Write them the same way."
+        raise context.table.fault(column, first(~np.isnan(numbers)), problem)
+    return Values(variable, numbers)
+
+
+def without_unseen(values: Values, kept: Array) -> Values:
+    """Forget the labels that only dropped rows had: nothing could be learnt about them."""
+    seen = np.unique(values.numbers[kept])
+    if len(seen) == len(values.variable.levels):
+        return values
+    levels = tuple(values.variable.levels[int(code)] for code in seen)
+    numbers = np.where(kept, np.searchsorted(seen, values.numbers), np.nan)
+    return Values(replace(values.variable, levels=levels), numbers)
+
+
+def mapping_note(variable: Variable) -> list[str]:
+    if variable.kind != "binary" or variable.levels == ("0", "1"):
+        return []
+    negative, positive = (listed([level]) for level in variable.levels)
+    return [f"Column {variable.name!r}: {negative} is read as 0 and {positive} as 1."]
+
+
+def _days(moments: Array, origin: str) -> Array:
+    return (moments - np.datetime64(origin, "us")) / np.timedelta64(1, "D")
+
+
+def _numbers(column: Column, kind: Kind, context: Conventions) -> tuple[Array, str]:
+    if column.is_date:
+        raise context.table.fault(column, first(~np.isnat(column.cells)), "a date where a number is needed.")
+    numbers, unit = read_numbers(column, context) if column.is_text else (column.cells, "")
+    if (infinite := np.isinf(numbers)).any():
+        problem = "the value is infinite, or too large. Correct it, or empty the cell to drop the row."
+        raise context.table.fault(column, first(infinite), problem)
+    if kind == "count" and (wrong := (numbers < 0) | (numbers % 1 > 0)).any():
+        row = first(wrong)
+        problem = f"{number_label(float(numbers[row]))} is not a count. This model needs 0, 1, 2 and so on."
+        raise context.table.fault(column, row, problem)
+    return numbers, unit
