@@ -1,0 +1,1 @@
+"""One companion a model: its mathematics in NumPy and SciPy, with no PyMC."""

@@ -1,0 +1,64 @@
+"""The Beta posterior of a Bernoulli probability (PRML 2.1)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import betaln
+
+from bayeszoo.analytic.core.companion import Answer, Prediction
+from bayeszoo.analytic.core.discrete import Categorical, bernoulli
+from bayeszoo.analytic.core.laws import Beta
+from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
+from bayeszoo.data.dataset import Array, Dataset
+
+
+@dataclass(frozen=True)
+class BetaBernoulli:
+    data: Dataset
+    a: float
+    b: float
+
+    @cached_property
+    def counts(self) -> tuple[float, float]:
+        """The posterior's a and b, (2.18)."""
+        ones = float(self.data.target.sum())
+        return self.a + ones, self.b + (len(self.data) - ones)
+
+    def reference(self, rng: Generator) -> Reference:
+        a, b = self.counts
+        posterior, peaked = Beta(a, b), min(a, b) > 1
+        return Reference(
+            grade="exact",
+            method="the Beta posterior (2.18)",
+            quantities={"mu": Quantity(posterior)},
+            log_evidence=float(betaln(a, b) - betaln(self.a, self.b)),
+            mode=single(mu=(a - 1) / (a + b - 2)) if peaked else None,
+            no_mode="" if peaked else f"The posterior Beta({a:g}, {b:g}) is highest at an end of [0, 1].",
+            draw=lambda rng, size: {"mu": rng.beta(a, b, size)},
+            log_density=lambda theta: posterior.logpdf(theta["mu"]),
+        )
+
+    def log_prior(self, theta: Draws) -> Array:
+        return Beta(self.a, self.b).logpdf(theta["mu"])
+
+    def draw_prior(self, rng: Generator, size: int) -> Draws:
+        return {"mu": rng.beta(self.a, self.b, size)}
+
+    def given(self, theta: Draws, rows: Dataset) -> Prediction:
+        return Prediction(bernoulli(np.outer(theta["mu"], np.ones(len(rows)))))
+
+    def predictive(self, rows: Dataset) -> Prediction:
+        a, b = self.counts
+        return Prediction(bernoulli(np.full(len(rows), a / (a + b))))  # (2.20)
+
+    def leave_one_out(self) -> Categorical:
+        a, b = self.counts
+        return bernoulli((a - self.data.target) / (a + b - 1))
+
+    def ml(self) -> Answer:
+        mu = self.data.target.mean()  # (2.8)
+        return Answer(
+            "likelihood", single(mu=mu), standard_errors=single(mu=np.sqrt(mu * (1 - mu) / len(self.data)))
+        )

@@ -1,0 +1,1 @@
+"""What the companions share: their protocols, the reference, laws and linear algebra."""

@@ -1,0 +1,153 @@
+"""What a companion offers. It is a frozen record, built as `Companion(data, **settings)`.
+
+Every companion has the methods of `Companion`. The other protocols are optional: engines, prediction
+and comparison find out what a model can do from the methods that its companion has.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
+
+from numpy.random import Generator
+
+from bayeszoo.analytic.core.laws import Law
+from bayeszoo.analytic.core.reference import Draws, Reference
+from bayeszoo.data.dataset import Array, Dataset
+
+
+class Choice(NamedTuple):
+    """A setting chosen for the user."""
+
+    value: Any  # plain JSON: a number, text or list
+    origin: str  # in words: "the mean of height"
+
+
+class Outcomes(Protocol):
+    """A distribution of whole rows: a `Law`, a `Categorical`, or a density model's own record."""
+
+    def logpdf(self, x: Array) -> Array: ...
+    def draw(self, rng: Generator) -> Array: ...
+
+
+@runtime_checkable
+class Clustered(Protocol):
+    """Outcomes that come from components."""
+
+    def responsibilities(self, x: Array) -> Array:
+        """The probability of each component for each row: the shape of `logpdf(x)`, then components."""
+
+
+@dataclass(frozen=True)
+class Prediction:
+    outcome: Outcomes  # of a new observation at each row
+    function: Law | None = None  # of the underlying function, without the noise
+
+
+class Companion(Protocol):
+    def reference(self, rng: Generator) -> Reference: ...
+
+    def log_prior(self, theta: Draws) -> Array:
+        """The density of PyMC's free variables, with no Jacobian and with every constant."""
+
+    def draw_prior(self, rng: Generator, size: int) -> Draws: ...
+
+    def given(self, theta: Draws, rows: Dataset) -> Prediction:
+        """The likelihood of `rows` under each draw: its parameters have shape (draws, rows, ...)."""
+
+
+@runtime_checkable
+class Predicts(Protocol):
+    def predictive(self, rows: Dataset) -> Prediction:
+        """The posterior predictive, with no Monte Carlo error: its parameters have shape (rows, ...)."""
+
+
+@runtime_checkable
+class LeavesOneOut(Protocol):
+    def leave_one_out(self) -> Outcomes:
+        """For each fitted row, its exact predictive given all the others."""
+
+
+@runtime_checkable
+class CouplesRows(Protocol):
+    def log_likelihood(self, theta: Draws) -> Array:
+        """For a likelihood that is not a product over rows, as when a latent function is integrated out."""
+
+
+def log_likelihood(companion: Companion, theta: Draws, data: Dataset) -> Array:
+    if isinstance(companion, CouplesRows):
+        return companion.log_likelihood(theta)
+    terms = companion.given(theta, data).outcome.logpdf(data.outcome)
+    return terms.reshape(len(terms), -1).sum(axis=1)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What one of the book's own algorithms found."""
+
+    # "likelihood": one point, the maximum-likelihood one. "mode": one point, the posterior mode.
+    kind: Literal["likelihood", "mode", "approximation"]
+    draws: Draws  # of PyMC's free variables too, so that its density can be evaluated there
+    marginals: Mapping[str, Law] = field(default_factory=dict)  # where an approximation has closed forms
+    standard_errors: Draws = field(default_factory=dict)
+    figures: Mapping[str, float] = field(default_factory=dict)  # log_likelihood, log_evidence, gamma, ...
+    notes: tuple[str, ...] = ()
+
+
+class NoAnswerError(Exception):
+    """What was asked for does not exist here, for the mathematical reason given: the verdict is `skipped`."""
+
+
+class BreakdownError(Exception):
+    """One start of an iteration broke down, as when a component collapses. Others may not."""
+
+
+@dataclass(frozen=True)
+class Iteration[State]:
+    """An algorithm's step. The engine owns the loop: restarts, stopping and history."""
+
+    start: Callable[[Generator], State]
+    step: Callable[[State], tuple[State, float]]  # the next state, and the objective that it reached
+    finish: Callable[[State, Generator, int], Answer]  # given the number of draws wanted
+    objective: str  # its name, for the history's plot
+    restarts: int = 1
+    # How far a step moved, free of units. Give it where a flat objective does not imply rest, as in EP.
+    distance: Callable[[State, State], float] | None = None
+
+
+@dataclass(frozen=True)
+class Sweep[State]:
+    """One Gibbs sweep. The engine owns the chains."""
+
+    start: Callable[[Generator], State]
+    step: Callable[[State, Generator], State]
+    values: Callable[[State], Mapping[str, Array | float]]  # PyMC's free variables, with no axis for draws
+
+
+@runtime_checkable
+class HasML(Protocol):
+    def ml(self) -> Answer | Iteration[Any]: ...
+
+
+@runtime_checkable
+class HasEM(Protocol):
+    def em(self) -> Iteration[Any]: ...
+
+
+@runtime_checkable
+class HasVB(Protocol):
+    def vb(self) -> Iteration[Any]: ...
+
+
+@runtime_checkable
+class HasEP(Protocol):
+    def ep(self) -> Iteration[Any]: ...
+
+
+@runtime_checkable
+class HasEvidence(Protocol):
+    def evidence(self) -> Iteration[Any]: ...
+
+
+@runtime_checkable
+class HasGibbs(Protocol):
+    def gibbs(self) -> Sweep[Any]: ...

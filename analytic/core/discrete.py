@@ -1,0 +1,28 @@
+"""Distributions on classes, with array parameters like those in `laws`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.data.dataset import Array
+
+
+@dataclass(frozen=True)
+class Categorical:
+    """Classes 0, 1, ...; the last axis of `probabilities` runs over them."""
+
+    probabilities: Array
+
+    def logpdf(self, x: Array) -> Array:
+        chosen = np.asarray(x)[..., None] == np.arange(self.probabilities.shape[-1])
+        with np.errstate(divide="ignore"):
+            return np.log(np.sum(self.probabilities * chosen, axis=-1))
+
+    def draw(self, rng: Generator) -> Array:
+        uniform = rng.random((*self.probabilities.shape[:-1], 1))
+        return np.sum(uniform > np.cumsum(self.probabilities[..., :-1], axis=-1), axis=-1).astype(float)
+
+
+def bernoulli(probability: Array) -> Categorical:
+    return Categorical(np.stack([1 - probability, probability], axis=-1))

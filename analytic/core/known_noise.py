@@ -1,0 +1,77 @@
+"""A linear model with a Gaussian prior and noise of known precision (PRML 3.3)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayeszoo.analytic.core import linear
+from bayeszoo.analytic.core.companion import Prediction
+from bayeszoo.analytic.core.laws import Normal
+from bayeszoo.analytic.core.reference import Quantity, Reference
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design import Design
+
+
+@dataclass(frozen=True)
+class KnownNoise:
+    """w ~ N(m0, diag(1/alpha)) and t ~ N(Φw, 1/beta)."""
+
+    data: Dataset
+    design: Design
+    m0: Array
+    alpha: Array
+    beta: float
+
+    @cached_property
+    def prior(self) -> linear.Gaussian:
+        return linear.Gaussian(self.m0, np.diag(np.sqrt(self.alpha)))
+
+    @cached_property
+    def _solved(self) -> tuple[linear.Gaussian, float]:
+        factor = linear.triangle(self.design.features(self.data.x), self.data.target)
+        return linear.update(factor, self.m0, self.alpha, self.beta)
+
+    @property
+    def posterior(self) -> linear.Gaussian:
+        return self._solved[0]
+
+    def reference(self, method: str) -> Reference:
+        posterior, design = self.posterior, self.design
+        raw = Normal(design.raw_map @ posterior.mean, np.sqrt(posterior.variance_of(design.raw_map)))
+        return Reference(
+            grade="exact",
+            method=method,
+            quantities={"w": Quantity(raw, {"weight": design.names})},
+            log_evidence=linear.log_evidence(*self._solved, self.alpha, self.beta, len(self.data)),
+            mode=design.named(posterior.mean[None]),
+            draw=lambda rng, size: design.named(posterior.draw(rng, size)),
+            log_density=lambda theta: posterior.logpdf(theta[design.variable]),
+            whiten=lambda theta: posterior.whiten(theta[design.variable]),
+            canonical=design.complete,
+            gaussian=True,
+        )
+
+    def given(self, w: Array, rows: Dataset) -> Prediction:
+        f = w @ self.design.features(rows.x).T
+        return Prediction(Normal(f, self.beta**-0.5), Normal(f, 0.0))
+
+    def predictive(self, rows: Dataset) -> Prediction:
+        features = self.design.features(rows.x)
+        mean, variance = features @ self.posterior.mean, self.posterior.variance_of(features)
+        return Prediction(
+            Normal(mean, np.sqrt(1 / self.beta + variance)), Normal(mean, np.sqrt(variance))
+        )  # (3.58)
+
+    def leave_one_out(self) -> Normal:
+        features, t = self.design.features(self.data.x), self.data.target
+        kept = 1 - self.beta * self.posterior.variance_of(features)  # one less the row's leverage
+        mean, sd = t - (t - features @ self.posterior.mean) / np.maximum(kept, 1e-6), np.empty(len(t))
+        sd[:] = (self.beta * np.maximum(kept, 1e-6)) ** -0.5
+        for row in np.flatnonzero(kept < 1e-6):  # there the subtraction leaves too few digits, so refit
+            others = KnownNoise(
+                self.data.take(np.arange(len(t)) != row), self.design, self.m0, self.alpha, self.beta
+            )
+            mean[row] = features[row] @ others.posterior.mean
+            sd[row] = np.sqrt(1 / self.beta + others.posterior.variance_of(features[[row]])[0])
+        return Normal(mean, sd)

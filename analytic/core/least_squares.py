@@ -1,0 +1,59 @@
+"""Maximum-likelihood weights (PRML 3.1.1), to nearly all the digits that the data hold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from bayeszoo.analytic.core.companion import NoAnswerError
+from bayeszoo.analytic.core.linear import Gaussian, triangle
+from bayeszoo.data.dataset import Array
+
+
+@dataclass(frozen=True)
+class LeastSquares:
+    weights: Gaussian  # the estimate (3.15), with its covariance at unit noise
+    squared_error: float
+    spare_rows: int  # rows less weights
+
+    @property
+    def figures(self) -> dict[str, float]:
+        return {"residual_sd": (self.squared_error / self.spare_rows) ** 0.5} if self.spare_rows else {}
+
+    def standard_errors(self, rows: Array, variance: float | None = None) -> Array:
+        """Of `rows @ w`. The noise variance is the unbiased estimate, as least-squares tables have it."""
+        if variance is None:
+            variance = self.squared_error / self.spare_rows if self.spare_rows else np.nan
+        return np.sqrt(variance * self.weights.variance_of(rows))
+
+
+def least_squares(features: Array, targets: Array) -> LeastSquares:
+    factor = triangle(features, targets)
+    root = factor[:-1, :-1]
+    if rank(root) < len(root):
+        raise NoAnswerError(
+            "Maximum likelihood is not unique: there are fewer distinct rows than weights, or collinear columns."
+        )
+    w = linalg.solve_triangular(root, factor[:-1, -1])
+    # One step of refinement on residuals in extended precision recovers the digits that a close fit cancels.
+    residuals = targets - features @ w.astype(np.longdouble)
+    w = w + linalg.solve_triangular(root, triangle(features, residuals.astype(float))[:-1, -1])
+    residuals = targets - features @ w.astype(np.longdouble)
+    return LeastSquares(Gaussian(w, root), float(residuals @ residuals), len(features) - len(w))
+
+
+def rank(matrix: Array) -> int:
+    """The rank, whatever the units of each column."""
+    return int(np.linalg.matrix_rank(_unit_columns(matrix), rtol=1e-13))
+
+
+def residual_variance(factor: Array, rows: int) -> float | None:
+    """The unbiased noise variance from a `triangle`, collinear or not. None if the fit has no rows to spare."""
+    columns = _unit_columns(factor[:, :-1])
+    w, _, used, _ = np.linalg.lstsq(columns, factor[:, -1], rcond=1e-13)
+    return float(np.sum((factor[:, -1] - columns @ w) ** 2) / (rows - used)) if rows > used else None
+
+
+def _unit_columns(matrix: Array) -> Array:
+    norms = np.linalg.norm(matrix, axis=0)
+    return matrix / np.where(norms > 0, norms, 1)

@@ -1,0 +1,78 @@
+"""Gaussian weights from linear observations (PRML 3.3), by QR so that ΦᵀΦ never squares the conditioning."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+from scipy import linalg
+
+from bayeszoo.analytic.core.laws import LOG_2PI
+from bayeszoo.data.dataset import Array
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    """N(mean, (rootᵀ root)⁻¹)."""
+
+    mean: Array
+    root: Array  # upper triangular
+
+    @cached_property
+    def half_log_det(self) -> float:
+        """½ ln |precision|."""
+        return float(np.log(np.abs(np.diag(self.root))).sum())
+
+    @cached_property
+    def covariance(self) -> Array:
+        inverse = linalg.solve_triangular(self.root, np.eye(len(self.mean)))
+        return inverse @ inverse.T
+
+    @cached_property
+    def _principal_axes(self) -> Array:
+        return np.linalg.svd(self.root)[0][:, ::-1]
+
+    def variance_of(self, rows: Array) -> Array:
+        """The variance of each element of `rows @ w`."""
+        return np.sum(linalg.solve_triangular(self.root, rows.T, trans="T") ** 2, axis=0)
+
+    def whiten(self, w: Array) -> Array:
+        """Standard normal coordinates along the principal axes, widest first."""
+        return (w - self.mean) @ self.root.T @ self._principal_axes
+
+    def logpdf(self, w: Array) -> Array:
+        squares = np.sum(((w - self.mean) @ self.root.T) ** 2, axis=-1)
+        return self.half_log_det - (squares + len(self.mean) * LOG_2PI) / 2
+
+    def deviations(self, rng: Generator, size: int) -> Array:
+        return linalg.solve_triangular(self.root, rng.standard_normal((len(self.mean), size))).T
+
+    def draw(self, rng: Generator, size: int) -> Array:
+        return self.mean + self.deviations(rng, size)
+
+
+def triangle(features: Array, targets: Array) -> Array:
+    """The square R of [Φ t] = QR, which holds all that the rows say about the weights."""
+    width = features.shape[1] + 1
+    block = max(4096, 4 * width)  # small enough to stay in the processor's cache
+    factor = np.zeros((width, width))
+    for start in range(0, len(features), block):
+        rows = np.column_stack([features[start : start + block], targets[start : start + block]])
+        factor = np.linalg.qr(np.vstack([rows, factor]), mode="r")
+    return factor
+
+
+def update(factor: Array, m0: Array, alpha: Array, beta: float = 1.0) -> tuple[Gaussian, float]:
+    """The posterior (3.50-51) from the prior N(m0, diag(1/alpha)), and twice the error E(m_N) of (3.82)."""
+    prior_rows = np.sqrt(alpha)[:, None] * np.column_stack([np.eye(len(m0)), m0])
+    stacked = np.vstack([np.sqrt(beta) * factor, prior_rows])
+    # Householder QR is accurate for rows of very unlike weight only if the heavy ones come first.
+    stacked = stacked[np.argsort(-np.abs(stacked[:, :-1]).max(axis=1), kind="stable")]
+    joint = np.linalg.qr(stacked, mode="r")
+    root = joint[:-1, :-1]
+    return Gaussian(linalg.solve_triangular(root, joint[:-1, -1]), root), float(joint[-1, -1] ** 2)
+
+
+def log_evidence(posterior: Gaussian, misfit: float, alpha: Array, beta: float, rows: int) -> float:
+    """(3.86), from the two results of `update`."""
+    return float(np.log(alpha).sum() + rows * (np.log(beta) - LOG_2PI) - misfit) / 2 - posterior.half_log_det

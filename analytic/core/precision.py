@@ -1,0 +1,74 @@
+"""Gaussian weights whose precision shares an unknown factor with the noise (PRML 2.154, exercise 3.12)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import gammaln
+
+from bayeszoo.analytic.core.laws import LOG_2PI, Gamma, Normal, StudentT, normal_scores
+from bayeszoo.analytic.core.linear import Gaussian, update
+from bayeszoo.data.dataset import Array
+
+
+def log_evidence_of_squares(squares: float, rows: int, a0: float, b0: float) -> float:
+    """ln ∫ (λ/2π)^(rows/2) exp(-λ squares/2) Gam(λ | a0, b0) dλ."""
+    shrink = a0 * np.log1p(squares / (2 * b0)) + rows / 2 * (np.log(b0 + squares / 2) + LOG_2PI)
+    return float(gammaln(a0 + rows / 2) - gammaln(a0) - shrink)
+
+
+@dataclass(frozen=True)
+class ScaledGaussian:
+    """λ ~ Gam(a, b), and w ~ `weights` with its precision multiplied by λ."""
+
+    weights: Gaussian
+    a: float
+    b: float
+
+    @property
+    def precision(self) -> Gamma:
+        return Gamma(self.a, self.b)
+
+    @property
+    def modal_precision(self) -> float:
+        """λ at the joint mode. There is none unless this is positive."""
+        return (self.a - 1 + len(self.weights.mean) / 2) / self.b
+
+    def marginal(self, rows: Array, noise: float = 0.0) -> StudentT:
+        """Of `rows @ w`, plus noise of variance `noise`/λ; exercise 3.13."""
+        scale = np.sqrt(self.b / self.a * (noise + self.weights.variance_of(rows)))
+        return StudentT(2 * self.a, rows @ self.weights.mean, scale)
+
+    def leave_one_out(self, rows: Array, targets: Array) -> StudentT:
+        """The predictive of each fitted row with that row taken back out, by the Sherman-Morrison formula."""
+        kept = 1 - self.weights.variance_of(rows)
+        residuals = (targets - rows @ self.weights.mean) / kept
+        a, b = self.a - 0.5, self.b - kept * residuals**2 / 2
+        return StudentT(2 * a, targets - residuals, np.sqrt(b / a / kept))
+
+    def logpdf(self, w: Array, precision: Array) -> Array:
+        standard = Normal(0.0, precision[:, None] ** -0.5).logpdf(
+            (w - self.weights.mean) @ self.weights.root.T
+        )
+        return self.precision.logpdf(precision) + standard.sum(axis=1) + self.weights.half_log_det
+
+    def whiten(self, w: Array, precision: Array) -> Array:
+        standard = self.weights.whiten(w) * np.sqrt(np.abs(precision))[:, None]
+        return np.column_stack([normal_scores(self.precision, precision), standard])
+
+    def draw(self, rng: Generator, size: int) -> tuple[Array, Array]:
+        precision = rng.gamma(self.a, 1 / self.b, size)
+        return self.weights.mean + self.weights.deviations(rng, size) / np.sqrt(precision)[:, None], precision
+
+    def after(self, factor: Array, rows: int) -> tuple["ScaledGaussian", float]:
+        """From this diagonal prior and the data's `triangle`: the posterior, and the log evidence (3.118)."""
+        weights, misfit = update(factor, self.weights.mean, np.diag(self.weights.root) ** 2)
+        volume = self.weights.half_log_det - weights.half_log_det
+        posterior = ScaledGaussian(weights, self.a + rows / 2, self.b + misfit / 2)
+        return posterior, volume + log_evidence_of_squares(misfit, rows, self.a, self.b)
+
+    def gibbs_step(self, w: Array, rng: Generator) -> tuple[Array, float]:
+        """λ given w, then w given λ."""
+        squares = np.sum((self.weights.root @ (w - self.weights.mean)) ** 2)
+        precision = rng.gamma(self.a + len(w) / 2, 1 / (self.b + squares / 2))
+        return self.weights.mean + self.weights.deviations(rng, 1)[0] / np.sqrt(precision), precision

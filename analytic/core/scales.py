@@ -1,0 +1,65 @@
+"""The data's own location and scale, from which default priors are made."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.data.dataset import Array, Dataset
+
+
+def spread(values: Array) -> Array:
+    """The sd of each column. Where nothing varies, the size of the value stands in, or else 1."""
+    size = np.abs(values).max(axis=0)
+    sd = values.std(axis=0)
+    return np.where(sd > 4 * np.finfo(float).eps * size, sd, np.where(size > 0, size, 1.0))
+
+
+def standardising(data: Dataset, given: Mapping[str, Any], raw: bool) -> dict[str, Choice]:
+    """The settings `intercept`, `center` and `scale` of a linear design. A prior that the user gave is `raw`."""
+    chosen = {"intercept": Choice(data.intercept, "the default" if data.intercept else "the formula")}
+    if raw or not data.x_names:
+        origin = "raw inputs, since a prior on the weights was given" if raw else "there are no inputs"
+        return chosen | {"center": Choice(0.0, origin), "scale": Choice(1.0, origin)}
+    if given.get("intercept", data.intercept):
+        center = Choice(data.x.mean(axis=0).tolist(), "the mean of each input")
+        return chosen | {"center": center, "scale": Choice(spread(data.x).tolist(), "the sd of each input")}
+    scale = Choice(magnitude(data.x).tolist(), "the root mean square of each input")
+    return chosen | {"center": Choice(0.0, "there is no intercept"), "scale": scale}
+
+
+def magnitude(values: Array) -> Array:
+    """The root mean square of each column, or 1 for a column of zeros."""
+    size = np.sqrt(np.mean(values**2, axis=0))
+    return np.where(size > 0, size, 1.0)
+
+
+def in_force(chosen: Mapping[str, Choice], given: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: choice.value for name, choice in chosen.items()} | dict(given)
+
+
+def maximise(log_evidence: Callable[[float], float], guess: float, decades: float) -> Choice:
+    """The positive setting of greatest evidence, within `decades` either side of a guess on the data's scale.
+
+    A grid comes first, since the evidence can have several peaks. Every step is a ratio to the guess, so the
+    answer follows a change of units.
+    """
+
+    def at(exponents: Array) -> Array:
+        return np.array([log_evidence(guess * 10.0**exponent) for exponent in exponents])
+
+    grid = np.linspace(-decades, decades, int(4 * decades) + 1)
+    values = at(grid)
+    if np.ptp(values) < 1e-9:
+        return Choice(guess, "the data's scale, since the evidence does not depend on it")
+    best, step = grid[np.argmax(values)], grid[1] - grid[0]
+    if abs(best) == decades:
+        return Choice(float(guess * 10.0**best), "the end of the search, where the evidence was still rising")
+    for _ in range(3):
+        grid = best + np.linspace(-step, step, 9)
+        best, step = grid[np.argmax(at(grid))], step / 4
+    below, middle, above = at(best + np.array([-step, 0, step]))
+    if (bend := 2 * middle - below - above) > 0:
+        best += step * (above - below) / (2 * bend)  # the top of the parabola through the three
+    return Choice(float(guess * 10.0**best), "maximum evidence")

@@ -1,0 +1,111 @@
+"""Laws with no closed form: known by their quantiles, or as a blend of other laws."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from scipy import special
+
+from bayeszoo.analytic.core.laws import Law, Normal, Values
+from bayeszoo.data.dataset import Array
+
+
+@dataclass(frozen=True)
+class Tabulated:
+    """Quantiles at fixed normal scores, joined by straight lines, which a near-Gaussian law bends least."""
+
+    scores: Array  # (knots,), increasing
+    values: Array  # (knots, *shape)
+    mean: Array
+    sd: Array
+
+    def cdf(self, x: Values) -> Array:
+        return special.ndtr(self._each(x, lambda at, knots: _extended(at, knots, self.scores)))
+
+    def quantile(self, p: Values) -> Array:
+        return self._each(special.ndtri(p), lambda at, knots: _extended(at, self.scores, knots))
+
+    def logpdf(self, x: Values) -> Array:
+        def one(at: Array, knots: Array) -> Array:
+            with np.errstate(divide="ignore", invalid="ignore"):
+                slope = np.interp(at, knots, np.gradient(knots, self.scores))
+                return Normal(0.0, 1.0).logpdf(_extended(at, knots, self.scores)) - np.log(slope)
+
+        return self._each(x, one)
+
+    def draw(self, rng: Generator) -> Array:
+        return self.quantile(rng.random(self.values.shape[1:]))
+
+    def _each(self, x: Values, function: Callable[[Array, Array], Array]) -> Array:
+        shape = self.values.shape[1:]
+        x = np.broadcast_to(x, np.broadcast_shapes(np.shape(x), shape))
+        result = np.empty(x.shape)
+        for index in np.ndindex(shape):
+            result[..., *index] = function(x[..., *index], self.values[:, *index])
+        return result
+
+
+def _extended(x: Array, xs: Array, ys: Array) -> Array:
+    """Linear interpolation that goes on past both ends, at the slope of the whole table."""
+    slope = (ys[-1] - ys[0]) / (xs[-1] - xs[0]) if xs[-1] > xs[0] else 0.0
+    return np.interp(x, xs, ys) + slope * (x - np.clip(x, xs[0], xs[-1]))
+
+
+def from_draws(draws: Array) -> Tabulated:
+    """The law of equally weighted draws, which run along the first axis."""
+    reach = -special.ndtri(1 / (len(draws) + 1))
+    scores = np.linspace(-reach, reach, 101)
+    values = np.quantile(draws, special.ndtr(scores), axis=0, method="weibull")
+    return Tabulated(scores, values, draws.mean(axis=0), draws.std(axis=0, ddof=1))
+
+
+def from_quantiles(quantile: Callable[[Array], Array], mean: Array, sd: Array) -> Tabulated:
+    """The law whose quantiles at (knots,) probabilities are `quantile(p)`, of shape (knots, *shape)."""
+    scores = np.linspace(-5.5, 5.5, 221)
+    return Tabulated(scores, quantile(special.ndtr(scores)), np.asarray(mean), np.asarray(sd))
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The mixture of `parts` along the first axis of their parameters, such as one law a posterior draw."""
+
+    parts: Law
+    weights: Array | None = None  # they sum to one; equal if absent
+
+    @property
+    def mean(self) -> Array:
+        return np.average(self.parts.mean, axis=0, weights=self.weights)
+
+    @property
+    def sd(self) -> Array:
+        variance = self.parts.sd**2 + (self.parts.mean - self.mean) ** 2
+        return np.sqrt(np.average(variance, axis=0, weights=self.weights))
+
+    def logpdf(self, x: Values) -> Array:
+        terms, axis = self._by_part(self.parts.logpdf, x)
+        peak = np.nan_to_num(terms.max(axis=axis, keepdims=True))
+        return np.log(np.average(np.exp(terms - peak), axis=axis, weights=self.weights)) + peak.squeeze(axis)
+
+    def cdf(self, x: Values) -> Array:
+        terms, axis = self._by_part(self.parts.cdf, x)
+        return np.average(terms, axis=axis, weights=self.weights)
+
+    def quantile(self, p: Values) -> Array:
+        ends, axis = self._by_part(self.parts.quantile, p)
+        low, high = ends.min(axis=axis), ends.max(axis=axis)
+        for _ in range(40):
+            middle = (low + high) / 2
+            below = self.cdf(middle) < p
+            low, high = np.where(below, middle, low), np.where(below, high, middle)
+        return high
+
+    def draw(self, rng: Generator) -> Array:
+        draws = self.parts.draw(rng)
+        chosen = rng.choice(len(draws), size=(1, *draws.shape[1:]), p=self.weights)
+        return np.take_along_axis(draws, chosen, axis=0)[0]
+
+    def _by_part(self, function: Callable[[Array], Array], x: Values) -> tuple[Array, int]:
+        shape = self.parts.mean.shape
+        x = np.broadcast_to(x, np.broadcast_shapes(np.shape(x), shape[1:]))
+        return function(np.expand_dims(x, -len(shape))), -len(shape)

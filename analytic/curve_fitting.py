@@ -1,0 +1,100 @@
+"""The Gaussian posterior of a polynomial's weights (PRML 1.2.5-6)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core import linear
+from bayeszoo.analytic.core.companion import Answer, Choice, Prediction
+from bayeszoo.analytic.core.known_noise import KnownNoise
+from bayeszoo.analytic.core.laws import Normal
+from bayeszoo.analytic.core.least_squares import least_squares
+from bayeszoo.analytic.core.reference import Draws, Reference, single
+from bayeszoo.analytic.core.scales import in_force, maximise, spread
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design import polynomial
+from bayeszoo.data.errors import InputError
+
+
+def _onto_unit_interval(x: Array) -> tuple[float, float]:
+    """The centre and scale that take x to [-1, 1], where its powers are far from collinear."""
+    return float(x.min() + x.max()) / 2, float(np.ptp(x) / 2 or spread(x))
+
+
+def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+    x_name, t_name, sd = data.x_names[0], data.y_names[0], float(spread(data.target))
+    if "alpha" in given:
+        raw = "raw inputs, since alpha was given"
+        chosen = {"center": Choice(0.0, raw), "scale": Choice(1.0, raw), "offset": Choice(0.0, raw)}
+    else:
+        center, scale = _onto_unit_interval(data.x[:, 0])
+        chosen = {
+            "center": Choice(center, f"the middle of {x_name}'s range"),
+            "scale": Choice(scale, f"half of {x_name}'s range"),
+            "offset": Choice(float(data.target.mean()), f"the mean of {t_name}"),
+            "alpha": Choice((10 * sd) ** -2, f"a prior sd of ten times the sd of {t_name}"),
+        }
+    values = in_force(chosen, given)
+    reach = np.abs(data.x - values["center"]).max() / values["scale"]
+    if reach > 1 and values["degree"] * np.log10(reach) > 100:
+        raise InputError(f"Powers of {x_name!r} up to degree {values['degree']} overflow. Lower the degree.")
+    if "beta" not in given:
+        model = CurveFitting(data, **values, beta=np.nan).weights
+        factor = linear.triangle(model.design.features(data.x), data.target)
+
+        def log_evidence(beta: float) -> float:
+            solved = linear.update(factor, model.m0, model.alpha, beta)
+            return linear.log_evidence(*solved, model.alpha, beta, len(data))
+
+        chosen["beta"] = maximise(log_evidence, 1e4 / sd**2, decades=10)
+    return chosen
+
+
+@dataclass(frozen=True)
+class CurveFitting:
+    data: Dataset
+    degree: int
+    alpha: float
+    beta: float
+    center: float
+    scale: float
+    offset: float
+
+    @cached_property
+    def weights(self) -> KnownNoise:
+        m0, alpha = np.array([self.offset] + [0.0] * self.degree), np.full(self.degree + 1, self.alpha)
+        return KnownNoise(self.data, polynomial(self.degree, self.center, self.scale), m0, alpha, self.beta)
+
+    def reference(self, rng: Generator) -> Reference:
+        return self.weights.reference("the Gaussian posterior (3.53-54)")
+
+    def log_prior(self, theta: Draws) -> Array:
+        return self.weights.prior.logpdf(theta[self.weights.design.variable])  # (1.65)
+
+    def draw_prior(self, rng: Generator, size: int) -> Draws:
+        return self.weights.design.named(self.weights.prior.draw(rng, size))
+
+    def given(self, theta: Draws, rows: Dataset) -> Prediction:
+        return self.weights.given(theta[self.weights.design.variable], rows)
+
+    def predictive(self, rows: Dataset) -> Prediction:
+        return self.weights.predictive(rows)  # (1.69-72)
+
+    def leave_one_out(self) -> Normal:
+        return self.weights.leave_one_out()
+
+    def ml(self) -> Answer:
+        """Least squares on [-1, 1], whatever the prior's units: raw powers would lose most of the digits."""
+        center, scale = _onto_unit_interval(self.data.x[:, 0])
+        stable = polynomial(self.degree, center, scale)
+        fit = least_squares(stable.features(self.data.x), self.data.target)
+        to_own = polynomial(self.degree, (center - self.center) / self.scale, scale / self.scale).raw_map
+        point = single(w=stable.raw_map @ fit.weights.mean) | single(
+            **{self.weights.design.variable: to_own @ fit.weights.mean}
+        )
+        errors = fit.standard_errors(stable.raw_map, None if fit.spare_rows else 1 / self.beta)
+        return Answer("likelihood", point, standard_errors=single(w=errors), figures=fit.figures)

@@ -1,0 +1,3 @@
+from bayeszoo.cli import main
+
+main()

@@ -1,0 +1,129 @@
+"""Fit a model, or take either of its two sides alone."""
+
+from __future__ import annotations
+
+import platform
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+import bayeszoo
+from bayeszoo.analytic.core.reference import Reference
+from bayeszoo.api.plan import DEFAULT_METHODS, Plan, plan_for
+from bayeszoo.api.posing import ModelName, problem_for
+from bayeszoo.api.run import Run
+from bayeszoo.data.reading import Reading
+from bayeszoo.inference.engine import Progress
+from bayeszoo.inference.engines import engines_for
+from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.record import describe
+from bayeszoo.inference.runner import run_engine
+from bayeszoo.models.core import catalogue
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+type Watcher = Callable[[str], AbstractContextManager[Progress]]  # shows a named task's progress
+
+
+def unwatched(task: str) -> AbstractContextManager[Progress]:
+    return nullcontext(lambda share: None)
+
+
+def fit(
+    model: ModelName,
+    table: Any = None,
+    *,
+    y: Any = None,
+    x: Any = None,
+    formula: str | None = None,
+    reading: Reading | None = None,
+    method: str | Iterable[str] = DEFAULT_METHODS,
+    draws: int = 1000,
+    chains: int = 4,
+    max_iterations: int | None = None,
+    seed: int = 1,
+    options: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> Run:
+    """Fit `model` by each method, and judge each fit against the model's reference.
+
+    `table` is a file's path, a DataFrame or an array; without one, the model's example is used. Further
+    keywords are the model's settings, and `options` are the methods', as in {"nuts.tune": 1000}.
+    """
+    plan = plan_for(method, options, draws=draws, chains=chains, max_iterations=max_iterations)
+    return carry_out(
+        problem_for(model, table, y=y, x=x, formula=formula, reading=reading, seed=seed, settings=settings),
+        plan,
+    )
+
+
+def build(
+    model: ModelName,
+    table: Any = None,
+    *,
+    y: Any = None,
+    x: Any = None,
+    formula: str | None = None,
+    reading: Reading | None = None,
+    **settings: Any,
+) -> pm.Model:
+    """A fresh PyMC model, to change or sample yourself."""
+    problem = problem_for(model, table, y=y, x=x, formula=formula, reading=reading, settings=settings)
+    return problem.model.build(problem.data, **problem.settings)
+
+
+def reference(
+    model: ModelName,
+    table: Any = None,
+    *,
+    y: Any = None,
+    x: Any = None,
+    formula: str | None = None,
+    reading: Reading | None = None,
+    seed: int = 1,
+    **settings: Any,
+) -> Reference:
+    """The analytic posterior. PyMC is not imported."""
+    return problem_for(
+        model, table, y=y, x=x, formula=formula, reading=reading, seed=seed, settings=settings
+    ).reference
+
+
+def zoo(
+    *models: ModelName, method: str | Iterable[str] | None = None, seed: int = 1, **sizes: int
+) -> list[Run]:
+    """Each model's example, or those of the models named, by every method that the catalogue has for it."""
+    return [carry_out(problem, plan) for problem, plan in zoo_tasks(models, method, seed, **sizes)]
+
+
+def zoo_tasks(
+    models: Iterable[ModelName], method: str | Iterable[str] | None, seed: int, **sizes: Any
+) -> list[tuple[Problem, Plan]]:
+    return [
+        (
+            problem_for(model, seed=seed),
+            plan_for(method or [engine.name for engine in engines_for(model) if engine.in_zoo], **sizes),
+        )
+        for model in [catalogue.find(name) for name in models] or catalogue.every_model()
+    ]
+
+
+def carry_out(problem: Problem, plan: Plan, watch: Watcher = unwatched, command: str = "") -> Run:
+    began, fits = time.perf_counter(), {}
+    with watch(f"{problem.model.name}: reference"):
+        truth = describe(problem.reference)
+    for engine in plan.engines:
+        with watch(f"{problem.model.name}: {engine.name}") as progress:
+            options = plan.options.get(engine.name)
+            fits[engine.name] = run_engine(
+                problem, engine, plan.draws, plan.chains, plan.max_iterations, options, progress
+            )
+    return Run(problem, truth, fits, versions(), command, time.perf_counter() - began)
+
+
+def versions() -> dict[str, str]:
+    stack = {name: version(name) for name in ("pymc", "pytensor", "nutpie", "arviz", "numpy", "scipy")}
+    return {"bayeszoo": bayeszoo.__version__, "python": platform.python_version()} | stack

@@ -1,0 +1,44 @@
+"""Which methods to run, and for how long."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from bayeszoo.data.errors import InputError
+from bayeszoo.inference import engines
+from bayeszoo.inference.engine import Engine
+from bayeszoo.models.core.settings import Setting, read_all, whole
+
+DEFAULT_METHODS = "nuts,advi,map"
+SIZES = (
+    Setting("draws", "in each chain", whole(1, 1_000_000)),
+    Setting("chains", "of a sampler", whole(1, 64)),
+    Setting("max_iterations", "of an iterative method", whole(1, 10_000_000)),
+)
+
+
+@dataclass(frozen=True)
+class Plan:
+    engines: tuple[Engine, ...]
+    draws: int = 1000
+    chains: int = 4
+    max_iterations: int | None = None
+    options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by method
+
+
+def plan_for(
+    method: str | Iterable[str], options: Mapping[str, Any] | None = None, **sizes: int | None
+) -> Plan:
+    """`options` are named `method.option`, as in `nuts.tune`."""
+    names = [name.strip().lower() for name in (method.split(",") if isinstance(method, str) else method)]
+    if not any(names):
+        raise InputError(f"Name at least one method, such as exact or {DEFAULT_METHODS}.")
+    chosen = tuple(engines.find(name) for name in dict.fromkeys(names) if name not in ("exact", ""))
+    by_method: dict[str, dict[str, Any]] = {}
+    for key, value in (options or {}).items():
+        name, _, option = key.partition(".")
+        engine = engines.find(name)
+        if engine not in chosen:
+            raise InputError(f"Option {key} is for {name}, which is not being run. Add it with --method.")
+        by_method.setdefault(name, {}).update(read_all(engine.options, {option: value}, f"{name} option"))
+    return Plan(chosen, options=by_method, **read_all(SIZES, sizes, "option"))

@@ -1,0 +1,60 @@
+"""A finished run, as users hold it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bayeszoo.api import storage
+from bayeszoo.api.posing import ModelName
+from bayeszoo.inference.record import RunRecord
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run(RunRecord):
+    @property
+    def verdicts(self) -> dict[str, str]:
+        return {method: fit.verdict for method, fit in self.fits.items()}
+
+    def summary(self) -> pd.DataFrame:
+        """One row a parameter: the reference beside each method. The columns are (source, statistic)."""
+        import pandas as pd
+
+        sources = {"reference": self.truth["parameters"]} | {
+            name: fit.parameters for name, fit in self.fits.items()
+        }
+        tables = {
+            name: pd.DataFrame.from_dict(rows, orient="index", dtype=float)
+            for name, rows in sources.items()
+            if rows
+        }
+        return pd.concat(tables, axis=1).rename_axis("parameter")
+
+    def save(self, path: str | Path) -> Path:
+        """Write the run as a folder, whole or not at all, with its report."""
+        return storage.save(self, Path(path))
+
+    def __repr__(self) -> str:
+        verdicts = "".join(f", {method} {verdict}" for method, verdict in self.verdicts.items())
+        return f"<Run {self.problem.model.name}, {len(self.problem.data):,} rows{verdicts}>"
+
+    def _repr_html_(self) -> str:
+        import pandas as pd
+
+        verdicts = pd.DataFrame(
+            {name: {"verdict": fit.verdict, "reason": fit.reason} for name, fit in self.fits.items()}
+        )
+        table = self.summary()
+        table = table.loc[:, table.columns.get_level_values(1).isin(["mean", "sd", "estimate"])]
+        return (verdicts.T.to_html() if self.fits else "") + table.to_html(
+            max_rows=60, float_format="{:.5g}".format
+        )
+
+
+def load(path: str | Path, model: ModelName | None = None) -> Run:
+    """Open a saved run. One made from your own model file needs that file as `model`: a run holds no code."""
+    return Run(**vars(storage.read(Path(path), model)))

@@ -1,0 +1,42 @@
+"""The command line. Each module here with a `COMMANDS` list adds its functions as commands."""
+
+import importlib
+import os
+import pkgutil
+import sys
+
+import typer
+
+
+def application() -> typer.Typer:
+    app = typer.Typer(
+        help="The Bayesian models of Bishop's PRML, fitted in PyMC and judged against their closed forms.",
+        epilog="Exit codes: 0 done, 1 a fit disagrees, 2 bad input, 3 a fit is inconclusive.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    modules = (
+        importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)
+    )
+    for module in modules:
+        for command in getattr(module, "COMMANDS", ()):
+            app.command(command.__name__.rstrip("_"))(command)
+    return app
+
+
+def main() -> None:
+    try:
+        application()(prog_name="bayeszoo")
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except ValueError as error:
+        from bayeszoo.data.errors import InputError
+        from bayeszoo.reports.text import printable
+
+        if not isinstance(error, InputError):
+            raise
+        print(f"Error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Engines, the judge, and the run that holds their results."""

@@ -1,0 +1,168 @@
+"""A PyMC model as one compiled function of a flat, unconstrained vector. Every engine shares it.
+
+Data, settings and shapes are inputs of the graph, so PyTensor's cache on disk serves every table.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pymc.pytensorf import rewrite_pregrad
+from pytensor.compile.mode import Mode
+from pytensor.graph.replace import graph_replace, vectorize_graph
+
+from bayeszoo.analytic.core.reference import Draws
+from bayeszoo.data.dataset import Array
+from bayeszoo.inference.sufficient import pseudo_rows
+
+type LogDensity = Callable[[Array], tuple[float, Array]]  # the value and its gradient
+
+# For maps that are applied once to all the draws, NumPy is done before Numba would have compiled.
+_INTERPRETED = Mode(linker="py", optimizer="minimum_compile")
+
+
+class Density:
+    def __init__(self, model: pm.Model) -> None:
+        self.model = model
+        start = model.initial_point(random_seed=0)
+        blocks = [np.asarray(start[value.name], dtype=float) for value in model.value_vars]
+        self.start: Array = np.concatenate([block.ravel() for block in blocks])
+        self.size = len(self.start)
+        self.names: list[str] = [variable.name for variable in model.free_RVs]
+        self.peaks: dict[Any, Any] = {}  # found once, for all the engines that start from them
+        self._shapes = [block.shape for block in blocks]
+        self._ends = np.cumsum([0] + [block.size for block in blocks])
+        self._function, self._rows = self._compile()
+        self._inputs = self._compressed()
+
+    def __call__(self, x: Array) -> tuple[float, Array]:
+        return self.weighted()(x)
+
+    def weighted(self, prior: float = 1.0, likelihood: float = 1.0, jacobian: float = 1.0) -> LogDensity:
+        """The log density with each of its three terms scaled: no Jacobian for MAP, a part likelihood to temper."""
+        function, inputs = (
+            self._function,
+            (np.array([prior, likelihood, jacobian], dtype=float), *self._inputs),
+        )
+
+        def log_density(x: Array) -> tuple[float, Array]:
+            value, gradient, _ = function(np.ascontiguousarray(x), *inputs)
+            return float(value), gradient
+
+        return log_density
+
+    def terms(self, points: Array, by_row: bool = False) -> Array:
+        """(points, 3): log prior, log likelihood and log Jacobian. `by_row` forgoes sufficient statistics."""
+        return self._terms(points, self._rows if by_row else self._inputs)
+
+    def constrain(self, points: Array) -> Draws:
+        """The model's free and deterministic variables at each of (points, size)."""
+        function, names = self._backward
+        blocks = np.split(points, self._ends[1:-1], axis=1)
+        with np.errstate(all="ignore"):
+            values = function(
+                *(block.reshape(-1, *shape) for block, shape in zip(blocks, self._shapes, strict=True))
+            )
+        return dict(zip(names, values, strict=True))
+
+    def unconstrain(self, draws: Draws) -> Array:
+        with np.errstate(all="ignore"):
+            blocks = self._forward(*(draws[name] for name in self.names))
+        return np.concatenate([block.reshape(len(block), -1) for block in blocks], axis=1)
+
+    @property
+    def coordinates(self) -> str:
+        """The unconstrained space, in words."""
+        transforms = self.model.rvs_to_transforms
+        return ", ".join(
+            variable.name if transforms[variable] is None else f"{transforms[variable].name}({variable.name})"
+            for variable in self.model.free_RVs
+        )
+
+    def _compile(self) -> tuple[Callable[..., Any], list[Array]]:
+        """The function of (x, term weights, *inputs), and its inputs for the rows as they are."""
+        model = self.model
+        x, weights, row_weights = pt.dvector("x"), pt.dvector("weights"), pt.dvector("row_weights")
+        ends, shapes = pt.lvector("ends"), pt.lmatrix("shapes")
+        prior = model.logp(model.free_RVs, jacobian=False)
+        jacobian = model.logp(model.free_RVs, jacobian=True) - prior
+        by_row = model.logp(model.observed_RVs, sum=False) if model.observed_RVs else []
+        # The row weights are cycled, so that a single 1 serves for rows that are not compressed.
+        likelihood = sum(
+            pt.sum(term.ravel() * row_weights[pt.arange(term.size) % row_weights.size]) for term in by_row
+        )
+        terms = pt.stack([prior, likelihood + model.potentiallogp, jacobian])
+        pieces = {
+            value: value.type.filter_variable(
+                x[ends[index] : ends[index + 1]].reshape([shapes[index, axis] for axis in range(value.ndim)])
+                if value.ndim
+                else x[ends[index]]
+            )
+            for index, value in enumerate(model.value_vars)
+        }
+        terms = rewrite_pregrad(graph_replace(terms, pieces, strict=False))
+        value = weights[0] * terms[0] + weights[1] * terms[1] + weights[2] * terms[2]
+        compiled = pm.compile(
+            [x, weights, ends, shapes, row_weights],
+            [value, pt.grad(value, x), terms],
+            mode="NUMBA",
+            on_unused_input="ignore",
+        )
+        self._shared = compiled.get_shared()
+        rank = max(map(len, self._shapes))
+        layout = np.array([shape + (1,) * (rank - len(shape)) for shape in self._shapes], dtype=np.int64)
+        # Copies, since Numba compiles anew for each memory layout, and for read-only arrays.
+        data = [np.array(variable.get_value(borrow=True), order="C") for variable in self._shared]
+        return compiled.vm.jit_fn, [self._ends, layout, np.ones(1), *data]
+
+    def _terms(self, points: Array, inputs: list[Array]) -> Array:
+        ones = np.ones(3)
+        return np.array([self._function(x, ones, *inputs)[2] for x in np.array(points, order="C")])
+
+    def _compressed(self) -> list[Array]:
+        """The inputs with a few weighted rows in place of the data, if the likelihood proves the same with them."""
+        if (found := pseudo_rows(self.model)) is None:
+            return self._rows
+        replaced, row_weights = found
+        data = [
+            np.array(replaced[variable], dtype=rows.dtype, order="C") if variable in replaced else rows
+            for variable, rows in zip(self._shared, self._rows[3:], strict=True)
+        ]
+        inputs = [*self._rows[:2], row_weights, *data]
+        probes = self.start + np.random.default_rng(0).standard_normal((2, self.size))
+        try:
+            same = np.allclose(
+                self._terms(probes, inputs), self._terms(probes, self._rows), rtol=1e-6, atol=0
+            )
+        except (ValueError, AssertionError):  # something else in the model has one entry a row
+            same = False
+        return inputs if same else self._rows
+
+    @cached_property
+    def _backward(self) -> tuple[Callable[..., Any], list[str]]:
+        named = self.model.free_RVs + self.model.deterministics
+        outputs = self.model.replace_rvs_by_values(named)
+        return _over_draws(self.model.value_vars, outputs), [variable.name for variable in named]
+
+    @cached_property
+    def _forward(self) -> Callable[..., Any]:
+        free, transforms = self.model.free_RVs, self.model.rvs_to_transforms
+        outputs = [
+            rv if transforms[rv] is None else transforms[rv].forward(rv, *rv.owner.inputs) for rv in free
+        ]
+        return _over_draws(free, outputs)
+
+
+def _over_draws(inputs: list[Any], outputs: list[Any]) -> Callable[..., Any]:
+    """The map from `inputs` to `outputs`, with a first axis for draws on all of them."""
+    batched = [pt.tensor(dtype="float64", shape=(None, *variable.type.shape)) for variable in inputs]
+    results = vectorize_graph(outputs, dict(zip(inputs, batched, strict=True)))
+    results = [
+        result if result.ndim > output.ndim else pt.broadcast_to(result, (batched[0].shape[0], *result.shape))
+        for result, output in zip(results, outputs, strict=True)
+    ]
+    return pytensor.function(batched, results, mode=_INTERPRETED, on_unused_input="ignore")

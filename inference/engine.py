@@ -1,0 +1,59 @@
+"""The record that describes an engine, and the request that it is handed."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.random import Generator
+
+from bayeszoo.inference.estimate import Estimate
+from bayeszoo.inference.problem import Problem
+from bayeszoo.models.core.model import Model
+from bayeszoo.models.core.settings import Setting
+
+type Progress = Callable[[float], None]  # the share that is done
+
+
+def _silent(share: float) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Request:
+    rng: Generator
+    draws: int = 1000  # in each chain
+    chains: int = 4
+    max_iterations: int | None = None  # None: the engine's own cap
+    options: Mapping[str, Any] = field(default_factory=dict)
+    second_try: bool = False  # `draws` is already longer; take more care in any other way that helps
+    progress: Progress = _silent
+
+    @property
+    def total_draws(self) -> int:
+        return self.draws * self.chains
+
+
+def _always(model: Model) -> str:
+    return ""
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+    title: str
+    fit: Callable[[Problem, Request], Estimate]  # may raise NoAnswerError, and is then skipped
+    place: int  # where it stands in tables
+    options: tuple[Setting, ...] = ()
+    obstacle: Callable[[Model], str] = _always  # why it cannot fit a model, from the model's structure
+    random: bool = False  # whether a longer run can settle a doubt
+    needs_mode: bool = False  # skipped when the posterior has no interior mode
+    in_zoo: bool = True  # False for one that `zoo` runs only when asked
+
+
+def needs(protocol: type, what: str) -> Callable[[Model], str]:
+    """The obstacle of an engine whose step comes from the companion."""
+    return lambda model: "" if issubclass(model.companion, protocol) else f"This model has no {what}."
+
+
+def capped(steps: int) -> str:
+    return f"It had not converged after {steps} steps. Raise --max-iterations."

@@ -1,0 +1,28 @@
+"""One file a method. Each lists what it offers as `ENGINES`, and is found from that alone."""
+
+import importlib
+import pkgutil
+from functools import cache
+
+from bayeszoo.data.errors import unknown
+from bayeszoo.inference.engine import Engine
+from bayeszoo.models.core.model import Model
+
+
+@cache
+def every_engine() -> dict[str, Engine]:
+    modules = (
+        importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)
+    )
+    engines = [engine for module in modules for engine in getattr(module, "ENGINES", ())]
+    return {engine.name: engine for engine in sorted(engines, key=lambda engine: engine.place)}
+
+
+def find(name: str) -> Engine:
+    if name not in every_engine():
+        raise unknown("method", name, ["exact", *every_engine()])
+    return every_engine()[name]
+
+
+def engines_for(model: Model) -> list[Engine]:
+    return [engine for engine in every_engine().values() if not engine.obstacle(model)]

@@ -1,0 +1,127 @@
+"""Automatic-differentiation variational inference, with a stopping rule that can be trusted.
+
+The bound is averaged over fixed normal points, which makes it a smooth function that L-BFGS maximises with
+no step size to tune. Fresh points then test the optimum, and the fit is repeated on more points if they
+disagree. It starts from, and is scaled by, the PyMC model's own mode and curvature.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayeszoo.analytic.core.laws import LOG_2PI
+from bayeszoo.data.dataset import Array
+from bayeszoo.inference import gaussians
+from bayeszoo.inference.engine import Engine, Request, capped
+from bayeszoo.inference.estimate import Estimate, as_chains
+from bayeszoo.inference.peak import ascend
+from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.starts import peaks
+
+if TYPE_CHECKING:
+    from bayeszoo.inference.density import LogDensity
+
+POINTS = (256, 1024, 4096, 16384)
+MAX_STEPS = 1000
+# The most that fresh points may still move a mean, in sd, or a scale, as a share of itself.
+TOLERANCE = 0.03
+
+
+@dataclass(frozen=True)
+class Family:
+    """Gaussians near N(center, root rootᵀ), by parameters in which the bound has curvature near one."""
+
+    center: Array
+    basis: Array  # moves the mean
+    root: Array
+    full_rank: bool
+
+    @property
+    def origin(self) -> Array:
+        size = len(self.center)
+        return np.zeros(size + (size * (size + 1) // 2 if self.full_rank else size))
+
+    def _factor(self, parameters: Array) -> Array:
+        size = len(self.center)
+        factor = np.diag(np.exp(parameters[size : 2 * size]))
+        if self.full_rank:
+            factor[np.tril_indices(size, -1)] = parameters[2 * size :]
+        return factor
+
+    def at(self, parameters: Array) -> Family:
+        root = self.root @ self._factor(parameters)
+        center = self.center + self.basis @ parameters[: len(self.center)]
+        return Family(center, root if self.full_rank else self.basis, root, self.full_rank)
+
+    def bound(self, log_density: LogDensity, normals: Array, parameters: Array) -> tuple[float, Array]:
+        """(10.3) and its gradient, by reparameterisation."""
+        size, member = len(self.center), self.at(parameters)
+        values, slopes = zip(*map(log_density, member.center + normals @ member.root.T), strict=True)
+        gradients = np.array(slopes)
+        by_factor = self.root.T @ gradients.T @ normals / len(normals)
+        parts = [
+            gradients.mean(axis=0) @ self.basis,
+            np.diag(by_factor) * np.exp(parameters[size : 2 * size]) + 1,
+        ]
+        if self.full_rank:
+            parts.append(by_factor[np.tril_indices(size, -1)])
+        entropy = size * (1 + LOG_2PI) / 2 + np.linalg.slogdet(member.root)[1]
+        return float(np.mean(values) + entropy), np.concatenate(parts)
+
+
+def fit(problem: Problem, request: Request, full_rank: bool) -> Estimate:
+    peak = peaks(problem, max_steps=request.max_iterations)[0]
+    # Mean-field's optimum on a Gaussian has the conditional sds, 1/√Λ_ii (10.12).
+    root = peak.basis if full_rank else np.diag(1 / np.linalg.norm(np.linalg.inv(peak.basis), axis=0))
+    budget = request.max_iterations or MAX_STEPS
+    with np.errstate(all="ignore"):
+        family, history, doubt = _maximise(
+            problem.density.weighted(),
+            Family(peak.x, peak.basis, root, full_rank),
+            request,
+            budget,
+            len(peak.history),
+        )
+    draws, figures = gaussians.sample(problem, family.center, family.root, request.rng, request.total_draws)
+    return Estimate(
+        "approximation",
+        as_chains(draws),
+        unconverged=doubt,
+        history={"lower bound": [history]},
+        figures=figures | {"log_evidence": figures["elbo"], "log_evidence_error": figures["elbo_error"]},
+        evidence="bound",
+        exact_on_gaussian="all" if full_rank else "mean",
+        notes=(f"{'Gaussian' if full_rank else 'Independent Gaussians'} in {problem.density.coordinates}.",),
+    )
+
+
+def _maximise(
+    log_density: LogDensity, family: Family, request: Request, budget: int, spent: int
+) -> tuple[Family, list[float], str]:
+    """The best member, the bound's history, and any doubt. `spent` steps went on finding the mode."""
+    size, history, pull = len(family.center), list[float](), np.nan
+    normals = gaussians.balanced_normals(request.rng, POINTS[0], size)
+    for stage, count in enumerate(POINTS[1:], start=1):
+        if spent + len(history) >= budget:
+            break
+        objective = partial(family.bound, log_density, normals)
+        best, values = ascend(objective, family.origin, budget - spent - len(history), slope=TOLERANCE / 30)
+        family, history = family.at(best), history + values
+        request.progress(stage / len(POINTS))
+        normals = gaussians.balanced_normals(request.rng, count, size)
+        pull = np.abs(family.bound(log_density, normals, family.origin)[1][: 2 * size]).max()
+        if pull < TOLERANCE:
+            return family, history, ""
+    if spent + len(history) >= budget:
+        return family, history, capped(budget)
+    return family, history, f"Its bound was still rising on fresh draws, with slope {pull:.2g}. Try nuts."
+
+
+ENGINES = [
+    Engine("advi", "mean-field ADVI", partial(fit, full_rank=False), place=20),
+    Engine("fullrank-advi", "full-rank ADVI", partial(fit, full_rank=True), place=30),
+]

@@ -1,0 +1,47 @@
+"""The posterior mode, and the Gaussian that Laplace's method puts there (PRML 4.4)."""
+
+import numpy as np
+
+from bayeszoo.analytic.core.laws import LOG_2PI
+from bayeszoo.inference import gaussians
+from bayeszoo.inference.engine import Engine, Request
+from bayeszoo.inference.estimate import Estimate, as_chains
+from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.starts import failure, peaks
+
+
+def fit_map(problem: Problem, request: Request) -> Estimate:
+    """With no Jacobian, so it is the mode in the parameters as the model states them."""
+    found = peaks(problem, jacobian=False, max_steps=request.max_iterations)
+    return Estimate(
+        "mode",
+        as_chains(problem.density.constrain(found[0].x[None])),
+        unconverged=failure(found[0], request.max_iterations),
+        history={"log joint": [peak.history for peak in found]},
+        figures={"log_joint": found[0].value},
+    )
+
+
+def fit_laplace(problem: Problem, request: Request) -> Estimate:
+    """In unconstrained coordinates, Jacobian included, so that every draw is in the support."""
+    found = peaks(problem, max_steps=request.max_iterations)
+    best = found[0]
+    draws, figures = gaussians.sample(problem, best.x, best.basis, request.rng, request.total_draws)
+    log_evidence = best.value + len(best.x) * LOG_2PI / 2 + np.linalg.slogdet(best.basis)[1]  # (4.135)
+    one_mode = ("It covers one mode, and so does its evidence.",) if problem.model.start else ()
+    return Estimate(
+        "approximation",
+        as_chains(draws),
+        unconverged=failure(best, request.max_iterations),
+        history={"log density": [peak.history for peak in found]},
+        figures=figures | {"log_evidence": float(log_evidence)},
+        evidence="approximation",
+        exact_on_gaussian="all",
+        notes=(f"Gaussian in {problem.density.coordinates}.", *one_mode),
+    )
+
+
+ENGINES = [
+    Engine("map", "the posterior mode", fit_map, place=40, needs_mode=True),
+    Engine("laplace", "the Laplace approximation", fit_laplace, place=50, needs_mode=True),
+]

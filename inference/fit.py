@@ -1,0 +1,54 @@
+"""One method's result: its estimate, with the verdict on it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayeszoo.inference.estimate import Estimate
+from bayeszoo.inference.judge.verdict import Check, Word
+from bayeszoo.inference.summary import Parameters
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+@dataclass(frozen=True)
+class Fit:
+    method: str
+    verdict: Word
+    reason: str
+    checks: tuple[Check, ...] = field(default=(), repr=False)
+    resolution: float | None = None
+    seconds: float = 0.0
+    parameters: Parameters = field(default_factory=dict, repr=False)
+    estimate: Estimate | None = field(default=None, repr=False)  # None when it was skipped or it failed
+    axes: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict, repr=False)  # by variable
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    first_try: Fit | None = field(default=None, repr=False)  # the shorter run that this one was to settle
+
+    @cached_property
+    def idata(self) -> xr.DataTree | None:
+        """The draws as ArviZ takes them. A point is one draw of one chain."""
+        if self.estimate is None:
+            return None
+        import xarray as xr
+
+        chains, draws = self.estimate.shape
+        index = {"chain": np.arange(chains), "draw": np.arange(draws)}
+        labels = {dim: list(names) for axes in self.axes.values() for dim, names in axes.items()}
+
+        def dims(name: str, rank: int) -> tuple[str, ...]:
+            return (*index, *self.axes.get(name, [f"{name}_dim_{axis}" for axis in range(rank - 2)]))
+
+        variables = {name: (dims(name, values.ndim), values) for name, values in self.estimate.draws.items()}
+        attrs = {"inference_library": "bayeszoo", "method": self.method}
+        groups = {"posterior": xr.Dataset(variables, index | labels, attrs)}
+        if self.estimate.stats:
+            stats = {name: (tuple(index), values) for name, values in self.estimate.stats.items()}
+            groups["sample_stats"] = xr.Dataset(stats, index)
+        return xr.DataTree.from_dict(groups)

@@ -1,0 +1,34 @@
+"""Gaussians in a PyMC model's unconstrained space, as ADVI and Laplace fit them."""
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core.laws import LOG_2PI
+from bayeszoo.analytic.core.reference import Draws
+from bayeszoo.data.dataset import Array
+from bayeszoo.inference.diagnostics import pareto_k
+from bayeszoo.inference.problem import Problem
+
+
+def balanced_normals(rng: Generator, count: int, size: int) -> Array:
+    """At least `count` standard normal points, adjusted so that their first two moments have no error at all."""
+    half = rng.standard_normal((max((count + 1) // 2, 2 * size), size))
+    half = np.linalg.solve(np.linalg.cholesky(half.T @ half / len(half)), half.T).T
+    return rng.permutation(np.vstack([half, -half]))
+
+
+def sample(
+    problem: Problem, mean: Array, root: Array, rng: Generator, count: int
+) -> tuple[Draws, dict[str, float]]:
+    """Draws of N(mean, root rootᵀ), and its lower bound (10.3) with that bound's error, and Pareto k."""
+    normals = balanced_normals(rng, max(count, 4000), len(mean))
+    points = mean + normals @ root.T
+    log_q = -np.sum(normals**2 + LOG_2PI, axis=1) / 2 - np.linalg.slogdet(root)[1]
+    log_ratios = problem.density.terms(points).sum(axis=1) - log_q
+    with np.errstate(invalid="ignore"):
+        figures = {
+            "elbo": float(log_ratios.mean()),
+            "elbo_error": float(log_ratios.std() / np.sqrt(len(points) / 2)),  # the points come in pairs
+            "pareto_k": pareto_k(log_ratios),
+        }
+    return problem.density.constrain(points), figures

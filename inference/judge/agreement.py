@@ -1,0 +1,180 @@
+"""Tests of a sampler's draws against the reference, each in units of its own Monte Carlo error."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from bayeszoo.analytic.core.reference import Reference
+from bayeszoo.data.dataset import Array
+from bayeszoo.inference.diagnostics import ess_of_mean
+from bayeszoo.inference.estimate import Estimate
+from bayeszoo.inference.judge import scores
+from bayeszoo.inference.judge.verdict import Check, at_most, shift, width, worst
+
+FALSE_ALARMS = 0.01  # for the whole fit
+PAIR_SHARE = 0.2  # of them go to the pairs, so that their number does not blunt the other tests
+POWER = 0.9  # with which a shift of the stated resolution is caught
+TAILS = (
+    ("lower_tail", "below the 5% point", -np.inf, -1.6448536),
+    ("upper_tail", "above the 95% point", 1.6448536, np.inf),
+)
+FAR = 2.5758293  # 1% of the mass lies further out
+
+
+@dataclass(frozen=True)
+class Tests:
+    """One kind of test, on many columns."""
+
+    name: str
+    quantities: Callable[[int], str]
+    errors: Array  # the equivalent number of standard errors of a normal statistic
+    describe: Callable[[int], str]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Averages over a fit's draws, and the number of independent draws that each is worth."""
+
+    estimate: Estimate
+
+    def mean(self, columns: Array) -> Array:
+        return np.average(columns, axis=0, weights=self.estimate.weights)
+
+    def products(self, columns: Array) -> Array:
+        weights = self.estimate.weights
+        return columns.T @ (columns / len(columns) if weights is None else columns * weights[:, None])
+
+    def ess(self, columns: Array) -> Array:
+        """Never more than the number of draws: antithetic chains can be, but the estimate of that is noisy."""
+        with np.errstate(all="ignore"):
+            if self.estimate.kind == "chains":
+                return np.minimum(ess_of_mean(columns.reshape(*self.estimate.shape, -1)), len(columns))
+            if (weights := self.estimate.weights) is None:
+                return np.full(columns.shape[1], float(len(columns)))
+            squares = (columns - self.mean(columns)) ** 2
+            return np.minimum(weights @ squares / (weights**2 @ squares), 1 / np.sum(weights**2))
+
+
+def agreement(estimate: Estimate, reference: Reference) -> tuple[list[Check], float]:
+    """The checks, and the resolution."""
+    sample, draws = Sample(estimate), estimate.pooled
+    margins = scores.marginal(draws, reference)
+    tests, ess, _ = _column_tests(sample, margins, "")
+    if reference.grade == "exact":
+        tests.append(_extremes(margins, estimate.weights))
+    pairs = []
+    if (axes := scores.joint(draws, margins, reference)) is not None:
+        on_axes, _, product_ess = _column_tests(sample, axes, "joint_")
+        tests += on_axes
+        if len(axes.names) > 1:
+            pairs.append(_pairs(sample, axes, product_ess))
+    limit = _limit(FALSE_ALARMS * (1 - PAIR_SHARE), tests)
+    checks = [_worst_of(test, limit) for test in tests]
+    checks += [_worst_of(test, _limit(FALSE_ALARMS * PAIR_SHARE, pairs)) for test in pairs]
+    return checks, float((limit + special.ndtri(POWER)) / np.sqrt(ess.min()))
+
+
+def _limit(false_alarms: float, family: list[Tests]) -> float:
+    """Bonferroni's, which holds however the tests depend on each other."""
+    return float(-special.ndtri(false_alarms / sum(len(tests.errors) for tests in family) / 2))
+
+
+def _worst_of(tests: Tests, limit: float) -> Check:
+    at = worst(tests.errors)
+    return at_most(tests.name, tests.quantities(at), tests.errors[at], limit, tests.describe(at))
+
+
+def _allowing_for_ess(errors: Array, ess: Array) -> Array:
+    """The ESS is itself estimated, which gives the statistic Student's tails, of about ESS/8 degrees of freedom.
+
+    Wallace's formula turns that back into a normal deviate, and does not underflow on gross errors.
+    """
+    dof = np.maximum(ess / 8, 1)
+    return (8 * dof + 1) / (8 * dof + 3) * np.sqrt(dof * np.log1p(errors**2 / dof))
+
+
+def _column_tests(sample: Sample, scored: scores.Scores, prefix: str) -> tuple[list[Tests], Array, Array]:
+    """Location, spread and tails of each column; and the ESS of its mean and of its square."""
+    z, names = scored.values, scored.names
+
+    def with_reference(ess: Array) -> Array:
+        return 1 / (1 / np.nan_to_num(ess, nan=1.0) + 1 / scored.reference_ess)
+
+    mean, squares = sample.mean(z), (z - sample.mean(z)) ** 2
+    variance, of_mean, of_square = sample.mean(squares), sample.ess(z), sample.ess(squares)
+    mean_ess, square_ess = with_reference(of_mean), with_reference(of_square)
+    # A variance is a χ² over its degrees of freedom, whose cube root is very nearly normal (Wilson-Hilferty).
+    spread = np.abs(np.cbrt(variance) - 1 + 2 / (9 * square_ess)) * np.sqrt(9 * square_ess / 2)
+    tests = [
+        Tests(
+            f"{prefix}mean",
+            names.__getitem__,
+            _allowing_for_ess(np.abs(mean) * np.sqrt(mean_ess), mean_ess),
+            lambda at: f"the mean of {names[at]} is {shift(mean[at])}",
+        ),
+        Tests(
+            f"{prefix}spread",
+            names.__getitem__,
+            _allowing_for_ess(spread, square_ess),
+            lambda at: f"the spread of {names[at]} is {width(np.sqrt(variance[at]))}",
+        ),
+    ]
+    regions = [(name, where, (z > low) & (z < high), 0.05) for name, where, low, high in TAILS]
+    for name, where, inside, share in [
+        *regions,
+        ("far_tails", "outside the central 99%", np.abs(z) > FAR, 0.01),
+    ]:
+        # A rare event's own ESS is poorly known, and not at all if it never happened.
+        ess = with_reference(np.fmin(sample.ess(inside.astype(float)), np.minimum(of_mean, of_square)))
+        tests.append(_share_tests(prefix + name, names, where, sample.mean(inside), share, ess))
+    return tests, mean_ess, np.minimum(mean_ess, square_ess)
+
+
+def _share_tests(name: str, names: list[str], where: str, seen: Array, share: float, ess: Array) -> Tests:
+    """By the signed root of the binomial deviance, with half a count given away for discreteness."""
+    near = share + np.sign(seen - share) * np.maximum(np.abs(seen - share) - 0.5 / ess, 0)
+    deviance = 2 * ess * (special.rel_entr(near, share) + special.rel_entr(1 - near, 1 - share))
+    return Tests(
+        name,
+        names.__getitem__,
+        _allowing_for_ess(np.sqrt(np.maximum(deviance, 0)), ess),
+        lambda at: f"{seen[at]:.1%} of the draws of {names[at]} lie {where}, against {share:.0%}",
+    )
+
+
+def _extremes(scored: scores.Scores, weights: Array | None) -> Tests:
+    """One wild draw ruins a mean and moves no quantile. The union bound holds for any dependence."""
+    chances = 2 * special.ndtr(-np.abs(scored.values))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        bounds = (
+            chances * len(chances)
+            if weights is None
+            else np.where(weights[:, None] > 0, chances / weights[:, None], 1)
+        )
+    rows = bounds.argmin(axis=0)
+    furthest = np.abs(scored.values[rows, np.arange(len(rows))])
+    return Tests(
+        "extremes",
+        scored.names.__getitem__,
+        -special.ndtri(np.clip(bounds.min(axis=0), 1e-300, 1) / 2),
+        lambda at: f"the furthest draw of {scored.names[at]} is as rare as {furthest[at]:.1f} sd",
+    )
+
+
+def _pairs(sample: Sample, scored: scores.Scores, ess: Array) -> Tests:
+    first, second = np.triu_indices(len(scored.names), 1)
+    excess = sample.products(scored.values - sample.mean(scored.values)) - scored.product_mean
+    standard = (excess / np.sqrt(scored.product_variance))[first, second]
+    pair_ess = np.minimum(ess[first], ess[second])
+
+    def pair(at: int) -> str:
+        return f"{scored.names[first[at]]} and {scored.names[second[at]]}"
+
+    return Tests(
+        "dependence",
+        pair,
+        _allowing_for_ess(np.abs(standard) * np.sqrt(pair_ess), pair_ess),
+        lambda at: f"the correlation of {pair(at)} is off by {abs(excess[first[at], second[at]]):.2g}",
+    )

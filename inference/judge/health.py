@@ -1,0 +1,66 @@
+"""Whether draws can be trusted to speak for their sampler, before any reference is consulted."""
+
+import numpy as np
+
+from bayeszoo.data.dataset import Array
+from bayeszoo.inference import diagnostics
+from bayeszoo.inference.estimate import Estimate
+from bayeszoo.inference.judge.verdict import Check, at_least, at_most, worst
+
+R_HAT = 1.01
+ESS = 400
+DIVERGENT_SHARE = 0.001
+E_BFMI = 0.3
+PARETO_K = 0.7
+LEAST_DRAWS = 20
+
+
+def usable(values: Array, names: list[str], chains: bool) -> list[Check]:
+    """What ArviZ does not look for: its diagnostics pass constant chains and copies of one chain."""
+    broken = (~np.isfinite(values)).sum(axis=(0, 1))
+    at = worst(broken)
+    checks = [
+        at_most("finite", names[at], broken[at], 0, f"{broken[at]} draws of {names[at]} are not finite"),
+        at_least("length", "", values.shape[1], LEAST_DRAWS, f"each chain has {values.shape[1]:,} draws"),
+    ]
+    stuck = (values == values[:, :1]).all(axis=1).sum(axis=0)
+    at = worst(stuck)
+    checks.append(at_most("moving", names[at], stuck[at], 0, f"{stuck[at]} chains never move in {names[at]}"))
+    if chains:
+        copies = len(values) - len({np.sort(chain, axis=0).tobytes() for chain in values})
+        checks.append(at_most("distinct", "", copies, 0, f"{copies} chains are copies of another"))
+    return checks
+
+
+def of_chains(estimate: Estimate, mixing: diagnostics.Mixing, names: list[str]) -> list[Check]:
+    at = worst(mixing.r_hat)
+    checks = [
+        at_most(
+            "r_hat", names[at], mixing.r_hat[at], R_HAT, f"R-hat is {mixing.r_hat[at]:.3f} on {names[at]}"
+        )
+    ]
+    for part, ess in (("bulk", mixing.ess_bulk), ("tail", mixing.ess_tail)):
+        at = worst(-ess)
+        checks.append(
+            at_least(
+                f"ess_{part}", names[at], ess[at], ESS, f"the {part} ESS is {ess[at]:,.0f} on {names[at]}"
+            )
+        )
+    if (diverging := estimate.stats.get("diverging")) is not None:
+        count, allowed = int(diverging.sum()), int(DIVERGENT_SHARE * diverging.size)
+        checks.append(
+            at_most("divergences", "", count, allowed, f"{count} of {diverging.size:,} draws diverged")
+        )
+    if (energy := estimate.stats.get("energy")) is not None:
+        fraction = diagnostics.energy_fraction(energy)
+        checks.append(at_least("e_bfmi", "", fraction, E_BFMI, f"the lowest E-BFMI is {fraction:.2f}"))
+    return checks
+
+
+def of_particles(estimate: Estimate) -> list[Check]:
+    weights = estimate.weights
+    ess = np.prod(estimate.shape) if weights is None else 1 / np.sum(weights**2)
+    checks = [at_least("ess", "", ess, ESS, f"the particles are worth {ess:,.0f} independent draws")]
+    if weights is not None and not np.isnan(k := diagnostics.pareto_k(estimate.stats["log_weight"].ravel())):
+        checks.append(at_most("pareto_k", "", k, PARETO_K, f"the weights' Pareto k is {k:.2f}"))
+    return checks

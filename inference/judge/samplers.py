@@ -1,0 +1,70 @@
+"""The verdict on chains and particles: health, then agreement, then resolution."""
+
+import numpy as np
+
+from bayeszoo.analytic.core.reference import Reference
+from bayeszoo.data.dataset import Array
+from bayeszoo.inference import diagnostics
+from bayeszoo.inference.estimate import Estimate
+from bayeszoo.inference.judge import health, scores
+from bayeszoo.inference.judge.agreement import agreement
+from bayeszoo.inference.judge.verdict import Check, Verdict, at_most, first_failure, sentence
+
+RESOLUTION = 0.25
+GROSS = 10  # standard errors: more than poor mixing can explain
+MORE_DRAWS = "Try more draws."
+
+
+def judge_sampler(estimate: Estimate, reference: Reference) -> Verdict:
+    varying = scores.varying(reference)
+    values = reference.by_element(lambda name, _: estimate.draws[name], lead=estimate.shape)[..., varying]
+    names = [name for name, kept in zip(reference.element_names(), varying, strict=True) if kept]
+    checks = health.usable(values, names, estimate.kind == "chains")
+    if broken := first_failure(checks):
+        advice = (
+            MORE_DRAWS if broken.name == "length" else "Such draws say nothing: look at the sampler itself."
+        )
+        return Verdict("inconclusive", f"{sentence(broken)} {advice}", tuple(checks))
+
+    by_element = {}
+    if estimate.kind == "chains":
+        mixing = diagnostics.mixing(_standardised(values))
+        checks += health.of_chains(estimate, mixing, names)
+        for key, found in (("ess", mixing.ess_bulk), ("ess_tail", mixing.ess_tail), ("r_hat", mixing.r_hat)):
+            by_element[key] = np.full(len(varying), np.nan)
+            by_element[key][varying] = found
+    else:
+        checks += health.of_particles(estimate)
+    unhealthy = first_failure(checks)
+    if reference.grade == "none":
+        if unhealthy:
+            return Verdict("inconclusive", _advised(unhealthy), tuple(checks), None, by_element)
+        reason = "The draws look healthy, and there is no reference to hold them against."
+        return Verdict("unverified", reason, tuple(checks), None, by_element)
+
+    tests, resolution = agreement(estimate, reference)
+    detail = f"a shift of {resolution:.2g} sd is the least that would surely have shown"
+    sharpness = at_most("resolution", "", resolution, RESOLUTION, detail)
+    rows = (*checks, *tests, sharpness)
+    wrong = first_failure([test for test in tests if not unhealthy or test.value > GROSS])
+    if wrong and not np.isnan(wrong.value):
+        reason = f"{sentence(wrong)} That is {wrong.value:.1f} standard errors, where chance allows {wrong.limit:.1f}."
+        return Verdict("disagrees", reason, rows, resolution, by_element)
+    if doubt := first_failure(rows):
+        return Verdict("inconclusive", _advised(doubt), rows, resolution, by_element)
+    reason = f"Means, spreads and tails match the {reference.grade} reference. A shift of {resolution:.2g} sd would have shown."
+    return Verdict("agrees", reason, rows, resolution, by_element)
+
+
+def _standardised(values: Array) -> Array:
+    """ArviZ takes anything that varies by under 1e-15 for a constant, whatever its units."""
+    return (values - values[0, 0]) / np.ptp(values, axis=(0, 1))
+
+
+def _advised(check: Check) -> str:
+    advice = {
+        "divergences": "Try a smaller step size, or a prior that says more.",
+        "e_bfmi": "The tails are hard to explore: try more draws, or a prior that says more.",
+        "pareto_k": "A few particles carry the weight: try a wider proposal, or nuts.",
+    }
+    return f"{sentence(check)[:-1]}, against a limit of {check.limit:g}. {advice.get(check.name, MORE_DRAWS)}"

@@ -1,0 +1,82 @@
+"""Draws as normal scores, which are standard normal if the draws are right, however heavy the target's tails."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeszoo.analytic.core.laws import normal_scores
+from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
+from bayeszoo.analytic.core.tabulated import from_draws
+from bayeszoo.data.dataset import Array
+
+REFERENCE_DRAWS = 40_000
+REFERENCE_CELLS = 4_000_000  # fewer draws, where there are many quantities
+
+
+@dataclass(frozen=True)
+class Scores:
+    values: Array  # (draws, columns)
+    names: list[str]
+    reference_ess: Array  # (columns,): infinite where the reference has no Monte Carlo error
+    # The mean and the variance of the product of two columns, under the reference.
+    product_mean: Array | float = 0.0
+    product_variance: Array | float = 1.0
+
+
+def scale(reference: Reference) -> Array:
+    """Each element's reference sd or, where it has none, half its central 68% interval. NaN with no reference."""
+
+    def of(name: str, quantity: Quantity) -> Array | float:
+        if (law := quantity.law) is None:
+            return np.nan
+        return law.sd if np.isfinite(law.sd).all() else (law.quantile(0.8413) - law.quantile(0.1587)) / 2
+
+    return reference.by_element(of)
+
+
+def varying(reference: Reference) -> Array:
+    """False for an element that the posterior fixes, such as the weight of a single component."""
+    size = reference.by_element(
+        lambda _, quantity: 0 if quantity.law is None else np.nan_to_num(quantity.law.mean)
+    )
+    return ~(scale(reference) <= 4e-16 * np.abs(size))
+
+
+def marginal(draws: Draws, reference: Reference) -> Scores:
+    def of(name: str, quantity: Quantity) -> Array | float:
+        return np.nan if quantity.law is None else normal_scores(quantity.law, draws[name])
+
+    known = reference.by_element(lambda _, quantity: quantity.law is not None) & varying(reference)
+    values = reference.by_element(of, lead=(len(next(iter(draws.values()))),))
+    names = [name for name, kept in zip(reference.element_names(), known, strict=True) if kept]
+    return Scores(values[:, known], names, reference.by_element(lambda _, quantity: quantity.ess)[known])
+
+
+def joint(draws: Draws, margins: Scores, reference: Reference) -> Scores | None:
+    """Scores along the posterior's principal axes, where an error in a narrow direction has nowhere to hide."""
+    if len(margins.names) < 2:
+        return None
+    if reference.whiten is not None:
+        values = reference.whiten(draws)
+        return Scores(values, _directions(values.shape[1]), np.full(values.shape[1], np.inf))
+    if reference.draw is None:
+        return None
+    # The axes are learnt from one part of the reference's draws and measured on the rest, so that they are
+    # not tuned to the noise that they are tested against.
+    count = int(np.clip(REFERENCE_CELLS // len(margins.names), 8000, REFERENCE_DRAWS))
+    truth = marginal(reference.canonical(reference.draw(np.random.default_rng(0), count)), reference).values
+    variances, axes = np.linalg.eigh(np.cov(truth[: count // 5].T))
+    axes = axes[:, variances > 1e-6][:, ::-1]
+    rotated = truth[count // 5 :] @ axes
+    law = from_draws(rotated)
+    truth = normal_scores(law, rotated)
+    ess = 1 / (1 / len(truth) + (1 / margins.reference_ess.min() if reference.grade == "simulated" else 0))
+    mean = truth.T @ truth / len(truth)
+    variance = (truth**2).T @ truth**2 / len(truth) - mean**2
+    values = normal_scores(law, margins.values @ axes)
+    return Scores(values, _directions(axes.shape[1]), np.full(axes.shape[1], ess), mean, variance)
+
+
+def _directions(count: int) -> list[str]:
+    names = [f"principal axis {index + 1} of {count}" for index in range(count)]
+    return [*names[:-1], f"{names[-1]} (the narrowest)"] if count > 1 else names

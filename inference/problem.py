@@ -1,0 +1,75 @@
+"""A model with its data and every setting resolved: what both sides start from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core.companion import Companion, log_likelihood
+from bayeszoo.analytic.core.reference import Draws, Reference
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.models.core.model import Model
+
+if TYPE_CHECKING:
+    from bayeszoo.inference.density import Density
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    model: Model
+    data: Dataset
+    settings: Mapping[str, Any]
+    origins: Mapping[str, str] = field(default_factory=dict)  # where each setting came from, in words
+    seed: int = 0
+
+    def rng(self, purpose: str) -> Generator:
+        """A stream of its own for each purpose, so that one method's draws do not depend on the others run."""
+        return np.random.default_rng([self.seed, *purpose.encode()])
+
+    @cached_property
+    def companion(self) -> Companion:
+        companion: Any = self.model.companion
+        return companion(self.data, **self.settings)
+
+    @cached_property
+    def reference(self) -> Reference:
+        return self.companion.reference(self.rng("reference"))
+
+    @cached_property
+    def density(self) -> Density:
+        from bayeszoo.inference.density import Density  # imports PyMC
+
+        return Density(self.model.build(self.data, **self.settings))
+
+    def log_joint(self, theta: Draws) -> Array:
+        """By the companion, in the parameters as the model states them."""
+        return self.companion.log_prior(theta) + log_likelihood(self.companion, theta, self.data)
+
+    def on(self, data: Dataset) -> Problem:
+        """The same model and settings on other rows."""
+        return replace(self, data=data)
+
+
+def pose(
+    model: Model, data: Dataset, given: Mapping[str, Any], origins: Mapping[str, str], seed: int
+) -> Problem:
+    """Complete the settings, which have been read and checked, with fixed defaults and then the data's own."""
+    values = {setting.name: setting.default for setting in model.settings if setting.default is not None}
+    origins = dict.fromkeys(values, "the default") | dict.fromkeys(given, "given") | dict(origins)
+    values |= given
+    for name, choice in model.defaults(data, dict(values)).items():
+        if name not in values:
+            values[name], origins[name] = choice
+    order = [setting.name for setting in model.settings]
+    return Problem(
+        model,
+        data,
+        {name: values.get(name) for name in order},
+        {name: origins.get(name, "not used") for name in order},
+        seed,
+    )

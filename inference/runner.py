@@ -1,0 +1,96 @@
+"""Runs an engine and has its result judged."""
+
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.analytic.core.companion import NoAnswerError
+from bayeszoo.data.errors import InputError
+from bayeszoo.inference import summary
+from bayeszoo.inference.engine import Engine, Progress, Request
+from bayeszoo.inference.estimate import Estimate
+from bayeszoo.inference.fit import Fit
+from bayeszoo.inference.judge import judge
+from bayeszoo.inference.problem import Problem
+
+LONGER = 4  # a second try has this many times the draws
+
+
+def run_engine(
+    problem: Problem,
+    engine: Engine,
+    draws: int = 1000,
+    chains: int = 4,
+    max_iterations: int | None = None,
+    options: Mapping[str, Any] | None = None,
+    progress: Progress = lambda share: None,
+) -> Fit:
+    """A random method that is rejected, or leaves a doubt, gets one fresh longer run, whose verdict stands."""
+    if reason := engine.obstacle(problem.model) or (engine.needs_mode and problem.reference.no_mode):
+        return Fit(
+            engine.name, "skipped", f"There is no interior mode. {reason}" if engine.needs_mode else reason
+        )
+    options = {option.name: option.default for option in engine.options} | dict(options or {})
+    if engine.random and max_iterations:
+        draws = min(draws, max_iterations)
+    request = Request(problem.rng(engine.name), draws, chains, max_iterations, options, progress=progress)
+    fit = _attempt(problem, engine, request)
+    if engine.random and fit.estimate and not max_iterations and fit.verdict in ("disagrees", "inconclusive"):
+        second = _attempt(problem, engine, replace(request, draws=LONGER * draws, second_try=True))
+        return replace(second, seconds=fit.seconds + second.seconds, first_try=replace(fit, estimate=None))
+    return fit
+
+
+def _attempt(problem: Problem, engine: Engine, request: Request) -> Fit:
+    began = time.perf_counter()
+    try:
+        estimate = engine.fit(problem, request)
+        seconds = time.perf_counter() - began
+        fit = judged(problem, engine.name, estimate)
+    except NoAnswerError as error:
+        return Fit(engine.name, "skipped", str(error))
+    except InputError:
+        raise
+    except Exception as error:  # one method's failure must not cost the others' results
+        if os.environ.get("BAYESZOO_DEBUG"):
+            raise
+        cause = f"{type(error).__name__}: {str(error).strip().splitlines()[0] if str(error).strip() else ''}"
+        return Fit(engine.name, "inconclusive", f"It failed with {cause}. Set BAYESZOO_DEBUG=1 to see where.")
+    sizes = {"draws": request.draws, "chains": request.chains} if engine.random else {}
+    return replace(fit, seconds=seconds, options=sizes | dict(request.options))
+
+
+def judged(problem: Problem, method: str, estimate: Estimate) -> Fit:
+    reference = problem.reference
+    with np.errstate(all="ignore"):
+        estimate = estimate.transformed(reference.canonical)
+        estimate = replace(estimate, figures={**estimate.figures, **_against_reference(problem, estimate)})
+    verdict = judge(estimate, reference)
+    columns = summary.of_estimate(estimate, reference) | dict(verdict.by_element)
+    return Fit(
+        method,
+        verdict.word,
+        verdict.reason,
+        verdict.checks,
+        verdict.resolution,
+        parameters=summary.by_parameter(columns, reference),
+        estimate=estimate,
+        axes={name: quantity.axes for name, quantity in reference.quantities.items()},
+    )
+
+
+def _against_reference(problem: Problem, estimate: Estimate) -> dict[str, float]:
+    reference, figures = problem.reference, estimate.figures
+    if estimate.kind == "mode" and reference.mode is not None:
+        return {
+            "companion_log_joint": float(problem.log_joint(estimate.pooled)[0]),
+            "reference_log_joint": float(problem.log_joint(reference.mode)[0]),
+        }
+    bound = figures["log_evidence"] if estimate.evidence == "bound" else figures.get("elbo")
+    if bound is not None and reference.log_evidence is not None:
+        return {"kl": reference.log_evidence - bound}  # KL(q‖p), (10.2)
+    return {}

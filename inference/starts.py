@@ -1,0 +1,48 @@
+"""Where PyMC engines start: the peaks of the PyMC model's own density, never the reference."""
+
+import numpy as np
+
+from bayeszoo.analytic.core.companion import NoAnswerError
+from bayeszoo.inference.engine import capped
+from bayeszoo.inference.peak import Peak, climb
+from bayeszoo.inference.problem import Problem
+
+RESTARTS = 8
+MAX_STEPS = 100
+MAX_DIMENSION = 2500  # the curvature is a dense matrix
+
+
+def peaks(problem: Problem, jacobian: bool = True, max_steps: int | None = None) -> list[Peak]:
+    """One from each start, those that converged first and then the highest."""
+    density, start = problem.density, problem.model.start
+    if density.size > MAX_DIMENSION:
+        raise NoAnswerError(
+            f"It has {density.size:,} free parameters, and PyMC methods take at most {MAX_DIMENSION:,}. "
+            "Use --method exact, or fewer rows or columns."
+        )
+    if (jacobian, max_steps) not in density.peaks:
+        points, rng = [density.start], problem.rng("starts")
+        if start is not None:
+            points = [
+                density.unconstrain(start(problem.data, rng, **problem.settings))[0] for _ in range(RESTARTS)
+            ]
+        found = [climb(density.weighted(jacobian=jacobian), x, max_steps or MAX_STEPS) for x in points]
+        found.sort(key=lambda peak: (not peak.converged, -np.nan_to_num(peak.value, nan=-np.inf)))
+        density.peaks[jacobian, max_steps] = found
+    return density.peaks[jacobian, max_steps]
+
+
+def chain_peaks(problem: Problem, chains: int) -> list[Peak]:
+    """One for each chain, from separate starts, leaving out only modes whose mass is negligible."""
+    found = [peak for peak in peaks(problem) if peak.converged] or peaks(problem)[:1]
+    masses = np.array([peak.value + np.linalg.slogdet(peak.basis)[1] for peak in found])
+    worthy = [peak for peak, mass in zip(found, masses, strict=True) if not mass < masses.max() - 8]
+    return [worthy[chain % len(worthy)] for chain in range(chains)]
+
+
+def failure(peak: Peak, max_steps: int | None) -> str:
+    if peak.converged:
+        return ""
+    if len(peak.history) == (max_steps or MAX_STEPS):
+        return capped(len(peak.history))
+    return "It found no smooth peak: the density is flat, kinked or unbounded where it stopped. Try nuts."

@@ -1,0 +1,1 @@
+"""One file a model: its settings and its PyMC declaration."""

@@ -1,0 +1,37 @@
+"""The probability of a yes-or-no outcome.
+
+mu ~ Beta(a, b)
+x_n ~ Bernoulli(mu)
+"""
+
+from __future__ import annotations
+
+from bayeszoo.analytic.beta_bernoulli import BetaBernoulli
+from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
+from bayeszoo.models.core.settings import positive
+
+
+def build(data: Dataset, a: float, b: float) -> pm.Model:
+    with pm.Model() as model:
+        a, b = inputs(a=a, b=b)
+        mu = pm.Beta("mu", alpha=a, beta=b)
+        pm.Bernoulli("x", p=mu, observed=pm.Data("x_data", data.target.astype(int)))
+    return model
+
+
+MODEL = Model(
+    name="beta-bernoulli",
+    section="2.1",
+    doc=__doc__,
+    columns=Columns(target="binary"),
+    settings=(
+        Setting("a", "prior count of ones", positive, 1.0, prior=True),
+        Setting("b", "prior count of zeros", positive, 1.0, prior=True),
+    ),
+    example=Example("spector", y="grade", settings={"a": 2, "b": 2}),
+    build=build,
+    companion=BetaBernoulli,
+)
+
+if __name__ == "__main__":
+    script(__file__)

@@ -1,0 +1,50 @@
+"""Small helpers for PyMC declarations and model scripts."""
+
+from __future__ import annotations
+
+import importlib
+import runpy
+import sys
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayeszoo.data.design import Design
+
+
+class _OnFirstUse:
+    """A module that is imported when first used, so that listing models and exact fits never load PyMC."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute.startswith("__"):
+            raise AttributeError(attribute)
+        return getattr(importlib.import_module(self._name), attribute)
+
+
+if TYPE_CHECKING:
+    import pymc as pm
+    import pytensor.tensor as pt
+else:
+    pm, pt = _OnFirstUse("pymc"), _OnFirstUse("pytensor.tensor")
+
+__all__ = ["inputs", "pm", "pt", "raw_weights", "script"]
+
+
+def inputs(**values: Any) -> list[Any]:
+    """Settings as `pm.Data`, so that one compiled density serves every value of them."""
+    return [pm.Data(name, np.asarray(value, dtype=float)) for name, value in values.items()]
+
+
+def raw_weights(weights: Any, design: Design, dims: str | tuple[str, ...] = "weight") -> None:
+    """Where the inputs were centred and scaled, also record the weights in the user's units."""
+    if design.to_raw is not None:
+        pm.Deterministic("w", pm.Data("to_raw", design.to_raw) @ weights, dims=dims)
+
+
+def script(path: str) -> None:
+    """Run `bayeszoo fit` on the model in this file, as it stands, with the script's own options."""
+    sys.argv[1:1] = ["fit", path]
+    runpy.run_module("bayeszoo", run_name="__main__")

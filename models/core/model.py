@@ -1,0 +1,59 @@
+"""The record that ties a PyMC declaration to its settings, its example and its companion."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from bayeszoo.analytic.core.companion import Choice, Companion
+from bayeszoo.analytic.core.reference import Draws, Grade
+from bayeszoo.data.dataset import Columns, Dataset
+from bayeszoo.models.core.settings import Setting
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+
+@dataclass(frozen=True)
+class Example:
+    table: str  # a bundled table's name, or the path of a CSV file
+    y: str | None = None
+    x: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+def _no_defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+    return {}
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    section: str  # of PRML
+    doc: str  # the file's docstring: a title, the generative model indented, then any remarks
+    columns: Columns
+    settings: tuple[Setting, ...]
+    example: Example
+    build: Callable[..., pm.Model]  # (data, **settings)
+    companion: type[Companion]  # (data, **settings)
+    grade: Grade = "exact"  # of the example's reference
+    # Chooses each setting that is neither given nor has a fixed default, and refuses those that do not
+    # suit the data. What it returns for a given setting is ignored.
+    defaults: Callable[[Dataset, Mapping[str, Any]], Mapping[str, Choice]] = _no_defaults
+    # For a posterior with several modes: (data, rng, **settings) -> one random start for the free
+    # variables, made from the data alone.
+    start: Callable[..., Draws] | None = None
+
+    @property
+    def title(self) -> str:
+        return self.doc.strip().splitlines()[0].rstrip(".")
+
+    @property
+    def maths(self) -> list[str]:
+        return [line.strip() for line in self.doc.splitlines() if line.startswith("    ")]
+
+    @property
+    def remarks(self) -> str:
+        lines = self.doc.strip().splitlines()[1:]
+        return " ".join(line for line in lines if line and not line.startswith("    "))

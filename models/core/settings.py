@@ -1,0 +1,119 @@
+"""Typed settings, and the readers that check a value from the command line or from Python."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.data.errors import InputError, unknown
+
+type Reader = Callable[[Any], Any]  # returns plain JSON, or raises ValueError("must be ...")
+
+# Squares and products of settings must not overflow.
+LARGEST = 1e100
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    meaning: str
+    read: Reader
+    default: Any = None  # None: chosen from the data
+    prior: bool = False  # whether it is part of the prior, as against the likelihood or the model's shape
+
+
+def read_all(declared: Iterable[Setting], given: Mapping[str, Any], kind: str = "setting") -> dict[str, Any]:
+    by_name = {setting.name: setting for setting in declared}
+    values = {}
+    for name, value in given.items():
+        if name not in by_name:
+            raise unknown(kind, name, by_name)
+        if value is None:
+            continue
+        try:
+            values[name] = by_name[name].read(value)
+        except InputError:
+            raise
+        except ValueError as error:
+            raise InputError(f"{kind.capitalize()} {name} {error}; got {value!r}.") from None
+    return values
+
+
+def _decoded(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    for text in (value, f"[{value}]"):
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            continue
+    return value
+
+
+def numbers(ranks: tuple[int, ...], wanted: str, holds: Callable[[Any], Any] = np.isfinite) -> Reader:
+    """A reader of a number (rank 0), a list (1) or a matrix (2), all of whose elements pass `holds`."""
+
+    def read(value: Any) -> Any:
+        try:
+            array = np.asarray(_decoded(value), dtype=float)
+        except (TypeError, ValueError, OverflowError):
+            raise ValueError(f"must be {wanted}") from None
+        if array.ndim not in ranks or not array.size or not np.all(np.isfinite(array) & holds(array)):
+            raise ValueError(f"must be {wanted}")
+        if np.any((np.abs(array) > LARGEST) | ((array != 0) & (np.abs(array) < 1 / LARGEST))):
+            raise ValueError(f"must be between {1 / LARGEST:g} and {LARGEST:g} in size")
+        return array.tolist()
+
+    return read
+
+
+real = numbers((0,), "a number")
+positive = numbers((0,), "a positive number", lambda value: value > 0)
+fraction = numbers((0,), "a number between 0 and 1", lambda value: (value > 0) & (value < 1))
+reals = numbers((0, 1), "a number or a list of numbers")
+positives = numbers((0, 1), "a positive number or a list of them", lambda value: value > 0)
+
+
+def whole(least: int, most: int) -> Reader:
+    wanted = f"a whole number from {least:,} to {most:,}"
+    read = numbers((0,), wanted, lambda value: (value % 1 == 0) & (value >= least) & (value <= most))
+    return lambda value: int(read(value))
+
+
+def one_of(*choices: str) -> Reader:
+    def read(value: Any) -> str:
+        if str(value) not in choices:
+            raise ValueError(f"must be one of {', '.join(choices)}")
+        return str(value)
+
+    return read
+
+
+def flag(value: Any) -> bool:
+    word = str(value).lower()
+    if word not in ("true", "yes", "1", "false", "no", "0"):
+        raise ValueError("must be true or false")
+    return word in ("true", "yes", "1")
+
+
+def labels(value: Any) -> list[str]:
+    items = _decoded(value)
+    if isinstance(items, str):
+        items = items.split(",")
+    texts = [str(item).strip() for item in items] if isinstance(items, Iterable) else []
+    if len(texts) < 2 or len(set(texts)) < len(texts):
+        raise ValueError("must be a list of two or more distinct labels")
+    return texts
+
+
+def positive_definite(value: Any) -> Any:
+    """A number (times the identity), a list (the diagonal) or a matrix."""
+    array = np.asarray(numbers((0, 1, 2), "a number, a list or a matrix")(value))
+    matrix = array if array.ndim == 2 else np.diag(np.atleast_1d(array))
+    if matrix.shape[0] == matrix.shape[1] and np.all(np.diag(matrix) > 0):
+        scaled = matrix / np.sqrt(np.outer(np.diag(matrix), np.diag(matrix)))
+        if np.allclose(scaled, scaled.T, rtol=0, atol=1e-10) and np.linalg.eigvalsh(scaled)[0] > 0:
+            return array.tolist()
+    raise ValueError("must be positive, or a symmetric positive-definite matrix")

@@ -1,0 +1,40 @@
+"""The probabilities of several categories.
+
+mu ~ Dirichlet(alpha)
+x_n ~ Categorical(mu)
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bayeszoo.analytic.dirichlet_categorical import DirichletCategorical, defaults
+from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, pm, script
+from bayeszoo.models.core.settings import labels, positives
+
+
+def build(data: Dataset, alpha: float | list[float], categories: list[str]) -> pm.Model:
+    with pm.Model(coords={"category": categories}) as model:
+        concentration = pm.Data("alpha", np.full(len(categories), alpha))
+        mu = pm.Dirichlet("mu", a=concentration, dims="category")
+        pm.Categorical("x", p=mu, observed=pm.Data("x_data", data.target.astype(int)))
+    return model
+
+
+MODEL = Model(
+    name="dirichlet-categorical",
+    section="2.2",
+    doc=__doc__,
+    columns=Columns(target="category"),
+    settings=(
+        Setting("alpha", "prior count of each category", positives, 1.0, prior=True),
+        Setting("categories", "the categories in order, with any not yet seen", labels),
+    ),
+    example=Example("penguins", y="species"),
+    build=build,
+    companion=DirichletCategorical,
+    defaults=defaults,
+)
+
+if __name__ == "__main__":
+    script(__file__)

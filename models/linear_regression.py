@@ -1,0 +1,58 @@
+"""Linear regression with unknown noise.
+
+    precision ~ Gamma(a0, b0)
+    w ~ N(m0, diag(1/(alpha precision)))
+    t_n ~ N(wᵀx_n, 1/precision)
+
+If neither m0 nor alpha is given, the prior is put on the weights of (x - center)/scale, so that the fit does
+not depend on units. The weights are always reported for the raw columns.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from bayeszoo.analytic.linear_regression import LinearRegression, defaults
+from bayeszoo.data.design import linear
+from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
+from bayeszoo.models.core.settings import flag, positive, positives, reals
+
+
+def build(
+    data: Dataset, m0: Any, alpha: Any, a0: float, b0: float, intercept: bool, center: Any, scale: Any
+) -> pm.Model:
+    design = linear(data, intercept, center, scale)
+    with pm.Model(coords={"weight": design.names}) as model:
+        Phi, a0, b0 = inputs(Phi=design.features(data.x), a0=a0, b0=b0)
+        m0, alpha = inputs(m0=design.each(m0), alpha=design.each(alpha))
+        precision = pm.Gamma("precision", alpha=a0, beta=b0)
+        w = pm.Normal(design.variable, mu=m0, tau=alpha * precision, dims="weight")
+        pm.Normal("t", mu=Phi @ w, tau=precision, observed=pm.Data("t_data", data.y))
+        raw_weights(w, design)
+    return model
+
+
+MODEL = Model(
+    name="linear-regression",
+    section="3.3",
+    doc=__doc__,
+    columns=Columns(target="real", inputs="any"),
+    settings=(
+        Setting("m0", "prior mean of each weight", reals, prior=True),
+        Setting(
+            "alpha", "prior precision of each weight, as a multiple of the noise's", positives, prior=True
+        ),
+        Setting("a0", "shape of the noise precision's Gamma prior", positive, 1.0, prior=True),
+        Setting("b0", "rate of the noise precision's Gamma prior", positive, prior=True),
+        Setting("intercept", "whether there is a constant term", flag),
+        Setting("center", "subtracted from each input", reals),
+        Setting("scale", "divides each input", positives),
+    ),
+    example=Example("stackloss", y="stack_loss"),
+    build=build,
+    companion=LinearRegression,
+    defaults=defaults,
+)
+
+if __name__ == "__main__":
+    script(__file__)

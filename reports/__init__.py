@@ -1,0 +1,1 @@
+"""Terminal, HTML and figures, from a finished run."""

@@ -1,0 +1,34 @@
+"""Numbers and users' text, made fit to show."""
+
+import math
+import re
+from typing import Any
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """With control characters spelled out, so that a column's name cannot drive the terminal."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def number(value: float | None, sd: float | None = None) -> str:
+    """To four digits, or to as many more as show a hundredth of `sd`."""
+    if value is None or not math.isfinite(value):
+        return "-"
+    digits = 4
+    if sd and value:
+        digits = min(max(digits, math.floor(math.log10(abs(value))) - math.floor(math.log10(sd)) + 3), 15)
+    return (
+        f"{value:.0f}"
+        if 1e4 <= abs(value) < 1e7 and digits <= math.log10(abs(value)) + 1
+        else f"{value:.{digits}g}"
+    )
+
+
+def setting(value: Any) -> str:
+    if isinstance(value, list):
+        return "[" + ", ".join([*map(setting, value[:6]), *["..."] * (len(value) > 6)]) + "]"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.6g}" if isinstance(value, float) else "-" if value is None else str(value)

@@ -1,0 +1,61 @@
+import os
+
+# Set before NumPy loads: test processes run side by side, and a failing engine should show its traceback.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ["BAYESZOO_DEBUG"] = "1"
+
+import io
+import json
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+PUBLISHED = Path(__file__).resolve().parents[2] / "shared" / "reference"
+
+
+@dataclass
+class Finished:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out, parse_constant=lambda word: pytest.fail(f"{word} is not strict JSON"))
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs the command line in this process, in an empty folder."""
+    from bayeszoo.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["bayeszoo", *map(str, arguments)])
+        out, err = io.StringIO(), io.StringIO()
+        with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as stop:
+            main()
+        return Finished(stop.value.code or 0, out.getvalue(), err.getvalue())
+
+    return run
+
+
+@pytest.fixture
+def published():
+    """The table and the expected figures of a published answer, which are kept outside the project."""
+
+    def find(name):
+        folder = PUBLISHED / name
+        if not folder.is_dir():
+            pytest.skip(f"the published answers are not beside the project, in shared/reference/{name}")
+        return folder / "data.csv", json.loads((folder / "expected.json").read_text())
+
+    return find
