@@ -40,6 +40,11 @@ def among(cells: Text, words: Collection[str]) -> Array:
     return mask(pc.is_in(pc.ascii_lower(cells), pa.array(sorted(words), cells.type)))
 
 
+def spread_sample(cells: Text) -> Text:
+    """Some thousands of cells from all along a column, which show what kind it is."""
+    return cells.take(np.arange(0, len(cells), 1 + len(cells) // 5_000))
+
+
 def first(flags: Array) -> int:
     return int(np.argmax(flags))
 

@@ -18,6 +18,11 @@ class Conventions:
     fitted: bool = False  # whether these are new rows for a fitted model
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    marks_in_table: set[str] | None = None  # the decimal marks that any column shows, once looked for
+
+    def settle_decimal(self, mark: str) -> str:
+        self.decimal = self.decimal or mark
+        return mark
 
     @cached_property
     def categorical(self) -> list[Column]:

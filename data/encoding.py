@@ -36,7 +36,6 @@ class Encoding:
     inputs: tuple[Feature, ...]
     targets: tuple[Feature, ...]
     intercept: bool = True
-    several_targets: bool = False  # y is a matrix, even with one target
     formula: str | None = None  # for display only: `inputs` and `targets` hold what it means
     decimal: str | None = None
     dates: str | None = None
@@ -65,7 +64,7 @@ class Encoding:
         y: Any = None,
     ) -> Dataset:
         """Read new rows as the training rows were read. `y` gives target values beside an array of inputs."""
-        table = self._named(read_table(source, reading, self.decimal), outcome == "required" and y is None)
+        table = self._named(read_table(source, reading), outcome == "required" and y is None)
         if y is not None:
             table = with_target(table, y, self.target_columns)
         context = Conventions(table, reading, self.decimal, self.dates, fitted=True)
@@ -103,7 +102,6 @@ class Encoding:
             "inputs": [[each.name, expression.to_json(each.expression)] for each in self.inputs],
             "targets": [[each.name, expression.to_json(each.expression)] for each in self.targets],
             "intercept": self.intercept,
-            "several_targets": self.several_targets,
             "formula": self.formula,
             "decimal": self.decimal,
             "dates": self.dates,
@@ -122,7 +120,6 @@ class Encoding:
                 "inputs": list(inputs),
                 "targets": list(targets),
                 "intercept": bool(intercept),
-                "several_targets": bool(several),
                 "formula": str() | None as formula,
                 "decimal": "." | "," | None as decimal,
                 "dates": "dmy" | "mdy" | None as dates,
@@ -132,7 +129,7 @@ class Encoding:
                     used = tuple(_variable(column) for column in columns)
                     known = {variable.name for variable in used}
                     x, y = _features(inputs, known), _features(targets, known)
-                    return cls(used, x, y, intercept, several, formula, decimal, dates, _strings(names))
+                    return cls(used, x, y, intercept, formula, decimal, dates, _strings(names))
                 except (ValueError, OverflowError) as error:
                     problem = str(error)
             case _:
@@ -149,7 +146,7 @@ class Encoding:
 
     def _target(self, values: Sequence[Values], kept: Array, table: Table) -> Array:
         y = _matrix(self.targets, values, kept, table)
-        return y if self.several_targets else y[:, 0]
+        return y if len(self.targets) > 1 else y[:, 0]
 
     def _with_target(self, data: Dataset, kept: Array, context: Conventions) -> Dataset:
         # A prediction does not need the target, so one that cannot be used must not stop it.
@@ -169,15 +166,16 @@ class Encoding:
         if table.has_header or not (inputs or needs_target or len(table.columns) == len(targets)):
             return table
         used = [name for name in self.table_names if name in inputs + targets]
-        layouts = [self.table_names, used, [name for name in self.table_names if name not in targets]]
-        layouts.append([name for name in used if name in inputs])
-        for names in layouts:
+        untargeted = [name for name in self.table_names if name not in targets]
+        for names in (
+            (self.table_names, used) if needs_target else (self.table_names, inputs, untargeted, used)
+        ):
             if len(names) == len(table.columns):
                 pairs = zip(table.columns, names, strict=True)
                 columns = tuple(replace(column, name=name, unnamed=False) for column, name in pairs)
                 note = f"The columns have no names, and are taken to be {listed(names)}, in that order."
                 return replace(table, columns=columns, notes=(*table.notes, note))
-        needed = used if needs_target else layouts[-1]
+        needed = used if needs_target else inputs
         raise InputError(
             f"{table.name} has {counted(len(table.columns), 'column')} and no header, but the model needs "
             f"{listed(needed)}. Name the columns, or give exactly these."

@@ -125,7 +125,7 @@ def given_levels(categories: str | Sequence[object]) -> tuple[str, ...]:
     levels = tuple(_plain(str(item).lower() if isinstance(item, bool) else str(item)) for item in items)
     if not levels or "" in levels or len(set(levels)) < len(levels) or len(levels) > limits.MAX_LEVELS:
         raise InputError(
-            f"categories must be 1 to {limits.MAX_LEVELS:,} different labels, none empty; got {listed(levels)}."
+            f"categories must be 1 to {limits.MAX_LEVELS:,} different labels; got {listed(levels)}."
         )
     return levels
 
@@ -159,7 +159,11 @@ def _plain(cell: str) -> str:
 
 
 def _loose(label: str) -> str | float:
-    return float(label.replace(",", ".")) if _NUMBER.fullmatch(label) else folded(label)
+    return float(label.replace(",", ".")) if _NUMBER.fullmatch(label) else _word(label)
+
+
+def _word(label: str) -> str:
+    return re.sub(r"(?<=[^\W\d]{2})\.$", "", folded(label))
 
 
 def _truth(label: str) -> int | None:
@@ -172,10 +176,10 @@ def _pair_of(labels: Sequence[str]) -> tuple[str, str] | None:
 
 
 def _merge_cases(counts: dict[str, int], column: Column, context: Conventions) -> dict[str, int]:
-    """Take Red and red as one label. Short codes such as AA, Aa and aa differ on purpose, and stay apart."""
+    """Take Red, red and "red." as one label. Short codes such as AA and Aa differ on purpose."""
     groups = defaultdict(list)
     for label in sorted(counts, key=lambda label: (-counts[label], label)):
-        groups[folded(label)].append(label)
+        groups[_word(label)].append(label)
     merged = {}
     for key, group in groups.items():
         usual = all(
@@ -184,13 +188,13 @@ def _merge_cases(counts: dict[str, int], column: Column, context: Conventions) -
         if len(group) > 1 and usual and (len(key) > 2 or key == "no"):
             merged[group[0]] = sum(counts[label] for label in group)
             context.notes.append(
-                f"Column {column.name!r}: {listed(group)} are read as one label; --categorical keeps them apart."
+                f"Column {column.name!r}: {listed(group)} are one label, unless named in --categorical."
             )
             continue
         merged |= {label: counts[label] for label in group}
         if len(group) > 1:
             context.warnings.append(
-                f"Column {column.name!r}: {listed(group)} differ only in letter case, and are separate labels."
+                f"Column {column.name!r}: {listed(group)} look alike, but are separate labels."
             )
     return merged
 
@@ -199,8 +203,8 @@ def _warn_of_numbers(counts: dict[str, int], column: Column, context: Convention
     numbers = [label for label in counts if _NUMBER.fullmatch(label)]
     if 0 < len(numbers) < len(counts):
         context.warnings.append(
-            f"Column {column.name!r} mixes text with numbers ({listed(numbers, 3)}), and is read as categories. "
-            "If that is right, name it in --categorical."
+            f"Column {column.name!r} mixes text with numbers ({listed(numbers, 3)}), and is read as "
+            "categories. If that is right, name it in --categorical."
         )
 
 

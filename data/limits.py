@@ -8,8 +8,9 @@ MAX_CELLS = 250_000_000  # rows times columns: 2 GB as doubles
 MAX_LEVELS = 1_000  # labels in one category column
 MAX_FILE_BYTES = 4 * 2**30
 MAX_WORKBOOK_BYTES = 200 * 2**20  # a sheet unpacks to many times its size
+MAX_SHEET_CELLS = 30_000_000
 MAX_FORMULA_CHARACTERS = 5_000
-MAX_FORMULA_TERMS = 2_000
+MAX_FORMULA_TERMS = 5_000
 
 
 def check_shape(name: str, rows: int, columns: int) -> None:
@@ -24,6 +25,14 @@ def check_shape(name: str, rows: int, columns: int) -> None:
         raise InputError(
             f"{name} has over {MAX_CELLS:,} cells (rows times columns), which is the limit. "
             "Use fewer columns or a sample of the rows."
+        )
+
+
+def check_sheet(name: str, rows: int, columns: int) -> None:
+    if rows * columns > MAX_SHEET_CELLS:
+        raise InputError(
+            f"{name} has a sheet of {rows:,} rows by {columns:,} columns; the limit is {MAX_SHEET_CELLS:,} "
+            "cells. Delete any stray cells far from the table, or save it as CSV."
         )
 
 

@@ -80,13 +80,14 @@ def load(
         for variable in used[len(targets) :]
         if variable.kind == "category" and len(variable.levels) == 1
     ]
+    if intercept is not False and columns.target is not None:
+        x_features = [_apart_from_intercept(feature) for feature in x_features]
     _check_inputs(x_features, columns, context)
     encoding = Encoding(
         variables=used,
         inputs=tuple(x_features),
         targets=tuple(y_features),
         intercept=intercept is not False,
-        several_targets=len(y_features) > 1,
         formula=formula,
         decimal=context.decimal or reading.decimal or table.decimal,
         dates=context.dates or reading.dates,
@@ -111,6 +112,10 @@ def _plain_features(inputs: Sequence[Variable], has_constant: bool, context: Con
             context.notes.append(f"Column {name!r} is a category, with {listed(levels[:1])} as its baseline.")
         has_constant = True  # a full set of dummies sums to one
     return features
+
+
+def _apart_from_intercept(feature: Feature) -> Feature:
+    return replace(feature, name="Intercept (column)") if feature.name == "Intercept" else feature
 
 
 def _check_inputs(features: Sequence[Feature], columns: Columns, context: Conventions) -> None:

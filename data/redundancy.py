@@ -16,8 +16,8 @@ _MOST_WARNINGS = 10
 
 def redundancy_warnings(data: Dataset, columns: Columns) -> tuple[str, ...]:
     """Constant and collinear columns, whatever their units and origins."""
-    if len(data) < 2:
-        return ()
+    if len(data) == 1:
+        return (f"With one row, {listed(data.x_names)} are collinear.",) if len(data.x_names) > 1 else ()
     low, high = data.x.min(axis=0), data.x.max(axis=0)
     found = [
         f"Column {name!r} is constant: every row has {number_label(float(value))}."
@@ -35,8 +35,8 @@ def redundancy_warnings(data: Dataset, columns: Columns) -> tuple[str, ...]:
     centred = data.intercept or columns.target is None
     if len(varying) + centred > len(data):
         found.append(
-            f"There are {counted(len(varying), 'column')} and only {counted(len(data), 'row')}, so the columns "
-            f"({listed([data.x_names[index] for index in varying])}) are collinear and the prior matters."
+            f"There are {counted(len(varying), 'column')} and only {counted(len(data), 'row')}, so "
+            f"{listed([data.x_names[index] for index in varying])} are collinear and the prior matters."
         )
     elif 1 < len(varying) <= _MOST_COLUMNS and columns.input_kind == "real":
         correlation = _correlation(data.x, varying, low[varying], high[varying], centred)
@@ -47,7 +47,7 @@ def redundancy_warnings(data: Dataset, columns: Columns) -> tuple[str, ...]:
 
 
 def _correlation(x: Array, varying: Array, low: Array, high: Array, centred: bool) -> Array:
-    """By blocks, so that a large table is never copied. Without an intercept, the origin is part of the model."""
+    """By blocks, so that a large table is never copied. Without an intercept, the origin matters."""
     size = np.maximum(np.abs(low), np.abs(high))
     origin = x[0, varying] if centred else np.zeros(len(varying))
     gram, total = np.zeros((len(varying), len(varying))), np.zeros(len(varying))

@@ -2,28 +2,44 @@
 
 from __future__ import annotations
 
+import gzip
+import io
 import os
 import sys
+import zlib
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from difflib import get_close_matches
+from pathlib import Path
+from typing import IO, Any
 
+import pyarrow as pa
+
+from bayeszoo.data import limits
+from bayeszoo.data.delimited import read_delimited
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.memory import table_of
 from bayeszoo.data.reading import Reading
-from bayeszoo.data.table import Table, counted
+from bayeszoo.data.table import Table, counted, listed
+
+_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_table(source: Any, reading: Reading, decimal: str | None = None) -> Table:
-    if isinstance(source, str | os.PathLike):
-        import pandas as pd
-
-        frame = pd.read_csv(sys.stdin if source == "-" else source, float_precision="round_trip")
-        table = table_of(frame, os.path.basename(source))
+def read_table(source: Any, reading: Reading) -> Table:
+    if isinstance(source, str) and source == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError("'-' reads a table from standard input, but nothing is piped in.")
+        table = _read_stream(getattr(sys.stdin, "buffer", sys.stdin), "standard input", reading)
+    elif isinstance(source, str | os.PathLike):
+        table = _read_file(Path(os.path.expanduser(source)), reading)  # noqa: PTH111  (Path's raises on ~name)
+    elif isinstance(source, io.IOBase):
+        table = _read_stream(source, "the table", reading)
     else:
         table = table_of(source)
-    if table.rows == 0 or not table.columns:
-        raise InputError(f"{table.name} has no rows.")
+    if not table.columns:
+        raise InputError(f"{table.name} is empty.")
+    if table.rows == 0:
+        raise InputError(f"{table.name} has a header ({listed(table.names)}) but no rows of data.")
     return table
 
 
@@ -39,7 +55,68 @@ def with_target(table: Table, y: Any, names: Sequence[str] = ()) -> Table:
     names = names or [f"y{column.name[1:]}" if column.unnamed else column.name for column in target.columns]
     if shared := [name for name in names if name in table.names]:
         raise InputError(f"{table.name} already has a column {shared[0]!r}. Pass its name as y, or drop it.")
-    added = (
-        replace(column, name=name, unnamed=True) for column, name in zip(target.columns, names, strict=True)
-    )
+    pairs = zip(target.columns, names, strict=True)
+    added = (replace(column, name=name, unnamed=True) for column, name in pairs)
     return replace(table, columns=(*table.columns, *added))
+
+
+def _read_file(path: Path, reading: Reading) -> Table:
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Name a table: a CSV, xlsx or Parquet file.")
+        limits.check_bytes(path.name, path.stat().st_size)
+        with path.open("rb") as stream:
+            content = stream.read() if path.is_file() else _bounded(stream, path.name)
+    except FileNotFoundError:
+        nearest = get_close_matches(path.name, [other.name for other in path.parent.glob("*")], n=1)
+        hint = f" Did you mean {path.with_name(nearest[0])}?" if nearest else ""
+        raise InputError(f"There is no file {path}.{hint}") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    return _read_content(content, os.fsencode(path.name).decode(errors="replace"), reading)
+
+
+def _read_stream(stream: Any, name: str, reading: Reading) -> Table:
+    if isinstance(stream, io.TextIOBase):
+        return _read_content(stream.read().encode(errors="replace"), name, replace(reading, encoding="utf-8"))
+    return _read_content(_bounded(stream, name), name, reading)
+
+
+def _bounded(stream: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
+    content = io.BytesIO()
+    while block := stream.read(2**24):
+        content.write(block)
+        limits.check_bytes(name, content.tell())
+    return content.getvalue()
+
+
+def _read_content(content: bytes, name: str, reading: Reading) -> Table:
+    """The format is told by the content, as extensions are often wrong and standard input has none."""
+    if content.startswith(b"\x1f\x8b"):
+        try:
+            content = _bounded(gzip.GzipFile(fileobj=io.BytesIO(content)), name)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"{name} is a damaged gzip file ({error}). Save it again.") from None
+    if content.startswith(_WORKBOOK_MARKS):
+        from bayeszoo.data.workbook import read_workbook
+
+        return read_workbook(content, name, reading)
+    if reading.sheet is not None:
+        raise InputError(f"--sheet is for workbooks, and {name} is not one.")
+    if content.startswith(b"PAR1\x15"):
+        return _read_parquet(content, name)
+    return read_delimited(content, name, reading)
+
+
+def _read_parquet(content: bytes, name: str) -> Table:
+    from pyarrow import parquet
+
+    try:
+        file = parquet.ParquetFile(pa.BufferReader(content))
+        limits.check_shape(name, file.metadata.num_rows, file.metadata.num_columns)
+        frame = file.read().to_pandas(split_blocks=True, self_destruct=True)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{name} is a damaged Parquet file ({error}). Save it again.") from None
+    if any(frame.index.names):  # a named index is a column, as it would be in a CSV
+        frame = frame.reset_index(allow_duplicates=True)
+    return table_of(frame, name)

@@ -14,6 +14,9 @@ from bayeszoo.data.errors import InputError, unknown
 
 type Names = str | int | Sequence[str | int]
 
+# Colour codes and control characters would also act on the terminal that prints a name.
+_UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\ufeff\u200b]")
+
 
 @dataclass(frozen=True, eq=False)
 class Column:
@@ -54,7 +57,9 @@ class Table:
         return not all(column.unnamed for column in self.columns)
 
     def fault(self, column: Column, row: int, problem: str) -> InputError:
-        return InputError(f"{self.name}, {self.place(row)}, column {column.name!r}: {problem}")
+        return InputError(
+            f"{self.name}, {self.place(row)}, column {column.name!r}: {problem}{self._unsplit()}"
+        )
 
     def find(self, name: str) -> Column | None:
         """The column of that name: exactly, else in any letter case, else with any spacing."""
@@ -76,7 +81,7 @@ class Table:
         if not self.has_header and name.isdecimal() and 1 <= int(name) <= len(self.columns):
             return self.columns[int(name) - 1]
         advice = "" if self.has_header else " No header was found; if the first row is one, pass --header."
-        raise InputError(f"{self.name}: {unknown('column', name, self.names)}{advice}")
+        raise InputError(f"{self.name}: {unknown('column', name, self.names)}{advice}{self._unsplit()}")
 
     def select(self, names: Names) -> list[Column]:
         """The columns that a name, a list or comma-separated names ask for, each once."""
@@ -85,6 +90,10 @@ class Table:
         else:
             wanted = [str(name) for name in ([names] if isinstance(names, int) else names)]
         return list(dict.fromkeys(self.column(name) for name in wanted))
+
+    def _unsplit(self) -> str:
+        suspect = self.separator and len(self.columns) == 1 and re.search(r"[,;:|~^]", self.names[0])
+        return " If this is several columns, name their separator with --sep." if suspect else ""
 
     def _split(self, text: str) -> list[str]:
         # A name may hold commas itself, so the longest run of pieces that names a column wins.
@@ -100,7 +109,7 @@ class Table:
 
 def tidy(text: str) -> str:
     """Text without the differences that no one can see."""
-    return " ".join(unicodedata.normalize("NFC", re.sub("[\ufeff\u200b\0]", "", text)).split())
+    return " ".join(unicodedata.normalize("NFC", _UNSEEN.sub("", text)).split())
 
 
 def folded(text: str) -> str:

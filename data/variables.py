@@ -8,11 +8,11 @@ from typing import Literal
 import numpy as np
 
 from bayeszoo.data import labels
-from bayeszoo.data.cells import MISSING_VALUES, among, first, number_label
+from bayeszoo.data.cells import MISSING_VALUES, among, first, number_label, spread_sample
 from bayeszoo.data.conventions import Conventions
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.dates import date_share, read_dates
-from bayeszoo.data.numerals import number_share, read_numbers
+from bayeszoo.data.dates import date_like, read_dates
+from bayeszoo.data.numerals import number_like, read_numbers
 from bayeszoo.data.table import Column, listed
 
 type Kind = Literal["real", "count", "date", "binary", "category"]
@@ -37,7 +37,7 @@ class Values:
 
 
 def kind_of(column: Column, context: Conventions) -> Kind:
-    """What an input holds. A column that is mostly numbers is one of numbers, so its stray words are errors."""
+    """What an input holds. Mostly numbers means numbers, so that stray words among them are errors."""
     if column.order is not None or column in context.categorical:
         return "category"
     if not column.is_text:
@@ -45,10 +45,10 @@ def kind_of(column: Column, context: Conventions) -> Kind:
     present = column.cells.filter(~among(column.cells, MISSING_VALUES))
     if len(present) == 0:
         return "real"
-    sample = present.take(np.arange(0, len(present), 1 + len(present) // 5_000))
-    if date_share(sample) >= 0.5:
+    sample = spread_sample(present)
+    if date_like(sample).mean() >= 0.5:
         return "date"
-    return "real" if number_share(sample) >= 0.5 else "category"
+    return "real" if number_like(sample).mean() >= 0.5 else "category"
 
 
 def learn(column: Column, kind: Kind, context: Conventions, levels: tuple[str, ...] | None = None) -> Values:
