@@ -1,0 +1,112 @@
+"""Printing in which no text is ever read as markup, and no digit is ever cut off."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len, chop_cells
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from bayeszoo.reports.parameters import Group
+from bayeszoo.reports.text import printable
+
+VERDICT_STYLES = {
+    "agrees": "green",
+    "approximate": "cyan",
+    "disagrees": "bold red",
+    "inconclusive": "yellow",
+    "unverified": "magenta",
+    "skipped": "dim",
+}
+GAP = "  "
+WIDEST = 120
+
+
+def fresh_console() -> Console:
+    """For standard output as it is now, which may have been redirected."""
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.width = max(40, min(console.width, WIDEST))
+    return console
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def verdict(word: str) -> Text:
+    return Text(word, VERDICT_STYLES.get(word, ""))
+
+
+def heading(console: Console, text: str) -> None:
+    console.print()
+    console.print(plain(text, "bold"))
+
+
+def say(console: Console, text: str, style: str = "") -> None:
+    if text:
+        show_rows(console, [[plain(text, style)]])
+
+
+def show_rows(console: Console, rows: Iterable[Sequence[str | Text]], header: Sequence[str] = ()) -> None:
+    """Indented columns of words, which wrap."""
+    cells = [[plain(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
+    if not cells:
+        return
+    table = Table(
+        box=None, padding=(0, 2, 0, 0), pad_edge=False, show_header=bool(header), header_style="dim"
+    )
+    for index in range(len(cells[0])):
+        table.add_column(header[index] if header else "", overflow="fold")
+    for row in cells:
+        table.add_row(*row)
+    for segments in console.render_lines(Padding(table, (0, 0, 0, 2)), pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        console.print(line, soft_wrap=True)
+
+
+def _widths(group: Group) -> list[int]:
+    widths = [max(map(cell_len, [name, *cells])) for name, cells in group.columns.items()]
+    widths[0] += max(0, cell_len(printable(group.source)) - sum(widths) - len(GAP) * (len(widths) - 1))
+    return widths
+
+
+def _span(groups: Iterable[Group]) -> int:
+    return sum(1 + sum(width + len(GAP) for width in _widths(group)) for group in groups)
+
+
+def _name_width(console: Console, names: Sequence[str]) -> int:
+    return min(max(cell_len(printable(name)) for name in names), console.width // 3)
+
+
+def packed(console: Console, names: Sequence[str], groups: Sequence[Group]) -> list[list[Group]]:
+    """Split into tables that fit the width, with the reference repeated in each."""
+    room = console.width - len(GAP) - _name_width(console, names)
+    lead = [group for group in groups[:1] if group.source == "reference"]
+    tables = [list(lead)] if groups else []
+    for group in groups[len(lead) :]:
+        if tables[-1] and _span([*tables[-1], group]) > room:
+            tables.append(list(lead) if _span([*lead, group]) <= room else [])
+        tables[-1].append(group)
+    return tables
+
+
+def show_numbers(console: Console, names: Sequence[str], groups: Sequence[Group]) -> None:
+    """A long name folds onto more lines. Numbers never do."""
+    room = _name_width(console, names)
+    widths = [_widths(group) for group in groups]
+
+    def line(name: str, cells: Iterable[Iterable[str]], style: str = "") -> None:
+        blocks = (GAP.join(map(str.rjust, row, sizes)) for row, sizes in zip(cells, widths, strict=True))
+        text = GAP + name + " " * (room - cell_len(name)) + "".join(f"{GAP} {block}" for block in blocks)
+        console.print(Text(text.rstrip(), style), soft_wrap=True)
+
+    titles = (f"{GAP} " + printable(group.source).rjust(_span([group]) - len(GAP) - 1) for group in groups)
+    console.print(Text(GAP + " " * room + "".join(titles), "bold"), soft_wrap=True)
+    line("", (group.columns for group in groups), "dim")
+    for index, name in enumerate(names):
+        *above, last = chop_cells(printable(name), room) or [""]
+        for part in above:
+            console.print(Text(GAP + part), soft_wrap=True)
+        line(last, ([cells[index] for cells in group.columns.values()] for group in groups))

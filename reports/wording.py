@@ -1,0 +1,99 @@
+"""What the terminal and the pages both say about a run, as plain text."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from bayeszoo.data.dataset import Dataset
+from bayeszoo.inference.fit import Fit
+from bayeszoo.inference.record import RunRecord
+from bayeszoo.reports.text import counted, listed, number, sentence, setting
+
+VERDICTS = {
+    "agrees": "Every check against the reference holds.",
+    "approximate": "An approximation converged, and differs from the reference in the way stated.",
+    "disagrees": "A method that should be right is wrong by more than its own error.",
+    "inconclusive": "It did not converge, or there are too few effective draws to tell.",
+    "unverified": "It looks healthy, and there is nothing to hold it against.",
+    "skipped": "The method does not apply here.",
+}
+GRADES = {
+    "exact": "The reference is exact: {}.",
+    "numerical": "The reference is computed numerically: {}.",
+    "simulated": "The reference is simulated, and has a Monte Carlo error of its own: {}.",
+    "none": "There is no reference posterior, so only diagnostics are checked: {}.",
+}
+EVIDENCE = {"estimate": "an estimate", "bound": "a lower bound", "approximation": "an approximation"}
+
+
+def data_line(data: Dataset) -> str:
+    parts = [counted(len(data), "row")]
+    if data.y_names:
+        parts.append(f"target {listed(data.y_names)}")
+    if data.x_names:
+        role = "input" if data.y_names else "column"
+        parts.append(f"{role}{'s' * (len(data.x_names) > 1)} {listed(data.x_names)}")
+    return "; ".join(parts) + "." + (f" Source: {sentence(data.source)}" if data.source else "")
+
+
+def reference_line(truth: Mapping[str, Any]) -> str:
+    return GRADES[truth["grade"]].format(truth["method"].rstrip(".")).replace(": .", ".")
+
+
+def settings_in_force(run: RunRecord, prior: bool) -> list[tuple[str, str, str, str]]:
+    """The name, value, meaning and origin of those that are part of the prior, or of the others."""
+    values, origins = run.problem.settings, run.problem.origins
+    return [
+        (each.name, setting(values[each.name]), each.meaning, origins.get(each.name, ""))
+        for each in run.problem.model.settings
+        if each.prior == prior and values.get(each.name) is not None
+    ]
+
+
+def evidences(run: RunRecord) -> list[tuple[str, str, str]]:
+    """For each source that has a log evidence: its name, the value, and what kind of figure that is."""
+    rows = []
+    if (value := run.truth.get("log_evidence")) is not None:
+        rows.append(("reference", _with_error(value, run.truth["log_evidence_error"]), run.truth["grade"]))
+    for name, fit in run.fits.items():
+        if fit.estimate is not None and "log_evidence" in (figures := fit.estimate.figures):
+            shown = _with_error(figures["log_evidence"], figures.get("log_evidence_error"))
+            rows.append((name, shown, EVIDENCE.get(fit.estimate.evidence, "")))
+    return rows
+
+
+def _with_error(value: float, error: float | None) -> str:
+    shown = f"{value:.3f}" if abs(value) < 1e12 else number(value)
+    return f"{shown} ± {error:.2g}" if error and error >= 5e-4 else shown
+
+
+def remarks(fit: Fit) -> list[str]:
+    """What there is to say about a fit beyond its verdict."""
+    lines = []
+    if fit.first_try is not None:
+        lines.append(f"This is a second, longer run. The first was {_as_said(fit.first_try)}")
+    if fit.estimate is not None:
+        lines += fit.estimate.notes
+        if (value := fit.estimate.figures.get("log_likelihood")) is not None:
+            lines.append(f"Its log likelihood is {_with_error(value, None)}.")
+    return lines
+
+
+def _as_said(fit: Fit) -> str:
+    return f"judged “{fit.verdict}”: {fit.reason}"
+
+
+def tally(fits: Iterable[Fit]) -> str:
+    counts = Counter(fit.verdict for fit in fits)
+    words = {"agrees": "agree", "disagrees": "disagree"}
+    parts = [
+        f"{count} {words.get(word, word) if count > 1 else word}"
+        for word in VERDICTS
+        if (count := counts[word])  # type: ignore[index]
+    ]
+    return f"{counted(counts.total(), 'fit')}: {listed(parts)}." if parts else "No method was run."
+
+
+def command(run: RunRecord) -> str:
+    return run.command or shlex.join(["bayeszoo", "fit", run.problem.model.name])
