@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from array import array
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import batched, islice
+from operator import add
 from typing import Any
 
 import pyarrow as pa
@@ -22,6 +24,7 @@ from bayeszoo.data.table import Table, counted, folded
 
 LARGE_BYTES = 2**18
 _TAIL_ROWS = 30
+_COMMENT_OR_RULE = re.compile(rb"^(?:#|[-=+|:_ \t,;]*(?:---|===|___))", re.MULTILINE)
 _NULLS = sorted({spell(word) for word in MISSING_VALUES for spell in (str.lower, str.upper, str.title)})
 
 
@@ -39,19 +42,23 @@ def read_delimited(content: bytes, name: str, reading: Reading) -> Table:
     def rows() -> Iterator[Row]:
         return _data_rows(content, separator, layout, name)
 
+    line_of: Callable[[int], int]
     if len(content) >= LARGE_BYTES and (fast := _read_regular(content, separator, layout, reading, rows)):
         cells, decimal = fast
-
-        def line_of(row: int) -> int:
-            return next(islice(rows(), row, None)).line
+        one_line_each = lines + (not content.endswith(b"\n")) == layout.first_line - 1 + len(cells[0])
+        line_of = partial(add, layout.first_line) if one_line_each else partial(_find_line, rows)
     else:
         cells, numbers = _read_rows(rows(), layout, name, notes)
-        decimal, line_of = None, numbers.__getitem__  # type: ignore[assignment]
+        decimal, line_of = None, numbers.__getitem__
 
     def place(row: int) -> str:
         return f"row {row + 1} (line {line_of(row)})"
 
     return Table(name, layout.columns(cells), len(cells[0]), place, tuple(notes), separator, decimal)
+
+
+def _find_line(rows: Callable[[], Iterator[Row]], index: int) -> int:
+    return next(islice(rows(), index, None)).line
 
 
 def _data_rows(content: bytes, separator: str, layout: Layout, name: str) -> Iterator[Row]:
@@ -136,6 +143,9 @@ def _read_regular(
     names = [str(index) for index in range(layout.width)]
     decimal, numeric = _plain_columns(head, separator, layout, reading)
     for floats in (numeric, set()) if numeric else (set[int](),):
+        # A comment or a drawn rule fails as a number, but would pass as text.
+        if not floats and _COMMENT_OR_RULE.search(content, start):
+            return None
         types = {key: pa.float64() if int(key) in floats else pa.large_string() for key in names}
         try:
             table = csv.read_csv(
@@ -158,15 +168,11 @@ def _read_regular(
 
 def _is_regular(content: bytes, start: int, end: int, separator: str, layout: Layout, quoted: bool) -> bool:
     """Whether Arrow would see the same rows and cells as the row-by-row reader."""
-    if any(content.find(mark, start) >= 0 for mark in (b"#", b"---", b"===", b"___") if mark[:1] in content):
-        marked = re.compile(rb"^#|^[-=+|:_ \t,;]*(?:---|===|___)", re.MULTILINE)
-        if marked.search(content, start):
-            return False
     if quoted and (content.count(b'"', start) % 2 or content.find(separator.encode() + b' "', start) >= 0):
         return False
     if separator == WHITESPACE and any(gap in content for gap in (b"  ", b"\t", b" \n", b"\n ")):
         return False
-    last = content[max(content.rfind(b"\n", 0, end), 0) + 1 : end]
+    last = content[content.rfind(b"\n", 0, end) + 1 : end]
     try:
         tail = [Row(0, ()), *split_rows(last, separator, "")]
     except InputError:

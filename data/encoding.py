@@ -44,7 +44,10 @@ class Encoding:
     @property
     def input_columns(self) -> tuple[str, ...]:
         """The columns that a table needs for predictions."""
-        return _columns_of(self.inputs)
+        # A category with one label gives no input, yet another label in new rows must still be refused.
+        used = _columns_of(self.inputs)
+        accounted = {*used, *self.target_columns}
+        return used + tuple(each.name for each in self.variables if each.name not in accounted)
 
     @property
     def target_columns(self) -> tuple[str, ...]:
@@ -138,11 +141,13 @@ class Encoding:
 
     def _read(self, names: Sequence[str], context: Conventions) -> list[Values]:
         wanted = set(names)
-        return [
-            variables.read(context.table.column(variable.name), variable, context)
-            for variable in self.variables
-            if variable.name in wanted
-        ]
+        values, dropped = [], np.zeros(context.table.rows, dtype=bool)
+        # Categories come last: a label that training lost with its incomplete row is then no error.
+        for variable in sorted(self.variables, key=lambda variable: variable.kind == "category"):
+            if variable.name in wanted:
+                values.append(variables.read(context.table.column(variable.name), variable, context, dropped))
+                dropped |= np.isnan(values[-1].numbers)
+        return values
 
     def _target(self, values: Sequence[Values], kept: Array, table: Table) -> Array:
         y = _matrix(self.targets, values, kept, table)

@@ -96,15 +96,16 @@ def binary_levels(column: Column, context: Conventions, given: Sequence[str] | N
     raise context.table.fault(column, spellings.first_row(stray), problem + advice)
 
 
-def codes(column: Column, levels: tuple[str, ...], context: Conventions) -> Array:
-    """Each row's index in `levels`, or NaN."""
+def codes(column: Column, levels: tuple[str, ...], context: Conventions, dropped: Array | None) -> Array:
+    """Each row's index in `levels`, or NaN. Only rows already `dropped` may hold an unknown label."""
     exact = {level: index for index, level in enumerate(levels)}
     loose = defaultdict(list)
     for level, index in exact.items():
         loose[_loose(level)].append(index)
     truths = {_truth(level): index for level, index in exact.items()}
     spellings, found = _spellings(column), list[float]()
-    for label in spellings.labels:
+    needed = np.bincount(spellings.rows, None if dropped is None else ~dropped, len(spellings.labels))
+    for label, is_needed in zip(spellings.labels, needed, strict=True):
         if label in exact:
             found.append(exact[label])
         elif folded(label) in MISSING_VALUES and folded(label) not in loose.keys() - MISSING_LABELS:
@@ -113,6 +114,8 @@ def codes(column: Column, levels: tuple[str, ...], context: Conventions) -> Arra
             found.append(near[0])
         elif len(levels) == 2 and truths.keys() == {0, 1} and _truth(label) is not None:
             found.append(truths[_truth(label)])
+        elif not is_needed:
+            found.append(np.nan)
         else:
             seen = " The model was not fitted with it." if context.fitted else ""
             problem = f"{unknown('category', shortened(label), levels)}{seen}"

@@ -23,6 +23,10 @@ _UNITS = re.compile(rf"[(\[].*[)\]]|(?:in )?(?:{UNIT})|units?|-?")
 _TOTAL = re.compile(r"(?:grand )?totals?|sum|summe|gesamt|totaal|totale|итого|合计|合計", re.IGNORECASE)
 _AVERAGE = re.compile(r"average|mean|median|count|min|max", re.IGNORECASE)
 _REMARK = re.compile(r"#(?:\s|$|#)|(?:sources?|notes?)\b.*:|\*+ ?\w|\(\d+ rows?\b", re.IGNORECASE)
+_METADATA = re.compile(
+    r"author|created|date|exported|file|generated|period|project|report|source|title|version|year",
+    re.IGNORECASE,
+)
 _OUTCOMES = frozenset({"yes", "no", "true", "false", "heads", "tails"})
 
 
@@ -90,6 +94,8 @@ class Head:
         """Rows that are surely data: the later of the wide ones."""
         sizes = self.present.sum(axis=1)
         wide = np.flatnonzero(sizes >= min(2, np.sort(sizes)[len(sizes) * 2 // 3]))
+        if len(wide) == 1 and wide[0] < len(sizes) - 1:  # a header over rows that all have gaps
+            return np.arange(wide[0] + 1, len(sizes))
         return wide[len(wide) // 2 :]
 
     @cached_property
@@ -135,8 +141,9 @@ class Head:
         return self.present[self.body].mean(axis=0) >= 0.5
 
     def _is_wide(self, index: int) -> bool:
-        opening = self.rows[index].filled[0]
-        if opening.endswith(":") or (_REMARK.match(opening) and self.present[index].sum() == 1):
+        opening, closing = self.rows[index].filled[0], self.rows[index].filled[-1]
+        is_key = opening.endswith(":") and (opening == closing or not closing.endswith(":"))
+        if is_key or (_REMARK.match(opening) and self.present[index].sum() == 1):
             return False
         # A header may leave the name of an index column empty, and a data row may have gaps.
         indexed = self._live[0] and not self.present[index, 0] and self._live.sum() == 2
@@ -174,6 +181,8 @@ class Head:
     def _find_header(self, wide: list[int]) -> int | None:
         if not self.valued.any():
             top = wide[0]
+            if top + 2 < len(self.rows) and self.rows[top + 1].after_gap and self._outranks(top + 1, top):
+                top += 1
             return (
                 None if self._recurs(top) or set(map(str.lower, self.rows[top].filled)) <= _OUTCOMES else top
             )
@@ -191,20 +200,22 @@ class Head:
         if self._is_units(later):
             return False
         above, below = self.rows[earlier].filled, self.rows[later].filled
-        set_apart = self.rows[later].after_gap and (self.width > 1 or " " in above[0])
-        return set_apart or (len(set(above)) < len(set(below)) and self.words[later].sum() == len(below))
+        if self.words[later].sum() == len(below) > len(set(above)):
+            return True  # names under the headings of groups of columns
+        # Words in two columns of values are no accident; in one, the row above must read like a title.
+        titled = " " in above[0] or bool(_METADATA.fullmatch(above[0]))
+        unmistakable = self.words[later, self.valued].sum() > 1 or (titled and not self._has_label(later))
+        return self.rows[later].after_gap and bool(unmistakable)
+
+    def _has_label(self, index: int) -> bool:
+        return bool((self.words[index] & (self.text[index + 1 :] == self.text[index])).any())
 
     def _is_metadata(self, index: int) -> bool:
         """A line such as "Year,2024", in a short block that a blank row and a header follow."""
-        if self.present[index].sum() != 2 or not self.words[index, 0]:
+        if self.present[index].sum() != 2 or not self.words[index, 0] or self._has_label(index):
             return False
-        below = next(
-            (other for other in range(index + 1, min(len(self.rows), 12)) if self.rows[other].after_gap), 0
-        )
-        keys = self.text[:, 0].tolist()
-        return (
-            bool(below) and self._is_names(below) and keys.count(keys[index]) == keys.count(keys[below]) == 1
-        )
+        below = [other for other in range(index + 1, min(len(self.rows), 12)) if self.rows[other].after_gap]
+        return bool(below) and self._is_names(below[0]) and self._outranks(below[0], 0)
 
     def _is_units(self, index: int) -> bool:
         if index >= len(self.rows) - 1 or self.values[index].any():

@@ -26,7 +26,10 @@ def table_of(source: Any, name: str = "the table") -> Table:
     columns = []
     for position, (label, values) in enumerate(frame.items()):
         title = default_name(position, width) if unnamed else _title(label)
-        cells, order = _cells(values, title)
+        try:
+            cells, order = _cells(values, title)
+        except (OverflowError, UnicodeError) as error:
+            raise InputError(f"{name}, column {title!r} cannot be read: {error}.") from None
         columns.append(Column(title, cells, order, unnamed))
     return Table(name, tuple(columns), rows)
 

@@ -141,7 +141,7 @@ def _stray(column: Column, stray: Array, missing: Array, context: Conventions) -
     infinite = matches(column.cells.slice(row, 1), _INFINITE)[0]
     problem = f"{_cell(column, row)} is not a {'finite ' if infinite else ''}number"
     if stray.sum() > 1:
-        problem += f", nor are {int(stray.sum()) - 1:,} more cells"
+        problem += f" (the first of {int(stray.sum()):,} such cells)"
     if (stray | missing).all() and not number_like(column.cells.slice(row, 1))[0]:
         return context.table.fault(column, row, f"{problem}. A column of numbers is needed here.")
     advice = "Correct it, or empty the cell to drop the row."

@@ -54,7 +54,7 @@ def sniff(content: bytes, name: str, reading: Reading) -> tuple[str, Layout]:
     if declared := re.match(rb'"?sep=([^"\n])"?[,;]*\n', content[:40]):  # Excel's hint
         first_line, separator = max(first_line, 2), separator or declared[1].decode("latin-1")
     start = content[: 2**20]
-    opening = b"".join(start.split(b"\n", first_line + 2)[first_line - 1 : first_line + 2])
+    opening = b"\n".join(start.split(b"\n", first_line + 2)[first_line - 1 : first_line + 2])
     candidates = [each for each in _SEPARATORS if each == ONE_COLUMN or each.encode() in start]
     best, failures = None, dict[str, InputError]()
     for candidate in [separator] if separator else candidates:
@@ -67,9 +67,10 @@ def sniff(content: bytes, name: str, reading: Reading) -> tuple[str, Layout]:
             continue
         if separator or _splits(rows, candidate):
             head = Head(rows)
-            layout = _with_row_names(
-                head, head.layout(reading.header, reading.skip_rows is not None), candidate
-            )
+            layout = head.layout(reading.header, reading.skip_rows is not None)
+            # With commas and no quotes, an extra cell is more likely the second half of a number.
+            if candidate != "," or b'\n"' in opening:
+                layout = _with_row_names(head, layout)
             merit = _merit(head, layout, candidate, reading)
             if best is None or merit > best[0]:
                 best = (merit, candidate, layout)
@@ -99,7 +100,7 @@ def _first_rows(content: bytes, separator: str, name: str, first_line: int) -> l
 
 def _with_commented_header(rows: list[Row], separator: str) -> list[Row]:
     """Drop the comments at the top. NumPy writes the header as the last of them."""
-    count = next((index for index, row in enumerate(rows) if not re.match(r"#(\s|$)", row.filled[0])), 0)
+    count = next((index for index, row in enumerate(rows) if not _is_comment(row, separator)), 0)
     if count == 0 or separator == ONE_COLUMN:
         return rows
     last, below = rows[count - 1], rows[count]
@@ -109,6 +110,13 @@ def _with_commented_header(rows: list[Row], separator: str) -> list[Row]:
     if is_header:
         return [replace(last, cells=names), *rows[count:]]
     return rows if len(last.cells) == len(below.cells) and separator != WHITESPACE else rows[count:]
+
+
+def _is_comment(row: Row, separator: str) -> bool:
+    """A column may be named "#" or "# of rooms"."""
+    if row.filled[0] == "#":
+        return len(row.filled) == 1 or separator == WHITESPACE
+    return re.match(r"#\s(?!of )", row.filled[0]) is not None
 
 
 def _splits(rows: list[Row], separator: str) -> bool:
@@ -133,15 +141,14 @@ def _merit(head: Head, layout: Layout, separator: str, reading: Reading) -> tupl
     return (True, valued, from_top and even, separator != reading.decimal)
 
 
-def _with_row_names(head: Head, layout: Layout, separator: str) -> Layout:
+def _with_row_names(head: Head, layout: Layout) -> Layout:
     """R's write.table starts each row with its name, and gives that column no cell in the header."""
     body = [row.cells for row in head.rows if row.line >= layout.first_line]
     if layout.header is None or not body or any(len(row) != layout.width + 1 or not row[-1] for row in body):
         return layout
     names = [row[0] for row in body]
     counting = names == [str(number + 1) for number in range(len(names))]
-    # With commas, the extra cell is more likely the second half of a number.
-    if separator == "," or len(set(names)) < len(names) or (0 in layout.valued and not counting):
+    if len(set(names)) < len(names) or (0 in layout.valued and not counting):
         return layout
     return replace(
         layout, header=replace(layout.header, cells=["", *layout.header.cells]), width=layout.width + 1

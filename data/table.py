@@ -88,8 +88,13 @@ class Table:
         if isinstance(names, str):
             wanted = self._split(names)
         else:
-            wanted = [str(name) for name in ([names] if isinstance(names, int) else names)]
+            wanted = [self._name_of(name) for name in ([names] if isinstance(names, int) else names)]
         return list(dict.fromkeys(self.column(name) for name in wanted))
+
+    def _name_of(self, name: str | int) -> str:
+        """From Python, a whole number indexes unnamed columns as it would the array."""
+        indexes = not isinstance(name, str) and not self.has_header and name in range(len(self.columns))
+        return self.names[int(name)] if indexes else str(name)
 
     def _unsplit(self) -> str:
         suspect = self.separator and len(self.columns) == 1 and re.search(r"[,;:|~^]", self.names[0])

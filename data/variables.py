@@ -68,9 +68,10 @@ def learn(column: Column, kind: Kind, context: Conventions, levels: tuple[str, .
     return Values(Variable(column.name, kind, unit=unit), numbers)
 
 
-def read(column: Column, variable: Variable, context: Conventions) -> Values:
+def read(column: Column, variable: Variable, context: Conventions, dropped: Array | None = None) -> Values:
     if variable.kind in ("binary", "category"):
-        return Values(variable, labels.codes(column, variable.levels, context))
+        excused = dropped if variable.kind == "category" else None
+        return Values(variable, labels.codes(column, variable.levels, context, excused))
     if variable.kind == "date":
         return Values(variable, _days(read_dates(column, context), variable.origin))
     numbers, unit = _numbers(column, variable.kind, context)

@@ -61,6 +61,16 @@ def test_an_unseen_category_is_an_error(encoding):
         encoding.apply(FRAME[:2].assign(g=["a", "d"]))
 
 
+def test_a_constant_category_still_refuses_other_labels():
+    encoding = load({"g": ["a", "a"], "y": [1, 2]}, REGRESSION).encoding
+    with pytest.raises(InputError, match="Unknown category 'b'"):
+        encoding.apply({"g": ["b"]})
+
+
+def test_a_label_in_an_incomplete_row_is_no_error(encoding):
+    assert encoding.apply(FRAME[:2].assign(g=["a", "d"], x=[1, None])).kept.tolist() == [True, False]
+
+
 def test_a_model_without_inputs_takes_any_table():
     assert load([0, 1], Columns("binary")).encoding.apply(FRAME).x.shape == (18, 0)
 

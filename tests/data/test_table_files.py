@@ -70,6 +70,7 @@ SAVED = {
     "pandas index": ",größe,y\n0,1.5,10\n1,-2.25,2000\n2,3,30\n",
     "r write.csv": '"","größe","y"\n"1",1.5,10\n"2",-2.25,2000\n"3",3,30\n',
     "r write.table": '"größe" "y"\n"1" 1.5 10\n"2" -2.25 2000\n"3" 3 30\n',
+    "r write.table with commas": '"größe","y"\n"1",1.5,10\n"2",-2.25,2000\n"3",3,30\n',
     "markdown": "| größe | y |\n|---|---|\n| 1.5 | 10 |\n| -2.25 | 2000 |\n| 3 | 30 |\n",
 }
 
@@ -156,6 +157,22 @@ def test_no_header(read):
     assert "--header" in data.notes[0]
     assert read("yes\nno\nno\n", Columns("binary")).y.tolist() == [1, 0, 0]
     assert read("red\nblue\nred\n", Columns("category")).y.tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize("rows", ["\na,oops\nb,2\nb,3\n", "a,1\n\nb,oops\nc,3\nd,4\n"])
+def test_a_stray_word_after_a_blank_line_is_not_a_header(read, rows):
+    with pytest.raises(InputError, match="column 'y': 'oops'"):
+        read("g,y\n" + rows, REGRESSION)
+
+
+@pytest.mark.parametrize("content", ["Our survey\n\ng\nu\nv\nu\n", "Year,2024\n\ng,n\nu,1\nv,2\nu,3\n"])
+def test_a_preamble_above_labels(read, content):
+    assert read(content, Columns("category"), y="g").y.tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize("names", [("#", "y"), ("# of rooms", "y"), ("x:", "y:"), ("NA", "y")])
+def test_odd_headers_are_kept(read, names):
+    assert read(",".join(names) + "\n1,2\n3,5\n").x_names == names
 
 
 def test_years_can_name_columns(read):
