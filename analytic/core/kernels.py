@@ -1,0 +1,199 @@
+"""Kernels in NumPy (PRML 6.2), and their derivatives with respect to the logarithms of their scales.
+
+Distances come from differences, so a far origin costs no digits, and nothing is added to the diagonal.
+Matrices are built a few rows at a time, so that the temporaries stay in the processor's cache.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import reduce
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.kernels import Kernel, Sum, Term
+
+# From weights W to Σ W ∘ ∂K/∂ln θ for each scale θ: a number, or one for each input.
+type Pullback = Callable[[Array], dict[str, Any]]
+
+BLOCK_CELLS = 30_000
+
+
+def matrix(kernel: Kernel, x: Array, z: Array | None = None) -> Array:
+    """k(x_n, z_m) for (rows, inputs) arrays; z is x unless it is given."""
+    z = x if z is None else z
+    result = np.empty((len(x), len(z)))
+    for rows in _blocks(len(x), len(z)):
+        result[rows] = values(kernel, x[rows, None], z)
+    return result
+
+
+def lower_triangle(kernel: Kernel, x: Array) -> Array:
+    """All of `matrix(kernel, x)` that a Cholesky factorisation reads, at half the cost."""
+    result = np.zeros((len(x), len(x)))
+    for rows in _blocks(len(x), len(x)):
+        result[rows, : rows.stop] = values(kernel, x[rows, None], x[: rows.stop])
+    return result
+
+
+def diagonal(kernel: Kernel, x: Array) -> Array:
+    return values(kernel, x, x)
+
+
+def values(kernel: Kernel, x: Array, z: Array) -> Array:
+    """k(x, z) with inputs along the last axis. The other axes broadcast, against the scales' too."""
+    return _evaluate(kernel, x, z)[0]
+
+
+def gradient(kernel: Kernel, x: Array, weights: Array) -> dict[str, Any]:
+    """tr(W ∂K/∂ln θ) by the name of each scale, from the lower triangle of the symmetric W."""
+    total: dict[str, Any] = {}
+    for rows in _blocks(len(x), len(x)):
+        block = 2 * weights[rows, : rows.stop]
+        block[:, rows] = np.tril(block[:, rows], -1) + np.diag(np.diag(block[:, rows])) / 2
+        for name, slope in _evaluate(kernel, x[rows, None], x[: rows.stop])[1](block).items():
+            total[name] = total.get(name, 0.0) + np.asarray(slope)
+    return total
+
+
+def _blocks(rows: int, columns: int) -> Iterator[slice]:
+    step = max(BLOCK_CELLS // max(columns, 1), 1)
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def _evaluate(kernel: Kernel, x: Array, z: Array) -> tuple[Array, Pullback]:
+    if isinstance(kernel, Term):
+        return _term(kernel, x, z)
+    parts, pullbacks = zip(*(_evaluate(part, x, z) for part in kernel.parts), strict=True)
+
+    def pullback(weights: Array) -> dict[str, Any]:
+        slopes: dict[str, Any] = {}
+        for index, own in enumerate(pullbacks):
+            others = () if isinstance(kernel, Sum) else parts[:index] + parts[index + 1 :]
+            slopes |= own(reduce(np.multiply, others, weights))
+        return slopes
+
+    return reduce(np.add if isinstance(kernel, Sum) else np.multiply, parts), pullback
+
+
+def _term(term: Term, x: Array, z: Array) -> tuple[Array, Pullback]:
+    unit, of_unit = _FORMS.get(term.name, _radial)(term, x, z)
+    variance = np.square(term["amplitude"])
+
+    def pullback(weights: Array) -> dict[str, Any]:
+        slopes = {"amplitude": 2 * np.vdot(weights, unit), **of_unit(weights)}
+        return {name + term.suffix: variance * np.asarray(slope) for name, slope in slopes.items()}
+
+    return variance * unit, pullback
+
+
+def _by_input(values: Any, x: Array) -> list[Array]:
+    values = np.atleast_1d(values)
+    return [values[..., column % values.shape[-1]] for column in range(x.shape[-1])]
+
+
+def _gaps(x: Array, z: Array, lengths: Any) -> list[Array]:
+    return [(x[..., d] - z[..., d]) / length for d, length in enumerate(_by_input(lengths, x))]
+
+
+def _positions(term: Term, x: Array) -> list[Array]:
+    return _gaps(x, np.broadcast_to(term["center"], x.shape[-1]), term["lengthscale"])
+
+
+def _decay(exponent: Array) -> Array:
+    """exp(-exponent), held above 1e-87: subnormal numbers make a factorisation many times slower."""
+    return np.exp(-np.minimum(exponent, 200.0))
+
+
+def _profile(term: Term, square: Array) -> tuple[Array, Callable[[], Array]]:
+    """k as a function of the squared scaled distance r², and -2 dk/dr² when it is wanted."""
+    if term.name == "rbf":
+        k = _decay(square / 2)
+        return k, lambda: k
+    if term.name == "rational_quadratic":
+        ratio = square / (2 * term["shape"])
+        k = _decay(term["shape"] * np.log1p(ratio))
+        return k, lambda: k / (1 + ratio)
+    r = np.minimum(np.sqrt({"exponential": 1, "matern32": 3, "matern52": 5}[term.name] * square), 200.0)
+    k = np.exp(-r)
+    if term.name == "exponential":  # (6.56)
+        return k, lambda: k / np.where(r > 0, r, 1.0)
+    if term.name == "matern32":
+        return (1 + r) * k, lambda: 3 * k
+    return (1 + r + r**2 / 3) * k, lambda: 5 / 3 * (1 + r) * k
+
+
+def _radial(term: Term, x: Array, z: Array) -> tuple[Array, Pullback]:
+    squares = [gap**2 for gap in _gaps(x, z, term["lengthscale"])]
+    total = reduce(np.add, squares)
+    k, fall = _profile(term, total)
+
+    def pullback(weights: Array) -> dict[str, Any]:
+        pulled = weights * fall()
+        slopes: dict[str, Any] = {"lengthscale": [np.vdot(pulled, square) for square in squares]}
+        if term.name == "rational_quadratic":
+            ratio = total / (2 * term["shape"])
+            slopes["shape"] = term["shape"] * np.vdot(weights * k, ratio / (1 + ratio) - np.log1p(ratio))
+        return slopes
+
+    return k, pullback
+
+
+def _periodic(term: Term, x: Array, z: Array) -> tuple[Array, Pullback]:
+    angles = [np.pi * gap for gap in _gaps(x, z, term["period"])]
+    pairs = list(zip(angles, _by_input(term["lengthscale"], x), strict=True))
+    exponents = [2 * (np.sin(angle) / length) ** 2 for angle, length in pairs]
+    k = _decay(reduce(np.add, exponents))
+
+    def pullback(weights: Array) -> dict[str, Any]:
+        pulled = 2 * weights * k
+        return {
+            "lengthscale": [np.vdot(pulled, exponent) for exponent in exponents],
+            "period": [np.vdot(pulled, angle * np.sin(2 * angle)) / length**2 for angle, length in pairs],
+        }
+
+    return k, pullback
+
+
+def _constant(term: Term, x: Array, z: Array) -> tuple[Array, Pullback]:
+    return np.ones(np.broadcast_shapes(x.shape, z.shape)[:-1]), lambda weights: {}
+
+
+def _inner_product(term: Term, x: Array, z: Array) -> tuple[Array, Pullback]:
+    products = [u * v for u, v in zip(_positions(term, x), _positions(term, z), strict=True)]
+    constant, degree = (0, 1) if term.name == "linear" else (1, term["degree"])
+    base = constant + reduce(np.add, products)
+
+    def pullback(weights: Array) -> dict[str, Any]:
+        pulled = -2 * degree * weights * base ** (degree - 1)
+        return {"lengthscale": [np.vdot(pulled, product) for product in products]}
+
+    return base**degree, pullback
+
+
+def _spline(term: Term, x: Array, z: Array) -> tuple[Array, Pullback]:
+    """The linear spline with a knot everywhere, as in Tipping (2001): a product over the inputs."""
+    factors, slopes = [], []
+    for u, v in zip(_positions(term, x), _positions(term, z), strict=True):
+        least = np.minimum(u, v)
+        cubic = u * v * least - (u + v) * least**2 / 2 + least**3 / 3
+        factors.append(1 + u * v + cubic)
+        slopes.append(-2 * u * v - 3 * cubic)
+
+    def pullback(weights: Array) -> dict[str, Any]:
+        others = (prod(factors[:d] + factors[d + 1 :]) for d in range(len(factors)))
+        return {
+            "lengthscale": [np.vdot(weights * rest, own) for rest, own in zip(others, slopes, strict=True)]
+        }
+
+    return reduce(np.multiply, factors), pullback
+
+
+_FORMS = {
+    "periodic": _periodic,
+    "constant": _constant,
+    "linear": _inner_product,
+    "polynomial": _inner_product,
+    "spline": _spline,
+}

@@ -1,0 +1,84 @@
+"""Kernels in PyTensor, for the PyMC declarations. A scale may be a number or a random variable.
+
+`pm.gp.cov` is not used: it expands |x - z|², which cancels far from the origin, and pads distances by 1e-6.
+"""
+
+from __future__ import annotations
+
+import operator
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.kernels import Kernel, Sum, Term
+from bayeszoo.models.core.declare import pt
+
+BLOCK_CELLS = 2_000_000
+
+
+def covariance(kernel: Kernel, x: Any, z: Any) -> Any:
+    """The symbolic matrix k(x_n, z_m), for (rows, inputs) tensors."""
+    if isinstance(kernel, Term):
+        return _tensor(kernel["amplitude"]) ** 2 * _unit(kernel, x[:, None, :], z[None, :, :])
+    parts = [covariance(part, x, z) for part in kernel.parts]
+    return reduce(operator.add if isinstance(kernel, Sum) else operator.mul, parts)
+
+
+def matrix(kernel: Kernel, x: Array, z: Array | None = None) -> Array:
+    """The same as numbers, for a kernel with known scales. It is interpreted, so nothing compiles."""
+    import pytensor
+    from pytensor.compile.mode import Mode
+
+    z, left, right = x if z is None else z, pt.dmatrix(), pt.dmatrix()
+    function = pytensor.function(
+        [left, right], covariance(kernel, left, right), mode=Mode(linker="py", optimizer=None)
+    )
+    step = max(BLOCK_CELLS // max(z.size, 1), 1)
+    return np.vstack([function(x[start : start + step], z) for start in range(0, len(x), step)])
+
+
+def square_root(kernel: Kernel, x: Array) -> Array:
+    """The symmetric root of the Gram matrix. Unlike a Cholesky factor it needs no jitter."""
+    variances, axes = np.linalg.eigh(matrix(kernel, x))
+    variances[variances < 10 * np.finfo(float).eps * variances[-1]] = 0  # these are rounding error
+    return (axes * np.sqrt(variances)) @ axes.T
+
+
+def _tensor(value: Any) -> Any:
+    """In double precision: PyTensor would make a float32 of any number that fits one."""
+    return value if hasattr(value, "owner") else pt.constant(np.asarray(value, dtype=float))
+
+
+def _unit(term: Term, x: Any, z: Any) -> Any:
+    """A term at amplitude 1, with the inputs along the last axis."""
+    length = _tensor(term["lengthscale"])
+    u, v = (x - _tensor(term["center"])) / length, (z - _tensor(term["center"])) / length
+    r2 = pt.sum(((x - z) / length) ** 2, axis=-1)
+    r = pt.sqrt(pt.maximum(r2, 1e-200))  # which has a gradient where two inputs coincide
+    match term.name:
+        case "rbf":
+            return pt.exp(-r2 / 2)
+        case "exponential":
+            return pt.exp(-r)
+        case "matern32":
+            return (1 + 3**0.5 * r) * pt.exp(-(3**0.5) * r)
+        case "matern52":
+            return (1 + 5**0.5 * r + 5 * r2 / 3) * pt.exp(-(5**0.5) * r)
+        case "rational_quadratic":
+            shape = _tensor(term["shape"])
+            return pt.exp(-shape * pt.log1p(r2 / (2 * shape)))
+        case "periodic":
+            return pt.exp(
+                -2 * pt.sum((pt.sin(np.pi * (x - z) / _tensor(term["period"])) / length) ** 2, axis=-1)
+            )
+        case "linear":
+            return pt.sum(u * v, axis=-1)
+        case "polynomial":
+            return (1 + pt.sum(u * v, axis=-1)) ** term["degree"]
+        case "spline":
+            low, high = pt.minimum(u, v), pt.maximum(u, v)
+            return pt.prod(1 + u * v + low**2 * (3 * high - low) / 6, axis=-1)
+        case _:
+            return pt.ones_like(r2)
