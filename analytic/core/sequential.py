@@ -1,0 +1,74 @@
+"""One step of the fast sequential algorithm for sparse Bayesian models (PRML 7.2.2).
+
+Each candidate basis function has a precision alpha, which is infinite while it is out of the model.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from bayeszoo.data.dataset import Array
+
+# A candidate is a combination of those kept if less than this share of its square lies outside their span.
+ALIGNED = 1e-13
+
+
+class Move(NamedTuple):
+    """A new precision for one candidate: it is added, re-estimated or removed."""
+
+    candidate: int
+    alpha: float
+    gain: float  # in log evidence; zero at a maximum
+
+    def made(self, alpha: Array) -> Array:
+        moved = alpha.copy()
+        moved[self.candidate] = self.alpha
+        return moved
+
+
+def factors(squares: Array, cross: Array, projections: Array, alpha: Array) -> tuple[Array, Array]:
+    """The sparsity s and quality q of every candidate, (7.98-99).
+
+    With B the noise precisions, `squares` is the diagonal of ΦᵀBΦ, `cross` its rows for the candidates that
+    are kept, in order, and `projections` is ΦᵀBt.
+    """
+    kept = np.isfinite(alpha)
+    if not kept.any():
+        return squares, projections
+    lower = np.linalg.cholesky(cross[:, kept] + np.diag(alpha[kept]))
+    inverse = linalg.solve_triangular(lower, np.eye(len(lower)), lower=True, check_finite=False)
+    explained, fitted = inverse @ cross, inverse @ projections[kept]
+    s = squares - np.einsum("ij,ij->j", explained, explained)  # (7.106)
+    q = projections - fitted @ explained  # (7.107)
+    # (7.104-105) in terms of the posterior, where they do not cancel.
+    variances = np.sum(inverse**2, axis=0)
+    s[kept], q[kept] = 1 / variances - alpha[kept], fitted @ inverse / variances
+    return s, q
+
+
+def best_move(
+    squares: Array, cross: Array, projections: Array, alpha: Array, free: Array | bool = True
+) -> Move:
+    """The change to one of the `free` precisions that raises the evidence most."""
+    s, q = factors(squares, cross, projections, alpha)
+    distinct = s > ALIGNED * squares
+    with np.errstate(divide="ignore", invalid="ignore"):
+        best = np.where(distinct & (q**2 > s), s**2 / (q**2 - s), np.inf)  # (7.101)
+    gains = np.where(free & (best != alpha), _share(best, s, q) - _share(alpha, s, q), 0.0)
+    at = int(np.argmax(gains))
+    return Move(at, float(best[at]), float(gains[at])) if gains[at] > 0 else Move(at, float(alpha[at]), 0.0)
+
+
+def _share(alpha: Array, s: Array, q: Array) -> Array:
+    """What each candidate adds to the log evidence, (7.97)."""
+    return (q**2 / (alpha + s) - np.log1p(s / alpha)) / 2
+
+
+def move_for_rows(
+    features: Array, targets: Array, noise: Array, alpha: Array, free: Array | bool = True
+) -> Move:
+    """`best_move` where each row has its own `noise` precision, as in classification (7.116-119)."""
+    cross = (features[:, np.isfinite(alpha)].T * noise) @ features
+    squares = np.einsum("n,nk,nk->k", noise, features, features)
+    return best_move(squares, cross, (noise * targets) @ features, alpha, free)
