@@ -1,0 +1,136 @@
+"""A heavy-tailed mixture fitted over a posterior. It says where to look; the weights then correct it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from scipy import linalg, special
+
+from bayeszoo.analytic.core.laws import LOG_2PI
+from bayeszoo.analytic.core.linear import Gaussian
+from bayeszoo.analytic.core.peaks import LogJoint, along, evaluate
+from bayeszoo.data.dataset import Array
+
+GUARD_SHARE = 1 / 8
+MOST_PATCHES = 6
+ROUNDS = 10
+GOOD_ENOUGH = 0.7  # effective points a point
+
+
+@dataclass(frozen=True)
+class Patch:
+    """A Gaussian with each axis stretched by z -> reach sinh(z / reach), which thickens its tails."""
+
+    core: Gaussian
+    reach: float
+
+    def place(self, z: Array) -> Array:
+        stretched = self.reach * np.sinh(z / self.reach)
+        return self.core.mean + linalg.solve_triangular(self.core.root, stretched.T).T
+
+    def scores(self, x: Array) -> Array:
+        return self.reach * np.arcsinh((x - self.core.mean) @ self.core.root.T / self.reach)
+
+    def logpdf(self, x: Array) -> Array:
+        z = self.scores(x)
+        return self.core.half_log_det - np.sum((z**2 + LOG_2PI) / 2 + np.log(np.cosh(z / self.reach)), axis=1)
+
+
+@dataclass(frozen=True)
+class Cover:
+    patches: Sequence[Patch]  # the last is a wide guard, for far tails and for peaks that no start led to
+    shares: Array
+
+    @property
+    def dimensions(self) -> int:
+        return len(self.patches[0].core.mean)
+
+    def by_patch(self, x: Array) -> Array:
+        return np.column_stack([patch.logpdf(x) for patch in self.patches]) + np.log(self.shares)
+
+    def logpdf(self, x: Array) -> Array:
+        return np.logaddexp.reduce(self.by_patch(x), axis=1)
+
+    def draw(self, rng: Generator, size: int) -> Array:
+        x = rng.standard_normal((size, self.dimensions))
+        chosen = rng.choice(len(self.shares), size, p=self.shares)
+        for index, patch in enumerate(self.patches):
+            x[chosen == index] = patch.place(x[chosen == index])
+        return x
+
+
+def normalised(log_weights: Array) -> Array:
+    """Weights that sum to one; equal if no point has any."""
+    return special.softmax(np.maximum(log_weights, -1e300))
+
+
+def effective(log_weights: Array) -> float:
+    """Kish's number of equally weighted points that would do as well."""
+    return float(1 / np.sum(normalised(log_weights) ** 2)) if np.isfinite(log_weights).any() else 0.0
+
+
+def fit_cover(log_joint: LogJoint, guesses: Sequence[Gaussian], rng: Generator, pilot: int) -> Cover:
+    """From a Gaussian at each peak, by rounds of `pilot` weighted draws and EM. The best round is kept."""
+    heights = evaluate(log_joint, np.array([guess.mean for guess in guesses]))
+    cover = _guarded(guesses, normalised(heights - [guess.half_log_det for guess in guesses]))
+    best, record, stalls = cover, 0.0, 0
+    for turn in range(ROUNDS):
+        x = cover.draw(rng, pilot)
+        log_weights = evaluate(log_joint, x) - cover.logpdf(x)
+        efficiency = effective(log_weights) / pilot
+        stalls = 0 if efficiency > 1.05 * record else stalls + 1
+        # A round that looks worse may have met mass that the earlier ones missed, so they lose their record.
+        if efficiency > record or (turn and effective(log_weights) < 0.2 * record * pilot):
+            best, record = cover, efficiency
+        if (turn and efficiency > GOOD_ENOUGH) or (stalls >= 2 and record > 0.3):
+            break
+        cover = _refitted(cover, x, _tempered(log_weights), rng, grow=turn > 0)
+    return best
+
+
+def _guarded(cores: Sequence[Gaussian], shares: Array) -> Cover:
+    kept = np.flatnonzero(shares > 1e-9)
+    cores, shares = [cores[index] for index in kept], shares[kept]
+    centre = shares @ [core.mean for core in cores]
+    whole = _pooled(cores, shares, np.array([core.mean for core in cores]), shares, centre)
+    dimensions = len(centre)
+    # With many axes, a little stretch on each is all that the weights can bear.
+    patches = [Patch(core, 2 * dimensions**0.25) for core in cores]
+    guard = Patch(Gaussian(centre, whole.root / (1 + 1 / dimensions)), 0.75 * max(1, dimensions / 4) ** 0.5)
+    shares = np.maximum(shares, 0.03)
+    return Cover([*patches, guard], np.append((1 - GUARD_SHARE) * shares / shares.sum(), GUARD_SHARE))
+
+
+def _pooled(cores: Sequence[Gaussian], shares: Array, x: Array, weights: Array, centre: Array) -> Gaussian:
+    """The Gaussian at `centre` with a share of each core's covariance, plus the weighted scatter of `x`."""
+    roots = [np.sqrt(share) * np.linalg.inv(core.root).T for core, share in zip(cores, shares, strict=True)]
+    return along(centre, np.linalg.qr(np.vstack([*roots, np.sqrt(weights)[:, None] * (x - centre)]), "r").T)
+
+
+def _tempered(log_weights: Array) -> Array:
+    """Flattened until enough points count to estimate a covariance."""
+    for power in 0.7 ** np.arange(40):
+        if effective(power * log_weights) > len(log_weights) / 40:
+            break
+    return normalised(power * log_weights)
+
+
+def _refitted(cover: Cover, x: Array, weights: Array, rng: Generator, grow: bool) -> Cover:
+    dimensions, points = cover.dimensions, 1 / np.sum(weights**2)
+    cores, shares = [patch.core for patch in cover.patches[:-1]], cover.shares[:-1]
+    inertia = dimensions * (dimensions + 3) / 4  # points' worth of trust in the old core
+    if grow and len(cores) < MOST_PATCHES and points > 10 * inertia * len(cores):
+        neglected = x[rng.choice(len(x), p=weights**2 * points)]
+        cores, shares = [*cores, Gaussian(neglected, cores[np.argmax(shares)].root)], np.append(shares, 0.2)
+    old = list(cores)
+    for _ in range(5 if len(cores) > 1 else 1):
+        terms = np.column_stack([core.logpdf(x) for core in cores]) + np.log(shares)
+        owned = weights[:, None] * special.softmax(terms, axis=1)
+        shares = np.maximum(owned.sum(axis=0), 1e-8)
+        for index, own in enumerate(owned.T / shares[:, None]):
+            count = min(own.sum() ** 2 / max(own @ own, 1e-300), points * shares[index] * 10)
+            trust = count / (count + inertia + 2) * own
+            centre = old[index].mean + trust @ (x - old[index].mean)
+            cores[index] = _pooled([old[index]], np.array([1 - trust.sum()]), x, trust, centre)
+    return _guarded(cores, shares / shares.sum())

@@ -1,0 +1,75 @@
+"""The modes of a log joint and its curvature there, from its values alone."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import linalg
+
+from bayeszoo.analytic.core.linear import Gaussian
+from bayeszoo.data.dataset import Array
+
+# From points of shape (count, dimensions) to (count,). NaN counts as no density.
+type LogJoint = Callable[[Array], Array]
+
+BATCH = 2048
+# Both in sd. The bend is taken over a wide step so that a kink has a finite width.
+SLOPE_STEP, BEND_STEP = 1e-3, 0.5
+
+
+def evaluate(log_joint: LogJoint, points: Array) -> Array:
+    with np.errstate(all="ignore"):
+        values = np.concatenate([log_joint(points[at : at + BATCH]) for at in range(0, len(points), BATCH)])
+    return np.where(np.isfinite(values), values, -np.inf)
+
+
+def climb(log_joint: LogJoint, starts: Array, scale: Array | float = 1.0) -> list[Gaussian]:
+    """The distinct peaks above `starts`, highest first. `scale` is a rough sd of each coordinate."""
+    starts = np.atleast_2d(np.asarray(starts, dtype=float))
+    axes = np.diag(np.broadcast_to(scale, starts.shape[1:])).astype(float)
+    found = [_newton(log_joint, start, axes) for start in starts]
+    heights = evaluate(log_joint, np.array([peak.mean for peak in found]))
+    distinct: list[Gaussian] = []
+    for peak in (found[index] for index in np.argsort(-heights, kind="stable")):
+        if all(np.linalg.norm(other.root @ (peak.mean - other.mean)) > 0.3 for other in distinct):
+            distinct.append(peak)
+    return distinct
+
+
+def along(mean: Array, axes: Array) -> Gaussian:
+    """The law of mean + axes @ z for standard normal z."""
+    return Gaussian(mean, linalg.solve_triangular(linalg.rq(axes, mode="r"), np.eye(len(mean))))
+
+
+def _newton(log_joint: LogJoint, x: Array, axes: Array) -> Gaussian:
+    """Each step also rescales `axes` to unit curvature, so the differences follow the peak's own width."""
+    lengths = np.append(0.0, 2.0 ** np.arange(4, -14, -1))
+    for _ in range(100):
+        slope, bend = _differences(log_joint, x, axes)
+        if not (np.isfinite(slope).all() and np.isfinite(bend).all()):
+            axes = axes / 4
+            continue
+        curvatures, directions = np.linalg.eigh(bend)
+        curvatures = np.maximum(np.abs(curvatures), 1e-2)
+        step = directions @ (slope @ directions / curvatures)
+        candidates = x + lengths[:, None] * (axes @ step)
+        best = np.argmax(evaluate(log_joint, candidates))
+        x = candidates[best]
+        # Half the correction: at a kink the whole of it would overshoot.
+        axes = axes @ (directions * np.minimum(curvatures, 1e8) ** -0.25) @ directions.T
+        if lengths[best] * np.linalg.norm(step) < 1e-6 and np.abs(np.log(curvatures)).max() < 0.1:
+            break
+    return along(x, axes)
+
+
+def _differences(log_joint: LogJoint, x: Array, axes: Array) -> tuple[Array, Array]:
+    """The gradient and the negative Hessian along `axes`."""
+    size = len(x)
+    first, second = np.triu_indices(size, 1)
+    steps = np.vstack([SLOPE_STEP * axes.T, BEND_STEP * axes.T, BEND_STEP * (axes.T[first] + axes.T[second])])
+    values = evaluate(log_joint, np.vstack([x, x + steps, x - steps]))
+    ahead, behind = values[1:].reshape(2, -1)
+    with np.errstate(invalid="ignore"):
+        falls = (2 * values[0] - ahead - behind)[size:] / BEND_STEP**2
+        bend = np.diag(falls[:size])
+        bend[first, second] = bend[second, first] = (falls[size:] - falls[first] - falls[second]) / 2
+        return (ahead - behind)[:size] / (2 * SLOPE_STEP), bend

@@ -1,0 +1,88 @@
+"""Importance sampling (PRML 11.1.4) from a fitted cover, annealed (11.6) when the cover alone is too poor.
+
+Every point is drawn and moved independently of the others, so the weights alone give the error.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core.cover import Cover, effective, fit_cover, normalised
+from bayeszoo.analytic.core.linear import Gaussian
+from bayeszoo.analytic.core.nodes import Nodes, weighted
+from bayeszoo.analytic.core.peaks import LogJoint, evaluate
+from bayeszoo.data.dataset import Array
+
+WANTED_ESS, LEAST_ESS = 10_000, 800
+HEAVIEST_TAIL = 0.7  # the Pareto index past which the weights' own error cannot be trusted
+BATCH = 2048
+
+
+def simulate(log_joint: LogJoint, guesses: Sequence[Gaussian], rng: Generator, most: int = 2**20) -> Nodes:
+    """`guesses` has a Gaussian for each peak. About `most` evaluations of the log joint are allowed."""
+    pilot = int(np.clip(most // 32, 256, 4096))
+    return sample(log_joint, fit_cover(log_joint, guesses, rng, pilot), rng, most)
+
+
+def sample(log_joint: LogJoint, cover: Cover, rng: Generator, most: int) -> Nodes:
+    batch = min(BATCH, most)
+    stages = 1
+    while True:  # trial runs, which are thrown away so that choosing among them biases nothing
+        log_weights = _annealed(log_joint, cover, rng, batch // 2, stages)[1]
+        healthy = effective(log_weights) > len(log_weights) / 12
+        if healthy or 4 * stages * batch * 2 > most:
+            break
+        stages *= 4
+    runs = [_annealed(log_joint, cover, rng, batch, stages)]
+    while len(runs) < min(most // (batch * stages), 64):
+        log_weights = np.concatenate([run[1] for run in runs])
+        if effective(log_weights) > WANTED_ESS and tail_index(log_weights) < HEAVIEST_TAIL:
+            break
+        runs.append(_annealed(log_joint, cover, rng, batch, stages))
+    points, log_weights = (np.concatenate(part) for part in zip(*runs, strict=True))
+    return _judged(points, log_weights, stages)
+
+
+def tail_index(log_weights: Array) -> float:
+    """Hill's estimate from the largest weights. Their variance is finite below 1/2, and their mean below 1."""
+    top = np.sort(np.maximum(log_weights, -1e300))[-int(np.sqrt(len(log_weights))) - 1 :]
+    return float(np.mean(top[1:] - top[0]))
+
+
+def _judged(points: Array, log_weights: Array, stages: int) -> Nodes:
+    ess, index, count = effective(log_weights), tail_index(log_weights), len(points)
+    name = "importance sampling" if stages == 1 else f"importance sampling annealed in {stages} stages"
+    if not (ess >= LEAST_ESS and index < HEAVIEST_TAIL):
+        why = f"{ess:,.0f} effective draws of {count:,}, and weights with a Pareto index of {index:.2g}"
+        return weighted(points, log_weights, np.nan, "none", f"missing: {name} failed, with {why}")
+    error = float(np.std(count * normalised(log_weights), ddof=1) / np.sqrt(count))
+    return weighted(points, log_weights, error, "simulated", f"{name}, with {ess:,.0f} effective draws")
+
+
+def _annealed(
+    log_joint: LogJoint, cover: Cover, rng: Generator, size: int, stages: int
+) -> tuple[Array, Array]:
+    """Points and log weights, by way of the densities cover^(1 - b) joint^b."""
+    x = cover.draw(rng, size)
+    excess = evaluate(log_joint, x) - cover.logpdf(x)
+    powers = np.linspace(0, 1, stages + 1) ** 2
+    log_weights = powers[1] * excess
+    for power, following in zip(powers[1:-1], powers[2:], strict=True):
+        moved = _turned(cover, x, rng)
+        proposed = evaluate(log_joint, moved) - cover.logpdf(moved)
+        accepted = power * proposed > power * excess - rng.exponential(size=size)
+        x[accepted], excess[accepted] = moved[accepted], proposed[accepted]
+        log_weights += (following - power) * excess
+    return x, log_weights
+
+
+def _turned(cover: Cover, x: Array, rng: Generator) -> Array:
+    """A move that is reversible under the cover: pick the point's patch, and turn its scores towards new ones."""
+    owner = np.argmax(cover.by_patch(x) + rng.gumbel(size=(len(x), len(cover.shares))), axis=1)
+    angles = np.pi / 2 * 8.0 ** -rng.random((len(x), 1))
+    moved = np.sin(angles) * rng.standard_normal(x.shape)
+    for index, patch in enumerate(cover.patches):
+        own = owner == index
+        moved[own] = patch.place(np.cos(angles[own]) * patch.scores(x[own]) + moved[own])
+    return moved
