@@ -43,6 +43,7 @@ class RunRecord:
                 "data": described | {"labels": data.labels, "notes": data.notes, "warnings": data.warnings},
                 "reference": self.truth,
                 "fits": {method: _fit_json(fit) for method, fit in self.fits.items()},
+                "suitability": self.suitability,
                 "versions": self.versions,
                 "command": self.command,
                 "seconds": self.seconds,

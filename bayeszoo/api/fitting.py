@@ -6,24 +6,33 @@ import platform
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import bayeszoo
 from bayeszoo.analytic.core.reference import Reference
-from bayeszoo.api.plan import DEFAULT_METHODS, Plan, plan_for
+from bayeszoo.api.plan import DEFAULT_METHODS, Plan, check_size, plan_for
 from bayeszoo.api.posing import ModelName, problem_for
+from bayeszoo.api.predicting import new_rows
 from bayeszoo.api.run import Run
+from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
+from bayeszoo.data.redundancy import redundancy_warnings
 from bayeszoo.inference.engine import Progress
 from bayeszoo.inference.engines import engines_for
-from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.fit import Fit
+from bayeszoo.inference.origins import chosen_from_data
+from bayeszoo.inference.problem import Problem, pose
 from bayeszoo.inference.record import describe
 from bayeszoo.inference.runner import run_engine
+from bayeszoo.inference.suitability import suitability
 from bayeszoo.models.core import catalogue
 
 if TYPE_CHECKING:
     import pymc as pm
+
+BEFORE = ", before the update"
 
 type Watcher = Callable[[str], AbstractContextManager[Progress]]  # shows a named task's progress
 
@@ -114,14 +123,38 @@ def zoo_tasks(
 def carry_out(problem: Problem, plan: Plan, watch: Watcher = unwatched, command: str = "") -> Run:
     began, fits = time.perf_counter(), {}
     with watch(f"{problem.model.name}: reference"):
+        check_size(plan, len(problem.reference.element_names()) if plan.engines else 0)
         truth = describe(problem.reference)
     for engine in plan.engines:
         with watch(f"{problem.model.name}: {engine.name}") as progress:
             options = plan.options.get(engine.name)
-            fits[engine.name] = run_engine(
-                problem, engine, plan.draws, plan.chains, plan.max_iterations, options, progress
-            )
-    return Run(problem, truth, fits, versions(), command, time.perf_counter() - began)
+            try:
+                fits[engine.name] = run_engine(
+                    problem, engine, plan.draws, plan.chains, plan.max_iterations, options, progress
+                )
+            except InputError as error:
+                if not fits:
+                    raise
+                fits[engine.name] = Fit(engine.name, "inconclusive", str(error))  # keep the finished fits
+    suits = suitability(problem, fits)
+    return Run(problem, truth, fits, versions(), command, time.perf_counter() - began, suits)
+
+
+def updated(run: Run, table: Any, y: Any, method: str | Iterable[str], reading: Reading | None) -> Run:
+    """The first prior with all the rows: that is the sequential update (PRML 2.3.5), with no rounding carried."""
+    problem, plan = run.problem, plan_for(method)
+    if problem.model.grade != "exact":
+        raise InputError(
+            f"{problem.model.name} has no closed-form posterior to update. Fit it again on all the rows."
+        )
+    more = new_rows(problem, table, reading, outcome="required", y=y)
+    data = replace(problem.data.joined(more), source=f"{problem.data.source}, then {more.source}")
+    settings = {name: value for name, value in problem.settings.items() if value is not None}
+    origins = dict(problem.origins) | {
+        name: problem.origins[name].removesuffix(BEFORE) + BEFORE for name in chosen_from_data(problem)
+    }
+    data = replace(data, warnings=redundancy_warnings(data, problem.model.columns))
+    return carry_out(pose(problem.model, data, settings, origins, problem.seed), plan)
 
 
 def versions() -> dict[str, str]:

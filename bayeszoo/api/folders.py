@@ -1,35 +1,41 @@
-"""Output folders that appear whole or not at all, and replace nothing but an earlier output."""
+"""Output that appears whole or not at all, and replaces nothing but an earlier output."""
 
+import ctypes
+import glob
 import json
 import os
+import secrets
 import shutil
+import sys
 import time
-import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import count
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from bayeszoo.data.errors import InputError
 
+ABANDONED_AFTER = 7 * 24 * 3600  # seconds; a younger draft may be that of a command still running
+
 
 def fresh(name: str) -> Path:
-    """An unused name under `runs/`."""
-    stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
-    candidates = (Path("runs", stem + (f"-{index}" if index > 1 else "")) for index in count(1))
-    return next(path for path in candidates if not path.exists())
+    """An unused name under `runs/`. Its random end keeps apart commands that start in the same second."""
+    return Path("runs", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}")
 
 
 def ensure_replaceable(path: Path) -> None:
-    if path.exists() and not (path.is_dir() and _holds_only_output(path)):
+    try:
+        taken = path.exists() and not (path.is_dir() and _holds_only_output(path))
+        parent = next((parent for parent in path.absolute().parents if parent.exists()), path)
+    except OSError as error:
+        raise _unwritable(path, error) from None
+    if taken:
         raise InputError(
             f"{path} holds something that is not a saved run, so it is left alone. Choose another --out."
         )
-    if path.resolve() == Path.cwd():
+    if Path.cwd().is_relative_to(path.resolve()):
         raise InputError(
             "A run replaces its whole folder, so it cannot be the current one. Choose another --out."
         )
-    parent = next(parent for parent in path.absolute().parents if parent.exists())
     if not (parent.is_dir() and os.access(parent, os.W_OK)):
         raise InputError(
             f"Cannot write {path}: {parent} is not a folder that you can write to. Choose another --out."
@@ -44,12 +50,8 @@ def _holds_only_output(folder: Path) -> bool:
         return bool(runs) and all((run / "run.json").is_file() and _holds_only_output(run) for run in runs)
     try:
         manifest = json.loads((folder / "run.json").read_text(encoding="utf-8"))
-        own = {
-            "run.json",
-            "report.html",
-            "report.md",
-            "data.nc",
-            *(f"{method}.nc" for method in manifest["fits"]),
+        own = {"run.json", "report.html", "report.md", "data.nc"} | {
+            f"{name}.nc" for name in manifest["fits"]
         }
     except (OSError, ValueError, KeyError, TypeError):
         return not entries
@@ -61,20 +63,95 @@ def writing(path: Path) -> Iterator[Path]:
     """Yields a hidden folder to fill, which then takes the place of `path`."""
     ensure_replaceable(path)
     target = path.resolve()
-    draft, old = (
-        target.with_name(f".{target.name}.{kind}-{uuid.uuid4().hex[:8]}") for kind in ("draft", "old")
-    )
+    draft, old = _beside(target, "draft"), _beside(target, "old")
     try:
+        recover(target)
+        _clear_abandoned(target)
         draft.mkdir(parents=True)
         yield draft
+        for entry in (*draft.rglob("*"), draft):
+            _flush(entry)
         ensure_replaceable(path)
-        if target.exists():
+        if not target.exists():
+            draft.rename(target)
+        elif not _exchange(draft, target):
             target.rename(old)
-        draft.rename(target)
+            draft.rename(target)
+        with suppress(OSError):  # it is in place, so no error may now say that nothing changed
+            _flush(target.parent)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}. Nothing was changed.") from None
+        raise _unwritable(path, error) from None
     finally:
         if old.exists() and not target.exists():
             old.rename(target)
-        for leftover in (draft, old):
-            shutil.rmtree(leftover, ignore_errors=True)
+        elif old.exists():
+            old.rename(draft)  # so that `recover` never meets a half-deleted run
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
+def writing_file(path: Path) -> Iterator[Path]:
+    """Yields a hidden file to write, which then takes the place of `path`."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give a file's name.")
+    target = path.resolve()
+    draft = _beside(target, "draft")
+    try:
+        if path.exists() and not path.is_file():  # a pipe or a device is written to, never replaced
+            yield path
+            return
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield draft
+        _flush(draft)
+        draft.replace(target)
+    except OSError as error:
+        raise _unwritable(path, error) from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def recover(path: Path) -> None:
+    """Put back the earlier output, if a kill came between the two renames that were to replace it."""
+    if not path.exists():
+        for old in _leftovers(path, "old")[:1]:
+            old.rename(path)
+
+
+def _beside(target: Path, kind: str) -> Path:
+    return target.with_name(f".{target.name}.bayeszoo-{kind}-{secrets.token_hex(4)}")
+
+
+def _leftovers(target: Path, kind: str) -> list[Path]:
+    """The newest first."""
+    found = target.parent.glob(f".{glob.escape(target.name)}.bayeszoo-{kind}-*")
+    return sorted(found, key=lambda path: -path.stat().st_mtime)
+
+
+def _clear_abandoned(target: Path) -> None:
+    with suppress(OSError):  # another command may be clearing them too
+        for draft in target.parent.glob(".*.bayeszoo-draft-*"):
+            if time.time() - draft.stat().st_mtime > ABANDONED_AFTER:
+                shutil.rmtree(draft, ignore_errors=True)
+
+
+def _exchange(one: Path, other: Path) -> bool:
+    """Swap two folders in one step, where the system and the file system can."""
+    swap = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
+    here, exchange = -100, 2  # AT_FDCWD, RENAME_EXCHANGE
+    return swap is not None and swap(here, os.fsencode(one), here, os.fsencode(other), exchange) == 0
+
+
+def _flush(path: Path) -> None:
+    """To the disk, so that after a power cut the name does not stand for empty files."""
+    if os.name != "posix" and path.is_dir():
+        return
+    handle = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)
+
+
+def _unwritable(path: Path, error: OSError) -> InputError:
+    return InputError(f"Cannot write {path}: {error.strerror or error}. Nothing was changed.")

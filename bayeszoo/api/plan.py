@@ -10,6 +10,7 @@ from bayeszoo.inference.engine import Engine
 from bayeszoo.models.core.settings import Setting, read_all, whole
 
 DEFAULT_METHODS = "nuts,advi,map"
+MAX_VALUES = 50_000_000  # draws times chains times parameters: 400 MB, and a second try takes four times that
 SIZES = (
     Setting("draws", "in each chain", whole(1, 1_000_000)),
     Setting("chains", "of a sampler", whole(1, 64)),
@@ -42,3 +43,12 @@ def plan_for(
             raise InputError(f"Option {key} is for {name}, which is not being run. Add it with --method.")
         by_method.setdefault(name, {}).update(read_all(engine.options, {option: value}, f"{name} option"))
     return Plan(chosen, options=by_method, **read_all(SIZES, sizes, "option"))
+
+
+def check_size(plan: Plan, parameters: int) -> None:
+    if plan.draws * plan.chains * parameters > MAX_VALUES:
+        most = MAX_VALUES // (plan.chains * parameters)
+        raise InputError(
+            f"{plan.draws:,} draws in each of {plan.chains} chains, of {parameters:,} parameters, are more than "
+            f"the limit of {MAX_VALUES:,} numbers. Use --draws {most} or fewer, fewer --chains, or --method exact."
+        )

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bayeszoo.api import storage
 from bayeszoo.api.posing import ModelName
+from bayeszoo.data.reading import Reading
 from bayeszoo.inference.record import RunRecord
 
 if TYPE_CHECKING:
@@ -33,6 +35,47 @@ class Run(RunRecord):
             if rows
         }
         return pd.concat(tables, axis=1).rename_axis("parameter")
+
+    def predict(
+        self,
+        table: Any,
+        *,
+        method: str | None = None,
+        loss: Any = None,
+        reject: float | None = None,
+        reading: Reading | None = None,
+    ) -> pd.DataFrame:
+        """One row for each row of `table`, whose columns are matched by name. `attrs["notes"]` says how.
+
+        They come from the reference, or from the draws of `method`. For classes, a `loss` matrix or a
+        `reject` threshold adds a decision.
+        """
+        import pandas as pd
+
+        from bayeszoo.api import predicting
+        from bayeszoo.inference.predictive import predictor
+
+        rule = predicting.rule_for(self.problem, loss, reject)
+        rows = predicting.new_rows(self.problem, table, reading)
+        source = predictor(self.problem, self.fits, method)
+        frame = pd.concat(predicting.frames(source, rows, rule))
+        if isinstance(table, pd.DataFrame | pd.Series) and len(table) == len(frame):
+            frame.index = table.index
+        frame.attrs["notes"] = predicting.remarks(source, rows, rule)
+        return frame
+
+    def update(
+        self,
+        table: Any,
+        *,
+        y: Any = None,
+        method: str | Iterable[str] = "exact",
+        reading: Reading | None = None,
+    ) -> Run:
+        """A new run, whose posterior is this one's after the rows of `table`. `y` is for an array of inputs."""
+        from bayeszoo.api.fitting import updated
+
+        return updated(self, table, y, method, reading)
 
     def save(self, path: str | Path) -> Path:
         """Write the run as a folder, whole or not at all, with its report."""

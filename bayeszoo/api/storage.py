@@ -1,13 +1,17 @@
 """Runs on disk: JSON and netCDF, and never a pickle."""
 
+import hashlib
 import json
+import os
+import warnings
 from collections.abc import Mapping
+from html import escape
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from bayeszoo.api.folders import writing
+from bayeszoo.api.folders import recover, writing
 from bayeszoo.api.posing import ModelName
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.encoding import Encoding
@@ -22,6 +26,7 @@ from bayeszoo.models.core.settings import read_all
 
 MANIFEST = "run.json"
 REPORT = "report.html"
+_OF_ESTIMATE = ("history", "figures", "standard_errors", "unconverged", "exact_on_gaussian")
 
 
 def save(run: RunRecord, path: Path) -> Path:
@@ -33,55 +38,72 @@ def save(run: RunRecord, path: Path) -> Path:
 def write(run: RunRecord, folder: Path) -> None:
     import xarray as xr
 
-    from bayeszoo.reports.html import write_report
-
     data, fitted = run.problem.data, {name: fit for name, fit in run.fits.items() if fit.estimate is not None}
     arrays = {"x": (("row", "input"), data.x)} if data.x.size else {}
     if data.y is not None:
         arrays["y"] = (("row", "target")[: data.y.ndim], data.y)  # type: ignore[assignment]
     trees = {"data": xr.DataTree.from_dict({"observed_data": xr.Dataset(arrays)})}
-    for name, tree in (
-        trees | {name: fit.idata for name, fit in fitted.items() if fit.idata is not None}
-    ).items():
+    trees |= {name: fit.idata for name, fit in fitted.items() if fit.idata is not None}
+    manifest = run.to_json() | {"files": {}}
+    for name, tree in trees.items():
         # Through memory, since HDF5 can crash the process when the disk fills under it.
         (folder / f"{name}.nc").write_bytes(tree.to_netcdf(engine="h5netcdf"))
-    manifest = run.to_json()
+        manifest["files"][f"{name}.nc"] = _sha256(folder / f"{name}.nc")
     manifest["data"] |= {"intercept": data.intercept, "encoding": data.encoding and data.encoding.to_json()}
     for name, fit in fitted.items():
-        assert fit.estimate is not None
-        manifest["fits"][name] |= plain({"history": fit.estimate.history, "figures": fit.estimate.figures})
-    write_report(run, folder / REPORT)
+        manifest["fits"][name] |= plain({field: getattr(fit.estimate, field) for field in _OF_ESTIMATE})
+    _write_report(run, folder / REPORT)
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1, allow_nan=False), encoding="utf-8")
 
 
-def read(path: Path, model: ModelName | None = None) -> RunRecord:
-    folder = path.parent if path.name == MANIFEST else path
-    if not (folder / MANIFEST).is_file():
-        raise InputError(
-            f"{path} is not a saved run: it has no {MANIFEST}. Make one with `bayeszoo fit --out`."
-        )
+def _write_report(run: RunRecord, path: Path) -> None:
+    from bayeszoo.reports.html import write_report
+
     try:
+        write_report(run, path)
+    except (OSError, InputError):
+        raise
+    except Exception as error:  # a figure that cannot be drawn must not cost the draws
+        if os.environ.get("BAYESZOO_DEBUG"):
+            raise
+        message = f"The run is saved, but its report failed with {type(error).__name__}: {error}"
+        path.write_text(f'<!doctype html><meta charset="utf-8"><p>{escape(message)}', encoding="utf-8")
+        warnings.warn(message, stacklevel=1)
+
+
+def read(path: Path, model: ModelName | None = None) -> RunRecord:
+    folder = path.parent if path.name in (MANIFEST, REPORT) else path
+    try:
+        recover(folder.resolve())
+        if not (folder / MANIFEST).is_file():
+            raise InputError(
+                f"{path} is not a saved run: it has no {MANIFEST}. Make one with `bayeszoo fit --out`."
+            )
         manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
         if manifest["format"] > FORMAT:
             raise InputError(
-                f"{path} was saved in format {manifest['format']}, and this version reads up to {FORMAT}. Upgrade bayeszoo."
+                f"{path} was saved in format {manifest['format']}, and this version reads up to {FORMAT}. "
+                "Upgrade bayeszoo."
             )
+        for name, digest in manifest["files"].items():
+            if _sha256(folder / Path(name).name) != digest:
+                raise ValueError(f"{name} has changed since it was saved")
         problem = _problem(folder, manifest, model)
         fits = {name: _fit(folder, name, saved) for name, saved in manifest["fits"].items()}
-        return RunRecord(
-            problem,
-            manifest["reference"],
-            fits,
-            manifest["versions"],
-            manifest["command"],
-            manifest["seconds"],
-        )
+        about = {key: manifest[key] for key in ("versions", "command", "seconds", "suitability")}
+        return RunRecord(problem, dict(manifest["reference"]), fits, **about)
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"The run in {path} is damaged ({type(error).__name__}: {error}). Fit it again."
-        ) from None
+    except PermissionError as error:
+        raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        cause = f"{MANIFEST} lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"The run in {path} is damaged: {cause}. Fit it again.") from None
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None) -> Problem:
@@ -128,6 +150,11 @@ def _fit(folder: Path, method: str, saved: Mapping[str, Any]) -> Fit:
                 for name, curves in saved["history"].items()
             },
             figures={name: _number(value) for name, value in saved["figures"].items()},
+            standard_errors={
+                name: np.array(se, dtype=float) for name, se in saved["standard_errors"].items()
+            },
+            unconverged=saved["unconverged"],
+            exact_on_gaussian=saved["exact_on_gaussian"],
             evidence=saved.get("log_evidence_is", ""),
             notes=tuple(saved["notes"]),
         )

@@ -1,0 +1,137 @@
+"""Predictions for new rows, as a table with one row for each of theirs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from bayeszoo.analytic.core.companion import Clustered
+from bayeszoo.analytic.core.discrete import Categorical
+from bayeszoo.analytic.core.laws import Law
+from bayeszoo.analytic.tools.decisions import REJECT, decide
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.reading import Reading
+from bayeszoo.inference.predictive import Predictor, is_law, quantile
+from bayeszoo.inference.problem import Problem
+from bayeszoo.models.core.settings import Setting, numbers, read_all
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+REJECTED = "(reject)"
+_DECIDING = (
+    Setting("loss", "", numbers((2,), "a matrix such as [[0, 1], [10, 0]]: a row for each true class")),
+    Setting("reject", "", numbers((0,), "a probability from 0 to 1", lambda p: (p >= 0) & (p <= 1))),
+)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How to choose a class (PRML 1.5)."""
+
+    loss: Any = None  # [true class][chosen class]
+    reject: float | None = None  # a row is rejected unless some class is more probable than this
+
+
+def rule_for(problem: Problem, loss: Any, reject: Any) -> Rule | None:
+    if loss is None and reject is None:
+        return None
+    rule, labels = (
+        Rule(**read_all(_DECIDING, {"loss": loss, "reject": reject}, "option")),
+        problem.data.labels,
+    )
+    if not labels:
+        raise InputError(
+            f"--loss and --reject choose between classes, and {problem.model.name} predicts none."
+        )
+    if rule.loss is not None and np.shape(rule.loss) != (len(labels),) * 2:
+        raise InputError(
+            f"The loss matrix needs a row for each true class and a column for each choice, both in the order "
+            f"{', '.join(labels)}."
+        )
+    return rule
+
+
+def new_rows(problem: Problem, table: Any, reading: Reading | None, **how: Any) -> Dataset:
+    if problem.data.encoding is None:
+        raise InputError("This run was not fitted to a table, so it cannot tell how to read one.")
+    return problem.data.encoding.apply(table, reading=reading or Reading(), **how)
+
+
+def columns_for(predictor: Predictor, rows: Dataset, rule: Rule | None = None) -> dict[str, Array]:
+    problem, prediction = predictor.problem, predictor(rows)
+    outcome, data = prediction.outcome, problem.data
+    if data.y is None:
+        log_density = outcome.logpdf(rows.x).reshape(len(rows), -1).sum(axis=1)
+        found = {"density": np.exp(log_density), "log_density": log_density}
+        if isinstance(outcome, Clustered):
+            shares = outcome.responsibilities(rows.x)
+            found |= {f"responsibility[{index}]": share for index, share in enumerate(shares.T)}
+        return found
+    if isinstance(outcome, Categorical):
+        chances = outcome.probabilities
+        if problem.model.columns.target == "binary":
+            return {"probability": chances[:, 1]} | _decisions(chances, data.labels, rule)
+        found = {f"probability[{label}]": each for label, each in zip(data.labels, chances.T, strict=True)}
+        return found | _decisions(chances, data.labels, rule)
+    if not is_law(outcome):
+        raise InputError(f"The predictions of {problem.model.name} have no quantiles to report.")
+    law = cast(Law, outcome)
+    found = {"mean": law.mean, "sd": law.sd}
+    for name, share in (("q05", 0.05), ("q95", 0.95)):
+        counts = problem.model.columns.target == "count"
+        found[name] = np.round(law.quantile(share)) if counts else quantile(law, share)
+    if prediction.function is not None:
+        found |= {"f_mean": prediction.function.mean, "f_sd": prediction.function.sd}
+    shape = (len(rows), *data.y.shape[1:])
+    suffixes = [f"[{name}]" for name in data.y_names] if len(data.y_names) > 1 else [""]
+    return {
+        name + suffix: np.broadcast_to(values, shape).reshape(len(rows), -1)[:, index]
+        for index, suffix in enumerate(suffixes)
+        for name, values in found.items()
+    }
+
+
+def _decisions(chances: Array, labels: Sequence[str], rule: Rule | None) -> dict[str, Array]:
+    if rule is None:
+        return {}
+    choice, expected_loss = decide(chances, rule.loss, threshold=rule.reject)
+    chosen = np.where(choice == REJECT, REJECTED, np.array(labels, dtype=object)[choice])
+    return {"decision": chosen, "expected_loss": expected_loss}
+
+
+def frames(predictor: Predictor, rows: Dataset, rule: Rule | None = None) -> Iterator[pd.DataFrame]:
+    """In order, a part at a time. A row of the table that lacks an input is here too, and empty."""
+    import pandas as pd
+
+    kept = np.ones(len(rows), dtype=bool) if rows.kept is None else rows.kept
+    places, done, begin = np.flatnonzero(kept), 0, 0
+    for part in predictor.chunks(rows):
+        own = places[done : done + len(part)]
+        done += len(part)
+        end = len(kept) if done == len(rows) else own[-1] + 1
+        with np.errstate(over="ignore", under="ignore"):
+            frame = pd.DataFrame(columns_for(predictor, part, rule), index=own)
+        yield frame.reindex(pd.RangeIndex(begin, end))
+        begin = end
+
+
+def remarks(predictor: Predictor, rows: Dataset, rule: Rule | None = None) -> list[str]:
+    """What the numbers alone do not say."""
+    problem, data = predictor.problem, predictor.problem.data
+    said = [f"Predictions are from {predictor.source}.", *rows.notes]
+    if rows.kept is not None and not rows.kept.all():
+        said.append("Each row with a missing input has an empty row of predictions.")
+    if problem.model.columns.target == "binary":
+        said.append(f"The probability is that {data.y_names[0]} is {data.labels[1]!r}.")
+    elif data.encoding is not None and data.encoding.formula and data.y is not None and not data.labels:
+        said.append(f"They are of {', '.join(data.y_names)}.")
+    if rule is not None and rule.loss is not None:
+        said.append(
+            f"The loss matrix has true classes by row and choices by column: {', '.join(data.labels)}."
+        )
+    return said

@@ -1,0 +1,92 @@
+"""`predict`."""
+
+import re
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, TextIO
+
+from typer import Argument, Option
+
+from bayeszoo.cli.options import Json, ModelFile, ReadingOptions, RunArgument, grouped
+from bayeszoo.cli.output import print_json
+from bayeszoo.data.errors import InputError
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
+
+
+def as_text(cell: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+
+def write_csv(frames: Iterable[Any], stream: TextIO) -> None:
+    for index, frame in enumerate(frames):
+        for name in frame.select_dtypes(exclude="number"):
+            frame[name] = frame[name].map(as_text, na_action="ignore")
+        header = index == 0 and [as_text(name) for name in frame.columns]
+        frame.to_csv(stream, index=False, header=header, lineterminator="\n")
+
+
+@grouped
+def predict(
+    run: RunArgument,
+    table: Annotated[str, Argument(metavar="TABLE", help="The new rows, or - for standard input.")],
+    *,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="Use this method's draws. Default: the reference.")
+    ] = None,
+    loss: Annotated[
+        str | None, Option(metavar="MATRIX", help="Choose the class of least expected loss: [[0,1],[10,0]].")
+    ] = None,
+    reject: Annotated[
+        float | None, Option(metavar="P", help="Choose no class unless one is more probable than this.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Where to write. Default: standard output.")
+    ] = None,
+    model: ModelFile = None,
+    json: Json = False,
+    reading: ReadingOptions,
+) -> None:
+    """Predictions from a saved run, as CSV: one row for each row of TABLE."""
+    from bayeszoo.api import predicting
+    from bayeszoo.api.folders import writing_file
+    from bayeszoo.api.run import load
+    from bayeszoo.inference.predictive import predictor
+    from bayeszoo.inference.record import plain
+    from bayeszoo.reports.text import printable
+
+    saved = load(run, model)
+    if out is not None:
+        _check_out(out, table)
+    rule = predicting.rule_for(saved.problem, loss, reject)
+    rows = predicting.new_rows(saved.problem, table, reading.reading())
+    source = predictor(saved.problem, saved.fits, method)
+    for remark in (*predicting.remarks(source, rows, rule), *saved.suitability.get("warnings", ())):
+        print(printable(remark), file=sys.stderr)
+    frames = predicting.frames(source, rows, rule)
+    if out is not None:
+        with writing_file(out) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
+            write_csv(frames, stream)
+        if json:
+            print_json({"predictions": str(out)})
+    elif json:
+        print_json([plain(row) for frame in frames for row in frame.to_dict("records")])
+    else:
+        write_csv(frames, sys.stdout)
+
+
+def _check_out(out: Path, table: str) -> None:
+    if out.is_file() and Path(table).is_file() and out.samefile(table):
+        raise InputError(f"{out} is the table itself, which would be lost. Choose another --out.")
+    if (
+        out.is_file()
+        and (out.parent / "run.json").is_file()
+        and out.suffix in (".nc", ".json", ".html", ".md")
+    ):
+        raise InputError(f"{out} is part of a saved run. Choose another --out.")
+
+
+COMMANDS = [predict]

@@ -1,0 +1,37 @@
+"""Each fitted row as the other rows predict it."""
+
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+from scipy.special import softmax
+
+from bayeszoo.analytic.core.companion import Companion, CouplesRows, Outcomes
+from bayeszoo.analytic.core.reference import Draws
+from bayeszoo.data.dataset import Array, Dataset
+
+
+@runtime_checkable
+class ConditionsOnOthers(Protocol):
+    def given_others(self, theta: Draws) -> Outcomes:
+        """For a likelihood that couples rows: each fitted row given the others, of shape (draws, rows)."""
+
+
+def row_likelihoods(companion: Companion, theta: Draws, rows: Dataset) -> Outcomes | None:
+    """p(row | the other rows, theta), or None if it is not known. Coupled `rows` must be all the fitted ones.
+
+    A joint likelihood is one term, and leaving that out would leave out the whole table.
+    """
+    if isinstance(companion, ConditionsOnOthers):
+        return companion.given_others(theta)
+    return None if isinstance(companion, CouplesRows) else companion.given(theta, rows).outcome
+
+
+def by_row(terms: Array) -> Array:
+    """(draws, rows, ...) log densities, summed over each row's targets."""
+    return terms.reshape(*terms.shape[:2], -1).sum(axis=2)
+
+
+def weights_without_row(terms: Array) -> Array:
+    """(draws, rows) importance weights that take each row out of the posterior, cut off at √draws times the mean."""
+    weights = np.minimum(softmax(-np.maximum(terms, -1e300), axis=0), len(terms) ** -0.5)
+    return weights / weights.sum(axis=0)

@@ -1,0 +1,182 @@
+"""The posterior predictive of any model: by its closed form, or as the likelihood averaged over draws (1.68)."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import logsumexp, softmax
+
+from bayeszoo.analytic.core.companion import Clustered, Outcomes, Prediction, Predicts
+from bayeszoo.analytic.core.discrete import Categorical
+from bayeszoo.analytic.core.laws import Law
+from bayeszoo.analytic.core.reference import Draws
+from bayeszoo.analytic.core.tabulated import Blend
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.errors import InputError
+from bayeszoo.inference.estimate import Estimate
+from bayeszoo.inference.fit import Fit
+from bayeszoo.inference.problem import Problem
+
+DRAWS = 4000  # from the reference
+CHUNK_CELLS = 2_000_000  # draws times rows times columns held at once
+CHUNK_ROWS = 1024
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Draws that stand for the posterior."""
+
+    draws: Draws
+    source: str  # in words: "4,000 draws of nuts"
+    weights: Array | None = None  # they sum to one; equal if absent
+
+    def __len__(self) -> int:
+        return len(next(iter(self.draws.values())))
+
+    def thinned(self, size: int, rng: Generator) -> Draws:
+        """At most `size` draws of equal weight, in no particular order."""
+        size = min(size, len(self))
+        chosen = rng.choice(len(self), size, replace=self.weights is not None, p=self.weights)
+        return {name: values[chosen] for name, values in self.draws.items()}
+
+
+def sample_of(estimate: Estimate, method: str) -> Sample:
+    count = estimate.shape[0] * estimate.shape[1]
+    if estimate.is_point:
+        source = f"the one point that {method} found, which leaves out the parameters' uncertainty"
+    else:
+        source = f"{count:,} {'' if estimate.weights is None else 'weighted '}draws of {method}"
+    return Sample(estimate.pooled, source, estimate.weights)
+
+
+def best_sample(problem: Problem, fits: Mapping[str, Fit], size: int = DRAWS) -> Sample | None:
+    """The reference's draws; or else those of a fit, with samplers and sound verdicts first."""
+    reference = problem.reference
+    if reference.draw is not None:
+        draws = reference.canonical(reference.draw(problem.rng("predictive"), size))
+        return Sample(draws, f"{size:,} draws from the {reference.grade} reference")
+    usable = [
+        ((fit.verdict == "inconclusive", fit.estimate.kind == "approximation"), fit)
+        for fit in fits.values()
+        if fit.estimate is not None and not fit.estimate.is_point and fit.verdict != "disagrees"
+    ]
+    return _of_fit(min(usable, key=lambda pair: pair[0])[1]) if usable else None
+
+
+def _of_fit(fit: Fit) -> Sample:
+    if fit.estimate is None:
+        raise InputError(f"There are no draws of {fit.method} to predict from. {fit.reason}")
+    sample = sample_of(fit.estimate, fit.method)
+    return Sample(sample.draws, f"{sample.source} (verdict: {fit.verdict})", sample.weights)
+
+
+@dataclass(frozen=True)
+class Predictor:
+    problem: Problem
+    sample: Sample | None = None  # None: the companion's own predictive
+
+    @property
+    def source(self) -> str:
+        if self.sample is not None:
+            return self.sample.source
+        grade = self.problem.reference.grade
+        return (
+            "the exact predictive distribution" if grade == "exact" else f"the {grade} reference's predictive"
+        )
+
+    def __call__(self, rows: Dataset) -> Prediction:
+        if self.sample is None:
+            return cast(Predicts, self.problem.companion).predictive(rows)
+        each, weights = self.problem.companion.given(self.sample.draws, rows), self.sample.weights
+        function = None if each.function is None else Blend(each.function, weights)
+        return Prediction(_averaged(each.outcome, weights), function)
+
+    def chunks(self, rows: Dataset) -> Iterator[Dataset]:
+        """`rows` in order, in parts that take a bounded amount of memory."""
+        data = self.problem.data
+        width = max(data.outcome[:1].size, len(data.labels))
+        step = CHUNK_ROWS if self.sample is None else max(1, CHUNK_CELLS // (len(self.sample) * width))
+        return (rows.take(slice(start, start + step)) for start in range(0, len(rows), step))
+
+    def log_density(self, rows: Dataset) -> Array:
+        """Of each row's outcome, summed over its targets."""
+        terms = [self(part).outcome.logpdf(part.outcome) for part in self.chunks(rows)]
+        return np.concatenate(terms).reshape(len(rows), -1).sum(axis=1)
+
+
+def predictor(problem: Problem, fits: Mapping[str, Fit], method: str | None = None) -> Predictor:
+    """From the draws of `method`, or by default from the best that there is."""
+    if method is not None and method != "exact":
+        if method not in fits:
+            raise InputError(
+                f"This run has no fit by {method!r}. Choose from: {', '.join(['exact', *fits])}; "
+                "or fit it again with that --method."
+            )
+        return Predictor(problem, _of_fit(fits[method]))
+    if isinstance(problem.companion, Predicts):
+        return Predictor(problem)
+    if (sample := best_sample(problem, {} if method else fits)) is None:
+        raise InputError(
+            "This model has no reference to predict from. Fit it with a sampler, such as --method nuts, "
+            "or name one of the run's fits with --method."
+        )
+    return Predictor(problem, sample)
+
+
+def is_law(outcomes: Any) -> bool:
+    """Whether it is a distribution on numbers, as against classes or whole rows."""
+    return hasattr(outcomes, "cdf") and hasattr(outcomes, "quantile")
+
+
+def _averaged(outcomes: Outcomes, weights: Array | None) -> Outcomes:
+    if isinstance(outcomes, Categorical):
+        return Categorical(np.average(outcomes.probabilities, axis=0, weights=weights))
+    if is_law(outcomes):
+        return Blend(cast(Law, outcomes), weights)
+    return (_PooledClusters if isinstance(outcomes, Clustered) else _Pooled)(outcomes, weights)
+
+
+@dataclass(frozen=True)
+class _Pooled:
+    """A mixture of distributions of whole rows, one a draw."""
+
+    parts: Any
+    weights: Array | None
+
+    def _terms(self, x: Array) -> Array:
+        terms = self.parts.logpdf(x)
+        with np.errstate(divide="ignore"):
+            return terms + (-np.log(len(terms)) if self.weights is None else np.log(self.weights)[:, None])
+
+    def logpdf(self, x: Array) -> Array:
+        return logsumexp(self._terms(x), axis=0)
+
+    def draw(self, rng: Generator) -> Array:
+        draws = self.parts.draw(rng)
+        return draws[rng.choice(len(draws), draws.shape[1], p=self.weights), np.arange(draws.shape[1])]
+
+
+class _PooledClusters(_Pooled):
+    def responsibilities(self, x: Array) -> Array:
+        """Each draw counts by how well it explains the row."""
+        return np.einsum("sn,snk->nk", softmax(self._terms(x), axis=0), self.parts.responsibilities(x))
+
+
+def quantile(law: Law, p: float) -> Array:
+    """Of a continuous law. For a blend, Newton's method inside a bracket needs a tenth of bisection's steps."""
+    if not isinstance(law, Blend):
+        return law.quantile(p)
+    with np.errstate(all="ignore"):
+        ends = np.broadcast_to(law.parts.quantile(p), law.parts.mean.shape)
+        low, high, x = ends.min(axis=0), ends.max(axis=0), np.median(ends, axis=0)
+        for _ in range(100):
+            excess = law.cdf(x) - p
+            low, high = np.where(excess < 0, x, low), np.where(excess < 0, high, x)
+            settled = (np.abs(excess) < 1e-9) | (high - low <= 4 * np.spacing(np.abs(x)))
+            if settled.all():
+                break
+            step = x - excess / np.exp(law.logpdf(x))
+            x = np.where(settled, x, np.where((low < step) & (step < high), step, (low + high) / 2))
+    return x

@@ -1,0 +1,142 @@
+"""Does the model suit the data? A fit can agree with its reference while both describe the wrong model."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.analytic.core.companion import CouplesRows
+from bayeszoo.analytic.core.reference import Draws
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.inference.fit import Fit
+from bayeszoo.inference.judge.verdict import Check, sentence
+from bayeszoo.inference.predictive import best_sample
+from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.record import plain
+from bayeszoo.inference.suitability import replicates, residuals
+from bayeszoo.inference.suitability.scores import Scores, held_out_scores
+from bayeszoo.inference.suitability.sensitivity import prior_shifts, sensitivity
+
+TABLES = 200  # simulated for each predictive check
+MOST_ROWS = 1500
+MOST_CELLS = 6000  # rows times columns of each simulated table
+
+
+@dataclass(frozen=True)
+class Examination:
+    """What the checks and their figures are made from. It is the same each time for one problem."""
+
+    problem: Problem
+    fits: Mapping[str, Fit]
+
+    @cached_property
+    def chosen(self) -> Array:
+        data = self.problem.data
+        size = min(len(data), MOST_ROWS, max(30, MOST_CELLS // max(len(self.names), len(data.labels))))
+        return np.sort(self.problem.rng("rows").choice(len(data), size, replace=False))
+
+    @cached_property
+    def rows(self) -> Dataset:
+        return self.problem.data.take(self.chosen)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the outcome's columns."""
+        return self.problem.data.y_names or self.problem.data.x_names
+
+    @property
+    def kind(self) -> str:
+        columns = self.problem.model.columns
+        kind = columns.target or columns.input_kind
+        return kind if kind in ("real", "count") else "classes"
+
+    @cached_property
+    def posterior(self) -> Draws | None:
+        sample = best_sample(self.problem, self.fits, 2 * TABLES)
+        return None if sample is None else sample.thinned(2 * TABLES, self.problem.rng("thinning"))
+
+    @cached_property
+    def _few(self) -> Draws | None:
+        return self.posterior and {name: values[:TABLES] for name, values in self.posterior.items()}
+
+    @cached_property
+    def scores(self) -> Scores | None:
+        return held_out_scores(self.problem, self._few, self.chosen, self.problem.rng("scores"))
+
+    @cached_property
+    def from_posterior(self) -> Array | None:
+        if self._few is None:
+            return None
+        return self.problem.companion.given(self._few, self.rows).outcome.draw(self.problem.rng("replicates"))
+
+    @cached_property
+    def from_prior(self) -> Array | None:
+        companion, rng = self.problem.companion, self.problem.rng("prior replicates")
+        if isinstance(companion, CouplesRows):  # its `given` has seen the data, whatever the parameters
+            return None
+        return companion.given(companion.draw_prior(rng, TABLES), self.rows).outcome.draw(rng)
+
+    def directions(self, column: int) -> dict[str, Array]:
+        rows = self.rows
+        return {} if rows.y is None else residuals.directions(rows, rows.y.reshape(len(rows), -1)[:, column])
+
+    def residual_checks(self) -> Iterator[Check | None]:
+        if (scores := self.scores) is None:
+            return
+        kept = self.problem.data.kept
+        places = 1 + (self.chosen if kept is None else np.flatnonzero(kept)[self.chosen])
+        names = ["the table's rows"] if scores.of_density else self.names[: replicates.MOST_COLUMNS]
+        for column, name in enumerate(names):
+            z, along = scores.values[:, column], self.directions(column)
+            yield residuals.pattern(z, along, name)
+            if self.kind != "classes":
+                yield residuals.spread(z, along, name)
+            if not scores.of_density:  # a rank among simulated rows cannot be extreme enough to tell
+                yield residuals.outliers(z, places, name)
+            yield residuals.calibration(scores, column, name)
+
+    def posterior_checks(self) -> Iterator[Check]:
+        if self.from_posterior is not None:
+            yield replicates.posterior_check(self.rows.outcome, self.from_posterior, self.names, self.kind)
+
+    def prior_checks(self) -> Iterator[Check]:
+        if self.from_prior is not None:
+            yield replicates.prior_check(self.rows.outcome, self.from_prior, self.names, self.kind != "real")
+
+    def sensitivity_checks(self) -> Iterator[Check]:
+        if self.posterior is not None:
+            shifts, error = prior_shifts(self.problem, self.posterior)
+            if shifts:
+                yield sensitivity(shifts, error)
+
+
+def suitability(problem: Problem, fits: Mapping[str, Fit]) -> dict[str, Any]:
+    """As the JSON has it. A check that breaks down is named in the notes, and never costs the run."""
+    found, checks, notes = Examination(problem, fits), list[Check](), []
+    families = {
+        "leave-one-out": found.residual_checks,
+        "posterior predictive": found.posterior_checks,
+        "prior predictive": found.prior_checks,
+        "prior sensitivity": found.sensitivity_checks,
+    }
+    for name, family in families.items():
+        try:
+            with np.errstate(all="ignore"):
+                rows = [check for check in family() if check is not None]
+            if any(np.isnan(check.value) for check in rows):
+                raise FloatingPointError("a value is not a number")
+        except Exception as error:
+            notes.append(f"The {name} checks broke down ({type(error).__name__}: {error}).")
+            continue
+        checks += rows
+        if not rows:
+            notes.append(f"The {name} checks could not be made for this model and these methods.")
+    if len(found.chosen) < len(problem.data):
+        notes.append(
+            f"The checks use {len(found.chosen):,} of the {len(problem.data):,} rows, taken at random."
+        )
+    warnings = [f"The model does not suit the data: {check.detail}." for check in checks if not check.passed]
+    notes += [sentence(check) for check in checks if check.detail.startswith("the prior matters")]
+    return plain({"warnings": warnings, "notes": notes, "checks": [asdict(check) for check in checks]})

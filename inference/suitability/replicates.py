@@ -1,0 +1,92 @@
+"""Predictive checks: the table beside tables that the model simulates, from its prior and from its posterior."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeszoo.data.dataset import Array
+from bayeszoo.inference.judge.verdict import Check, at_most
+
+# How far past the furthest simulated table the data may lie, measured from their median. With 200 tables
+# that is about 4 sd of a Gaussian statistic, and it widens by itself for one with long tails.
+REACH = 1.5
+MOST_COLUMNS = 12
+
+
+@dataclass(frozen=True)
+class Statistic:
+    name: str  # "the sd of height"
+    values: Array  # the data's first, then each simulated table's
+    grain: float = 0.0  # the least step of a discrete statistic
+    either_side: bool = True  # False if only too high a value is a fault
+
+    @property
+    def reach(self) -> float:
+        observed, simulated = self.values[0], self.values[1:][np.isfinite(self.values[1:])]
+        if not (len(simulated) and np.isfinite(observed)):
+            return 0.0
+        middle = np.median(simulated)
+        if observed == middle or (observed < middle and not self.either_side):
+            return 0.0
+        # The other side's reach stands in where this side is cut off, as at the least possible value.
+        own, other = np.abs(np.array([simulated.max(), simulated.min()]) - middle)[
+            :: 1 if observed > middle else -1
+        ]
+        room = max(own, min(other, 2.5 * simulated.std()), 1e-9 * abs(middle), 1e-300) + self.grain
+        return float(abs(observed - middle) / room)
+
+
+def prior_check(observed: Array, simulated: Array, names: Sequence[str], discrete: bool) -> Check:
+    """A wide prior is no fault, so the data may vary less than it expects."""
+    tables, found = _stacked(observed, simulated), []
+    for column, name in enumerate(names[:MOST_COLUMNS]):
+        values = tables[..., column]
+        found.append(Statistic(f"the mean of {name}", values.mean(axis=1), discrete / len(observed)))
+        found.append(Statistic(f"the sd of {name}", values.std(axis=1), discrete / 2, either_side=False))
+    return _furthest("prior predictive", found, "prior", "Widen the prior, or check the data's units")
+
+
+def posterior_check(observed: Array, simulated: Array, names: Sequence[str], kind: str) -> Check:
+    tables, found, rows = _stacked(observed, simulated), [], len(observed)
+    centred = tables - tables.mean(axis=1, keepdims=True)
+    sd, grain = tables.std(axis=1), float(kind != "real")
+    z = centred / np.where(sd > 0, sd, np.inf)[:, None]
+    for column, name in enumerate(names[:MOST_COLUMNS]):
+        values, squares = tables[..., column], z[..., column] ** 2
+        found.append(Statistic(f"the mean of {name}", values.mean(axis=1), grain / rows))
+        if kind != "classes" and rows > 1:
+            found.append(Statistic(f"the sd of {name}", sd[:, column], grain / rows**0.5))
+        if kind == "count":
+            found.append(Statistic(f"the share of zeros in {name}", np.mean(values == 0, axis=1), 1 / rows))
+        if kind == "real" and rows >= 8 and sd[0, column] > 0:
+            found.append(Statistic(f"the skewness of {name}", np.mean(squares * z[..., column], axis=1)))
+            found.append(Statistic(f"the kurtosis of {name}", np.mean(squares**2, axis=1)))
+            found.append(Statistic(f"the least {name}", values.min(axis=1)))
+            found.append(Statistic(f"the greatest {name}", values.max(axis=1)))
+    if z.shape[2] > 1 and rows >= 8:
+        pairs = np.triu_indices(z.shape[2], 1)
+        correlations = (z.transpose(0, 2, 1) @ z)[:, *pairs] / rows
+        size = np.sqrt(np.mean(correlations**2, axis=1))
+        found.append(Statistic("the correlation between columns", size, grain / rows, either_side=False))
+    return _furthest("posterior predictive", found, "fitted model", "Try a model with another shape")
+
+
+def _stacked(observed: Array, simulated: Array) -> Array:
+    """(1 + tables, rows, columns)."""
+    tables = np.concatenate([observed.reshape(1, -1), simulated.reshape(len(simulated), -1)])
+    return tables.reshape(len(tables), len(observed), -1)[..., :MOST_COLUMNS]
+
+
+def _furthest(name: str, statistics: Sequence[Statistic], source: str, advice: str) -> Check:
+    reach, worst = max(((each.reach, each) for each in statistics), key=lambda pair: pair[0])
+    if reach <= REACH:
+        return at_most(
+            name, worst.name, reach, REACH, f"the data look like tables simulated from the {source}"
+        )
+    simulated = worst.values[1:]
+    detail = (
+        f"{worst.name} is {worst.values[0]:.5g}, but in {len(simulated)} tables simulated from the {source} "
+        f"it runs from {np.nanmin(simulated):.5g} to {np.nanmax(simulated):.5g}. {advice}"
+    )
+    return at_most(name, worst.name, reach, REACH, detail)

@@ -1,0 +1,131 @@
+"""Tests of leave-one-out scores. Each value is a p-value, multiplied by the number of places looked at."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import numpy as np
+from scipy import special
+
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.inference.judge.verdict import Check, at_least
+from bayeszoo.inference.suitability.scores import Scores
+
+LEVEL = 0.004  # the false-alarm rate of each check
+FAINT = 0.1  # a pattern smaller than this, in predictive sds, is of no account however sure
+MOST_INPUTS = 40
+MOST_PAIRED = 8
+TOGETHER = "the inputs' linear combination"
+
+type Finding = tuple[float, str]  # a p-value, and where it was found
+
+
+def directions(rows: Dataset, target: Array) -> dict[str, Array]:
+    """The standardised inputs that vary, and the least-squares combination of them that follows the target."""
+    varying = np.flatnonzero(np.ptp(rows.x, axis=0) > 0)[:MOST_INPUTS]
+    x = _standard(rows.x[:, varying])
+    found = {rows.x_names[column]: x[:, index] for index, column in enumerate(varying)}
+    if 1 < len(varying) < len(rows) / 4:
+        combined = x @ np.linalg.lstsq(x, target - target.mean(), rcond=1e-9)[0]
+        if combined.std() > 1e-9 * target.std():
+            found[TOGETHER] = _standard(combined)
+    return found
+
+
+def pattern(z: Array, along: Mapping[str, Array], name: str) -> Check | None:
+    def findings() -> Iterator[Finding]:
+        for label, x in along.items():
+            yield _explained(z, np.column_stack([x, x**2])), label
+            if len(z) >= 20 and len(np.unique(x)) > 3:
+                waves = np.cos(np.pi * np.outer(_ranks(x), np.arange(1, min(len(z) // 5, 16) + 1)))
+                yield _explained(z, waves), label
+        paired = [label for label in along if label != TOGETHER][:MOST_PAIRED]
+        for index, one in enumerate(paired):
+            for other in paired[:index]:
+                yield _explained(z, (along[one] * along[other])[:, None]), f"{other} times {one}"
+
+    return _worst(
+        "residual pattern",
+        list(findings()),
+        lambda where: (
+            f"the errors in {name} follow a pattern along {where}, which the model misses. Add terms, as in "
+            "--formula, or try a more flexible model"
+        ),
+        f"the errors in {name} show no pattern along the inputs",
+    )
+
+
+def spread(z: Array, along: Mapping[str, Array], name: str) -> Check | None:
+    size = 3 * np.sqrt(np.abs(z))  # nearly normal, with an sd near 1
+    ranks = {label: _ranks(x) for label, x in along.items()}
+    return _worst(
+        "unequal spread",
+        [(_explained(size, np.column_stack([r, r**2])), label) for label, r in ranks.items()],
+        lambda where: (
+            f"the spread of {name} changes along {where}, so intervals are too wide in places and too narrow "
+            "in others. A transformed target, such as its log, may help"
+        ),
+        f"the errors in {name} have an even spread along the inputs",
+    )
+
+
+def outliers(z: Array, places: Array, name: str) -> Check:
+    chances = np.minimum(2 * len(z) * special.ndtr(-np.abs(z)), 1)
+    worst, count = int(np.argmax(np.abs(z))), int(np.sum(chances < LEVEL))
+    others = f", and {count - 1:,} more," if count > 1 else ""
+    detail = (
+        f"data row {places[worst]:,}{others} has a value of {name} far from what the other rows predict. "
+        "Check it, or use a model with heavier tails"
+        if count
+        else f"no value of {name} is further from its prediction than chance allows"
+    )
+    return at_least("outliers", f"data row {places[worst]}", chances[worst], LEVEL, detail)
+
+
+def calibration(scores: Scores, column: int, name: str) -> Check:
+    """Kolmogorov's test that the shares are uniform, and a binomial test of the 90% intervals."""
+    shares, n = np.sort(special.ndtr(scores.values[:, column])), len(scores.values)
+    gap = np.abs(shares - (np.arange(n) + 0.5) / n).max() + 0.5 / n
+    missed = int(np.sum(shares > 0.9 if scores.of_density else np.abs(shares - 0.5) > 0.45))
+    too_many = special.bdtrc(missed - 1, n, 0.1) if missed > 0.13 * n else 1.0
+    too_few = special.bdtr(missed, n, 0.1) if scores.exact and missed < 0.07 * n else 1.0
+    uneven = special.kolmogorov(np.sqrt(n) * gap) if gap > 0.05 else 1.0
+    chance = np.minimum(3 * np.min([too_many, too_few, uneven]), 1)
+    regions = "regions" if scores.of_density else "intervals"
+    detail = f"90% leave-one-out {regions} hold {1 - missed / n:.0%} of the values of {name}"
+    if chance < LEVEL:
+        detail += (
+            ", so they are too narrow or misplaced"
+            if too_many < LEVEL
+            else ", so they are too wide"
+            if too_few < LEVEL
+            else ", but the values do not follow the predicted shape"
+        )
+    return at_least("LOO calibration", name, chance, LEVEL, detail)
+
+
+def _worst(name: str, found: Sequence[Finding], failed: Callable[[str], str], passed: str) -> Check | None:
+    if not found:
+        return None
+    chance, where = min(found)
+    chance = min(chance * len(found), 1.0)
+    return at_least(name, where, chance, LEVEL, passed if chance >= LEVEL else failed(where))
+
+
+def _explained(z: Array, terms: Array) -> float:
+    """The p-value of the F test that `terms` explain some of `z`."""
+    axes, sizes, _ = np.linalg.svd(terms - terms.mean(axis=0), full_matrices=False)
+    axes, z = axes[:, sizes > 1e-7 * np.sqrt(len(z))], z - z.mean()
+    used, spare = axes.shape[1], len(z) - 1 - axes.shape[1]
+    explained = float(np.sum((z @ axes) ** 2))
+    if spare < 2 or not explained > FAINT**2 * len(z):
+        return 1.0
+    return float(special.betainc(spare / 2, used / 2, max(1 - explained / (z @ z), 0)))
+
+
+def _standard(x: Array) -> Array:
+    return (x - x.mean(axis=0)) / x.std(axis=0)
+
+
+def _ranks(x: Array) -> Array:
+    """Between 0 and 1; ties share one."""
+    _, which, counts = np.unique(x.round(9), return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - counts / 2)[which] / len(x)

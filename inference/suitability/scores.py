@@ -1,0 +1,74 @@
+"""Leave-one-out normal scores: where each row fell in its predictive. They are N(0, 1) if the model is right."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import ndtri
+
+from bayeszoo.analytic.core.companion import CouplesRows, LeavesOneOut
+from bayeszoo.analytic.core.discrete import Categorical
+from bayeszoo.analytic.core.reference import Draws
+from bayeszoo.data.dataset import Array
+from bayeszoo.inference.held_out import by_row, row_likelihoods, weights_without_row
+from bayeszoo.inference.predictive import is_law
+from bayeszoo.inference.problem import Problem
+
+CLOSED_FORM_ROWS = 20_000  # past this, one row moves the posterior too little to be worth a pass over all
+
+
+@dataclass(frozen=True)
+class Scores:
+    values: Array  # (rows, targets)
+    exact: bool  # False when by importance sampling, which can leave them too near zero
+    of_density: bool = False  # then a high score is a row of low density, not a high value
+
+
+def held_out_scores(problem: Problem, theta: Draws | None, chosen: Array, rng: Generator) -> Scores | None:
+    """Of the `chosen` rows."""
+    companion, data = problem.companion, problem.data
+    counts = problem.model.columns.target == "count"
+    if isinstance(companion, LeavesOneOut) and len(data) <= CLOSED_FORM_ROWS:
+        outcomes = companion.leave_one_out()
+        if is_law(outcomes) or isinstance(outcomes, Categorical):
+            shares = _share_below(outcomes, data.outcome, counts, rng)
+            return Scores(_normal(shares[chosen]), exact=True)
+    if theta is None:
+        return None
+    rows, picked = (data, chosen) if isinstance(companion, CouplesRows) else (data.take(chosen), slice(None))
+    if (each := row_likelihoods(companion, theta, rows)) is None:
+        return None
+    terms = by_row(each.logpdf(rows.outcome))
+    of_density = not (is_law(each) or isinstance(each, Categorical))
+    if of_density:
+        shares = _share_likelier(terms, by_row(each.logpdf(each.draw(rng))), rng)
+    else:
+        shares = _share_below(each, rows.outcome, counts, rng)
+    shares = np.einsum("sn,sn...->n...", weights_without_row(terms), shares)
+    return Scores(_normal(shares[picked]), exact=False, of_density=of_density)
+
+
+def _share_below(outcomes: Any, observed: Array, counts: bool, rng: Generator) -> Array:
+    """The distribution function. A discrete one takes a random place in its step, which makes it uniform too."""
+    place = rng.random(observed.shape)
+    if isinstance(outcomes, Categorical):
+        classes = np.arange(outcomes.probabilities.shape[-1])
+        parts = np.clip((observed + place)[..., None] - classes, 0, 1)
+        return np.sum(outcomes.probabilities * parts, axis=-1)
+    below = outcomes.cdf(observed)
+    return below - place * np.exp(outcomes.logpdf(observed)) if counts else below
+
+
+def _share_likelier(observed: Array, replicated: Array, rng: Generator) -> Array:
+    """For rows with no order: the share of each draw's replicated rows that have a higher density."""
+    rows = replicated.shape[1]
+    place, shares = rng.random(rows), np.empty(observed.shape)
+    for draw, (own, others) in enumerate(zip(observed, np.sort(replicated, axis=1), strict=True)):
+        below, up_to = np.searchsorted(others, own - 1e-9), np.searchsorted(others, own + 1e-9)
+        shares[draw] = (rows - up_to + place * (up_to - below + 1)) / (rows + 1)
+    return shares
+
+
+def _normal(shares: Array) -> Array:
+    return ndtri(np.clip(shares, 1e-15, 1 - 1e-15)).reshape(len(shares), -1)
