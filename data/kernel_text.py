@@ -17,7 +17,7 @@ from itertools import count
 from typing import Any
 
 from bayeszoo.data.errors import unknown
-from bayeszoo.data.kernels import PARAMETERS, PER_INPUT, Kernel, Prior, Product, Sum, Term
+from bayeszoo.data.kernels import PARAMETERS, PER_INPUT, Kernel, Prior, Product, Sum, Term, filled
 
 MAX_CHARACTERS = 20_000
 MAX_TERMS = 20
@@ -186,3 +186,8 @@ def _number(node: ast.expr, what: str) -> float:
     if node.value and not 1 / LARGEST <= node.value <= LARGEST:
         raise ValueError(f"must have {what} between {1 / LARGEST:g} and {LARGEST:g} in size")
     return sign * node.value
+
+
+def completed(text: str, amplitude: Any, lengthscale: Any, scales: Mapping[str, Any] | None) -> Kernel:
+    """The kernel with the settings that stand beside it."""
+    return filled(parse(text), {"amplitude": amplitude, "lengthscale": lengthscale, **(scales or {})})

@@ -1,0 +1,149 @@
+"""Which of a kernel's scales are left open, and what each would be on the data's own scale."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.analytic.core import kernels
+from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.scales import spread
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.kernel_text import parse
+from bayeszoo.data.kernels import (
+    PARAMETERS,
+    Kernel,
+    Prior,
+    Sum,
+    Term,
+    check_inputs,
+    check_names,
+    filled,
+    stated,
+    terms,
+)
+
+PERIODOGRAM_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class OpenScales:
+    kernel: Kernel  # with what was given and what is `fixed`
+    fixed: dict[str, Choice]  # origins and units, which are not worth a search
+    typical: dict[str, Array]  # a guess at each of the others
+
+
+def given_kernel(data: Dataset, given: Mapping[str, Any], beside: Mapping[str, Any]) -> Kernel:
+    kernel = parse(given["kernel"])
+    check_names(kernel, beside)
+    kernel = filled(kernel, beside)
+    check_inputs(kernel, data.x.shape[1])
+    return kernel
+
+
+def is_raw(kernel: Kernel) -> bool:
+    """Whether the user has put the prior in the table's own units, so that nothing may be centred."""
+    return any(key.startswith(("amplitude", "lengthscale")) for key in stated(kernel))
+
+
+def prior_mean(data: Dataset, kernel: Kernel) -> Choice:
+    if is_raw(kernel):
+        return Choice(0.0, "zero mean, since the kernel's scales were given")
+    return Choice(float(data.target.mean()), f"the mean of {data.y_names[0]}")
+
+
+def open_scales(kernel: Kernel, data: Dataset, size: float, ard: bool) -> OpenScales:
+    """`size` is a typical value of the process, and `ard` gives each input a length scale of its own."""
+    x, raw = data.x, is_raw(kernel)
+    fixed = {key: choice for term in terms(kernel) for key, choice in _frame(term, x, raw)}
+    kernel = filled(kernel, {key: choice.value for key, choice in fixed.items()})
+    check_domain(kernel, x)
+    typical = {key: value for term in terms(kernel) for key, value in _shapes(term, data, ard)}
+    for term, share in _amplitudes(kernel, size):
+        numbers = {name: value for name, value in term.stated.items() if not isinstance(value, Prior)}
+        unit = filled(Term(term.name, numbers, term.suffix), typical)
+        with np.errstate(over="ignore"):
+            variance = kernels.diagonal(unit, x).mean()
+        if not variance < 1e200:
+            raise InputError(
+                f"The {term.name} kernel overflows on these inputs. Give it a larger lengthscale."
+            )
+        typical["amplitude" + term.suffix] = np.asarray(share / np.sqrt(variance or 1.0))
+    order = [name + term.suffix for term in terms(kernel) for name in PARAMETERS[term.name]]
+    return OpenScales(kernel, fixed, {key: typical[key] for key in order if key in typical})
+
+
+def check_rows(rows: int, most: int, what: str, advice: str = "Fit a sample of them.") -> None:
+    if rows > most:
+        raise InputError(f"{what} takes at most {most:,} rows, and the table has {rows:,}. {advice}")
+
+
+def check_domain(kernel: Kernel, x: Array) -> None:
+    for term in terms(kernel):
+        if term.name == "spline" and np.any(x < term["center"]):
+            raise InputError(
+                "The spline kernel is a covariance only for inputs at or above its center, and one is "
+                f"{x[x < term['center']].min():g}. Give a lower one, as in spline(center=-10)."
+            )
+
+
+def _frame(term: Term, x: Array, raw: bool) -> Iterator[tuple[str, Choice]]:
+    """The origin and units of a kernel that is made of products of inputs."""
+    if raw or "center" not in PARAMETERS[term.name]:
+        return
+    if "center" not in term.stated and term.name == "spline":
+        below = x.min(axis=0) - np.maximum(np.ptp(x, axis=0), spread(x))
+        yield "center" + term.suffix, Choice(_plain(below).tolist(), "one range below each input")
+    elif "center" not in term.stated:
+        yield "center" + term.suffix, Choice(_plain(x.mean(axis=0)).tolist(), "the mean of each input")
+    if term.name != "polynomial":
+        yield "lengthscale" + term.suffix, Choice(_plain(spread(x)).tolist(), "the sd of each input")
+
+
+def _shapes(term: Term, data: Dataset, ard: bool) -> Iterator[tuple[str, Array]]:
+    """Typical values for the open scales other than the amplitude."""
+    missing = set(PARAMETERS[term.name]) - set(term.stated)
+    if "lengthscale" in missing and term.name not in ("linear", "spline"):
+        inputs = data.x.shape[1]
+        lengths = np.sqrt(inputs) * (np.ones(inputs) if term.name == "periodic" else spread(data.x))
+        yield (
+            "lengthscale" + term.suffix,
+            _plain(lengths) if ard else np.asarray(np.sqrt(np.mean(lengths**2))),
+        )
+    if "shape" in missing:
+        yield "shape" + term.suffix, np.asarray(1.0)
+    if "period" in missing:
+        yield "period" + term.suffix, _plain(np.array([_strongest_period(x, data.target) for x in data.x.T]))
+
+
+def _amplitudes(kernel: Kernel, size: float) -> Iterator[tuple[Term, float]]:
+    """The terms whose amplitude is open. A product needs only one, so its other plain factors stay at 1."""
+    if isinstance(kernel, Term):
+        yield from [] if "amplitude" in kernel.stated else [(kernel, size)]
+    elif isinstance(kernel, Sum):
+        for part in kernel.parts:
+            yield from _amplitudes(part, size)
+    elif sums := [part for part in kernel.parts if not isinstance(part, Term)]:
+        for index, part in enumerate(sums):
+            yield from _amplitudes(part, 1.0 if index else size)
+    elif not any("amplitude" in term.stated for term in terms(kernel)):
+        yield from _amplitudes(kernel.parts[0], size)
+
+
+def _strongest_period(x: Array, t: Array) -> float:
+    """The peak of the periodogram, once a quadratic trend is removed: a search would not find it from afar."""
+    rows = np.argsort(x, kind="stable")[:PERIODOGRAM_ROWS]
+    span, distinct = np.ptp(x[rows]), len(np.unique(x[rows]))
+    if distinct < 6:
+        return float(4 * spread(x))
+    u = (x[rows] - x.min()) / span
+    trend = np.vander(u, 3)
+    rest = t[rows] - trend @ np.linalg.lstsq(trend, t[rows])[0]
+    cycles = np.arange(1, distinct / 2, 0.125)
+    return float(span / cycles[np.argmax([abs(np.exp(2j * np.pi * count * u) @ rest) for count in cycles])])
+
+
+def _plain(by_input: Array) -> Array:
+    return by_input.reshape(()) if len(by_input) == 1 else by_input

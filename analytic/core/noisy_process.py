@@ -1,0 +1,102 @@
+"""A Gaussian process seen through Gaussian noise (PRML 6.4.2), by one Cholesky factor of C = K + I/beta."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.linalg import blas, lapack, solve_triangular
+
+from bayeszoo.analytic.core import kernels
+from bayeszoo.analytic.core.companion import Prediction
+from bayeszoo.analytic.core.laws import LOG_2PI, Normal
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.kernels import Kernel
+
+NOISE = "noise_sd"
+LEAST_PIVOT = 1e-13  # as a share of the row's variance: below it, rounding is a part in a thousand
+BLOCK_CELLS = 4_000_000
+
+
+class SingularError(InputError):
+    """The noise is lost in the rounding of the kernel."""
+
+
+@dataclass(frozen=True, eq=False)
+class NoisyProcess:
+    kernel: Kernel
+    x: Array
+    t: Array
+    offset: float
+    noise: float  # its variance
+
+    @cached_property
+    def factor(self) -> Array:
+        """The upper triangular U of C = UᵀU (6.62), made in the place of C."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            covariance = kernels.lower_triangle(self.kernel, self.x).T
+        covariance[np.diag_indices_from(covariance)] += self.noise
+        variances = covariance.diagonal().copy()
+        factor, failed = lapack.dpotrf(covariance, overwrite_a=True, clean=True)
+        if failed or not np.all(factor.diagonal() ** 2 > LEAST_PIVOT * variances):
+            raise SingularError(
+                f"The noise variance, {self.noise:.3g}, is lost in rounding beside the kernel's, "
+                f"{variances.max():.3g}. Allow more noise, or lower the amplitude."
+            )
+        return factor
+
+    @cached_property
+    def _standardised(self) -> Array:
+        return solve_triangular(self.factor, self.t - self.offset, trans="T", check_finite=False)
+
+    @cached_property
+    def weights(self) -> Array:
+        """a = C⁻¹t (6.68)."""
+        return solve_triangular(self.factor, self._standardised, check_finite=False)
+
+    @cached_property
+    def log_evidence(self) -> float:
+        misfit = self._standardised @ self._standardised
+        return float(-np.log(self.factor.diagonal()).sum() - (misfit + len(self.t) * LOG_2PI) / 2)  # (6.69)
+
+    def gradient(self) -> dict[str, Any]:
+        """(6.70), for the logarithm of each of the kernel's scales and of the noise's sd."""
+        inverse = lapack.dpotri(self.factor)[0]
+        excess = blas.dsyr(-1.0, self.weights, a=inverse, overwrite_a=True)  # C⁻¹ - aaᵀ
+        slopes = kernels.gradient(self.kernel, self.x, excess.T) | {NOISE: 2 * self.noise * np.trace(excess)}
+        return {name: -slope / 2 for name, slope in slopes.items()}
+
+    def function(self, x: Array) -> Normal:
+        mean, variance = np.empty(len(x)), kernels.diagonal(self.kernel, x)
+        step = max(BLOCK_CELLS // len(self.x), 1)
+        for rows in (slice(start, start + step) for start in range(0, len(x), step)):
+            cross = kernels.matrix(self.kernel, x[rows], self.x)
+            mean[rows] = self.offset + cross @ self.weights  # (6.66)
+            explained = solve_triangular(
+                self.factor, cross.T, trans="T", overwrite_b=True, check_finite=False
+            )
+            variance[rows] -= np.einsum("nm,nm->m", explained, explained)  # (6.67)
+        return Normal(mean, np.sqrt(np.maximum(variance, 0)))
+
+    def predictive(self, x: Array) -> Prediction:
+        f = self.function(x)
+        return Prediction(Normal(f.mean, np.sqrt(f.sd**2 + self.noise)), f)
+
+    @cached_property
+    def _precisions(self) -> Array:
+        """The diagonal of C⁻¹."""
+        inverse = lapack.dtrtri(self.factor)[0]
+        return np.einsum("nm,nm->n", inverse, inverse)
+
+    @cached_property
+    def fitted(self) -> Normal:
+        """`function` at the fitted rows, as the target less the noise. That cancels where the noise is all."""
+        mean, variance = self.t - self.noise * self.weights, self.noise * (1 - self.noise * self._precisions)
+        faint = variance < 1e-6 * self.noise
+        direct = self.function(self.x[faint])
+        mean[faint], variance[faint] = direct.mean, direct.sd**2
+        return Normal(mean, np.sqrt(variance))
+
+    def leave_one_out(self) -> Normal:
+        return Normal(self.t - self.weights / self._precisions, self._precisions**-0.5)

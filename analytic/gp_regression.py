@@ -1,0 +1,116 @@
+"""The Gaussian posterior of a Gaussian process at the fitted rows (PRML 6.4.1-2)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core.companion import Choice, Prediction
+from bayeszoo.analytic.core.kernel_scales import check_domain, check_rows, prior_mean
+from bayeszoo.analytic.core.kernel_search import choose_scales, kernel_of
+from bayeszoo.analytic.core.latent import Latent
+from bayeszoo.analytic.core.laws import Normal
+from bayeszoo.analytic.core.noisy_process import NOISE, NoisyProcess
+from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered, single
+from bayeszoo.analytic.core.scales import spread
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.kernel_text import completed
+from bayeszoo.data.kernels import Kernel
+
+MOST_ROWS = 15_000  # two matrices of that size take 3.6 GB
+SEARCH_ROWS = 2_500
+NARROWEST = 1e-3  # as a share of the widest sd. A narrower axis shows only how draws were rounded.
+
+
+def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+    check_rows(len(data), MOST_ROWS, "An exact Gaussian process")
+    mean = prior_mean(data, kernel_of(data, given))
+    offset, sd = given.get("offset", mean.value), float(spread(data.target))
+
+    def evidence(kernel: Kernel, rows: Dataset, scales: Mapping[str, Array]) -> NoisyProcess:
+        noise = 1 / given["beta"] if "beta" in given else float(scales[NOISE]) ** 2
+        return NoisyProcess(kernel, rows.x, rows.target, offset, noise)
+
+    size = float(np.hypot(sd, data.target.mean() - offset))
+    noise = {} if "beta" in given else {NOISE: np.asarray(sd / 3)}
+    chosen = choose_scales(data, given, size, evidence, noise, SEARCH_ROWS) | {"offset": mean}
+    if noise:
+        noise_sd, origin = chosen.pop(NOISE)
+        chosen["beta"] = Choice(noise_sd**-2, origin)
+    return chosen
+
+
+@dataclass(frozen=True)
+class GPRegression:
+    data: Dataset
+    kernel: str
+    amplitude: float | None
+    lengthscale: float | list[float] | None
+    scales: Mapping[str, Any] | None
+    ard: bool
+    beta: float
+    offset: float
+
+    @cached_property
+    def process(self) -> NoisyProcess:
+        kernel = completed(self.kernel, self.amplitude, self.lengthscale, self.scales)
+        return NoisyProcess(kernel, self.data.x, self.data.target, self.offset, 1 / self.beta)
+
+    @cached_property
+    def latent(self) -> Latent:
+        return Latent(self.process.kernel, self.data.x, self.offset)
+
+    @cached_property
+    def _along_axes(self) -> Normal:
+        """The posterior of z, which is independent along the prior's principal axes."""
+        sds, axes = self.latent.spectrum
+        precision = 1 + self.beta * sds**2
+        return Normal(
+            self.beta * sds * ((self.data.target - self.offset) @ axes) / precision, precision**-0.5
+        )
+
+    def reference(self, rng: Generator) -> Reference:
+        f = self.process.fitted
+        return Reference(
+            grade="exact",
+            method="the Gaussian posterior (6.66-67), with no jitter",
+            quantities={"f": Quantity(f, {"row": numbered(len(self.data))})},
+            log_evidence=self.process.log_evidence,
+            mode=single(f=f.mean),
+            draw=self._draw,
+            log_density=lambda theta: self._along_axes.logpdf(self.latent.to_axes(theta)).sum(axis=-1),
+            whiten=self._whiten,
+            canonical=self.latent.complete,
+            gaussian=True,
+        )
+
+    def _draw(self, rng: Generator, size: int) -> Draws:
+        law = self._along_axes
+        return self.latent.from_axes(rng.normal(law.mean, law.sd, (size, len(self.data))))
+
+    def _whiten(self, theta: Draws) -> Array:
+        law = self._along_axes
+        widths = self.latent.spectrum[0] * law.sd
+        scores = (self.latent.to_axes({"f": theta["f"]}) - law.mean) / law.sd
+        return scores[:, widths > NARROWEST * widths[0]]
+
+    def log_prior(self, theta: Draws) -> Array:
+        return self.latent.log_prior(theta)
+
+    def draw_prior(self, rng: Generator, size: int) -> Draws:
+        return self.latent.draw_prior(rng, size)
+
+    def given(self, theta: Draws, rows: Dataset) -> Prediction:
+        check_domain(self.process.kernel, rows.x)
+        f = self.latent.at(theta, rows.x)
+        return Prediction(Normal(f.mean, np.sqrt(f.sd**2 + 1 / self.beta)), f)  # (6.58)
+
+    def predictive(self, rows: Dataset) -> Prediction:
+        check_domain(self.process.kernel, rows.x)
+        return self.process.predictive(rows.x)
+
+    def leave_one_out(self) -> Normal:
+        return self.process.leave_one_out()

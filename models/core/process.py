@@ -1,0 +1,58 @@
+"""What the Gaussian process models share: the settings of a kernel, and the latent function's root."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from bayeszoo.analytic.core.kernel_scales import check_rows
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.kernel_text import parse_scale, read_kernel
+from bayeszoo.data.kernels import Kernel, Prior
+from bayeszoo.models.core.declare import pm
+from bayeszoo.models.core.kernels import square_root
+from bayeszoo.models.core.settings import Setting, flag, positive, positives
+
+MOST_LATENT_ROWS = 2_000
+
+
+def gram_root(kernel: Kernel, x: Array) -> Any:
+    check_rows(len(x), MOST_LATENT_ROWS, "A PyMC model with a variable for each row", "Use --method exact.")
+    return pm.Data("root", square_root(kernel, x))
+
+
+def by_name(value: Any) -> dict[str, Any]:
+    """The reader of `scales`, whose values are numbers, lists and the text of priors."""
+    try:
+        found = json.loads(value) if isinstance(value, str) else value
+    except (ValueError, RecursionError):
+        found = None
+    if not isinstance(found, Mapping):
+        raise ValueError('must give scales by name, as in {"period": 12}')
+    return {str(key): scale_or_prior(item, str(key).rstrip("_0123456789")) for key, item in found.items()}
+
+
+def scale_or_prior(value: Any, parameter: str) -> Any:
+    scale = parse_scale(value, parameter)
+    return " ".join(str(value).replace("'", "").split()) if isinstance(scale, Prior) else scale
+
+
+def _known(value: Any) -> dict[str, Any]:
+    scales = by_name(value)
+    if any(isinstance(scale, str) for scale in scales.values()):
+        raise ValueError("must hold only numbers and lists of them")
+    return scales
+
+
+KERNEL = Setting(
+    "kernel", 'a name, or sums and products such as "rbf(2, 0.5) + linear"', read_kernel, "rbf", True
+)
+ARD = Setting("ard", "whether each input gets its own length scale, where none is given", flag, True)
+KNOWN_KERNEL = (
+    KERNEL,
+    Setting("amplitude", "prior sd of the function, for a kernel of one term", positive, prior=True),
+    Setting("lengthscale", "of a kernel of one term: a number, or one for each input", positives, prior=True),
+    Setting("scales", "the other scales that the kernel leaves out, by name", _known, prior=True),
+    ARD,
+)

@@ -1,0 +1,60 @@
+"""Gaussian process regression.
+
+    f ~ N(offset, K), with K_nm = k(x_n, x_m)
+    t_n ~ N(f_n, 1/beta)
+
+The default kernel is amplitude² exp(-d²/2 lengthscale²). Scales that are not given, and beta, are chosen by
+maximum evidence. The offset is zero if an amplitude or a length scale is given, and else the target's mean.
+PyMC sees f = offset + K^½ z with standard normal z, which needs no jitter even when inputs repeat.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from bayeszoo.analytic.gp_regression import GPRegression, defaults
+from bayeszoo.data.kernel_text import completed
+from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
+from bayeszoo.models.core.process import KNOWN_KERNEL, gram_root
+from bayeszoo.models.core.settings import positive, real
+
+
+def build(
+    data: Dataset,
+    kernel: str,
+    amplitude: float | None,
+    lengthscale: float | list[float] | None,
+    scales: Mapping[str, Any] | None,
+    ard: bool,
+    beta: float,
+    offset: float,
+) -> pm.Model:
+    k = completed(kernel, amplitude, lengthscale, scales)
+    with pm.Model(coords={"row": range(len(data))}) as model:
+        root = gram_root(k, data.x)
+        beta, offset = inputs(beta=beta, offset=offset)
+        z = pm.Normal("z", dims="row")
+        f = pm.Deterministic("f", offset + root @ z, dims="row")
+        pm.Normal("t", mu=f, tau=beta, observed=pm.Data("t_data", data.y))
+    return model
+
+
+MODEL = Model(
+    name="gp-regression",
+    section="6.4.1-2",
+    doc=__doc__,
+    columns=Columns(target="real", inputs="some"),
+    settings=(
+        *KNOWN_KERNEL,
+        Setting("beta", "known precision of the noise", positive),
+        Setting("offset", "prior mean of the function", real, prior=True),
+    ),
+    example=Example("sinusoid", y="t", x="x", settings={"beta": 11.1}),
+    build=build,
+    companion=GPRegression,
+    defaults=defaults,
+)
+
+if __name__ == "__main__":
+    script(__file__)
