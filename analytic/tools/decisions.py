@@ -1,0 +1,49 @@
+"""Decisions from class probabilities (PRML 1.5)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayeszoo.analytic.tools.arguments import distribution, finite
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.errors import InputError
+
+REJECT = -1
+
+
+class Decisions(NamedTuple):
+    choice: Array  # for each row, the column of the loss matrix, or REJECT
+    expected_loss: Array  # of the best column, whether or not the row was then rejected
+
+
+def decide(
+    probabilities: ArrayLike,
+    loss: ArrayLike | None = None,
+    *,
+    threshold: float | None = None,
+    reject_loss: float | None = None,
+) -> Decisions:
+    """The choice of least expected loss (1.81) for each row of `probabilities`, whose last axis is the class.
+
+    `loss[k][j]` is the loss of choosing j when the class is k; by default, 1 for every mistake. A row is
+    rejected if no class is more probable than `threshold` (1.5.3), or if its best choice is expected to lose
+    more than `reject_loss` (exercise 1.24). A tie goes to the first choice.
+    """
+    chances = distribution("Each row of probabilities", probabilities, axis=-1)
+    classes = chances.shape[-1]
+    losses = 1 - np.eye(classes) if loss is None else finite("The loss matrix", loss)
+    if losses.ndim != 2 or len(losses) != classes or not losses.size:
+        raise InputError(
+            f"The loss matrix must have a row for each of the {classes} true classes, and a column for each "
+            f"choice; its shape is {losses.shape}."
+        )
+    expected = chances @ losses
+    choice, least = expected.argmin(axis=-1), expected.min(axis=-1)
+    if threshold is not None:
+        if not 0 <= finite("The reject threshold", threshold) <= 1:
+            raise InputError(f"The reject threshold must be from 0 to 1; got {threshold}.")
+        choice = np.where(chances.max(axis=-1) <= threshold, REJECT, choice)
+    if reject_loss is not None:
+        choice = np.where(least > finite("The loss of a rejection", reject_loss), REJECT, choice)
+    return Decisions(choice, least)
