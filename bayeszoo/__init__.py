@@ -11,15 +11,24 @@ _PUBLIC = {
     "build": "api.fitting",
     "reference": "api.fitting",
     "zoo": "api.fitting",
+    "check": "api.checking",
+    "target": "api.targets",
+    "Target": "api.targets",
+    "suite": "api.suite",
+    "scoreboard": "api.suite",
+    "calibrate": "api.calibrating",
     "load": "api.run",
     "Run": "api.run",
     "InputError": "data.errors",
     "Reading": "data.reading",
 }
-__all__ = list(_PUBLIC)
+_MODULES = ("testing", "tools")
+__all__ = [*_PUBLIC, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"bayeszoo.{name}")
     if name not in _PUBLIC:
         raise AttributeError(f"module 'bayeszoo' has no attribute {name!r}")
     return getattr(importlib.import_module(f"bayeszoo.{_PUBLIC[name]}"), name)

@@ -30,6 +30,14 @@ def sinusoid(rng: np.random.Generator) -> dict[str, Array]:
     return {"x": x, "t": np.sin(2 * np.pi * x) + rng.normal(0, 0.3, len(x))}
 
 
+@simulated
+def glyphs(rng: np.random.Generator) -> dict[str, Array]:
+    """Noisy 3 by 3 images of the letters L, T and X: a small stand-in for the digits of PRML figure 9.10."""
+    letters = np.array([list(map(int, pixels)) for pixels in ("100100111", "111010010", "101010101")])
+    images = letters[rng.choice(3, 240, p=[0.5, 0.3, 0.2])] ^ (rng.random((240, 9)) < 0.12)
+    return {f"r{pixel // 3}c{pixel % 3}": images[:, pixel] for pixel in range(9)}
+
+
 def csv_text(name: str) -> str:
     """Seeded by its name, so a new table changes no other; rounded, so every platform writes the same."""
     columns = SIMULATIONS[name](np.random.default_rng(zlib.crc32(name.encode())))

@@ -3,8 +3,9 @@
 Data, settings and shapes are inputs of the graph, so PyTensor's cache on disk serves every table.
 """
 
+import copy
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from pytensor.graph.replace import graph_replace, vectorize_graph
 
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
+from bayeszoo.inference.graph_cache import Compile, compiled
 from bayeszoo.inference.sufficient import pseudo_rows
 
 type LogDensity = Callable[[Array], tuple[float, Array]]  # the value and its gradient
@@ -59,6 +61,15 @@ class Density:
         """(points, 3): log prior, log likelihood and log Jacobian. `by_row` forgoes sufficient statistics."""
         return self._terms(points, self._rows if by_row else self._inputs)
 
+    def with_data(self, name: str, value: Array) -> "Density":
+        """The same log density, with another value for one `pm.Data` that is not by row."""
+        other, at = copy.copy(self), 3 + [variable.name for variable in self._shared].index(name)
+        other._rows, other._inputs = (
+            [*old[:at], np.array(value, dtype=float), *old[at + 1 :]] for old in (self._rows, self._inputs)
+        )
+        other.peaks = {}
+        return other
+
     def constrain(self, points: Array) -> Draws:
         """The model's free and deterministic variables at each of (points, size)."""
         function, names = self._backward
@@ -85,9 +96,7 @@ class Density:
 
     def _compile(self) -> tuple[Callable[..., Any], list[Array]]:
         """The function of (x, term weights, *inputs), and its inputs for the rows as they are."""
-        model = self.model
-        x, weights, row_weights = pt.dvector("x"), pt.dvector("weights"), pt.dvector("row_weights")
-        ends, shapes = pt.lvector("ends"), pt.lmatrix("shapes")
+        model, row_weights = self.model, pt.dvector("row_weights")
         prior = model.logp(model.free_RVs, jacobian=False)
         jacobian = model.logp(model.free_RVs, jacobian=True) - prior
         by_row = model.logp(model.observed_RVs, sum=False) if model.observed_RVs else []
@@ -96,28 +105,12 @@ class Density:
             pt.sum(term.ravel() * row_weights[pt.arange(term.size) % row_weights.size]) for term in by_row
         )
         terms = pt.stack([prior, likelihood + model.potentiallogp, jacobian])
-        pieces = {
-            value: value.type.filter_variable(
-                x[ends[index] : ends[index + 1]].reshape([shapes[index, axis] for axis in range(value.ndim)])
-                if value.ndim
-                else x[ends[index]]
-            )
-            for index, value in enumerate(model.value_vars)
-        }
-        terms = rewrite_pregrad(graph_replace(terms, pieces, strict=False))
-        value = weights[0] * terms[0] + weights[1] * terms[1] + weights[2] * terms[2]
-        compiled = pm.compile(
-            [x, weights, ends, shapes, row_weights],
-            [value, pt.grad(value, x), terms],
-            mode="NUMBA",
-            on_unused_input="ignore",
-        )
-        self._shared = compiled.get_shared()
+        function, self._shared = compiled(_flat(len(self._shapes)), [*model.value_vars, row_weights], [terms])
         rank = max(map(len, self._shapes))
         layout = np.array([shape + (1,) * (rank - len(shape)) for shape in self._shapes], dtype=np.int64)
         # Copies, since Numba compiles anew for each memory layout, and for read-only arrays.
         data = [np.array(variable.get_value(borrow=True), order="C") for variable in self._shared]
-        return compiled.vm.jit_fn, [self._ends, layout, np.ones(1), *data]
+        return function, [self._ends, layout, np.ones(1), *data]
 
     def _terms(self, points: Array, inputs: list[Array]) -> Array:
         ones = np.ones(3)
@@ -157,12 +150,50 @@ class Density:
         return _over_draws(free, outputs)
 
 
+@cache
+def _flat(count: int) -> Compile:
+    """Compiles the three terms, with the first `count` inputs cut from one vector, and with the gradient."""
+
+    def compile(inputs: list[Any], outputs: list[Any]) -> Callable[..., Any]:
+        x, weights, ends, shapes = pt.dvector(), pt.dvector(), pt.lvector(), pt.lmatrix()
+        pieces = {
+            value: value.type.filter_variable(
+                x[ends[index] : ends[index + 1]].reshape([shapes[index, axis] for axis in range(value.ndim)])
+                if value.ndim
+                else x[ends[index]]
+            )
+            for index, value in enumerate(inputs[:count])
+        }
+        terms = rewrite_pregrad(graph_replace(outputs[0], pieces, strict=False))
+        value = weights[0] * terms[0] + weights[1] * terms[1] + weights[2] * terms[2]
+        arguments = [x, weights, ends, shapes, *inputs[count:]]
+        return pm.compile(
+            arguments, [value, pt.grad(value, x), terms], mode="NUMBA", on_unused_input="ignore"
+        ).vm.jit_fn
+
+    return compile
+
+
+@cache
+def _batched(count: int) -> Compile:
+    """Compiles a map with a first axis for draws on its first `count` inputs and on all its outputs."""
+
+    def compile(inputs: list[Any], outputs: list[Any]) -> Callable[..., Any]:
+        batched = [pt.tensor(dtype="float64", shape=(None, *each.type.shape)) for each in inputs[:count]]
+        results = vectorize_graph(outputs, dict(zip(inputs, batched, strict=False)))
+        results = [
+            result
+            if result.ndim > output.ndim
+            else pt.broadcast_to(result, (batched[0].shape[0], *result.shape))
+            for result, output in zip(results, outputs, strict=True)
+        ]
+        return pytensor.function(
+            [*batched, *inputs[count:]], results, mode=_INTERPRETED, on_unused_input="ignore"
+        )
+
+    return compile
+
+
 def _over_draws(inputs: list[Any], outputs: list[Any]) -> Callable[..., Any]:
-    """The map from `inputs` to `outputs`, with a first axis for draws on all of them."""
-    batched = [pt.tensor(dtype="float64", shape=(None, *variable.type.shape)) for variable in inputs]
-    results = vectorize_graph(outputs, dict(zip(inputs, batched, strict=True)))
-    results = [
-        result if result.ndim > output.ndim else pt.broadcast_to(result, (batched[0].shape[0], *result.shape))
-        for result, output in zip(results, outputs, strict=True)
-    ]
-    return pytensor.function(batched, results, mode=_INTERPRETED, on_unused_input="ignore")
+    function, shared = compiled(_batched(len(inputs)), inputs, outputs)
+    return lambda *draws: function(*draws, *(variable.get_value(borrow=True) for variable in shared))

@@ -10,7 +10,8 @@ from bayeszoo.analytic.core.laws import Law
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
 
-# "particles" are independent draws, weighted by stats["log_weight"] if that is there.
+# "particles" are weighted by stats["log_weight"], if that is there, and independent but for those that share a
+# stats["family"], such as the copies of one proposal.
 # "mode" and "likelihood" are one point: the posterior mode, and the maximum-likelihood estimate.
 type Kind = Literal["chains", "particles", "approximation", "mode", "likelihood"]
 

@@ -46,7 +46,7 @@ def climb(log_density: LogDensity, start: Array, max_steps: int = 100) -> Peak:
 
 
 def _climb(log_density: LogDensity, x: Array, max_steps: int) -> Peak:
-    basis, history, last_distance, stalled = np.diag(_scales(log_density, x)), [], np.inf, 0
+    basis, history, last_distance, stalled = np.diag(scales_at(log_density, x)), [], np.inf, 0
     for step in range(1, max_steps + 1):
         value, gradient = log_density(x)
         history.append(value)
@@ -61,7 +61,9 @@ def _climb(log_density: LogDensity, x: Array, max_steps: int) -> Peak:
         at_rest = distance < CLOSE or last_distance / 2 < distance < CLOSE_AS_ROUNDING_ALLOWS
         # One step to arrive, one to measure the curvature there, and one to confirm both.
         if step >= 3 and settled and at_rest:
-            return Peak(x + basis @ newton, value, basis, True, history)
+            # A slope that only levels off, towards a boundary at infinity, passes every test but this.
+            around = [log_density(x + move)[0] for move in np.vstack([basis.T, -basis.T]) * 0.3]
+            return Peak(x + basis @ newton, value, basis, not np.any(np.array(around) > value), history)
         last_distance = distance
         if distance > CLOSE_AS_ROUNDING_ALLOWS or curvatures[0] < 0:
             newton[0] += 0.1 * (curvatures[0] < 0)  # off a saddle
@@ -73,7 +75,7 @@ def _climb(log_density: LogDensity, x: Array, max_steps: int) -> Peak:
     return Peak(x, log_density(x)[0], basis, False, history)
 
 
-def _scales(log_density: LogDensity, x: Array) -> Array:
+def scales_at(log_density: LogDensity, x: Array) -> Array:
     """For each coordinate, roughly the distance over which the log density bends by one."""
     scales, units = np.maximum(1e-6 * np.abs(x), 1e-2), np.eye(len(x))
     for index, unit in enumerate(units):

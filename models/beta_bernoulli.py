@@ -28,7 +28,7 @@ MODEL = Model(
         Setting("a", "prior count of ones", positive, 1.0, prior=True),
         Setting("b", "prior count of zeros", positive, 1.0, prior=True),
     ),
-    example=Example("spector", y="grade", settings={"a": 2, "b": 2}),
+    example=Example("penguins", y="sex", settings={"a": 2, "b": 2}),
     build=build,
     companion=BetaBernoulli,
 )

@@ -91,6 +91,8 @@ class Answer:
     standard_errors: Draws = field(default_factory=dict)
     figures: Mapping[str, float] = field(default_factory=dict)  # log_likelihood, log_evidence, gamma, ...
     notes: tuple[str, ...] = ()
+    # Settings that it fitted. Given them the reference would be its own answer, so the PyMC model judges it.
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
 
 class NoAnswerError(Exception):

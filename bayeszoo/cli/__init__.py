@@ -26,9 +26,18 @@ def application() -> typer.Typer:
     return app
 
 
+def _one_flag_a_file(words: list[str]) -> list[str]:
+    """`--samples a b`, as a shell expands a pattern, spelled the only way that Click takes it."""
+    spelled: list[str] = []
+    for word in words:
+        more = spelled[-2:-1] == ["--samples"] and not word.startswith("-")
+        spelled += ["--samples", word] if more else [word]
+    return spelled
+
+
 def main() -> None:
     try:
-        application()(prog_name="bayeszoo")
+        application()(_one_flag_a_file(sys.argv[1:]), prog_name="bayeszoo")
     except BrokenPipeError:  # as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)

@@ -37,6 +37,13 @@ Out = Annotated[
 Json = Annotated[bool, Option("--json", help="Print one JSON value and nothing else.")]
 
 
+def pairs(flag: str, texts: list[str] | None) -> dict[str, str]:
+    for text in texts or ():
+        if "=" not in text:
+            raise InputError(f"{flag} takes two things joined by =, as in NAME=VALUE; got {text!r}.")
+    return {name.strip(): value for name, _, value in (text.partition("=") for text in texts or ())}
+
+
 @dataclass(frozen=True)
 class ReadingOptions:
     sep: Annotated[str | None, Option(help="The table's separator. Default: detected.")] = None
@@ -71,19 +78,13 @@ class ProblemOptions:
     ] = None
     seed: Seed = 1
 
-    def _pairs(self) -> dict[str, str]:
-        for text in self.set or ():
-            if "=" not in text:
-                raise InputError(f"--set takes NAME=VALUE, as in --set degree=3; got {text!r}.")
-        return {name.strip(): value for name, _, value in (text.partition("=") for text in self.set or ())}
-
     @property
     def settings(self) -> dict[str, str]:
-        return {name: value for name, value in self._pairs().items() if "." not in name}
+        return {name: value for name, value in pairs("--set", self.set).items() if "." not in name}
 
     @property
     def method_options(self) -> dict[str, str]:
-        return {name: value for name, value in self._pairs().items() if "." in name}
+        return {name: value for name, value in pairs("--set", self.set).items() if "." in name}
 
     def problem(self, model: str, table: str | None, reading: ReadingOptions) -> "Problem":
         from bayeszoo.api.posing import problem_for

@@ -28,6 +28,8 @@ def judge(estimate: Estimate, reference: Reference) -> Verdict:
             return Verdict("inconclusive", "Its result is not finite. Try nuts.")
         case "mode":
             return judge_mode(estimate, reference)
+        case "approximation" if "pymc_objective" in estimate.figures:  # it fitted the reference's settings
+            return judge_by_pymc(estimate, "log_evidence")
         case "approximation":
             verdict = judge_approximation(estimate, reference)
     if (check := evidence_check(estimate, reference)) is None:

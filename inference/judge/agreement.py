@@ -8,9 +8,9 @@ from scipy import special
 
 from bayeszoo.analytic.core.reference import Reference
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.diagnostics import ess_of_mean
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.judge import scores
+from bayeszoo.inference.judge.averages import Sample
 from bayeszoo.inference.judge.verdict import Check, at_most, shift, width, worst
 
 FALSE_ALARMS = 0.01  # for the whole fit
@@ -33,30 +33,6 @@ class Tests:
     describe: Callable[[int], str]
 
 
-@dataclass(frozen=True)
-class Sample:
-    """Averages over a fit's draws, and the number of independent draws that each is worth."""
-
-    estimate: Estimate
-
-    def mean(self, columns: Array) -> Array:
-        return np.average(columns, axis=0, weights=self.estimate.weights)
-
-    def products(self, columns: Array) -> Array:
-        weights = self.estimate.weights
-        return columns.T @ (columns / len(columns) if weights is None else columns * weights[:, None])
-
-    def ess(self, columns: Array) -> Array:
-        """Never more than the number of draws: antithetic chains can be, but the estimate of that is noisy."""
-        with np.errstate(all="ignore"):
-            if self.estimate.kind == "chains":
-                return np.minimum(ess_of_mean(columns.reshape(*self.estimate.shape, -1)), len(columns))
-            if (weights := self.estimate.weights) is None:
-                return np.full(columns.shape[1], float(len(columns)))
-            squares = (columns - self.mean(columns)) ** 2
-            return np.minimum(weights @ squares / (weights**2 @ squares), 1 / np.sum(weights**2))
-
-
 def agreement(estimate: Estimate, reference: Reference) -> tuple[list[Check], float]:
     """The checks, and the resolution."""
     sample, draws = Sample(estimate), estimate.pooled
@@ -73,7 +49,10 @@ def agreement(estimate: Estimate, reference: Reference) -> tuple[list[Check], fl
     limit = _limit(FALSE_ALARMS * (1 - PAIR_SHARE), tests)
     checks = [_worst_of(test, limit) for test in tests]
     checks += [_worst_of(test, _limit(FALSE_ALARMS * PAIR_SHARE, pairs)) for test in pairs]
-    return checks, float((limit + special.ndtri(POWER)) / np.sqrt(ess.min()))
+    dof = max(min(ess.min() / 8, sample.dof), 1)
+    return checks, float(
+        (special.ndtri(POWER) - special.stdtrit(dof, special.ndtr(-limit))) / np.sqrt(ess.min())
+    )
 
 
 def _limit(false_alarms: float, family: list[Tests]) -> float:
@@ -84,15 +63,6 @@ def _limit(false_alarms: float, family: list[Tests]) -> float:
 def _worst_of(tests: Tests, limit: float) -> Check:
     at = worst(tests.errors)
     return at_most(tests.name, tests.quantities(at), tests.errors[at], limit, tests.describe(at))
-
-
-def _allowing_for_ess(errors: Array, ess: Array) -> Array:
-    """The ESS is itself estimated, which gives the statistic Student's tails, of about ESS/8 degrees of freedom.
-
-    Wallace's formula turns that back into a normal deviate, and does not underflow on gross errors.
-    """
-    dof = np.maximum(ess / 8, 1)
-    return (8 * dof + 1) / (8 * dof + 3) * np.sqrt(dof * np.log1p(errors**2 / dof))
 
 
 def _column_tests(sample: Sample, scored: scores.Scores, prefix: str) -> tuple[list[Tests], Array, Array]:
@@ -111,13 +81,13 @@ def _column_tests(sample: Sample, scored: scores.Scores, prefix: str) -> tuple[l
         Tests(
             f"{prefix}mean",
             names.__getitem__,
-            _allowing_for_ess(np.abs(mean) * np.sqrt(mean_ess), mean_ess),
+            sample.as_normal(np.abs(mean) * np.sqrt(mean_ess), mean_ess),
             lambda at: f"the mean of {names[at]} is {shift(mean[at])}",
         ),
         Tests(
             f"{prefix}spread",
             names.__getitem__,
-            _allowing_for_ess(spread, square_ess),
+            sample.as_normal(spread, square_ess),
             lambda at: f"the spread of {names[at]} is {width(np.sqrt(variance[at]))}",
         ),
     ]
@@ -128,18 +98,20 @@ def _column_tests(sample: Sample, scored: scores.Scores, prefix: str) -> tuple[l
     ]:
         # A rare event's own ESS is poorly known, and not at all if it never happened.
         ess = with_reference(np.fmin(sample.ess(inside.astype(float)), np.minimum(of_mean, of_square)))
-        tests.append(_share_tests(prefix + name, names, where, sample.mean(inside), share, ess))
+        tests.append(_share_tests(sample, prefix + name, names, where, sample.mean(inside), share, ess))
     return tests, mean_ess, np.minimum(mean_ess, square_ess)
 
 
-def _share_tests(name: str, names: list[str], where: str, seen: Array, share: float, ess: Array) -> Tests:
+def _share_tests(
+    sample: Sample, name: str, names: list[str], where: str, seen: Array, share: float, ess: Array
+) -> Tests:
     """By the signed root of the binomial deviance, with half a count given away for discreteness."""
     near = share + np.sign(seen - share) * np.maximum(np.abs(seen - share) - 0.5 / ess, 0)
     deviance = 2 * ess * (special.rel_entr(near, share) + special.rel_entr(1 - near, 1 - share))
     return Tests(
         name,
         names.__getitem__,
-        _allowing_for_ess(np.sqrt(np.maximum(deviance, 0)), ess),
+        sample.as_normal(np.sqrt(np.maximum(deviance, 0)), ess),
         lambda at: f"{seen[at]:.1%} of the draws of {names[at]} lie {where}, against {share:.0%}",
     )
 
@@ -158,7 +130,8 @@ def _extremes(scored: scores.Scores, weights: Array | None) -> Tests:
     return Tests(
         "extremes",
         scored.names.__getitem__,
-        -special.ndtri(np.clip(bounds.min(axis=0), 1e-300, 1) / 2),
+        # A simulated law knows nothing past its own last draw.
+        np.isinf(scored.reference_ess) * -special.ndtri(np.clip(bounds.min(axis=0), 1e-300, 1) / 2),
         lambda at: f"the furthest draw of {scored.names[at]} is as rare as {furthest[at]:.1f} sd",
     )
 
@@ -175,6 +148,6 @@ def _pairs(sample: Sample, scored: scores.Scores, ess: Array) -> Tests:
     return Tests(
         "dependence",
         pair,
-        _allowing_for_ess(np.abs(standard) * np.sqrt(pair_ess), pair_ess),
+        sample.as_normal(np.abs(standard) * np.sqrt(pair_ess), pair_ess),
         lambda at: f"the correlation of {pair(at)} is off by {abs(excess[first[at], second[at]]):.2g}",
     )

@@ -5,6 +5,7 @@ import numpy as np
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference import diagnostics
 from bayeszoo.inference.estimate import Estimate
+from bayeszoo.inference.judge.averages import Sample
 from bayeszoo.inference.judge.verdict import Check, at_least, at_most, worst
 
 R_HAT = 1.01
@@ -57,10 +58,13 @@ def of_chains(estimate: Estimate, mixing: diagnostics.Mixing, names: list[str]) 
     return checks
 
 
-def of_particles(estimate: Estimate) -> list[Check]:
-    weights = estimate.weights
-    ess = np.prod(estimate.shape) if weights is None else 1 / np.sum(weights**2)
-    checks = [at_least("ess", "", ess, ESS, f"the particles are worth {ess:,.0f} independent draws")]
-    if weights is not None and not np.isnan(k := diagnostics.pareto_k(estimate.stats["log_weight"].ravel())):
+def of_particles(estimate: Estimate, values: Array, names: list[str]) -> list[Check]:
+    ess = Sample(estimate).ess(values.reshape(-1, len(names)))
+    at = worst(-ess)
+    detail = f"the particles are worth {ess[at]:,.0f} independent draws of {names[at]}"
+    checks = [at_least("ess", names[at], ess[at], ESS, detail)]
+    if "log_weight" in estimate.stats and not np.isnan(
+        k := diagnostics.pareto_k(estimate.stats["log_weight"].ravel())
+    ):
         checks.append(at_most("pareto_k", "", k, PARETO_K, f"the weights' Pareto k is {k:.2f}"))
     return checks

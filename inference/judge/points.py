@@ -1,5 +1,7 @@
 """The verdict on a point: a posterior mode, or a maximum of the likelihood."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayeszoo.analytic.core.reference import Reference
@@ -12,9 +14,18 @@ NATS = 1e-3  # between two values of an objective that should be the same
 
 
 def judge_mode(estimate: Estimate, reference: Reference) -> Verdict:
+    if "pymc_objective" not in estimate.figures:
+        return _against_mode(estimate, reference)
+    # The companion found it, perhaps as it found the reference's mode, so PyMC must be satisfied too.
+    own = judge_by_pymc(estimate, "log_joint")
+    if own.word != "agrees" or reference.mode is None:
+        return own
+    verdict = _against_mode(estimate, reference)
+    return replace(verdict, checks=own.checks + verdict.checks)
+
+
+def _against_mode(estimate: Estimate, reference: Reference) -> Verdict:
     if reference.mode is None:
-        if "pymc_objective" in estimate.figures:
-            return judge_by_pymc(estimate, "log_joint")
         return Verdict("unverified", "It converged, and the reference has no mode to hold it against.")
     mode, point = reference.canonical(reference.mode), estimate.pooled
     gaps = reference.by_element(lambda name, _: point[name][0] - mode[name][0])

@@ -34,7 +34,7 @@ def judge_sampler(estimate: Estimate, reference: Reference) -> Verdict:
             by_element[key] = np.full(len(varying), np.nan)
             by_element[key][varying] = found
     else:
-        checks += health.of_particles(estimate)
+        checks += health.of_particles(estimate, values, names)
     unhealthy = first_failure(checks)
     if reference.grade == "none":
         if unhealthy:

@@ -1,0 +1,27 @@
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup -q
+
+.PHONY: demo test test-full lint install
+
+demo: $(INSTALLED)
+	$(BIN)/bayeszoo zoo beta-bernoulli curve-fitting linear-regression gp-regression gaussian-mixture --out runs/demo
+
+test: $(INSTALLED)
+	$(PYTEST)
+
+test-full: $(INSTALLED)
+	$(PYTEST) -m "full or not full"
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@sh scripts/make-venv.sh
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	@touch $@

@@ -1,0 +1,70 @@
+"""Simulation-based calibration of any model and method."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from bayeszoo.api.plan import plan_for
+from bayeszoo.api.posing import ModelName, problem_for
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.reading import Reading
+from bayeszoo.inference import calibration
+from bayeszoo.inference.calibration import Calibration
+from bayeszoo.inference.engine import Progress, Request
+from bayeszoo.inference.problem import Problem
+from bayeszoo.models.core.settings import Setting, read_all, whole
+
+SIZES = (
+    Setting("replicates", "data sets to simulate and fit", whole(1, 100_000)),
+    Setting("draws", "in each fit", whole(calibration.KEPT, 100_000)),
+)
+
+
+def calibrate(
+    model: ModelName,
+    table: Any = None,
+    *,
+    y: Any = None,
+    x: Any = None,
+    formula: str | None = None,
+    reading: Reading | None = None,
+    method: str = "nuts",
+    replicates: int = 200,
+    draws: int = 800,
+    seed: int = 1,
+    options: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> Calibration:
+    """Fit data simulated from the prior, and test that the true parameters rank uniformly among the draws.
+
+    The table gives the number of rows, the inputs and any default priors; its outcomes are replaced.
+    """
+    problem = problem_for(
+        model, table, y=y, x=x, formula=formula, reading=reading, seed=seed, settings=settings
+    )
+    return calibrate_problem(problem, method, replicates, draws, options or {})
+
+
+def calibrate_problem(
+    problem: Problem,
+    method: str,
+    replicates: int,
+    draws: int,
+    options: Mapping[str, Any],
+    progress: Progress = lambda share: None,
+) -> Calibration:
+    sizes, plan = (
+        read_all(SIZES, {"replicates": replicates, "draws": draws}, "option"),
+        plan_for(method, options),
+    )
+    if len(plan.engines) > 1:
+        raise InputError("Calibrate one method at a time.")
+    engine, chosen = next(iter(plan.engines), None), {}
+    if engine is not None:
+        if obstacle := engine.obstacle(problem.model):
+            raise InputError(f"{engine.name} cannot fit {problem.model.name}. {obstacle}")
+        chosen = {option.name: option.default for option in engine.options} | dict(
+            plan.options.get(engine.name, {})
+        )
+    request = Request(problem.rng("calibration"), sizes["draws"], chains=1, options=chosen)
+    found = calibration.replicates(problem, engine, request, range(sizes["replicates"]), progress)
+    return calibration.assess(problem, engine.name if engine else "exact", found)

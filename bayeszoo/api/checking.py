@@ -1,0 +1,64 @@
+"""Judge draws that came from somewhere else. Nothing here imports PyMC."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.api.fitting import versions
+from bayeszoo.api.posing import ModelName, problem_for
+from bayeszoo.api.run import Run
+from bayeszoo.data.reading import Reading
+from bayeszoo.inference.estimate import Estimate
+from bayeszoo.inference.external import as_estimate
+from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.record import describe
+from bayeszoo.inference.runner import judged
+from bayeszoo.inference.sample_files import read_samples
+
+EXTERNAL = "external"
+
+
+def check(
+    model: ModelName,
+    table: Any = None,
+    samples: Any = None,
+    *,
+    rename: Mapping[str, str] | None = None,
+    y: Any = None,
+    x: Any = None,
+    formula: str | None = None,
+    reading: Reading | None = None,
+    seed: int = 1,
+    **settings: Any,
+) -> Run:
+    """Hold another sampler's draws against the model's reference. The run's one fit is named "external".
+
+    `samples` is a file or a list of files, an ArviZ DataTree, a DataFrame with a `chain` column, or a dict of
+    (chain, draw, ...) arrays. A `weight` or `log_weight` among them weights the draws. `rename` maps their
+    names to the model's.
+    """
+    problem = problem_for(
+        model, table, y=y, x=x, formula=formula, reading=reading, seed=seed, settings=settings
+    )
+    return check_samples(problem, samples, rename or {})
+
+
+def check_samples(problem: Problem, samples: Any, rename: Mapping[str, str], command: str = "") -> Run:
+    found = read_samples([] if samples is None else samples)
+    return check_estimate(problem, as_estimate(found, problem.reference, rename), command)
+
+
+def check_estimate(problem: Problem, estimate: Estimate, command: str = "") -> Run:
+    began = time.perf_counter()
+    with np.errstate(all="ignore"):
+        fit = judged(problem, EXTERNAL, estimate)
+    return Run(
+        problem,
+        describe(problem.reference),
+        {EXTERNAL: fit},
+        versions(),
+        command,
+        time.perf_counter() - began,
+    )

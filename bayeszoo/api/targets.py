@@ -1,0 +1,124 @@
+"""Any model as a target for someone else's sampler."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.analytic.core.reference import Draws, Reference
+from bayeszoo.api.checking import check_estimate, check_samples
+from bayeszoo.api.posing import ModelName, problem_for
+from bayeszoo.api.run import Run
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.reading import Reading
+from bayeszoo.inference.estimate import as_chains
+from bayeszoo.inference.external import Found, as_estimate
+from bayeszoo.inference.problem import Problem
+
+
+@dataclass(eq=False)
+class Target:
+    """A posterior as a density on all of R^dimension.
+
+    `log_density` is log prior + log likelihood + log |Jacobian| of the map to the parameters, with every
+    constant, so its integral is the evidence. The density is the PyMC model's, and the truth the companion's.
+    """
+
+    name: str
+    problem: Problem = field(repr=False)
+    evaluations: int = 0  # calls of `log_density`
+    gradients: int = 0  # calls of `gradient` and `value_and_gradient`
+
+    @property
+    def dimension(self) -> int:
+        return self.problem.density.size
+
+    @property
+    def coordinates(self) -> str:
+        """What the unconstrained vector holds, in order."""
+        return self.problem.density.coordinates
+
+    @property
+    def start(self) -> Array:
+        """PyMC's initial point, which knows nothing of the posterior."""
+        return self.problem.density.start.copy()
+
+    @property
+    def reference(self) -> Reference:
+        return self.problem.reference
+
+    def log_density(self, x: Array, jacobian: bool = True) -> float:
+        self.evaluations += 1
+        return self._functions[jacobian](self._point(x))[0]
+
+    def value_and_gradient(self, x: Array, jacobian: bool = True) -> tuple[float, Array]:
+        self.gradients += 1
+        return self._functions[jacobian](self._point(x))
+
+    def gradient(self, x: Array, jacobian: bool = True) -> Array:
+        return self.value_and_gradient(x, jacobian)[1]
+
+    def constrain(self, points: Array) -> Draws:
+        """The parameters at points of shape (..., dimension)."""
+        points = np.asarray(points, dtype=float)
+        if points.shape[-1:] != (self.dimension,):
+            raise InputError(
+                f"Points of {self.name} must end in an axis of {self.dimension}, but have shape {points.shape}."
+            )
+        draws = self.problem.density.constrain(points.reshape(-1, self.dimension))
+        return {name: values.reshape(points.shape[:-1] + values.shape[1:]) for name, values in draws.items()}
+
+    def unconstrain(self, draws: Draws) -> Array:
+        """(draws, dimension), from parameters whose first axis runs over draws."""
+        return self.problem.density.unconstrain(self.reference.canonical(dict(draws)))
+
+    def draw(self, size: int, seed: int | np.random.Generator = 1) -> Draws:
+        """Independent draws of the parameters from the reference, as exact as its grade says."""
+        if self.reference.draw is None:
+            raise InputError(f"{self.name} has no reference to draw from.")
+        return self.reference.draw(np.random.default_rng(seed), size)
+
+    def check(
+        self, samples: Any, log_weights: Array | None = None, rename: Mapping[str, str] | None = None
+    ) -> Run:
+        """Judge unconstrained points of shape (chains, draws, dimension), or whatever `bayeszoo.check` takes."""
+        if not hasattr(samples, "shape") or hasattr(samples, "columns"):
+            return check_samples(self.problem, samples, rename or {})
+        if np.ndim(samples) not in (2, 3):
+            raise InputError(
+                f"Points must have shape (chains, draws, {self.dimension}), not {np.shape(samples)}."
+            )
+        points = np.asarray(samples).reshape(-1, *np.shape(samples)[-2:])
+        pooled = self.reference.canonical(self.constrain(points.reshape(-1, points.shape[-1])))
+        weights = {} if log_weights is None else {"log_weight": np.reshape(log_weights, (len(points), -1))}
+        return check_estimate(
+            self.problem, as_estimate(Found(as_chains(pooled, len(points)) | weights), self.reference, {})
+        )
+
+    @cached_property
+    def _functions(self) -> dict[bool, Any]:
+        return {jacobian: self.problem.density.weighted(jacobian=jacobian) for jacobian in (True, False)}
+
+    def _point(self, x: Array) -> Array:
+        point = np.array(x, dtype=float, ndmin=1)
+        if point.shape != (self.dimension,):  # compiled code does not check its bounds
+            raise InputError(f"A point of {self.name} has shape ({self.dimension},), not {point.shape}.")
+        return point
+
+
+def target(
+    model: ModelName,
+    table: Any = None,
+    *,
+    y: Any = None,
+    x: Any = None,
+    formula: str | None = None,
+    reading: Reading | None = None,
+    **settings: Any,
+) -> Target:
+    """A model on its data, as a flat log density with a known answer."""
+    problem = problem_for(model, table, y=y, x=x, formula=formula, reading=reading, settings=settings)
+    return Target(problem.model.name, problem)

@@ -1,0 +1,117 @@
+"""`check`, `export` and `calibrate`: the test bench for samplers."""
+
+from json import dumps
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from bayeszoo.cli.options import (
+    Chains,
+    Draws,
+    Json,
+    ModelArgument,
+    Out,
+    ProblemOptions,
+    ReadingOptions,
+    TableArgument,
+    grouped,
+    pairs,
+)
+from bayeszoo.cli.output import command_line, print_json, progress_bar
+
+
+@grouped
+def check(
+    model: ModelArgument,
+    table: TableArgument = None,
+    *,
+    samples: Annotated[
+        list[Path],
+        Option(metavar="FILE...", help="ArviZ netCDF, CmdStan CSV, .npz, or CSV with a chain column."),
+    ],
+    rename: Annotated[list[str] | None, Option(metavar="THEIRS=OURS", help="Map a name. Repeats.")] = None,
+    asked: ProblemOptions,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Also save the run, with its report.")] = None,
+    json: Json = False,
+    reading: ReadingOptions,
+) -> None:
+    """Judge another sampler's draws against the model's reference."""
+    from bayeszoo.api.checking import check_samples
+    from bayeszoo.inference.record import exit_code
+
+    run = check_samples(
+        asked.problem(model, table, reading), samples, pairs("--rename", rename), command_line()
+    )
+    if out:
+        run.save(out)
+    if json:
+        print_json(run.to_json())
+    else:
+        from bayeszoo.reports.terminal import show_run
+
+        show_run(run)
+        if out:
+            print(f"Report: {out / 'report.html'}")
+    raise Exit(exit_code([run]))
+
+
+@grouped
+def export(
+    model: ModelArgument,
+    table: TableArgument = None,
+    *,
+    asked: ProblemOptions,
+    draws: Draws = 1000,
+    chains: Chains = 4,
+    out: Out = None,
+    json: Json = False,
+    reading: ReadingOptions,
+) -> None:
+    """Write the data, settings, reference and exact draws as JSON and CSV, for other languages."""
+    from bayeszoo.api import exporting, folders
+
+    problem = asked.problem(model, table, reading)
+    out = out or folders.fresh(f"{problem.model.name}-export")
+    files = exporting.export(problem, out, draws, chains)
+    if json:
+        print_json({"folder": str(out), "files": files, "grade": problem.reference.grade})
+    else:
+        print(f"Wrote {', '.join(files)} in {out}. The reference's grade is {problem.reference.grade}.")
+
+
+@grouped
+def calibrate(
+    model: ModelArgument,
+    table: TableArgument = None,
+    *,
+    asked: ProblemOptions,
+    method: Annotated[str, Option(help="One method; `exact` tests the reference itself.")] = "nuts",
+    replicates: Annotated[int, Option(help="Data sets to simulate and fit.")] = 200,
+    draws: Annotated[int, Option(help="Draws in each fit.")] = 800,
+    out: Out = None,
+    json: Json = False,
+    reading: ReadingOptions,
+) -> None:
+    """Simulation-based calibration: fit data drawn from the prior, and rank the truth among the draws."""
+    from bayeszoo.api import folders
+    from bayeszoo.api.calibrating import calibrate_problem
+    from bayeszoo.reports.calibration import show_calibration, write_calibration
+
+    problem = asked.problem(model, table, reading)
+    out = out or folders.fresh(f"{problem.model.name}-calibration")
+    folders.ensure_replaceable(out)
+    with progress_bar(f"{problem.model.name}: calibrating {method}") as progress:
+        found = calibrate_problem(problem, method, replicates, draws, asked.method_options, progress)
+    with folders.writing(out) as folder:
+        (folder / "calibration.json").write_text(dumps(found.to_json()), encoding="utf-8")
+        write_calibration(found, folder / "report.html", command_line())
+    if json:
+        print_json(found.to_json() | {"folder": str(out)})
+    else:
+        show_calibration(found)
+        print(f"Report: {out / 'report.html'}")
+    raise Exit({"disagrees": 1, "inconclusive": 3}.get(found.verdict, 0))
+
+
+COMMANDS = [check, export, calibrate]

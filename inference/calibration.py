@@ -1,0 +1,202 @@
+"""Simulation-based calibration (Talts et al. 2018): a test of a method that needs no known posterior.
+
+Draw parameters from the prior and data from them, and fit. If the fit is right, the rank of the true
+parameters among its draws is uniform. The companion simulates and the method fits, so a fault in either shows.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from scipy import special
+
+from bayeszoo.analytic.core.companion import NoAnswerError, log_likelihood
+from bayeszoo.analytic.core.reference import Draws
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.errors import InputError
+from bayeszoo.inference.engine import Engine, Progress, Request
+from bayeszoo.inference.estimate import Estimate, as_chains
+from bayeszoo.inference.judge import scores
+from bayeszoo.inference.judge.agreement import FALSE_ALARMS, POWER
+from bayeszoo.inference.judge.verdict import (
+    Check,
+    Verdict,
+    at_most,
+    first_failure,
+    sentence,
+    shift,
+    width,
+    worst,
+)
+from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.record import FORMAT, plain
+
+KEPT = 39  # draws of each fit, far enough apart to be independent; so a rank is 0 to 39
+LEAST_REPLICATES = 100
+LOST_SHARE = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    problem: Problem
+    method: str
+    names: list[str]
+    ranks: Array  # (replicates, names)
+    failures: list[str]  # why each replicate that is not in `ranks` was lost
+    verdict: str
+    reason: str
+    checks: tuple[Check, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        problem = self.problem
+        about = {"format": FORMAT, "model": problem.model.name, "n": len(problem.data), "seed": problem.seed}
+        found = {
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "checks": [asdict(check) for check in self.checks],
+        }
+        ranks = {"highest_rank": KEPT, "ranks": dict(zip(self.names, self.ranks.T, strict=True))}
+        sizes = {"replicates": len(self.ranks), "lost": len(self.failures)}
+        return plain(about | {"settings": problem.settings, "method": self.method} | found | sizes | ranks)
+
+
+@dataclass(frozen=True)
+class Replicate:
+    ranks: Mapping[str, int]
+    kind: str = ""
+    failure: str = ""
+
+
+def replicates(
+    problem: Problem, engine: Engine | None, request: Request, numbers: range, progress: Progress
+) -> list[Replicate]:
+    """Each is seeded by its number, so they can be shared out. With no engine, the reference itself is tested."""
+    found = []
+    for done, number in enumerate(numbers, start=1):
+        rng = problem.rng(f"replicate {number}")
+        try:
+            with np.errstate(all="ignore"):
+                found.append(_replicate(problem, engine, request, rng))
+        except InputError:
+            raise
+        except (NoAnswerError, ArithmeticError, RuntimeError, ValueError) as error:
+            found.append(Replicate({}, failure=str(error) or type(error).__name__))
+        progress(done / len(numbers))
+    return found
+
+
+def _replicate(problem: Problem, engine: Engine | None, request: Request, rng: Generator) -> Replicate:
+    theta = problem.companion.draw_prior(rng, 1)
+    outcome = problem.companion.given(theta, problem.data).outcome.draw(rng)[0].astype(float)
+    simulated = problem.on(problem.data.with_outcome(outcome))
+    reference = simulated.reference
+    if engine is not None:
+        estimate = engine.fit(simulated, replace(request, rng=rng))
+    elif reference.draw is not None:
+        estimate = Estimate("particles", as_chains(reference.draw(rng, KEPT)))
+    else:
+        raise InputError(f"{problem.model.name} has no reference to calibrate. Name a method with --method.")
+    if estimate.is_point:
+        raise InputError(
+            "Calibration ranks the truth among draws, and this method gives one point. Try nuts."
+        )
+    if estimate.unconverged:
+        return Replicate({}, failure=estimate.unconverged)
+    both = reference.canonical(theta), reference.canonical(_thinned(estimate, rng))
+    truth, drawn = (
+        np.column_stack(
+            [
+                reference.by_element(lambda name, _: draws[name], lead=(count,))[
+                    :, scores.varying(reference)
+                ],  # type: ignore[misc]
+                log_likelihood(
+                    simulated.companion, draws, simulated.data
+                ),  # shows a fit that ignores the data
+            ]
+        )
+        for draws, count in zip(both, (1, KEPT), strict=True)
+    )
+    if np.isnan(truth).any() or np.isnan(drawn).any():
+        return Replicate({}, failure="Its draws were not finite.")
+    names = [
+        name for name, kept in zip(reference.element_names(), scores.varying(reference), strict=True) if kept
+    ]
+    ranks = (drawn < truth).sum(axis=0) + rng.integers((drawn == truth).sum(axis=0) + 1)
+    return Replicate(dict(zip([*names, "log likelihood"], ranks.tolist(), strict=True)), estimate.kind)
+
+
+def _thinned(estimate: Estimate, rng: Generator) -> Draws:
+    total = int(np.prod(estimate.shape))
+    if estimate.kind == "chains":
+        kept = np.linspace(0, total - 1, KEPT).astype(int)
+    else:
+        kept = rng.choice(total, KEPT, replace=estimate.weights is not None, p=estimate.weights)
+    return {name: values[kept] for name, values in estimate.pooled.items()}
+
+
+def assess(problem: Problem, method: str, found: list[Replicate]) -> Calibration:
+    kept, failures = (
+        [each for each in found if not each.failure],
+        [each.failure for each in found if each.failure],
+    )
+    names = [name for name in kept[0].ranks if all(name in each.ranks for each in kept)] if kept else []
+    ranks = np.array([[each.ranks[name] for name in names] for each in kept], dtype=int).reshape(
+        len(kept), len(names)
+    )
+    if len(failures) > LOST_SHARE * len(found):
+        lost = f"{len(failures)} of {len(found)} fits failed, so the rest are no fair sample. The first: {failures[0]}"
+        verdict = Verdict("inconclusive", lost)
+    else:
+        verdict = judge_ranks(ranks, names, approximation=kept[0].kind == "approximation")
+    return Calibration(problem, method, names, ranks, failures, verdict.word, verdict.reason, verdict.checks)
+
+
+def judge_ranks(ranks: Array, names: list[str], approximation: bool = False) -> Verdict:
+    """Uniformity of each column's location, spread and whole distribution, with one false-alarm rate for all."""
+    count, level = len(ranks), FALSE_ALARMS / (3 * len(names))
+    limit = float(-special.ndtri(level / 2))
+    by_rank = special.ndtri((np.arange(KEPT + 1) + 0.5) / (KEPT + 1))
+    z = by_rank[ranks] / by_rank.std()
+    mean, square = z.mean(axis=0), (z**2).mean(axis=0)
+    dof = 2 * count / (by_rank**2 / by_rank.var()).var()  # of the χ² with the same variance
+    spread = np.abs(np.cbrt(square) - 1 + 2 / (9 * dof)) * np.sqrt(9 * dof / 2)
+    below = (ranks[..., None] <= np.arange(KEPT + 1)).mean(axis=0)
+    gaps = np.abs(below - np.arange(1, KEPT + 2) / (KEPT + 1)).max(axis=1)
+    off, wide, uneven = worst(np.abs(mean)), worst(spread), worst(gaps)
+    checks = (
+        at_most(
+            "mean",
+            names[off],
+            abs(mean[off]) * count**0.5,
+            limit,
+            f"the fits put {names[off]} about {shift(-mean[off])}",
+        ),
+        at_most(
+            "spread",
+            names[wide],
+            spread[wide],
+            limit,
+            f"the fits of {names[wide]} are about {width(square[wide] ** -0.5)}",
+        ),
+        at_most(
+            "uniformity",
+            names[uneven],
+            gaps[uneven],
+            np.sqrt(np.log(2 / level) / (2 * count)),  # Dvoretzky-Kiefer-Wolfowitz
+            f"the ranks of {names[uneven]} are {gaps[uneven]:.0%} from uniform",
+        ),
+    )
+    if failure := first_failure(checks):
+        return Verdict("approximate" if approximation else "disagrees", sentence(failure), checks)
+    if count < LEAST_REPLICATES:
+        return Verdict(
+            "inconclusive", f"{count} replicates are too few to tell. Use {LEAST_REPLICATES} or more.", checks
+        )
+    resolution = (limit + special.ndtri(POWER)) / count**0.5
+    return Verdict(
+        "agrees",
+        f"The ranks are uniform over {count} replicates. A bias of {resolution:.2g} sd would have shown.",
+        checks,
+    )

@@ -1,0 +1,49 @@
+"""Compiles each PyTensor graph once a process, however many tables and settings it then meets.
+
+Across processes, PyTensor's own cache on disk keeps the machine code.
+"""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from pytensor.compile import SharedVariable
+from pytensor.graph.basic import Constant
+from pytensor.graph.replace import graph_replace
+from pytensor.graph.traversal import ancestors, toposort
+
+type Compile = Callable[[list[Any], list[Any]], Callable[..., Any]]
+
+_COMPILED: dict[tuple[Any, ...], Callable[..., Any]] = {}
+
+
+def compiled(compile: Compile, inputs: list[Any], outputs: list[Any]) -> tuple[Callable[..., Any], list[Any]]:
+    """A function of `inputs` and then of the values of the shared variables, which are returned with it."""
+    shared = [
+        variable for variable in ancestors(outputs, blockers=inputs) if isinstance(variable, SharedVariable)
+    ]
+    stand_ins = {variable: variable.type() for variable in [*inputs, *shared]}
+    key = (compile, _structure([*inputs, *shared], outputs))
+    if key not in _COMPILED:
+        _COMPILED[key] = compile(list(stand_ins.values()), graph_replace(outputs, stand_ins, strict=False))
+    return _COMPILED[key], shared
+
+
+def _structure(inputs: Sequence[Any], outputs: Sequence[Any]) -> tuple[Any, ...]:
+    """Equal for two graphs only if they compute the same thing from their inputs."""
+    places = {variable: index for index, variable in enumerate(inputs)}
+
+    def refer(variable: Any) -> Any:
+        if isinstance(variable, Constant) and variable not in places:
+            data = variable.data
+            return variable.type, hashlib.sha256(data.tobytes()).digest() if isinstance(
+                data, np.ndarray
+            ) else repr(data)
+        return places[variable]
+
+    steps: list[Any] = [tuple(variable.type for variable in inputs)]
+    for node in toposort(outputs, blockers=inputs):
+        steps.append((node.op, tuple(map(refer, node.inputs)), tuple(output.type for output in node.outputs)))
+        places.update({output: len(places) + index for index, output in enumerate(node.outputs)})
+    return (*steps, tuple(map(refer, outputs)))
