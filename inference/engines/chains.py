@@ -1,0 +1,100 @@
+"""Metropolis, slice sampling and hybrid Monte Carlo (PRML 11.2, 11.4, 11.5), by PyMC's step methods.
+
+Like `nuts`, they walk in coordinates whitened by the PyMC model's own curvature.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayeszoo.data.dataset import Array
+from bayeszoo.inference.engine import Engine, Request
+from bayeszoo.inference.estimate import Estimate, as_chains
+from bayeszoo.inference.peak import Peak, whitened
+from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.starts import chain_peaks
+from bayeszoo.models.core.settings import Setting, fraction, positive, whole
+
+if TYPE_CHECKING:
+    from bayeszoo.inference.density import LogDensity
+    from bayeszoo.inference.sampling.steps import Walker
+
+
+def fit(method: str, problem: Problem, request: Request) -> Estimate:
+    from bayeszoo.inference.sampling import steps  # imports PyMC
+
+    chains, history = [], dict[str, list[list[float]]]()
+    for peak in chain_peaks(problem, request.chains):
+        log_density = whitened(problem.density.weighted(), peak.x, peak.basis)
+        with np.errstate(all="ignore"):
+            start = _start(log_density, peak, request)
+            walker = getattr(steps, method)(log_density, start, request)
+            start, curves = _warm_up(walker, log_density, start, request)
+            chain = _walk(walker, log_density, start, request)
+        chains.append(chain | {"x": peak.x + chain["x"] @ peak.basis.T})
+        for name, curve in curves.items():
+            history.setdefault(name, []).append(curve)
+        request.progress(len(chains) / request.chains)
+    draws = problem.density.constrain(np.concatenate([chain.pop("x") for chain in chains]))
+    stats = {name: np.stack([chain[name] for chain in chains]) for name in chains[0]}
+    figures = (
+        {"acceptance_rate": float(stats["acceptance_rate"].mean())} if "acceptance_rate" in stats else {}
+    )
+    return Estimate("chains", as_chains(draws, request.chains), stats, history=history, figures=figures)
+
+
+def _start(log_density: LogDensity, peak: Peak, request: Request) -> Array:
+    """Wider than the posterior, so that R-hat has something to find, but where the density is of use."""
+    z = request.rng.uniform(-3, 3, len(peak.x))
+    while z.any() and not log_density(z)[0] > peak.value - 10 * len(z):
+        z = np.where(np.abs(z) > 1e-12, z / 2, 0)
+    return z
+
+
+def _warm_up(
+    walker: Walker, log_density: LogDensity, z: Array, request: Request
+) -> tuple[Array, dict[str, list[float]]]:
+    values, scales = [log_density(z)[0]], [float(walker.scale())]
+    for _ in range(request.options["tune"] * (3 if request.second_try else 1)):
+        z, _ = walker.advance(z)
+        values.append(log_density(z)[0])
+        scales.append(float(walker.scale()))
+    walker.step.stop_tuning()
+    return z, {"log density in warm-up": values, f"{walker.tuned} in warm-up": scales}
+
+
+def _walk(walker: Walker, log_density: LogDensity, z: Array, request: Request) -> dict[str, Array]:
+    kept = []
+    for _ in range(request.draws):
+        diverged = False  # thinning must not hide one
+        for _ in range(request.options["thin"]):
+            z, stats = walker.advance(z)
+            diverged |= bool(stats.get("diverging"))
+        kept.append(stats | {"x": z, "lp": log_density(z)[0]} | ({"diverging": True} if diverged else {}))
+    return {name: np.array([draw[name] for draw in kept]) for name in kept[0]}
+
+
+def _engine(name: str, title: str, method: str, place: int, thin: int, *more: Setting) -> Engine:
+    options = (
+        Setting("tune", "warm-up steps in each chain", whole(0, 100_000), 300),
+        Setting("thin", "steps for each draw that is kept", whole(1, 1000), thin),
+    )
+    return Engine(name, title, partial(fit, method), place, options + more, random=True, in_zoo=False)
+
+
+ENGINES = [
+    _engine("metropolis", "the Metropolis algorithm", "metropolis", 120, 3),
+    _engine("slice", "slice sampling", "slicer", 130, 1),
+    _engine(
+        "hmc",
+        "hybrid Monte Carlo",
+        "hamiltonian",
+        140,
+        1,
+        Setting("path_length", "the mean length of a path, in posterior sd", positive, 2.0),
+        Setting("target_accept", "acceptance rate that sets the step size", fraction, 0.9),
+    ),
+]

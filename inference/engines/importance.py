@@ -1,0 +1,86 @@
+"""Importance sampling (PRML 11.1.4), with the evidence (11.72), and sampling-importance-resampling (11.1.5)."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayeszoo.data.dataset import Array
+from bayeszoo.inference.diagnostics import pareto_k
+from bayeszoo.inference.engine import Engine, Request
+from bayeszoo.inference.estimate import Estimate, as_chains
+from bayeszoo.inference.judge.health import ESS, PARETO_K
+from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.sampling import weights
+from bayeszoo.inference.sampling.proposal import OPTIONS, PILOT_CURVE, fitted_proposal, weighted_draws
+from bayeszoo.models.core.settings import Setting, whole
+
+POOR_SHARE = 0.1  # of the proposals: when their weights are worth less, it is not for want of draws
+SOME_MODES = (
+    "It covers the modes that were found, in one labelling, and so does its evidence. smc counts all."
+)
+
+
+def fit_importance(problem: Problem, request: Request) -> Estimate:
+    points, log_weights, found = _weigh(problem, request, request.total_draws)
+    # A point with no weight may be one that overflows, and even a weight of zero does not cancel that.
+    points[log_weights == -np.inf] = points[log_weights.argmax()]
+    by_chain = log_weights.reshape(request.chains, -1)
+    evidence = {
+        "log_evidence": weights.log_mean(log_weights),
+        "log_evidence_error": weights.log_mean_error(log_weights),
+    }
+    curves = {"log evidence, by per cent of the draws": [weights.so_far(chain) for chain in by_chain]}
+    return replace(
+        found,
+        draws=as_chains(problem.density.constrain(points), request.chains),
+        stats={"log_weight": by_chain},
+        history={**curves, **found.history},
+        figures={**found.figures, **evidence},
+        evidence="approximation" if problem.model.start else "estimate",
+        notes=(SOME_MODES,) if problem.model.start else (),
+    )
+
+
+def fit_sir(problem: Problem, request: Request) -> Estimate:
+    points, log_weights, found = _weigh(problem, request, request.total_draws * request.options["proposals"])
+    chosen = request.rng.choice(len(points), request.total_draws, p=weights.normalised(log_weights))
+    ends = np.linspace(0, len(points), weights.CHECKPOINTS + 1)[1:]
+    worth = [weights.effective(log_weights[: int(np.ceil(end))]) for end in ends]
+    return replace(
+        found,
+        draws=as_chains(problem.density.constrain(points[chosen]), request.chains),
+        stats={"family": chosen.reshape(request.chains, -1)},
+        history={"effective draws, by per cent of the proposals": [worth], **found.history},
+        figures={**found.figures, "distinct_draws": float(len(np.unique(chosen)))},
+    )
+
+
+def _weigh(problem: Problem, request: Request, count: int) -> tuple[Array, Array, Estimate]:
+    """Weighted proposals, and what there is to say of their weights."""
+    proposal, pilots = fitted_proposal(problem, request)
+    points, log_weights = weighted_draws(problem, proposal, request.rng, count)
+    worth, k, size = weights.effective(log_weights), pareto_k(log_weights), problem.density.size
+    doubt = ""
+    if worth < min(ESS, POOR_SHARE * count) or k > PARETO_K:
+        cause = (
+            f"The dimension, {size}, defeats it" if size > 3 else "The proposal does not cover the posterior"
+        )
+        tail = f", and their Pareto k is {k:.2f}" if np.isfinite(k) else ""
+        doubt = f"{cause}: the weights of {count:,} proposals are worth {worth:,.0f} draws{tail}. Try nuts or smc."
+    figures = {"effective_draws": worth, "pareto_k": k}
+    found = Estimate("particles", {}, unconverged=doubt, history={PILOT_CURVE: [pilots]}, figures=figures)
+    return points, log_weights, found
+
+
+ENGINES = [
+    Engine("importance", "importance sampling", fit_importance, 160, OPTIONS, random=True, in_zoo=False),
+    Engine(
+        "sir",
+        "sampling-importance-resampling",
+        fit_sir,
+        place=170,
+        options=(*OPTIONS, Setting("proposals", "for each draw that is kept", whole(1, 1000), 10)),
+        random=True,
+        in_zoo=False,
+    ),
+]

@@ -1,0 +1,105 @@
+"""Sequential Monte Carlo: populations tempered from the prior to the posterior, with the evidence (PRML 11.6)."""
+
+from itertools import islice
+
+import numpy as np
+
+from bayeszoo.analytic.core.companion import NoAnswerError
+from bayeszoo.data.dataset import Array
+from bayeszoo.inference.engine import Engine, Request, capped
+from bayeszoo.inference.estimate import Estimate, as_chains
+from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.sampling import tempering, weights
+from bayeszoo.models.core.settings import Setting, fraction, whole
+
+PILOT = 500
+MAX_DIMENSION = (
+    500  # the pilot needs more points than there are dimensions, and each stage keeps dense matrices
+)
+MAX_STAGES = 100
+LEAST_POINTS = 100  # in a run
+
+
+def fit(problem: Problem, request: Request) -> Estimate:
+    density, options, rng = problem.density, request.options, request.rng
+    if density.size > MAX_DIMENSION:
+        raise NoAnswerError(
+            f"It has {density.size:,} free parameters, and smc takes {MAX_DIMENSION}. Use bridge."
+        )
+    with np.errstate(all="ignore"):
+        draw = tempering.prior_sampler(density, rng)
+        points = draw(max(PILOT, 6 * density.size))
+        if (usable := np.isfinite(tempering.log_likelihoods(density, points)).mean()) < 0.1:
+            raise NoAnswerError(
+                f"Tempering starts from the prior, which is so vague that {1 - usable:.0%} of its draws "
+                "overflow. Give a prior that says more, or use bridge."
+            )
+        pilot = tempering.pilot(density, points, options["kept"], options["effort"], rng)
+        stages, clouds = zip(*islice(pilot, request.max_iterations or MAX_STAGES), strict=True)
+        if stages[-1].beta < 1:
+            points = clouds[-1][rng.integers(len(points), size=request.total_draws)]
+            draws = as_chains(density.constrain(points), request.chains)
+            return Estimate("particles", draws, unconverged=capped(len(stages)), history=_schedule(stages))
+        runs, count = [], max(-(-request.total_draws // options["runs"]), LEAST_POINTS)
+        for done in range(options["runs"]):
+            runs.append(tempering.run(density, draw(count), stages, rng))
+            request.progress((done + 1) / options["runs"])
+        return _pooled(problem, request, stages, runs)
+
+
+def _pooled(
+    problem: Problem,
+    request: Request,
+    stages: tuple[tempering.Stage, ...],
+    runs: list[tuple[Array, Array, Array]],
+) -> Estimate:
+    """Each run gives particles in proportion to its evidence, and they are one family."""
+    points, log_weights, curves = map(np.array, zip(*runs, strict=True))
+    chosen = weights.resample(log_weights.ravel(), request.total_draws, request.rng)
+    moved = stages[-1].moved(problem.density, np.concatenate(points)[chosen], request.rng)
+    evidences, doubt = curves[:, -1], ""
+    if (worth := weights.effective(evidences)) < len(runs) / 2:
+        doubt = (
+            f"Its {len(runs)} independent runs differ so much in their evidence that they are worth {worth:.1f}. "
+            "Try more draws, or raise smc.effort."
+        )
+    return Estimate(
+        "particles",
+        as_chains(problem.density.constrain(moved), request.chains),
+        stats={"family": (chosen // points.shape[1]).reshape(request.chains, -1)},
+        unconverged=doubt,
+        history={"log evidence, by stage": [curve[np.isfinite(curve)].tolist() for curve in curves]}
+        | _schedule(stages),
+        figures={
+            "log_evidence": weights.log_mean(evidences),
+            "log_evidence_error": weights.log_mean_error(evidences),
+            "log_evidence_dof": max(worth - 1, 1),
+            "stages": float(len(stages)),
+        },
+        evidence="estimate",
+    )
+
+
+def _schedule(stages: tuple[tempering.Stage, ...]) -> dict[str, list[list[float]]]:
+    return {
+        "log10 of the likelihood's power, by stage": [np.log10([stage.beta for stage in stages]).tolist()]
+    }
+
+
+ENGINES = [
+    Engine(
+        "smc",
+        "sequential Monte Carlo",
+        fit,
+        place=180,
+        options=(
+            Setting("runs", "independent populations, whose spread gives the errors", whole(10, 1000), 20),
+            Setting("kept", "the share of a population that a stage's weights are worth", fraction, 0.5),
+            Setting(
+                "effort", "the most gradients that a particle's moves take in a stage", whole(1, 1000), 20
+            ),
+        ),
+        random=True,
+        in_zoo=False,
+    )
+]
