@@ -1,0 +1,1 @@
+"""What mixtures with conjugate components share, whatever the family of the components."""

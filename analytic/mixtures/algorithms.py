@@ -1,0 +1,140 @@
+"""EM and its variants (PRML 9.4), VB and Gibbs sampling, as the engines take them."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core.companion import Answer, Iteration, NoAnswerError, Sweep
+from bayeszoo.analytic.core.laws import Beta
+from bayeszoo.analytic.core.reference import Draws, single
+from bayeszoo.analytic.mixtures.labels import Labelling
+from bayeszoo.analytic.mixtures.moments import Moments, pooled, stacked
+from bayeszoo.analytic.mixtures.steps import SAMPLE_ROWS, Steps, complete
+from bayeszoo.data.dataset import Array
+
+BATCHES = 8  # of rows, in incremental EM
+FIRST_SAMPLES, GROWTH, MOST_SAMPLES = 4, 1.5, 1e16  # of each row's component, in Monte Carlo EM
+
+
+def no_mode(steps: Steps) -> str:
+    """Why the posterior has no interior mode, where the prior alone shows that."""
+    if steps.count == 1:
+        return steps.prior.family.after(steps.moments(np.ones((1, len(steps.x))))).no_mode()
+    if steps.prior.alpha[0] < 1:
+        return "With alpha0 below 1, the density grows without limit as a weight falls to zero."
+    return steps.prior.family.no_mode()
+
+
+def _restarts(steps: Steps) -> int:
+    return 1 if steps.count == 1 else 10 if len(steps.x) <= SAMPLE_ROWS else 2
+
+
+def em(steps: Steps, with_prior: bool, variant: str) -> Iteration[Any]:
+    if with_prior and (reason := no_mode(steps)):
+        raise NoAnswerError(reason)
+
+    def finish(moments: Moments, rng: Generator, size: int) -> Answer:
+        theta = single(**steps.maximise(moments, with_prior)[0])
+        log_likelihood = float(steps.mixture(theta).logpdf(steps.x).sum())
+        return Answer(
+            "mode" if with_prior else "likelihood", theta, figures={"log_likelihood": log_likelihood}
+        )
+
+    objective = "log joint" if with_prior else "log likelihood"
+    standard = Iteration(
+        steps.start, lambda moments: steps.em(moments, with_prior), finish, objective, _restarts(steps)
+    )
+    if variant == "standard":
+        return standard
+    variants = {"generalised": _generalised, "incremental": _incremental, "monte-carlo": _monte_carlo}
+    return variants[variant](standard, steps, with_prior)
+
+
+def _generalised(standard: Iteration[Moments], steps: Steps, with_prior: bool) -> Iteration[Moments]:
+    """The M step goes half way. In an exponential family Q rises all along the line between two moments."""
+
+    def step(moments: Moments) -> tuple[Moments, float]:
+        best, objective = standard.step(moments)
+        return pooled([moments.times(0.5), best.times(0.5)]), objective
+
+    return replace(standard, step=step)
+
+
+def _incremental(standard: Iteration[Moments], steps: Steps, with_prior: bool) -> Iteration[list[Moments]]:
+    """An M step after each batch of rows (9.78-79). What never falls is then L(q, θ) of (9.71)."""
+    count = min(BATCHES, len(steps.x))
+    batches = [replace(steps, x=steps.x[first::count]) for first in range(count)]
+
+    def step(parts: list[Moments]) -> tuple[list[Moments], float]:
+        parts, entropy = list(parts), 0.0
+        for index, batch in enumerate(batches):
+            theta, log_prior = steps.maximise(pooled(parts), with_prior)
+            parts[index], _, own = batch.expect(mixture := steps.mixture(theta))
+            entropy += own
+        return parts, complete(mixture, pooled(parts)) + entropy + log_prior
+
+    return Iteration(
+        lambda rng: [standard.start(rng).times(1 / count)] * count,
+        step,
+        lambda parts, rng, size: standard.finish(pooled(parts), rng, size),
+        f"bound on the {standard.objective}",
+        standard.restarts,
+    )
+
+
+def _monte_carlo(standard: Iteration[Moments], steps: Steps, with_prior: bool) -> Iteration[Any]:
+    """The E step averages over drawn assignments (11.29), more each time, so that its noise dies away."""
+
+    def step(state: tuple[Moments, float, Generator]) -> tuple[Any, float]:
+        moments, samples, rng = state
+
+        def sampled(shares: Array) -> Array:
+            return rng.multinomial(int(samples), shares.T).T / int(samples)
+
+        theta, log_prior = steps.maximise(moments, with_prior)
+        found = steps.expect(steps.mixture(theta), sampled)
+        return (found.moments, min(GROWTH * samples, MOST_SAMPLES), rng), found.log_likelihood + log_prior
+
+    return Iteration(
+        lambda rng: (standard.start(rng), FIRST_SAMPLES, rng),
+        step,
+        lambda state, rng, size: standard.finish(state[0], rng, size),
+        standard.objective,
+        standard.restarts,
+    )
+
+
+def vb(steps: Steps, labels: Labelling) -> Iteration[Moments]:
+    def finish(moments: Moments, rng: Generator, size: int) -> Answer:
+        draws = steps.prior.after(stacked([moments] * size)).draw(rng)
+        used = int(np.sum(moments.size >= 0.5))
+        notes = []
+        if used < steps.count:
+            notes.append(
+                f"It pruned {steps.count - used} of the {steps.count} components: each of those explains "
+                "under half a row, and has gone back to its prior."
+            )
+        if used > 1:
+            notes.append("Its bound covers one labelling of the components, and the evidence all of them.")
+        orders, counts = np.unique(labels.order(draws), axis=0, return_counts=True)
+        marginals = {}
+        if len(counts) == 1:  # otherwise relabelling mixes the components' laws, and the draws must speak
+            q = steps.prior.after(moments.at(orders[0]))
+            weights = {"pi": Beta(q.alpha, q.alpha.sum() - q.alpha)} if steps.count > 1 else {}
+            marginals = {**weights, **q.family.marginals()}
+        return Answer(
+            "approximation", draws, marginals, figures={"components_used": used}, notes=tuple(notes)
+        )
+
+    return Iteration(steps.start, steps.vb, finish, "lower bound", _restarts(steps))
+
+
+def gibbs(steps: Steps) -> Sweep[Draws]:
+    """Data augmentation: the assignments given the parameters, and then the parameters given those."""
+
+    def start(rng: Generator) -> Draws:
+        return steps.prior.after(steps.sample(rng).search(rng, 4, 30)[0][0]).draw(rng)
+
+    return Sweep(start, steps.gibbs, lambda theta: theta)

@@ -1,0 +1,179 @@
+"""Collapsed Gibbs sampling: each row's component in turn, with every parameter integrated out.
+
+A sampler takes the rows, their assignments z (which it advances), the number of components, alpha0, how many
+sweeps to keep, how many to make for each one kept, a generator, and then its family's prior. It returns
+the components' moments at each sweep kept.
+"""
+
+from math import exp, lgamma, log, log1p, sqrt
+
+import numpy as np
+from numba import njit
+from numpy.random import Generator
+
+from bayeszoo.data.dataset import Array
+
+type Kept = tuple[Array, Array, Array]
+
+compiled = njit(cache=True, error_model="numpy")
+inlined = njit(cache=True, error_model="numpy", inline="always")
+
+
+@inlined
+def _choose(terms: Array, uniform: float) -> int:
+    """An index, in proportion to exp(terms)."""
+    peak, total = terms[0], 0.0
+    for term in terms:
+        peak = max(peak, term)
+    for k in range(len(terms)):
+        total += exp(terms[k] - peak)
+        terms[k] = total
+    chosen = 0
+    while chosen < len(terms) - 1 and terms[chosen] < uniform * total:
+        chosen += 1
+    return chosen
+
+
+@compiled
+def _record(x: Array, z: Array, size: Array, mean: Array, scatter: Array) -> None:
+    for n, k in enumerate(z):
+        size[k] += 1
+        for i in range(x.shape[1]):
+            mean[k, i] += x[n, i]
+    for k in range(len(size)):
+        for i in range(x.shape[1]):
+            mean[k, i] /= max(size[k], 1)
+    for n, k in enumerate(z):
+        for i in range(scatter.shape[1]):
+            for j in range(scatter.shape[1]):
+                scatter[k, i, j] += (x[n, i] - mean[k, i]) * (x[n, j] - mean[k, j])
+
+
+@compiled
+def _absorb(row: Array, sign: int, beta: float, mean: Array, root: Array, gap: Array) -> float:
+    """Adds a row to a Normal-Wishart or takes it out, by rank-one rotations. Returns ln det(root)."""
+    for i in range(len(row)):
+        gap[i] = (row[i] - mean[i]) * sqrt(beta / (beta + sign))
+        mean[i] += sign * (row[i] - mean[i]) / (beta + sign)
+    log_det = 0.0
+    for i in range(len(row)):
+        sine = gap[i] / root[i, i]
+        cosine = sqrt(1 + sign * sine**2)
+        root[i, i] *= cosine
+        log_det += log(root[i, i])
+        for j in range(i + 1, len(row)):
+            root[i, j], gap[j] = (
+                (root[i, j] + sign * sine * gap[j]) / cosine,
+                (gap[j] - sine * root[i, j]) / cosine,
+            )
+    return log_det
+
+
+@compiled
+def _rebuild(
+    x: Array, z: Array, k: int, m0: Array, beta0: float, root0: Array, mean: Array, root: Array
+) -> float:
+    log_det, beta, gap = 0.0, beta0, np.empty(len(m0))
+    for i in range(len(m0)):
+        mean[i] = m0[i]
+        log_det += log(root0[i, i])
+        for j in range(len(m0)):
+            root[i, j] = root0[i, j]
+    for n in range(len(x)):
+        if z[n] == k:
+            log_det, beta = _absorb(x[n], 1, beta, mean, root, gap), beta + 1
+    return log_det
+
+
+@inlined
+def _distance(x: Array, n: int, k: int, means: Array, roots: Array, gap: Array) -> float:
+    """(x - m)ᵀ W (x - m)."""
+    total = 0.0
+    for i in range(len(gap)):
+        value = x[n, i] - means[k, i]
+        for j in range(i):
+            value -= roots[k, j, i] * gap[j]
+        gap[i] = value / roots[k, i, i]
+        total += gap[i] ** 2
+    return total
+
+
+@compiled
+def gaussian_sweeps(
+    x: Array, z: Array, count: int, alpha: float, kept: int, thin: int, rng: Generator,
+    m0: Array, beta0: float, root0: Array, nu0: float,
+) -> Kept:  # fmt: skip
+    rows, d = x.shape
+    found = np.zeros((kept, count)), np.zeros((kept, count, d)), np.zeros((kept, count, d, d))
+    means, roots, log_dets = np.empty((count, d)), np.empty((count, d, d)), np.empty(count)
+    sizes, terms, gap, by_size = np.zeros(count, np.int64), np.empty(count), np.empty(d), np.empty(rows + 1)
+    for n in range(rows + 1):  # the factors of (10.81) that depend on the number of other rows alone
+        gammas = lgamma((nu0 + n + 1) / 2) - lgamma((nu0 + n + 1 - d) / 2)
+        by_size[n] = log(alpha + n) + gammas - d / 2 * log1p(1 / (beta0 + n))
+    for k in z:
+        sizes[k] += 1
+    for sweep in range(kept * thin):
+        for k in range(count if sweep % 64 == 0 else 0):  # so that rounding does not build up
+            log_dets[k] = _rebuild(x, z, k, m0, beta0, root0, means[k], roots[k])
+        for n in range(rows):
+            own, beta = z[n], beta0 + sizes[z[n]]
+            sizes[own] -= 1
+            # |W⁻¹| without this row, as a share of that with it: most rows stay, and need no more than this.
+            left = 1 - _distance(x, n, own, means, roots, gap) * beta / (beta0 + sizes[own])
+            if not left > 1e-4 or not sizes[own]:
+                z[n] = -1
+                log_dets[own] = _rebuild(x, z, own, m0, beta0, root0, means[own], roots[own])
+            for k in range(count):
+                terms[k], nu = by_size[sizes[k]] - log_dets[k], nu0 + sizes[k]
+                if k == z[n]:
+                    terms[k] += nu / 2 * log(left)
+                else:
+                    shrink = (beta0 + sizes[k]) / (beta0 + sizes[k] + 1)
+                    terms[k] -= (nu + 1) / 2 * log(1 + shrink * _distance(x, n, k, means, roots, gap))
+            k = _choose(terms, rng.random())
+            if k != z[n]:
+                if z[n] == own:
+                    log_dets[own] = _absorb(x[n], -1, beta, means[own], roots[own], gap)
+                log_dets[k] = _absorb(x[n], 1, beta0 + sizes[k], means[k], roots[k], gap)
+            z[n] = k
+            sizes[k] += 1
+        if sweep % thin == thin - 1:
+            _record(x, z, found[0][sweep // thin], found[1][sweep // thin], found[2][sweep // thin])
+    return found
+
+
+@compiled
+def bernoulli_sweeps(
+    x: Array, z: Array, count: int, alpha: float, kept: int, thin: int, rng: Generator, a: float, b: float
+) -> Kept:
+    rows, d = x.shape
+    found = np.zeros((kept, count)), np.zeros((kept, count, d)), np.zeros((kept, count, 0, 0))
+    sizes, tallies, terms = np.zeros(count, np.int64), np.zeros((count, d, 2), np.int64), np.empty(count)
+    by_size, by_tally = np.empty(rows), np.empty((2, rows))
+    for n in range(rows):  # the factors of (2.20)
+        by_size[n], by_tally[0, n], by_tally[1, n] = (
+            log(alpha + n) - d * log(a + b + n),
+            log(b + n),
+            log(a + n),
+        )
+
+    def move(n: int, change: int) -> None:
+        sizes[z[n]] += change
+        for i in range(d):
+            tallies[z[n], i, int(x[n, i])] += change
+
+    for n in range(rows):
+        move(n, 1)
+    for sweep in range(kept * thin):
+        for n in range(rows):
+            move(n, -1)
+            for k in range(count):
+                term = by_size[sizes[k]]
+                for i in range(d):
+                    term += by_tally[int(x[n, i]), tallies[k, i, int(x[n, i])]]
+                terms[k] = term
+            z[n] = _choose(terms, rng.random())
+            move(n, 1)
+        if sweep % thin == thin - 1:
+            _record(x, z, found[0][sweep // thin], found[1][sweep // thin], found[2][sweep // thin])
+    return found

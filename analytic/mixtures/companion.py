@@ -1,0 +1,71 @@
+"""The companion of any mixture with conjugate components, given its prior."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core.companion import Iteration, Prediction, Sweep
+from bayeszoo.analytic.core.reference import Draws, Reference, numbered
+from bayeszoo.analytic.mixtures import algorithms
+from bayeszoo.analytic.mixtures.family import Conjugate, MixtureLaw
+from bayeszoo.analytic.mixtures.posterior import Posterior
+from bayeszoo.analytic.mixtures.steps import Steps
+from bayeszoo.data.dataset import Array, Dataset
+
+
+@dataclass(frozen=True)
+class MixtureCompanion:
+    data: Dataset
+    components: int
+    alpha0: float
+
+    @property
+    def family(self) -> Conjugate:
+        """The prior of one component."""
+        raise NotImplementedError
+
+    @property
+    def axes(self) -> dict[str, Mapping[str, Sequence[str]]]:
+        each = {"component": numbered(self.components)}
+        return {"pi": each, "mu": each | {"column": list(self.data.x_names)}}
+
+    @cached_property
+    def steps(self) -> Steps:
+        return Steps(self.data.x, MixtureLaw(np.full(self.components, float(self.alpha0)), self.family))
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        return Posterior(self.steps)
+
+    def reference(self, rng: Generator) -> Reference:
+        return self.posterior.reference(self.axes, rng)
+
+    def log_prior(self, theta: Draws) -> Array:
+        return self.steps.prior.logpdf(theta)
+
+    def draw_prior(self, rng: Generator, size: int) -> Draws:
+        nothing = replace(self.steps, x=self.data.x[:0]).moments(np.zeros((size, self.components, 0)))
+        return self.steps.prior.after(nothing).draw(rng)
+
+    def given(self, theta: Draws, rows: Dataset) -> Prediction:
+        return Prediction(self.steps.mixture(theta, len(rows)))
+
+    def predictive(self, rows: Dataset) -> Prediction:
+        """Exact on few rows. On many, the partitions are sampled and the parameters integrated out."""
+        return Prediction(replace(self.posterior.predictive, rows=len(rows)))
+
+    def em(self) -> Iteration[Any]:
+        return self.em_with("ml", "standard")
+
+    def em_with(self, objective: str | None, variant: str) -> Iteration[Any]:
+        return algorithms.em(self.steps, objective == "map", variant)
+
+    def vb(self) -> Iteration[Any]:
+        return algorithms.vb(self.steps, self.posterior.labels)
+
+    def gibbs(self) -> Sweep[Draws]:
+        return algorithms.gibbs(self.steps)

@@ -1,0 +1,49 @@
+"""One labelling out of the K! that the posterior cannot tell apart.
+
+Each draw takes the labelling under which it best explains a fixed clustering of the rows, the pivot. That
+moves all of a component's parameters together, and is a function of the draw alone, the same for any sampler.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeszoo.analytic.core.reference import Draws
+from bayeszoo.analytic.mixtures.family import Conjugate, log_weights
+from bayeszoo.analytic.mixtures.moments import Moments
+from bayeszoo.analytic.mixtures.outcomes import blocks
+from bayeszoo.data.dataset import Array
+
+TIE_BREAK = 1e-3  # in rows: it orders by weight the labels that the pivot leaves alike, such as empty ones
+
+
+@dataclass(frozen=True)
+class Labelling:
+    family: Conjugate
+    pivot: Moments
+
+    def order(self, theta: Draws) -> Array:
+        """(draws, labels): the component of each draw that takes each label."""
+        from scipy.optimize import linear_sum_assignment
+
+        draws, count = theta["pi"].shape
+        sizes = self.pivot.size + TIE_BREAK * np.linspace(1, 0, count)
+        orders = []
+        for part in blocks(draws, count * theta["mu"][0].size):
+            some = {name: values[part, None] for name, values in theta.items()}
+            fit = sizes[:, None] * log_weights(some) + self.family.components(some).total(
+                self.pivot.at(np.s_[:, None])
+            )
+            costs = np.clip(np.nan_to_num(-fit), -1e100, 1e100)
+            orders += [linear_sum_assignment(cost)[1] for cost in costs]
+        return np.array(orders)
+
+    def __call__(self, draws: Draws) -> Draws:
+        theta = {"pi": draws["pi"], **self.family.completed(draws)}
+        index = np.arange(len(theta["pi"]))[:, None], self.order(theta)
+        return {name: values[index] for name, values in theta.items()}
+
+
+def labelling(family: Conjugate, clusters: Moments) -> Labelling:
+    """Labels rise with the clusters' means in the first column, and empty clusters come last."""
+    return Labelling(family, clusters.at(np.lexsort((clusters.mean[:, 0], clusters.size < 0.5))))

@@ -1,0 +1,183 @@
+"""A mixture's reference: exact on few rows, simulated on more, and none where that would take too long."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core.companion import NoAnswerError
+from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
+from bayeszoo.analytic.core.tabulated import from_draws
+from bayeszoo.analytic.mixtures import evidence
+from bayeszoo.analytic.mixtures.algorithms import no_mode
+from bayeszoo.analytic.mixtures.labels import Labelling, labelling
+from bayeszoo.analytic.mixtures.moments import Moments
+from bayeszoo.analytic.mixtures.outcomes import Mixture
+from bayeszoo.analytic.mixtures.partitions import Partitions, enumerated, from_sweeps
+from bayeszoo.analytic.mixtures.simulation import Simulation, affordable_thinning, simulate
+from bayeszoo.analytic.mixtures.steps import Steps, settle
+from bayeszoo.data.dataset import Array
+
+type Axes = Mapping[str, Mapping[str, Sequence[str]]]
+
+PROBES = 4  # rows at which the mixture's density is judged
+LIKELIHOOD_ROWS = 100  # and those whose log likelihood is
+EXACT_DRAWS = 40_000
+LEAST_ESS = 200
+PREDICTIVE_SWEEPS = 500  # of each chain
+DENSITY_PARTITIONS = 1000  # the posterior's density is offered where it has no more terms than this
+
+
+@dataclass(frozen=True)
+class Posterior:
+    steps: Steps
+
+    @cached_property
+    def optima(self) -> list[tuple[Moments, float]]:
+        """With a fixed seed, so that the labels depend on the data and the settings alone."""
+        rng, steps = np.random.default_rng(0), self.steps
+        if affordable_thinning(steps):
+            return steps.search(rng, 12, 60)
+        return steps.sample(rng).search(rng, 3, 30)
+
+    @cached_property
+    def labels(self) -> Labelling:
+        return labelling(self.steps.prior.family, self.optima[0][0])
+
+    @cached_property
+    def exact(self) -> tuple[Partitions, float] | None:
+        return enumerated(self.steps)
+
+    def _spread(self, count: int) -> Array:
+        """Rows from all over the table."""
+        return np.unique(np.linspace(0, len(self.steps.x) - 1, count, dtype=int))
+
+    def canonical(self, draws: Draws) -> Draws:
+        theta, x = self.labels(draws), self.steps.x
+        mixture = self.steps.mixture(theta)
+        return theta | {
+            "log_density": mixture.logpdf(x[self._spread(PROBES)]),
+            "log_likelihood": mixture.logpdf(x[self._spread(LIKELIHOOD_ROWS)]).sum(axis=1),
+        }
+
+    def simulated(self, rng: Generator) -> Simulation:
+        if not affordable_thinning(self.steps):
+            raise NoAnswerError("collapsed Gibbs sampling would take too long on a table of this size")
+        found = simulate(self.steps, self.optima, self.canonical, rng)
+        if not found.least_ess >= LEAST_ESS:
+            raise NoAnswerError(
+                f"collapsed Gibbs sampling did not mix (ESS {found.least_ess:.0f}); "
+                "the rows may cluster in several ways, so try another number of components"
+            )
+        return found
+
+    @cached_property
+    def predictive(self) -> Mixture:
+        rng = np.random.default_rng(0)
+        if self.exact:
+            return self.exact[0].predictive(self.labels, rng)
+        try:
+            sweeps = self.simulated(rng).sweeps
+        except NoAnswerError as error:
+            raise NoAnswerError(f"There is no reference to predict from: {error}. Try vb.") from None
+        return self._visited(sweeps, sweeps.size.shape[1] // PREDICTIVE_SWEEPS).predictive(self.labels, rng)
+
+    def _visited(self, sweeps: Moments, every: int = 1) -> Partitions:
+        index = np.indices(sweeps.size.shape[:2])[..., ::every]
+        return from_sweeps(self.steps.prior, sweeps.at(tuple(index.reshape(2, -1))))
+
+    def reference(self, axes: Axes, rng: Generator) -> Reference:
+        try:
+            return self._enumerated(axes, *self.exact, rng) if self.exact else self._simulated(axes, rng)
+        except NoAnswerError as error:
+            unknown = {name: Quantity(None, labels) for name, labels in axes.items()}
+            return Reference(
+                "none", f"absent, since {error}", unknown, no_mode=no_mode(self.steps), canonical=self.labels
+            )
+
+    def _enumerated(
+        self, axes: Axes, partitions: Partitions, log_evidence: float, rng: Generator
+    ) -> Reference:
+        cells = sum(values.size for values in partitions.draw(rng, 1).values())
+        size = int(np.clip(4_000_000 // cells, 4000, EXACT_DRAWS))
+        draws, count = self.canonical(partitions.draw(rng, size)), len(partitions.weights)
+        ess = {name: np.full(values.shape[1:], float(size)) for name, values in draws.items()}
+        small = count <= DENSITY_PARTITIONS and self.steps.count <= evidence.MAX_COMPONENTS
+        return replace(
+            self._summarised(axes, partitions, draws, ess),
+            grade="exact",
+            method=f"the sum over all {count:,} partitions of the rows"
+            if count > 1
+            else "one conjugate posterior",
+            log_evidence=log_evidence,
+            log_density=partial(evidence.log_density, partitions) if small else None,
+            notes=(f"The evidence and the predictive are exact. The marginals are of {size:,} exact draws.",),
+        )
+
+    def _simulated(self, axes: Axes, rng: Generator) -> Reference:
+        found = self.simulated(rng)
+        reference = self._summarised(axes, self._visited(found.sweeps), found.draws, found.ess)
+        if self.steps.count > evidence.MAX_COMPONENTS:
+            return replace(
+                reference, notes=(f"The evidence is found for up to {evidence.MAX_COMPONENTS} components.",)
+            )
+        log_evidence, error = evidence.bridged(self.steps, found.sweeps, rng)
+        return replace(reference, log_evidence=log_evidence, log_evidence_error=error)
+
+    def _summarised(self, axes: Axes, partitions: Partitions, draws: Draws, ess: Draws) -> Reference:
+        exist = self.steps.prior.family.after(partitions.groups).moments_that_exist()
+        judged = {
+            "log_density": {"probe": [f"row {row + 1}" for row in self._spread(PROBES)]},
+            "log_likelihood": {},
+        }
+        quantities = {
+            name: _quantity(draws[name], labels, ess[name], exist.get(name, 2), name in axes)
+            for name, labels in {**axes, **judged}.items()
+        }
+        mode, why_none = self._mode()
+        return Reference(
+            "simulated",
+            "collapsed Gibbs sampling of the assignments",
+            quantities,
+            mode=mode,
+            no_mode=why_none,
+            draw=partitions.draw,
+            canonical=self.canonical,
+        )
+
+    def _mode(self) -> tuple[Draws | None, str]:
+        """By EM with the prior, from the variational optima and from fresh clusterings."""
+        steps, rng = self.steps, np.random.default_rng(0)
+        if reason := no_mode(steps):
+            return None, reason
+        step = partial(steps.em, with_prior=True)
+        starts = [moments for moments, _ in self.optima[::4]] + [steps.start(rng) for _ in range(6)]
+        best = max((settle(step, start, 100, 1e-4) for start in starts), key=lambda pair: pair[1])[0]
+        best = settle(step, best, 5000, 1e-13)[0]
+        theta = steps.maximise(best, with_prior=True)[0]
+        if theta["pi"].min() * len(steps.x) < 1e-6:
+            return (
+                None,
+                "The density is greatest where a weight is zero. Try fewer components, or alpha0 above 1.",
+            )
+        if reason := steps.prior.family.after(best).no_mode():
+            return None, reason
+        return single(**theta), ""
+
+
+def _quantity(
+    draws: Array, axes: Mapping[str, Sequence[str]], ess: Array, moments: int, parameter: bool
+) -> Quantity:
+    law = from_draws(draws)
+    law = replace(
+        law,
+        mean=law.mean if moments > 0 else law.mean * np.nan,
+        sd=law.sd if moments > 1 else law.sd * np.nan,
+    )
+    # Under a very sparse prior a weight rounds to 0 or 1. Ties have no ranks, so they can convict no sampler.
+    tied = np.mean(np.diff(np.sort(draws, axis=0), axis=0) == 0, axis=0) > 0.01
+    at_edge = (draws.max(axis=0) >= 1 - 1e-15) | (draws.min(axis=0) <= 1e-299)
+    unit = (draws.min(axis=0) >= 0) & (draws.max(axis=0) <= 1) & (np.ptp(draws, axis=0) > 0)
+    return Quantity(law, axes, np.where(tied & at_edge & unit, 1.0, ess), parameter)

@@ -1,0 +1,42 @@
+"""The settings m0, beta0, W0 and nu0: their defaults on the data's scale, their limits, and their law."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.scales import spread
+from bayeszoo.analytic.mixtures.gaussian import NormalWishart, cholesky, inverse
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.errors import InputError
+
+MAX_CELLS = 5000  # in all the precision matrices: thousands of draws of them are kept
+
+
+def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+    columns, count = data.x.shape[1], given.get("components", 1)
+    if count * columns**2 > MAX_CELLS:
+        raise InputError(
+            f"Full covariances of {columns:,} columns have {count * columns**2:,} entries here; the limit is "
+            f"{MAX_CELLS:,}. Choose fewer columns with --x{', or fewer components' * (count > 1)}."
+        )
+    for name in ("m0", "W0"):
+        if set(np.shape(given.get(name, 0))) - {columns}:
+            raise InputError(
+                f"Setting {name} must be one number, or have an entry for each of {', '.join(data.x_names)}."
+            )
+    if given.get("nu0", columns) <= columns - 1:
+        raise InputError(f"Setting nu0 must be above {columns - 1}, one less than the number of columns.")
+    share = "the variance of each column" + f", over {count}²" * (count > 1)
+    return {
+        "m0": Choice(data.x.mean(axis=0).tolist(), "the mean of each column"),
+        "W0": Choice(((count / spread(data.x)) ** 2).tolist(), f"the inverse of {share}"),
+        "nu0": Choice(columns + 2.0, "the number of columns plus 2"),
+    }
+
+
+def law(columns: int, m0: Any, beta0: float, W0: Any, nu0: float) -> NormalWishart:
+    scale: Array = np.asarray(W0, dtype=float)
+    root = cholesky(inverse(scale if scale.ndim == 2 else scale * np.eye(columns))).T
+    return NormalWishart(np.full(columns, m0, dtype=float), np.asarray(beta0), root, np.asarray(nu0))

@@ -1,0 +1,69 @@
+"""A mixture of Gaussians with full covariances.
+
+    pi ~ Dirichlet(alpha0)
+    precision_k ~ Wishart(W0, nu0)
+    mu_k ~ N(m0, (beta0 precision_k)⁻¹)
+    x_n ~ Σ_k pi_k N(mu_k, precision_k⁻¹)
+
+Nothing orders the components. Every fit is relabelled before it is summarised, and the evidence counts all
+the labellings.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.analytic.gaussian_mixture import GaussianMixture
+from bayeszoo.analytic.mixtures.wishart_prior import defaults
+from bayeszoo.data.clusters import kmeans
+from bayeszoo.models.core import Columns, Dataset, Example, Model, inputs, pm, script
+from bayeszoo.models.core import multivariate as mv
+from bayeszoo.models.core.mixture import WEIGHTS
+
+
+def build(
+    data: Dataset, components: int, alpha0: float, m0: Any, beta0: float, W0: Any, nu0: float
+) -> pm.Model:
+    with pm.Model(coords={"component": range(components), **mv.columns(data)}) as model:
+        alpha0, m0, beta0, nu0 = inputs(
+            alpha0=[alpha0] * components, m0=mv.vector(m0, data), beta0=beta0, nu0=nu0
+        )
+        pi = pm.Dirichlet("pi", a=alpha0, dims="component")
+        precision = mv.wishart("precision", mv.matrix(W0, data), nu0, dims=("component", *mv.MATRIX))
+        mu = mv.normal("mu", m0, beta0, precision, dims=("component", "column"))
+        mv.normal_mixture("x", pi, mu, precision, observed=pm.Data("x_data", data.x))
+    return model
+
+
+def start(
+    data: Dataset, rng: np.random.Generator, components: int, W0: Any, nu0: float, **_: Any
+) -> dict[str, Any]:
+    """A component on each cluster of K-means."""
+    members = kmeans(data.x, components, rng) + 0.01 / len(data)  # so that none is empty
+    sizes = members.sum(axis=1)
+    mu = members @ data.x / sizes[:, None]
+    scatter = np.array(
+        [(data.x - mean).T * weights @ (data.x - mean) for mean, weights in zip(mu, members, strict=True)]
+    )
+    precision = (nu0 + sizes)[:, None, None] * np.linalg.inv(np.linalg.inv(mv.matrix(W0, data)) + scatter)
+    return {"pi": (sizes[None] + 1) / np.sum(sizes + 1), "mu": mu[None], "precision": precision[None]}
+
+
+MODEL = Model(
+    name="gaussian-mixture",
+    section="9.2, 10.2",
+    doc=__doc__,
+    columns=Columns(target=None, inputs="some"),
+    settings=(*WEIGHTS, *mv.NORMAL_WISHART),
+    example=Example("faithful"),
+    build=build,
+    companion=GaussianMixture,
+    grade="simulated",
+    defaults=defaults,
+    start=start,
+)
+
+if __name__ == "__main__":
+    script(__file__)
