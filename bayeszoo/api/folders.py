@@ -55,6 +55,10 @@ def _holds_only_output(folder: Path) -> bool:
         }
     except (OSError, ValueError, KeyError, TypeError):
         return not entries
+    if (pictures := folder / "report-figures").is_dir() and all(
+        each.suffix == ".svg" for each in pictures.iterdir()
+    ):
+        own.add(pictures.name)
     return "format" in manifest and entries <= own
 
 

@@ -1,0 +1,154 @@
+"""Compare models, or one model's settings, on the same rows (PRML 1.3, 3.4)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import softmax
+
+from bayeszoo.api.candidates import Candidate, candidates, check_same_outcomes
+from bayeszoo.api.fitting import Watcher, unwatched
+from bayeszoo.api.folders import writing_file
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.reading import Reading
+from bayeszoo.inference.origins import chosen_from_data, stated
+from bayeszoo.inference.record import plain
+from bayeszoo.inference.scoring import Scorer, standard_error
+from bayeszoo.models.core.settings import Setting, read_all, whole
+from bayeszoo.reports.text import setting
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+SCORES = (
+    *("log_evidence", "log_evidence_error", "log_evidence_is", "log_evidence_by"),
+    *("probability", "bayes_factor", "log_bayes_factor"),
+    *("loo", "loo_se", "loo_is", "loo_difference", "loo_difference_se", "pareto_k"),
+    *("kfold", "kfold_se", "folds", "log_likelihood", "parameters", "aic", "bic"),
+)
+FOLDS = Setting("folds", "of K-fold cross-validation; 0 for none", whole(0, 1000))
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    rows: Sequence[Mapping[str, Any]]  # as the JSON has them, in the order asked for
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return plain(self.rows)
+
+    def table(self) -> pd.DataFrame:
+        """One row a model."""
+        import pandas as pd
+
+        return pd.DataFrame(self.to_json()).set_index("label")[[*SCORES, "notes"]]
+
+    def plot(self) -> Figure:
+        from bayeszoo.reports.comparison import figure
+
+        return figure(self.rows)
+
+    def save(self, path: str | Path) -> Path:
+        """The table and the plot as a page (.html), or the plot alone (.svg, .png, .pdf)."""
+        from bayeszoo.reports import comparison
+
+        kind = comparison.format_of(Path(path))
+        with writing_file(Path(path)) as draft:
+            draft.write_bytes(comparison.rendered(self.rows, kind))
+        return Path(path)
+
+    def __repr__(self) -> str:
+        return self._brief().to_string()
+
+    def _repr_html_(self) -> str:
+        return self._brief().to_html()
+
+    def _brief(self) -> pd.DataFrame:
+        return self.table()[["log_evidence", "log_evidence_is", "probability", "loo", "kfold", "aic", "bic"]]
+
+
+def compare(
+    *models: Any,
+    data: Any = None,
+    y: Any = None,
+    x: Any = None,
+    formula: str | None = None,
+    reading: Reading | None = None,
+    vary: Mapping[str, Any] | None = None,
+    folds: int | None = None,
+    seed: int = 1,
+    **settings: Any,
+) -> Comparison:
+    """Score models, finished runs or saved runs' folders, which must all be of the same rows and target.
+
+    `vary` gives the values of a setting, or of `x` or `formula`: {"degree": range(10)}. Further keywords are
+    settings, each for the models that have it. Without `data`, the first model's example is used.
+    """
+    entries = [each for model in models for each in (model if isinstance(model, list | tuple) else [model])]
+    asked = {"y": y, "x": x, "formula": formula, "reading": reading, "seed": seed}
+    return compared(candidates(entries, data, asked, settings, vary or {}), folds, seed)
+
+
+def compared(
+    found: Sequence[Candidate], folds: int | None, seed: int, watch: Watcher = unwatched
+) -> Comparison:
+    folds = read_all([FOLDS], {"folds": folds}, "option").get("folds")
+    if folds == 1:
+        raise InputError("K-fold needs --folds 2 or more; 0 leaves it out.")
+    if not found:
+        raise InputError("Name at least one model or run to compare.")
+    labels = _labels(found)
+    check_same_outcomes({label: each.problem for label, each in zip(labels, found, strict=True)})
+    rows, pointwise = [], []
+    for label, each in zip(labels, found, strict=True):
+        problem, scorer = each.problem, Scorer(each.problem, dict(each.fits))
+        with watch(label):
+            scores = dict.fromkeys(SCORES) | scorer.scores(folds, seed)
+        about = {"label": label, "model": problem.model.name, "n": len(problem.data), "varied": each.varied}
+        settings = {"settings": problem.settings, "chosen_from_data": chosen_from_data(problem)}
+        notes = [*problem.data.notes, *problem.data.warnings, *scorer.notes]
+        rows.append(about | settings | scores | {"notes": notes})
+        pointwise.append(scorer.pointwise)
+    _against_the_best(rows, pointwise)
+    return Comparison(plain(rows))
+
+
+def _against_the_best(rows: list[dict[str, Any]], pointwise: Sequence[Any]) -> None:
+    """Each model that has an evidence is equally probable beforehand."""
+    if known := [row for row in rows if row["log_evidence"] is not None]:
+        evidences = np.array([row["log_evidence"] for row in known])
+        for row, chance, ratio in zip(known, softmax(evidences), evidences - evidences.max(), strict=True):
+            row |= {"probability": chance, "log_bayes_factor": ratio, "bayes_factor": np.exp(ratio)}  # (3.66)
+    scored = [(row, terms) for row, terms in zip(rows, pointwise, strict=True) if terms is not None]
+    if scored := [(row, terms) for row, terms in scored if np.isfinite(terms).all()]:
+        best = max((terms for _, terms in scored), key=np.sum)
+        for row, terms in scored:
+            row |= {"loo_difference": np.sum(terms - best), "loo_difference_se": standard_error(terms - best)}
+
+
+def _labels(found: Sequence[Candidate]) -> list[str]:
+    """What tells each from the others, and a number where nothing does."""
+    several = len({each.problem.model.name for each in found}) > 1
+
+    def label(each: Candidate) -> str:
+        name, shown = each.problem.model.name, each.varied
+        if not shown:
+            alike = [_choices(other) for other in found if other.problem.model.name == name]
+            shown = {
+                key: value
+                for key, value in _choices(each).items()
+                if any(one.get(key) != value for one in alike)
+            }
+        words = [f"{key}={setting(value)}" for key, value in shown.items()]
+        return each.folder or " ".join([name] * (several or not words) + words)
+
+    labels = [label(each) for each in found]
+    return [text if labels.count(text) == 1 else f"{text} ({place})" for place, text in enumerate(labels, 1)]
+
+
+def _choices(candidate: Candidate) -> dict[str, Any]:
+    return stated(candidate.problem) | {"x": ",".join(candidate.problem.data.x_names)}

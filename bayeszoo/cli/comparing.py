@@ -1,0 +1,69 @@
+"""`compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bayeszoo.cli.options import Json, ProblemOptions, ReadingOptions, grouped
+from bayeszoo.cli.output import print_json, progress_bar
+from bayeszoo.data.errors import InputError
+
+
+@grouped
+def compare(
+    models: Annotated[list[str], Argument(metavar="MODEL...", help="Models, or the folders of saved runs.")],
+    *,
+    data: Annotated[
+        str | None, Option(metavar="TABLE", help="The table. Default: the first model's example.")
+    ] = None,
+    vary: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUES", help="degree=0..9, kernel=rbf,matern52 or 'x=a;a,b'. Repeats."),
+    ] = None,
+    asked: ProblemOptions,
+    folds: Annotated[
+        int | None,
+        Option(help="Folds of K-fold, or 0 for none. Default: 5, unless the reference is simulated."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        Option(
+            metavar="PATH",
+            help="For the plot: a folder, or a .html, .svg, .png or .pdf file. Default: runs/.",
+        ),
+    ] = None,
+    json: Json = False,
+    reading: ReadingOptions,
+) -> None:
+    """Compare models, or values of a setting, by evidence, cross-validation, AIC and BIC."""
+    from bayeszoo.api import folders
+    from bayeszoo.api.candidates import candidates
+    from bayeszoo.api.comparing import compared
+    from bayeszoo.reports import comparison
+
+    grid = {name.strip(): values for name, _, values in (text.partition("=") for text in vary or ())}
+    if len(grid) < len(vary or ()):
+        raise InputError("--vary names the same setting twice. Give all its values at once.")
+    if asked.method_options:
+        raise InputError(f"compare takes no method's options, such as {next(iter(asked.method_options))}.")
+    if tables := [name for name in models if Path(name).is_file() and not name.endswith(".py")]:
+        raise InputError(
+            f"{tables[0]} is not a model or a run's folder. For a table, use --data {tables[0]}."
+        )
+    if out is not None:
+        out = out / "comparison.html" if out.is_dir() or not out.suffix else out
+        comparison.format_of(out)
+    shared = {"y": asked.y, "x": asked.x, "formula": asked.formula, "seed": asked.seed}
+    found = candidates(models, data, shared | {"reading": reading.reading()}, asked.settings, grid)
+    result = compared(found, folds, asked.seed, progress_bar)
+    if not json:
+        comparison.show(result.rows)
+        print(f"Report: {result.save(out or Path(str(folders.fresh('compare')) + '.html'))}")
+        return
+    if out is not None:
+        result.save(out)
+    print_json(result.to_json())
+
+
+COMMANDS = [compare]

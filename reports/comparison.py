@@ -1,0 +1,171 @@
+"""A comparison of models: its table, what its figures are, and its plot."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bayeszoo.data.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+type Rows = Sequence[Mapping[str, Any]]
+
+FORMATS = ("html", "svg", "png", "pdf")
+HOW_TO_READ = (
+    "Higher is better for log evidence, LOO and K-fold, which are log probabilities; lower for AIC and BIC. "
+    "Probabilities take the models as equally likely beforehand. Bayes factors, and the se of LOO, are against the best."
+)
+_MARKS = {"estimate": "~", "approximation": "≈", "bound": "≥"}
+_KINDS = {
+    "estimate": "~ The log evidence is a Monte Carlo estimate, by {by}.",
+    "approximation": "≈ The log evidence is only an approximation, by {by}, and so is the probability.",
+    "bound": "≥ The log evidence is only a lower bound, by {by}, so the probability is rough.",
+    "numerical": "The log evidence is by quadrature.",
+}
+
+
+def columns(rows: Rows) -> dict[str, list[str]]:
+    """By heading, without those that no model has."""
+
+    def cells(key: str, spec: str) -> list[str]:
+        return [
+            "-" if row[key] is None else _MARKS.get(row.get(f"{key}_is") or "", "") + _number(row[key], spec)
+            for row in rows
+        ]
+
+    found = {"log evidence": cells("log_evidence", ".2f")}
+    if any(row["log_evidence_is"] == "estimate" for row in rows):
+        found["error"] = cells("log_evidence_error", ".2f")
+    found |= {"prob.": cells("probability", ".3f"), "factor": cells("bayes_factor", ".2g")}
+    found |= {
+        "LOO": cells("loo", ".1f"),
+        "se": cells("loo_difference_se", ".1f"),
+        "K-fold": cells("kfold", ".1f"),
+    }
+    found |= {"AIC": cells("aic", ".1f"), "BIC": cells("bic", ".1f")}
+    return {heading: texts for heading, texts in found.items() if set(texts) != {"-"}}
+
+
+def _number(value: float, spec: str) -> str:
+    return format(value, spec if abs(value) < 1e9 else ".4g")
+
+
+def remarks(rows: Rows) -> list[str]:
+    """Each once, with the models that it is about."""
+    about: dict[str, list[str]] = {}
+    for row in rows:
+        said = [_KINDS.get(row["log_evidence_is"], "").format(by=row["log_evidence_by"]), *row["notes"]]
+        if row["loo_is"] == "estimate":
+            said.append("~ LOO is estimated from draws.")
+        if row["chosen_from_data"]:
+            said.append(
+                f"Chosen from the data: {', '.join(row['chosen_from_data'])}. That flatters the evidence and LOO; "
+                "K-fold chooses again in each fold."
+            )
+        for text in filter(None, said):
+            about.setdefault(text, []).append(row["label"])
+    return [
+        text if len(labels) == len(rows) else f"{text} ({'; '.join(labels)})"
+        for text, labels in about.items()
+    ]
+
+
+def headline(rows: Rows) -> str:
+    said = []
+    for key, name in (("log_evidence", "Evidence"), ("loo", "LOO"), ("kfold", "K-fold")):
+        if len(known := [row for row in rows if row[key] is not None]) > 1:
+            among = "" if len(known) == len(rows) else f", of the {len(known)} that have it"
+            said.append(f"{name} favours {max(known, key=lambda row: row[key])['label']}{among}.")
+    return " ".join(said)
+
+
+def show(rows: Rows) -> None:
+    from bayeszoo.reports.console import fresh_console, heading, say, show_numbers
+    from bayeszoo.reports.parameters import Group
+
+    console, labels, found = fresh_console(), [row["label"] for row in rows], columns(rows)
+    heading(console, f"Comparison on {rows[0]['n']:,} rows")
+    if found:
+        show_numbers(console, labels, [Group("", found)])
+    for paragraph in ([headline(rows)], [HOW_TO_READ, *remarks(rows)]):
+        console.print()
+        for text in paragraph:
+            say(console, text)
+
+
+def figure(rows: Rows) -> Figure:
+    """Each score as a log probability less the best model's, so that they share one axis."""
+    from bayeszoo.reports.figures import label, panel, styled
+    from bayeszoo.reports.palette import PALE, series
+
+    scores = {"evidence": ("log_evidence", 1.0), "LOO": ("loo", 1.0), "K-fold": ("kfold", 1.0)}
+    scores |= {"-AIC/2": ("aic", -0.5), "-BIC/2": ("bic", -0.5)}
+    errors, labels = (
+        {"log_evidence": "log_evidence_error", "loo": "loo_difference_se"},
+        [label(row["label"], 40) for row in rows],
+    )
+    with styled():
+        left, lowest = 0.07 * max(map(len, labels)), 0.0
+        axes = panel(
+            " ", "log score less the best model's", size=(5.6 + left, 1.1 + 0.36 * len(rows)), left=left
+        )
+        for index, (name, (key, factor)) in enumerate(scores.items()):
+            if not (known := [(place, row) for place, row in enumerate(rows) if row[key] is not None]):
+                continue
+            values = [factor * row[key] for _, row in known]
+            gaps, look = [value - max(values) for value in values], series(index)
+            axes.errorbar(
+                gaps,
+                [place + 0.14 * (index - 2) for place, _ in known],
+                xerr=[row.get(errors.get(key, "")) or 0.0 for _, row in known],
+                fmt=look.marker,
+                color=look.color,
+                markersize=4,
+                linewidth=0.8,
+                label=name,
+            )
+            lowest = min(lowest, *gaps)
+        if lowest < -40:  # one hopeless model must not hide the differences among the others
+            axes.set_xscale("symlog", linthresh=10, linscale=2)
+            axes.set_xlim(1.5 * lowest, 1)
+        for place in range(0, len(rows), 2):
+            axes.axhspan(place - 0.5, place + 0.5, color=PALE, alpha=0.5, linewidth=0, zorder=0)
+        axes.set_yticks(range(len(rows)), labels)
+        axes.set_ylim(len(rows) - 0.5, -0.5)
+        axes.set_label("Each score of each model")
+        if axes.containers:
+            axes.legend(
+                loc="lower center", bbox_to_anchor=(0.5, 0.99), ncols=5, columnspacing=1, handletextpad=0.3
+            )
+    drawn = axes.get_figure(root=True)
+    assert drawn is not None
+    return drawn
+
+
+def format_of(path: Path) -> str:
+    if (kind := path.suffix[1:].lower()) not in FORMATS:
+        raise InputError(f"The name of a comparison's file must end in .{', .'.join(FORMATS)}; got {path}.")
+    return kind
+
+
+def rendered(rows: Rows, kind: str) -> bytes:
+    from bayeszoo.reports.document import Block, Document, Paragraph, Table
+    from bayeszoo.reports.figures import plate, styled
+    from bayeszoo.reports.page import to_html
+
+    drawn, found, stream = figure(rows), columns(rows), io.BytesIO()
+    with styled():
+        if kind != "html":
+            drawn.savefig(stream, format=kind, dpi=150)
+            return stream.getvalue()
+        picture = plate("Scores.", "Further right is better. Bars are one standard error.", [drawn])
+    table = Table(
+        ["", *found], list(zip([row["label"] for row in rows], *found.values(), strict=True)), "numbers"
+    )
+    blocks: list[Block] = [Paragraph(headline(rows), "lead"), table, Paragraph(HOW_TO_READ, "quiet"), picture]
+    page = Document("Comparison", f"{rows[0]['n']:,} rows", [*blocks, *map(Paragraph, remarks(rows))])
+    return to_html(page).encode()
