@@ -11,6 +11,8 @@ _PUBLIC = {
     "build": "api.fitting",
     "reference": "api.fitting",
     "zoo": "api.fitting",
+    "compare": "api.comparing",
+    "Comparison": "api.comparing",
     "check": "api.checking",
     "target": "api.targets",
     "Target": "api.targets",

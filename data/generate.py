@@ -38,6 +38,20 @@ def glyphs(rng: np.random.Generator) -> dict[str, Array]:
     return {f"r{pixel // 3}c{pixel % 3}": images[:, pixel] for pixel in range(9)}
 
 
+@simulated
+def clutter(rng: np.random.Generator) -> dict[str, Array]:
+    """The recipe of PRML 10.7.1: a unit Gaussian at 2, with half the rows from clutter of variance 10."""
+    return {"x": np.where(rng.random(50) < 0.5, rng.normal(0, np.sqrt(10), 50), rng.normal(2, 1, 50))}
+
+
+@simulated
+def two_classes(rng: np.random.Generator) -> dict[str, Array]:
+    """Overlapping classes in the plane, one a Gaussian and one a pair, in the manner of PRML figure A.7."""
+    cluster = rng.choice(3, 100, p=[0.5, 0.25, 0.25])
+    x = rng.normal(np.array([[0.0, 0.0], [1.5, 1.5], [1.5, -1.5]])[cluster], 0.7)
+    return {"x1": x[:, 0], "x2": x[:, 1], "t": (cluster > 0).astype(int)}
+
+
 def csv_text(name: str) -> str:
     """Seeded by its name, so a new table changes no other; rounded, so every platform writes the same."""
     columns = SIMULATIONS[name](np.random.default_rng(zlib.crc32(name.encode())))

@@ -29,8 +29,7 @@ MODEL = Model(
         Setting("a0", "shape of the precision's Gamma prior", positive, 1.0, prior=True),
         Setting("b0", "rate of the precision's Gamma prior", positive, prior=True),
     ),
-    # Light travels at 299,792.458 km/s, and the table counts from 299,000.
-    example=Example("michelson", y="speed", settings={"mu": 792.458, "a0": 2, "b0": 10_000}),
+    example=Example("michelson", y="speed", settings={"mu": 850, "a0": 2, "b0": 10_000}),
     build=build,
     companion=GaussianPrecision,
     defaults=defaults,

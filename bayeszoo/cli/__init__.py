@@ -38,6 +38,8 @@ def _one_flag_a_file(words: list[str]) -> list[str]:
 def main() -> None:
     try:
         application()(_one_flag_a_file(sys.argv[1:]), prog_name="bayeszoo")
+    except KeyboardInterrupt:
+        sys.exit(130)
     except BrokenPipeError:  # as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
