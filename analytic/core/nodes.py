@@ -62,7 +62,7 @@ class Nodes:
         return self.points[rng.choice(len(self.points), size, p=self.weights)]
 
     def thinned(self, count: int) -> "Nodes":
-        """About `count` points at most, for blending a costly conditional law. See `ess` if they are simulated."""
+        """At most about `count` points, for blending a costly conditional law. Their `ess` is their own."""
         if len(self.points) <= count:
             return self
         if self.coarser is not None:
@@ -72,7 +72,7 @@ class Nodes:
         return replace(self, points=self.points[kept], weights=repeats / count)
 
     def reference(self, quantities: Mapping[str, Quantity], of: str = "", **parts: Any) -> Reference:
-        """`parts` are the other fields of a `Reference`. After a failure, only what needs no points is kept."""
+        """`parts` are a `Reference`'s other fields. After a failure, only what needs no points is kept."""
         if self.grade == "none":
             lawless = {name: replace(quantity, law=None) for name, quantity in quantities.items()}
             kept = {
@@ -83,11 +83,14 @@ class Nodes:
         return Reference(self.grade, method, quantities, self.log_evidence, self.log_evidence_error, **parts)
 
 
+def missing(dimensions: int, why: str) -> Nodes:
+    return Nodes(np.zeros((1, dimensions)), np.ones(1), np.nan, np.nan, "none", f"missing: {why}")
+
+
 def weighted(points: Array, log_weights: Array, error: float, grade: Grade, method: str) -> Nodes:
     """From the log of the joint over the density that placed each point. Weightless points are dropped."""
     if not np.isfinite(log_weights).any():
-        method = "missing: the density is zero or overflows at every point that was tried"
-        return Nodes(points, np.full(len(points), 1 / len(points)), np.nan, np.nan, "none", method)
+        return missing(points.shape[1], "the density is zero or overflows at every point that was tried")
     total = special.logsumexp(log_weights)
     kept = log_weights > total - 40
     weights = special.softmax(log_weights[kept])

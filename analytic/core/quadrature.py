@@ -26,7 +26,7 @@ COARSEST, LEAST_NODES = 64, 8192
 
 
 def integrate(log_joint: LogJoint, guesses: Sequence[Gaussian], rng: Generator, most: int = 2**19) -> Nodes:
-    """By quadrature if it settles within about `most` evaluations; otherwise by simulation, which alone uses `rng`.
+    """By quadrature if it settles in about `most` evaluations; else by simulation, which alone uses `rng`.
 
     `guesses` has a Gaussian for each peak, as `peaks.climb` finds them.
     """

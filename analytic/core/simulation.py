@@ -4,6 +4,7 @@ Every point is drawn and moved independently of the others, so the weights alone
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
@@ -45,7 +46,7 @@ def sample(log_joint: LogJoint, cover: Cover, rng: Generator, most: int) -> Node
 
 
 def tail_index(log_weights: Array) -> float:
-    """Hill's estimate from the largest weights. Their variance is finite below 1/2, and their mean below 1."""
+    """Hill's estimate from the largest weights. Below 1/2 they have a variance, and below 1 a mean."""
     top = np.sort(np.maximum(log_weights, -1e300))[-int(np.sqrt(len(log_weights))) - 1 :]
     return float(np.mean(top[1:] - top[0]))
 
@@ -68,7 +69,7 @@ def _annealed(
     excess = evaluate(log_joint, x) - cover.logpdf(x)
     powers = np.linspace(0, 1, stages + 1) ** 2
     log_weights = powers[1] * excess
-    for power, following in zip(powers[1:-1], powers[2:], strict=True):
+    for power, following in pairwise(powers[1:]):
         moved = _turned(cover, x, rng)
         proposed = evaluate(log_joint, moved) - cover.logpdf(moved)
         accepted = power * proposed > power * excess - rng.exponential(size=size)
@@ -78,7 +79,7 @@ def _annealed(
 
 
 def _turned(cover: Cover, x: Array, rng: Generator) -> Array:
-    """A move that is reversible under the cover: pick the point's patch, and turn its scores towards new ones."""
+    """Reversible under the cover: pick each point's patch, and turn its scores towards fresh ones."""
     owner = np.argmax(cover.by_patch(x) + rng.gumbel(size=(len(x), len(cover.shares))), axis=1)
     angles = np.pi / 2 * 8.0 ** -rng.random((len(x), 1))
     moved = np.sin(angles) * rng.standard_normal(x.shape)

@@ -1,0 +1,71 @@
+"""Newton's method for logistic weights: iterative reweighted least squares (PRML 4.3.3), with a prior or none.
+
+`signed` is the design matrix with the rows of class 0 negated, so that each row's likelihood is σ(signed_n · w).
+"""
+
+import numpy as np
+from scipy import linalg, special
+
+from bayeszoo.analytic.core.linear import Gaussian, triangle, update
+from bayeszoo.data.dataset import Array
+
+AT_REST = 1e-8  # the most that a step moves any activation
+
+
+def root_given(features: Array, precisions: Array, alpha: Array) -> Array:
+    """The triangular root of diag(alpha) + Φᵀ diag(precisions) Φ."""
+    factor = triangle(np.sqrt(precisions)[:, None] * features, np.zeros(len(features)))
+    return update(factor, np.zeros(len(alpha)), alpha)[0].root
+
+
+def solved(root: Array, vector: Array) -> Array:
+    return linalg.cho_solve((root, False), vector, check_finite=False)
+
+
+def log_posterior(signed: Array, alpha: Array, w: Array) -> float:
+    """Up to the prior's constant, (4.142)."""
+    return float(special.log_expit(signed @ w).sum() - alpha @ w**2 / 2)
+
+
+def newton_step(signed: Array, alpha: Array, w: Array) -> Gaussian:
+    """(4.99), halved while it loses height; with the curvature (4.143) where it began."""
+    a = signed @ w
+    root = root_given(signed, special.expit(a) * special.expit(-a), alpha)
+    step, height = solved(root, special.expit(-a) @ signed - alpha * w), log_posterior(signed, alpha, w)
+    for _ in range(60):
+        if log_posterior(signed, alpha, w + step) >= height - 1e-13 * abs(height):
+            break
+        step = step / 2
+    return Gaussian(w + step, root)
+
+
+def ascend(
+    signed: Array, alpha: Array, start: Array | None = None, steps: int = 500
+) -> tuple[Gaussian, bool]:
+    """The Laplace approximation (4.144), and whether the steps came to rest."""
+    w = np.zeros(len(alpha)) if start is None else start
+    for _ in range(steps):
+        before, peak = w, newton_step(signed, alpha, w)
+        w = peak.mean
+        if np.abs(signed @ (w - before)).max() < AT_REST:
+            return peak, True
+    return peak, False
+
+
+def laplace_evidence(signed: Array, alpha: Array, peak: Gaussian) -> float:
+    """(4.137)."""
+    return log_posterior(signed, alpha, peak.mean) + float(np.log(alpha).sum()) / 2 - peak.half_log_det
+
+
+def separable(signed: Array) -> bool:
+    """Whether some direction puts no row on the wrong side and some on the right. The columns are independent."""
+    try:
+        if ascend(signed, np.zeros(signed.shape[1]), steps=25)[1]:
+            return False
+    except np.linalg.LinAlgError:
+        pass
+    from scipy.optimize import linprog
+
+    rows = np.unique(signed, axis=0)
+    best = linprog(-rows.sum(axis=0), A_ub=-rows, b_ub=np.zeros(len(rows)), bounds=(-1, 1))
+    return bool(best.success and (rows @ best.x).max() > 1e-6)

@@ -1,0 +1,164 @@
+"""A linear model with a Gaussian prior and a logistic link (PRML 4.5)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+from scipy import special
+
+from bayeszoo.analytic.core import irls, sigmoid, sites
+from bayeszoo.analytic.core.companion import Answer, BreakdownError, Iteration, NoAnswerError, Prediction
+from bayeszoo.analytic.core.discrete import Categorical
+from bayeszoo.analytic.core.laws import Normal
+from bayeszoo.analytic.core.linear import Gaussian
+from bayeszoo.analytic.core.nodes import Nodes, missing
+from bayeszoo.analytic.core.quadrature import MOST_DIMENSIONS, integrate
+from bayeszoo.analytic.core.reference import Reference
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design import Design
+from bayeszoo.data.errors import InputError
+
+# The reference's budget, in rows times evaluations; and the fewest evaluations that can give one.
+WORK, FEWEST_EVALUATIONS, MOST_ROWS = 4e8, 4096, 250_000
+WIDEST_PRIOR = 1e12
+
+
+@dataclass(frozen=True)
+class Logistic:
+    """w ~ N(0, diag(1/alpha)) and t ~ Bernoulli(σ(Φw))."""
+
+    data: Dataset
+    design: Design
+    alpha: Array
+
+    @cached_property
+    def prior(self) -> Gaussian:
+        return Gaussian(np.zeros(len(self.alpha)), np.diag(np.sqrt(self.alpha)))
+
+    @cached_property
+    def signed(self) -> Array:
+        return signed_rows(self.design.features(self.data.x), self.data.target)
+
+    @cached_property
+    def peak(self) -> Gaussian:
+        return irls.ascend(self.signed, self.alpha)[0]
+
+    def log_joint(self, w: Array) -> Array:
+        return self.prior.logpdf(w) + sigmoid.log_likelihoods(self.signed, w)
+
+    @cached_property
+    def nodes(self) -> Nodes:
+        """With a fixed seed, so that the reference and every prediction rest on the same points."""
+        rows, weights = self.signed.shape
+        if rows > MOST_ROWS:
+            return missing(weights, f"integrating over more than {MOST_ROWS:,} rows takes too long")
+        most = int(np.clip(WORK / (rows + 10 * weights) / (1 + weights / 100), FEWEST_EVALUATIONS, 2**20))
+        guess = self.peak if weights <= MOST_DIMENSIONS or rows > 500 * weights else self._rough_moments()
+        return integrate(self.log_joint, [guess], np.random.default_rng(0), most)
+
+    def _rough_moments(self) -> Gaussian:
+        """In many dimensions the mass lies far from the mode, so a few steps of EP say where to look."""
+        iteration = self.ep()
+        state = iteration.start(np.random.default_rng(0))
+        try:
+            for _ in range(15):
+                state = iteration.step(state)[0]
+        except BreakdownError:
+            return self.peak
+        return self._given_sites(state.sites)
+
+    def reference(self, of: str = "") -> Reference:
+        nodes, design = self.nodes, self.design
+        return nodes.reference(
+            {"w": nodes.quantity(design.named(nodes.points)["w"], {"weight": design.names})},
+            of=of,
+            mode=design.named(self.peak.mean[None]),
+            draw=lambda rng, size: design.named(nodes.draw(rng, size)),
+            log_density=lambda theta: self.log_joint(theta[design.variable]) - nodes.log_evidence,
+            canonical=design.complete,
+        )
+
+    def given(self, w: Array, rows: Dataset) -> Prediction:
+        a = w @ self.design.features(rows.x).T
+        return Prediction(Categorical(special.expit(np.stack([-a, a], axis=-1))), Normal(a, 0.0))
+
+    def predictive(self, rows: Dataset) -> Prediction:
+        """(4.145). The function is the activation, given by its mean and sd."""
+        if self.nodes.grade == "none":
+            raise NoAnswerError(f"The reference is {self.nodes.method}. Predict from a fitted method.")
+        features, few = self.design.features(rows.x), self.nodes.thinned(8192)
+        probabilities = np.empty((len(features), 2))
+        for start in range(0, len(features), 32):
+            odds = np.exp(np.clip(features[start : start + 32] @ few.points.T, -700, 700))
+            zero = 1 / (1 + odds)
+            probabilities[start : start + 32] = np.column_stack(
+                [zero @ few.weights, zero * odds @ few.weights]
+            )
+        mean = self.nodes.weights @ self.nodes.points
+        root = np.linalg.qr(np.sqrt(self.nodes.weights)[:, None] * (self.nodes.points - mean), mode="r")
+        activation = Normal(features @ mean, np.linalg.norm(features @ root.T, axis=1))
+        return Prediction(Categorical(probabilities), activation)
+
+    def answer(self, q: Gaussian, rng: Generator, size: int, **figures: float) -> Answer:
+        raw = Normal(self.design.raw_map @ q.mean, np.sqrt(q.variance_of(self.design.raw_map)))
+        return Answer("approximation", self.design.named(q.draw(rng, size)), {"w": raw}, figures=figures)
+
+    def _given_sites(self, factors: sites.Sites) -> Gaussian:
+        root = irls.root_given(self.signed, factors.precision, self.alpha)
+        return Gaussian(irls.solved(root, factors.shift @ self.signed), root)
+
+    def _marginals(self, factors: sites.Sites) -> sites.Marginals:
+        q = self._given_sites(factors)
+        mean = self.signed @ q.mean
+        log_mass = self.prior.half_log_det - q.half_log_det + factors.shift @ mean / 2
+        return sites.Marginals(mean, q.variance_of(self.signed), float(log_mass))
+
+    def ep(self) -> Iteration[sites.State]:
+        """It starts from the sites of the Laplace approximation, which a wide prior cannot throw far."""
+        a = self.signed @ self.peak.mean
+        precision = special.expit(a) * special.expit(-a)
+        return sites.propagation(
+            sites.logistic(np.ones(len(a))),
+            self._marginals,
+            sites.Sites(precision, special.expit(-a) + precision * a),
+            lambda state, rng, size: self.answer(
+                self._given_sites(state.sites), rng, size, log_evidence=state.log_evidence
+            ),
+        )
+
+    def vb(self) -> Iteration[Array]:
+        """The local bound (10.144) on each row is a Gaussian site, set by that row's ξ."""
+
+        def bounds(xi: Array) -> sites.Sites:
+            curvature = np.tanh(xi / 2) / (4 * xi)  # λ(ξ), (10.150)
+            return sites.Sites(2 * curvature, np.full(len(xi), 0.5))  # (10.157-158)
+
+        def step(xi: Array) -> tuple[Array, float]:
+            factors = bounds(xi)
+            mean, variance, log_mass = self._marginals(factors)
+            bound = log_mass + np.sum(
+                special.log_expit(xi) - xi / 2 + factors.precision * xi**2 / 2
+            )  # (10.164)
+            return np.sqrt(variance + mean**2 + 1e-200), float(bound)  # (10.163)
+
+        return Iteration(
+            start=lambda rng: np.abs(self.signed @ self.peak.mean) + 1e-100,
+            step=step,
+            finish=lambda xi, rng, size: self.answer(self._given_sites(bounds(xi)), rng, size),
+            objective="lower bound",
+        )
+
+
+def signed_rows(features: Array, t: Array) -> Array:
+    return np.ascontiguousarray(features * (2 * t - 1)[:, None])
+
+
+def check_reach(design: Design, data: Dataset, alpha: Array) -> None:
+    """Past this the sigmoid is a step to within rounding, and no curvature can be measured."""
+    reach = np.abs(design.features(data.x)).max(axis=0) / np.sqrt(alpha)
+    if not reach.max() <= WIDEST_PRIOR:
+        raise InputError(
+            f"The prior lets {design.names[np.argmax(reach)]} move the log odds by {reach.max():.2g}, and the "
+            f"limit is {WIDEST_PRIOR:g}. Raise alpha, or leave it out so that the inputs are scaled."
+        )

@@ -1,0 +1,101 @@
+"""Bayesian logistic regression (PRML 4.3-5, 10.6), by quadrature or importance sampling."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core import irls
+from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
+from bayeszoo.analytic.core.least_squares import rank
+from bayeszoo.analytic.core.linear import Gaussian
+from bayeszoo.analytic.core.logistic import Logistic, check_reach, signed_rows
+from bayeszoo.analytic.core.reference import Draws, Reference, single
+from bayeszoo.analytic.core.scales import in_force, standardising
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design import Design, linear
+from bayeszoo.data.errors import InputError
+
+PRIOR_SD = 2.5  # of the log odds, for one sd of an input
+MOST_WEIGHTS = 500
+
+
+def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+    chosen = standardising(data, given, raw="alpha" in given)
+    chosen["alpha"] = Choice(PRIOR_SD**-2, f"a prior sd of {PRIOR_SD} on the log odds, for each scaled input")
+    values = in_force(chosen, given)
+    design = linear(data, values["intercept"], values["center"], values["scale"])
+    if len(design.names) > MOST_WEIGHTS:
+        raise InputError(
+            f"There are {len(design.names):,} weights, and the limit is {MOST_WEIGHTS}. Name fewer inputs with --x."
+        )
+    check_reach(design, data, design.each(values["alpha"], "alpha"))
+    return chosen
+
+
+@dataclass(frozen=True)
+class LogisticRegression:
+    data: Dataset
+    alpha: Any
+    intercept: bool
+    center: Any
+    scale: Any
+
+    @cached_property
+    def design(self) -> Design:
+        return linear(self.data, self.intercept, self.center, self.scale)
+
+    @cached_property
+    def logistic(self) -> Logistic:
+        return Logistic(self.data, self.design, self.design.each(self.alpha))
+
+    def reference(self, rng: Generator) -> Reference:
+        return self.logistic.reference()
+
+    def log_prior(self, theta: Draws) -> Array:
+        return self.logistic.prior.logpdf(theta[self.design.variable])  # (4.140)
+
+    def draw_prior(self, rng: Generator, size: int) -> Draws:
+        return self.design.named(self.logistic.prior.draw(rng, size))
+
+    def given(self, theta: Draws, rows: Dataset) -> Prediction:
+        return self.logistic.given(theta[self.design.variable], rows)
+
+    def predictive(self, rows: Dataset) -> Prediction:
+        return self.logistic.predictive(rows)
+
+    def vb(self) -> Iteration[Any]:
+        return self.logistic.vb()
+
+    def ep(self) -> Iteration[Any]:
+        return self.logistic.ep()
+
+    def ml(self) -> Iteration[Gaussian]:
+        """IRLS on centred columns, whatever the prior's units, since that keeps the most digits."""
+        frame = in_force(standardising(self.data, {"intercept": self.intercept}, raw=False), {})
+        stable = linear(self.data, self.intercept, frame["center"], frame["scale"])
+        signed, flat = signed_rows(stable.features(self.data.x), self.data.target), stable.each(0)
+        if rank(signed) < len(flat):
+            raise NoAnswerError(
+                "Maximum likelihood is not unique: there are fewer distinct rows than weights, or collinear columns."
+            )
+        if irls.separable(signed):
+            raise NoAnswerError(
+                "Maximum likelihood does not exist: a plane separates the classes, so the likelihood rises "
+                "for ever as the weights grow. Any prior cures this."
+            )
+
+        def step(before: Gaussian) -> tuple[Gaussian, float]:
+            after = irls.newton_step(signed, flat, before.mean)
+            return after, irls.log_posterior(signed, flat, after.mean)
+
+        def finish(fit: Gaussian, rng: Generator, size: int) -> Answer:
+            same_frame = np.array_equal(stable.raw_map, self.design.raw_map)
+            point = stable.named(fit.mean[None]) if same_frame else single(w=stable.raw_map @ fit.mean)
+            errors = single(w=np.sqrt(fit.variance_of(stable.raw_map)))
+            return Answer("likelihood", self.design.complete(point), standard_errors=errors)
+
+        return Iteration(lambda rng: Gaussian(flat, np.eye(len(flat))), step, finish, "log likelihood")

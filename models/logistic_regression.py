@@ -1,0 +1,49 @@
+"""Bayesian logistic regression.
+
+    w ~ N(0, I/alpha)
+    t_n ~ Bernoulli(σ(wᵀx_n))
+
+If alpha is not given, the prior is put on the weights of (x - center)/scale, so that the fit does not depend
+on units. The weights are always reported for the raw columns.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from bayeszoo.analytic.logistic_regression import LogisticRegression, defaults
+from bayeszoo.data.design import linear
+from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
+from bayeszoo.models.core.settings import flag, positives, reals
+
+
+def build(data: Dataset, alpha: Any, intercept: bool, center: Any, scale: Any) -> pm.Model:
+    design = linear(data, intercept, center, scale)
+    with pm.Model(coords={"weight": design.names}) as model:
+        Phi, alpha = inputs(Phi=design.features(data.x), alpha=design.each(alpha))
+        w = pm.Normal(design.variable, mu=0, tau=alpha, dims="weight")
+        pm.Bernoulli("t", logit_p=Phi @ w, observed=pm.Data("t_data", data.target.astype(int)))
+        raw_weights(w, design)
+    return model
+
+
+MODEL = Model(
+    name="logistic-regression",
+    section="4.3-5, 10.6",
+    doc=__doc__,
+    columns=Columns(target="binary", inputs="any"),
+    settings=(
+        Setting("alpha", "prior precision of each weight", positives, prior=True),
+        Setting("intercept", "whether there is a constant term", flag),
+        Setting("center", "subtracted from each input", reals),
+        Setting("scale", "divides each input", positives),
+    ),
+    example=Example("penguins", y="sex", x="bill_depth_mm,body_mass_g"),
+    build=build,
+    companion=LogisticRegression,
+    grade="numerical",
+    defaults=defaults,
+)
+
+if __name__ == "__main__":
+    script(__file__)
