@@ -69,18 +69,22 @@ def group(
 
 
 def spreads(run: RunRecord, names: Sequence[str], interval: bool = False) -> list[Group]:
-    """The reference, then each method that gives a distribution. Quantiles stand in for missing moments."""
+    """The reference, then each method that gives a distribution. Only the first has the `interval`."""
     scale = best_known(run)
     keys = ["mean", "sd"]
     if any(scale[name].get("sd") is None for name in names):
-        keys += ["q50"] if not interval else ["q05", "q50", "q95"]
+        keys += ["q05", "q50", "q95"] if interval else ["q50"]  # where a moment does not exist
     elif interval:
         keys += ["q05", "q95"]
     sources = {"reference": run.truth["parameters"]} | {
         name: fit.parameters for name, fit in run.fits.items()
     }
-    groups = [group(source, rows, names, keys, scale) for source, rows in sources.items()]
-    return [each for each in groups if each.columns]
+    groups: list[Group] = []
+    for source, rows in sources.items():
+        if (found := group(source, rows, names, keys, scale)).columns:
+            groups.append(found)
+            keys = [key for key in keys if key not in ("q05", "q95")]
+    return groups
 
 
 def points(run: RunRecord, names: Sequence[str]) -> list[Group]:

@@ -1,13 +1,18 @@
 """What the terminal and the pages both say about a run, as plain text."""
 
+import json
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
+from bayeszoo.data.bundled import credit
 from bayeszoo.data.dataset import Dataset
+from bayeszoo.inference.engines import every_engine
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.record import RunRecord
+from bayeszoo.models.core.catalogue import names
 from bayeszoo.reports.text import counted, listed, number, sentence, setting
 
 VERDICTS = {
@@ -95,5 +100,71 @@ def tally(fits: Iterable[Fit]) -> str:
     return f"{counted(counts.total(), 'fit')}: {listed(parts)}." if parts else "No method was run."
 
 
+def headline(run: RunRecord) -> str:
+    """The whole result in a sentence or two, the worst news first."""
+    grade = run.truth["grade"]
+    if not run.fits:
+        return (
+            "No method was run."
+            if grade == "none"
+            else f"This is the {grade} posterior; no other method was run."
+        )
+    against = "the PyMC model" if grade == "none" else f"the {grade} reference"
+    phrases = {
+        "disagrees": (
+            f"disagrees with {against}: do not use it",
+            f"disagree with {against}: do not use them",
+        ),
+        "inconclusive": (
+            "is inconclusive: do not rely on it yet",
+            "are inconclusive: do not rely on them yet",
+        ),
+        "agrees": (f"agrees with {against}", f"agree with {against}"),
+        "confirmed": ("is confirmed by the PyMC model", "are confirmed by the PyMC model"),
+        "approximate": ("is only approximate", "are only approximate"),
+        "unverified": ("looks healthy, but cannot be verified", "look healthy, but cannot be verified"),
+        "skipped": ("does not apply", "do not apply"),
+    }
+
+    def word(fit: Fit) -> str:
+        by_pymc = fit.verdict == "agrees" and any(check.name == "maximum" for check in fit.checks)
+        return "confirmed" if by_pymc else fit.verdict
+
+    clauses = [
+        f"{listed(methods, most=20)} {forms[len(methods) > 1]}"
+        for verdict, forms in phrases.items()
+        if (methods := [name for name, fit in run.fits.items() if word(fit) == verdict])
+    ]
+    return f"{'The fit by' if len(run.fits) == 1 else 'Of the methods run,'} {'; '.join(clauses)}."
+
+
 def command(run: RunRecord) -> str:
-    return run.command or shlex.join(["bayeszoo", "fit", run.problem.model.name])
+    """The command that made the run, or for a run from Python, one that would."""
+    if run.command:
+        return run.command
+    problem, data, encoding = run.problem, run.problem.data, run.problem.data.encoding
+    words = ["bayeszoo", "fit", problem.model.name if problem.model.name in names() else "MODEL.py"]
+    example = problem.model.example.table
+    is_example = not example.endswith(".csv") and data.source == credit(example)
+    preset = "the example's" in problem.origins.values()
+    if not is_example:
+        words.append(data.source if Path(data.source).suffix[1:].isalnum() else "TABLE.csv")
+    if encoding is not None and encoding.formula:
+        words += ["--formula", encoding.formula]
+    elif encoding is not None and not preset:
+        for flag, columns in (("--y", encoding.target_columns), ("--x", encoding.input_columns)):
+            words += [flag, ",".join(columns)] if columns else []
+    given = {name: value for name, value in problem.settings.items() if problem.origins.get(name) == "given"}
+    sizes: dict[str, Any] = {}
+    for name, fit in run.fits.items():
+        options = (fit.first_try or fit).options
+        sizes = {key: options[key] for key in ("draws", "chains") if key in options} | sizes
+        for option in every_engine()[name].options if name in every_engine() else ():
+            if options.get(option.name, option.default) != option.default:
+                given[f"{name}.{option.name}"] = options[option.name]
+    for name, value in given.items():
+        words += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
+    methods = [name for name in run.fits if name in every_engine()]
+    for flag, value in {"method": ",".join(methods) or "exact", **sizes, "seed": problem.seed}.items():
+        words += [f"--{flag}", str(value)]
+    return shlex.join(words)

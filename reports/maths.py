@@ -1,0 +1,34 @@
+"""The plain-text maths of a model's docstring, typeset with HTML's own subscripts and Greek letters."""
+
+import re
+import unicodedata
+from html import escape
+
+_NAMES = "alpha beta gamma delta epsilon eta theta kappa lambda mu nu xi pi rho sigma tau phi psi omega"
+_GREEK = {
+    spelling: unicodedata.lookup(f"GREEK {case} LETTER {name.upper().replace('LAMBDA', 'LAMDA')}")
+    for name in _NAMES.split()
+    for spelling, case in ((name, "SMALL"), (name.capitalize(), "CAPITAL"))
+}
+_SIGNS = {"~": "∼", "...": "⋯", "-": "−", "*": "·", "<=": "≤", ">=": "≥", "sum": "∑", "prod": "∏", "'": "′"}
+_TOKEN = re.compile(
+    r"(?P<script>[_^])(?:\{(?P<braced>[^{}]*)\}|(?P<bare>-?[A-Za-z0-9]+))"
+    r"|(?P<hyphenated>[A-Za-z]{2,}(?:-[A-Za-z]+)+)"
+    r"|(?P<name>[A-Za-z]+)(?P<index>\d*)|\d+(?:\.\d+)?(?:e-?\d+)?|\.\.\.|[<>]=|.",
+    re.DOTALL,
+)
+
+
+def typeset(line: str) -> str:
+    return _TOKEN.sub(_token, line)
+
+
+def _token(found: re.Match[str]) -> str:
+    if found["script"]:
+        tag = "sub" if found["script"] == "_" else "sup"
+        return f"<{tag}>{typeset(found['braced'] or found['bare'] or '')}</{tag}>"
+    if (name := found["name"]) and len(letter := _GREEK.get(name, name)) == 1:
+        index = f"<sub>{found['index']}</sub>" if found["index"] else ""
+        is_normal = name == "N" and found.string.startswith("(", found.end())
+        return ("𝒩" if is_normal else f"<i>{letter}</i>") + index
+    return escape(_SIGNS.get(found[0], found[0]))

@@ -1,0 +1,57 @@
+"""One look for each method, on every page.
+
+The colours are from Okabe and Ito's and Paul Tol's sets for colour-blind readers. No eighteen colours can
+all be told apart, so methods of one kind also differ in their dashes or their marks.
+"""
+
+import zlib
+from dataclasses import dataclass
+
+INK, GREY, PALE, SHADE = "#1c2127", "#66707a", "#e3e6ea", "#c4cad1"
+DASHED, DOTTED, DASH_DOT = (4.0, 1.6), (1.2, 1.4), (5.0, 1.4, 1.2, 1.4)
+# For chains, classes and clusters.
+SERIES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933")
+
+
+@dataclass(frozen=True)
+class Look:
+    color: str
+    dashes: tuple[float, ...] = ()
+    marker: str = "o"  # one of matplotlib's o, s, D, ^ and v
+
+
+_LOOKS = {
+    "reference": Look(INK),
+    "nuts": Look("#0072b2"),
+    "gibbs": Look("#117733", DASHED, "s"),
+    "metropolis": Look("#ddaa33", (), "D"),
+    "hmc": Look("#33bbee", DASHED, "^"),
+    "slice": Look("#aa3377", DOTTED, "v"),
+    "rejection": Look("#cc3311", DASH_DOT, "s"),
+    "importance": Look("#44aa99", DOTTED, "D"),
+    "sir": Look("#ee99aa", (), "^"),
+    "smc": Look("#332288", DASH_DOT, "v"),
+    "advi": Look("#d55e00", DASHED, "s"),
+    "fullrank-advi": Look("#e69f00", DASH_DOT, "D"),
+    "laplace": Look("#cc79a7", DOTTED, "^"),
+    "vb": Look("#6699cc", DASH_DOT, "v"),
+    "ep": Look("#225555", DASHED, "o"),
+    "map": Look("#009e73", DOTTED, "^"),
+    "ml": Look("#882255", DASHED, "D"),
+    "em": Look("#999933", DASH_DOT, "s"),
+    "evidence": Look("#aa4499", (), "v"),
+}
+_SPARE = (
+    Look("#ee3377"),
+    Look("#004488", DASHED, "s"),
+    Look("#997700", DASH_DOT, "D"),
+    Look("#994455", DOTTED),
+)
+
+
+def look(method: str) -> Look:
+    return _LOOKS.get(method) or _SPARE[zlib.crc32(method.encode(errors="replace")) % len(_SPARE)]
+
+
+def series(index: int) -> Look:
+    return Look(SERIES[index % len(SERIES)], (), "os^Dv"[index % 5])

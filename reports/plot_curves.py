@@ -1,0 +1,93 @@
+"""Regressions: the predictive band along one input, or predictions against observations."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayeszoo.analytic.core.companion import Prediction
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.inference.predictive import quantile
+from bayeszoo.reports.document import Plate
+from bayeszoo.reports.figures import line, panel, plate, swatch
+from bayeszoo.reports.palette import GREY, INK, PALE, SHADE, Look, look
+from bayeszoo.reports.scene import Scene, along_one_input, mark_dates
+
+MOST_TARGETS = 4
+
+
+def _columns(values: Array) -> Array:
+    """(targets, rows), however many targets there are."""
+    return values.reshape(len(values), -1).T[:MOST_TARGETS]
+
+
+def _interval(law: object) -> tuple[Array, Array]:
+    return _columns(quantile(law, 0.05)), _columns(quantile(law, 0.95))  # type: ignore[arg-type]
+
+
+def _centre(prediction: Prediction) -> Array:
+    law = prediction.function or prediction.outcome
+    mean = law.mean  # type: ignore[union-attr]
+    return _columns(mean if np.isfinite(mean).all() else quantile(law, 0.5))  # type: ignore[arg-type]
+
+
+def plates(scene: Scene) -> Iterator[Plate]:
+    along = along_one_input(scene)
+    yield _against_observed(scene) if along is None else _band(scene, *along)
+
+
+def _band(scene: Scene, column: int, rows: Dataset) -> Plate:
+    data, x, prediction = scene.data, rows.x[:, column], scene.best(rows)
+    bands = [("90% of new observations", PALE, _interval(prediction.outcome))]
+    if prediction.function is not None:
+        bands.append(("90% for the underlying function", SHADE, _interval(prediction.function)))
+    centre, panels = _centre(prediction), []
+    others = {method: _centre(predict(rows)) for method, predict in scene.methods.items()}
+    for index, observed in enumerate(_columns(scene.rows.target)):
+        axes = panel(x=data.x_names[column], y=data.y_names[index])
+        for _, color, (low, high) in bands:
+            axes.fill_between(x, low[index], high[index], facecolor=color, linewidth=0)
+        axes.plot(x, centre[index], color=INK, linewidth=2.6 if others else 1.5)
+        axes.plot(scene.rows.x[:, column], observed, **scene.dots())
+        (low, high), reach = axes.get_ylim(), np.ptp(observed) or np.inf
+        axes.set(xlim=x[[0, -1]], ylim=(max(low, observed.min() - reach), min(high, observed.max() + reach)))
+        for method, curves in others.items():
+            axes.plot(x, curves[index], linewidth=1.3, **line(method))
+        mark_dates(axes, data, data.x_names[column])
+        panels.append(axes)
+    key = [
+        swatch("data", Look(INK), "mark"),
+        swatch("prediction", Look(INK)),
+        *(swatch(meaning, Look(color), "area") for meaning, color, _ in bands),
+        *(swatch(method, look(method)) for method in others),
+    ]
+    caption = "If the model suits the data, about nine rows in ten lie in the outer band."
+    caption += " Each method's own mean prediction is drawn over it." * bool(others)
+    return plate("The data and the predictive band", scene.caption(caption), panels, key)
+
+
+def _against_observed(scene: Scene) -> Plate:
+    predictions, panels = [scene.best(part) for part in scene.best.chunks(scene.rows)], []
+    centres = np.hstack([_centre(each) for each in predictions])
+    lows, highs = np.concatenate([_interval(each.outcome) for each in predictions], axis=-1)
+    observations = _columns(scene.rows.target)
+    for name, observed, centre, low, high in zip(
+        scene.data.y_names, observations, centres, lows, highs, strict=False
+    ):
+        order = np.argsort(centre)
+        views = [(f"observed {name}", 0 * centre), ("observed − predicted", centre)]
+        for y, base in views if len(observations) < 3 else views[:1]:
+            axes = panel(x=f"predicted {name}", y=y)
+            if len(centre) > 150:
+                axes.fill_between(centre[order], (low - base)[order], (high - base)[order], facecolor=PALE)
+            else:
+                axes.vlines(centre, low - base, high - base, color=SHADE, linewidth=1.5)
+            axes.plot(centre[order[[0, -1]]], (centre - base)[order[[0, -1]]], color=GREY, linewidth=0.8)
+            axes.plot(centre, observed - base, **scene.dots())
+            panels.append(axes)
+    key = [
+        swatch("data", Look(INK), "mark"),
+        swatch("90% of new observations", Look(PALE if len(scene.rows) > 150 else SHADE), "area"),
+        swatch("a perfect prediction", Look(GREY)),
+    ]
+    caption = "Each row against its prediction. A curve or a funnel is something that the model misses."
+    return plate("The data against the predictions", scene.caption(caption), panels, key)

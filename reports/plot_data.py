@@ -1,0 +1,58 @@
+"""The data with what the model predicts. The kind of picture follows from the kind of columns."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bayeszoo.analytic.core.companion import Predicts
+from bayeszoo.inference.predictive import Predictor, Sample, best_sample, sample_of
+from bayeszoo.inference.record import RunRecord
+from bayeszoo.reports import plot_classes, plot_curves, plot_densities
+from bayeszoo.reports.document import Block, Paragraph
+from bayeszoo.reports.scene import Scene
+
+DRAWS = 400  # behind bands and surfaces
+MEAN_DRAWS = 4000  # behind a method's curve, whose error would be taken for the method's
+MOST_ROWS = 1000
+MOST_METHODS = 5
+
+
+def _from(run: RunRecord, sample: Sample, size: int) -> Predictor:
+    draws = sample.thinned(size, run.problem.rng("report"))
+    return Predictor(run.problem, Sample(draws, sample.source))
+
+
+def scene_of(run: RunRecord) -> Scene | None:
+    problem, data = run.problem, run.problem.data
+    samples = {
+        name: sample_of(fit.estimate, name)
+        for name, fit in run.fits.items()
+        if fit.estimate is not None and fit.verdict not in ("inconclusive", "skipped")
+    }
+    if isinstance(problem.companion, Predicts) and run.truth["grade"] != "none":
+        best = Predictor(problem)
+    elif (sample := best_sample(problem, run.fits, DRAWS) or next(iter(samples.values()), None)) is not None:
+        best = _from(
+            run, replace(sample, source=sample.source.replace(f"{len(sample):,} draws", "draws")), DRAWS
+        )
+    else:
+        return None
+    # One sampler stands for them all, since those that are right draw the same curve.
+    kinds = {name: fit.estimate.kind for name, fit in run.fits.items() if fit.estimate and name in samples}
+    repeats = [name for name, kind in kinds.items() if kind in ("chains", "particles")][1:]
+    order = sorted(samples, key=lambda name: name in repeats)[:MOST_METHODS]
+    rows = data
+    if len(data) > MOST_ROWS:
+        rows = data.take(problem.rng("report").choice(len(data), MOST_ROWS, replace=False))
+    return Scene(data, rows, best, {name: _from(run, samples[name], MEAN_DRAWS) for name in order})
+
+
+def predictions(run: RunRecord) -> Iterator[Block]:
+    scene, target = scene_of(run), run.problem.model.columns.target
+    if scene is None:
+        yield Paragraph("There is no reference and no usable fit to predict from.", "quiet")
+    elif target in ("binary", "category"):
+        yield from plot_classes.plates(scene)
+    elif target is not None and scene.data.x.shape[1]:
+        yield from plot_curves.plates(scene)
+    else:
+        yield from plot_densities.plates(scene, target or run.problem.model.columns.input_kind)
