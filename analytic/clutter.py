@@ -1,0 +1,215 @@
+"""A Gaussian's mean in background clutter (PRML 10.7.1), by quadrature over all of its modes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from scipy import special
+
+from bayeszoo.analytic.core import sites
+from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Prediction
+from bayeszoo.analytic.core.laws import Normal, Values
+from bayeszoo.analytic.core.linear import Gaussian
+from bayeszoo.analytic.core.nodes import Nodes
+from bayeszoo.analytic.core.peaks import climb, evaluate
+from bayeszoo.analytic.core.quadrature import integrate
+from bayeszoo.analytic.core.reference import Draws, Reference
+from bayeszoo.analytic.core.scales import in_force, maximise, spread
+from bayeszoo.analytic.core.tabulated import Blend
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.errors import InputError
+
+MOST_ROWS = 20_000
+SEARCH_ROWS = 200
+WIDEST = 1e9  # the most signal sds from center to a row, or across the prior
+
+
+def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+    x, name = data.target, data.y_names[0]
+    if len(x) > MOST_ROWS:
+        raise InputError(f"There are {len(x):,} rows, and the limit is {MOST_ROWS:,}. Fit a sample of them.")
+    if "a" in given or "b" in given:
+        chosen = {"center": Choice(0.0, "zero, since a variance was given")}
+        chosen["sigma"] = Choice(1.0, "the book's, since a variance was given")
+    else:
+        chosen = {"center": Choice(float(x.mean()), f"the mean of {name}")}
+    center = in_force(chosen, given)["center"]
+    variance = float(spread(x) ** 2 + (x.mean() - center) ** 2)
+    chosen["a"] = Choice(variance, f"the mean square of {name} about center")
+    chosen["b"] = Choice(10 * variance, f"ten times the mean square of {name} about center")
+    values = in_force(chosen, given)
+    if "sigma" not in values:
+        chosen["sigma"] = _best_sigma(data, values)
+    sigma = in_force(chosen, given)["sigma"]
+    if max(np.abs(x - center).max(), values["b"] ** 0.5) > WIDEST * sigma:
+        raise InputError(
+            f"Column {name} or the prior reaches over {WIDEST:g} times sigma from center. Set center, or raise sigma."
+        )
+    return chosen
+
+
+def _best_sigma(data: Dataset, values: Mapping[str, Any]) -> Choice:
+    few = _evenly_ranked(data, SEARCH_ROWS)
+    choice = maximise(
+        lambda sigma: Clutter(few, sigma=sigma, **values).rough_evidence(),
+        float(spread(data.target)) / 10,
+        1.5,
+    )
+    return choice if len(few) == len(data) else Choice(choice.value, f"{choice.origin}, on {len(few)} rows")
+
+
+def _evenly_ranked(data: Dataset, count: int) -> Dataset:
+    ranks = np.unique(((np.arange(count) + 0.5) * len(data) / count).astype(int))
+    return data.take(np.argsort(data.target)[ranks])
+
+
+@dataclass(frozen=True)
+class Clutter:
+    """Inside, everything is in units of sigma from center, where the book's equations hold as printed."""
+
+    data: Dataset
+    w: float
+    a: float
+    b: float
+    sigma: float
+    center: float
+
+    @cached_property
+    def _x(self) -> Array:
+        return (self.data.target - self.center) / self.sigma
+
+    @cached_property
+    def _prior(self) -> Normal:
+        return Normal(0.0, self.b**0.5 / self.sigma)
+
+    @cached_property
+    def _background(self) -> Array:
+        """ln of w N(x|0, a) for each row; like `_signal`, it is a density in the user's units."""
+        return np.log(self.w) + Normal(self.center, self.a**0.5).logpdf(self.data.target)
+
+    def _signal(self, mean: Values, variance: Values = 0.0) -> Array:
+        return np.log((1 - self.w) / self.sigma) + Normal(mean, np.sqrt(1 + variance)).logpdf(self._x)
+
+    def _log_joint(self, theta: Array) -> Array:
+        blocks = np.array_split(theta, 1 + len(theta) * len(self._x) // 2**16)
+        terms = [np.logaddexp(self._signal(block), self._background).sum(axis=1) for block in blocks]
+        return self._prior.logpdf(theta[:, 0]) + np.concatenate(terms)  # (10.209-211)
+
+    def rough_evidence(self) -> float:
+        """By an even grid near the rows. Further out, every row is clutter."""
+        step = min(len(self._x) ** -0.5, float(self._prior.sd))
+        cells = np.unique(np.round(self._x)[:, None] + np.arange(-6, 7))
+        count = min(int(np.ceil(1 / step)), 64)
+        theta = (cells[:, None] + (np.arange(count) + 0.5) / count - 0.5).reshape(-1, 1)
+        further = max(1 - np.sum(self._prior.cdf(cells + 0.5) - self._prior.cdf(cells - 0.5)), 1e-300)
+        near = special.logsumexp(self._log_joint(theta)) - np.log(count)
+        return float(np.logaddexp(near, np.log(further) + self._background.sum()))
+
+    @cached_property
+    def _peaks(self) -> list[Gaussian]:
+        """Every peak is near a row or the prior's centre. EM from many of them leaves few to climb."""
+        theta = np.append((_evenly_ranked(self.data, 100).target - self.center) / self.sigma, 0.0)[:, None]
+        for _ in range(10):
+            shares = special.expit(self._signal(theta) - self._background)
+            theta = (shares @ self._x / (shares.sum(axis=1) + self._prior.sd**-2))[:, None]
+        theta = theta[np.unique(np.round(2 * theta), return_index=True)[1]]
+        return climb(self._log_joint, theta[np.argsort(-evaluate(self._log_joint, theta))[:16]])
+
+    @cached_property
+    def _nodes(self) -> Nodes:
+        """The prior is a guess too: when all the rows are clutter, it is the posterior."""
+        guesses = [*self._peaks, Gaussian(np.zeros(1), np.eye(1) / self._prior.sd)]
+        most = int(np.clip(2e8 / len(self._x), 2**14, 2**19))
+        return integrate(self._log_joint, guesses, np.random.default_rng(0), most)
+
+    def _named(self, theta: Array) -> Draws:
+        return {"theta": self.center + self.sigma * theta.ravel()}
+
+    def reference(self, rng: Generator) -> Reference:
+        nodes = self._nodes
+
+        def log_density(theta: Draws) -> Array:
+            inside = (theta["theta"][:, None] - self.center) / self.sigma
+            return self._log_joint(inside) - np.log(self.sigma) - nodes.log_evidence
+
+        return nodes.reference(
+            {"theta": nodes.quantity(self._named(nodes.points)["theta"])},
+            mode=self._named(self._peaks[0].mean),
+            draw=lambda rng, size: self._named(nodes.draw(rng, size)),
+            log_density=log_density,
+        )
+
+    def log_prior(self, theta: Draws) -> Array:
+        return Normal(self.center, self.b**0.5).logpdf(theta["theta"])
+
+    def draw_prior(self, rng: Generator, size: int) -> Draws:
+        return {"theta": rng.normal(self.center, self.b**0.5, size)}
+
+    def given(self, theta: Draws, rows: Dataset) -> Prediction:
+        signal = np.broadcast_to(theta["theta"][:, None], (len(theta["theta"]), len(rows)))
+        means = np.stack([signal, np.full(signal.shape, self.center)])
+        sds = np.array([self.sigma, self.a**0.5])[:, None, None]
+        return Prediction(Blend(Normal(means, sds), np.array([1 - self.w, self.w])))
+
+    def predictive(self, rows: Dataset) -> Prediction:
+        few = self._nodes.thinned(1024)
+        means = np.append(self._named(few.points)["theta"], self.center)[:, None]
+        sds = np.append(np.full(len(few.weights), self.sigma), self.a**0.5)[:, None]
+        parts = Normal(np.broadcast_to(means, (len(means), len(rows))), sds)
+        return Prediction(Blend(parts, np.append((1 - self.w) * few.weights, self.w)))
+
+    def _marginals(self, factors: sites.Sites) -> sites.Marginals:
+        variance = 1 / (self._prior.sd**-2 + factors.precision.sum())
+        mean = variance * factors.shift.sum()
+        with np.errstate(invalid="ignore"):
+            log_mass = np.log(variance**0.5 / self._prior.sd) + mean * factors.shift.sum() / 2
+        return sites.Marginals(mean, variance, float(log_mass))
+
+    def _answer(self, q: sites.Marginals, rng: Generator, size: int, **figures: float) -> Answer:
+        law = Normal(self.center + self.sigma * q.mean, self.sigma * q.variance**0.5)
+        return Answer(
+            "approximation", {"theta": rng.normal(law.loc, law.scale, size)}, {"theta": law}, figures=figures
+        )
+
+    def _shares_at_mode(self) -> Array:
+        return special.expit(self._signal(self._peaks[0].mean) - self._background)
+
+    def ep(self) -> Iteration[sites.State]:
+        def tilt(mean: Array, variance: Array) -> tuple[Array, Array, Array]:
+            signal = self._signal(mean, variance)
+            log_z = np.logaddexp(signal, self._background)  # (10.216)
+            rho, pull = np.exp(signal - log_z), (self._x - mean) / (1 + variance)  # (10.219)
+            return log_z, rho * pull, rho / (1 + variance) - rho * (1 - rho) * pull**2  # (10.217-218)
+
+        shares = self._shares_at_mode()
+        return sites.propagation(
+            tilt,
+            self._marginals,
+            sites.Sites(shares, shares * self._x),
+            lambda state, rng, size: self._answer(
+                state.marginals, rng, size, log_evidence=state.log_evidence
+            ),
+        )
+
+    def vb(self) -> Iteration[Array]:
+        """q(theta) q(z), where z says which rows are signal. The state is each row's probability of that."""
+
+        def of_theta(shares: Array) -> sites.Marginals:
+            return self._marginals(sites.Sites(shares, shares * self._x))
+
+        def step(shares: Array) -> tuple[Array, float]:
+            mean, variance, _ = of_theta(shares)
+            signal, ratio = self._signal(mean) - variance / 2, variance / self._prior.sd**2
+            divergence = (ratio + (mean / self._prior.sd) ** 2 - 1 - np.log(ratio)) / 2
+            bound = np.logaddexp(signal, self._background).sum() - divergence
+            return special.expit(signal - self._background), float(bound)
+
+        return Iteration(
+            start=lambda rng: self._shares_at_mode(),
+            step=step,
+            finish=lambda shares, rng, size: self._answer(of_theta(shares), rng, size),
+            objective="lower bound",
+        )
