@@ -6,11 +6,22 @@ from functools import cached_property
 import numpy as np
 
 from bayeszoo.analytic.core import linear
-from bayeszoo.analytic.core.companion import Prediction
+from bayeszoo.analytic.core.companion import Choice, Prediction
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Quantity, Reference
+from bayeszoo.analytic.core.scales import maximise, spread
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design
+
+
+def likeliest_beta(features: Array, targets: Array, m0: Array, alpha: Array) -> Choice:
+    """The noise precision of greatest evidence under the prior N(m0, diag(1/alpha))."""
+    factor = linear.triangle(features, targets)
+
+    def log_evidence(beta: float) -> float:
+        return linear.log_evidence(*linear.update(factor, m0, alpha, beta), alpha, beta, len(targets))
+
+    return maximise(log_evidence, 1e4 / float(spread(targets)) ** 2, decades=10)
 
 
 @dataclass(frozen=True)
@@ -36,14 +47,23 @@ class KnownNoise:
     def posterior(self) -> linear.Gaussian:
         return self._solved[0]
 
+    @property
+    def log_evidence(self) -> float:
+        return linear.log_evidence(*self._solved, self.alpha, self.beta, len(self.data))
+
+    @property
+    def raw(self) -> Normal:
+        """The marginal posterior of each weight on the raw inputs."""
+        to_raw = self.design.raw_map
+        return Normal(to_raw @ self.posterior.mean, np.sqrt(self.posterior.variance_of(to_raw)))
+
     def reference(self, method: str) -> Reference:
         posterior, design = self.posterior, self.design
-        raw = Normal(design.raw_map @ posterior.mean, np.sqrt(posterior.variance_of(design.raw_map)))
         return Reference(
             grade="exact",
             method=method,
-            quantities={"w": Quantity(raw, {"weight": design.names})},
-            log_evidence=linear.log_evidence(*self._solved, self.alpha, self.beta, len(self.data)),
+            quantities={"w": Quantity(self.raw, {"weight": design.names})},
+            log_evidence=self.log_evidence,
             mode=design.named(posterior.mean[None]),
             draw=lambda rng, size: design.named(posterior.draw(rng, size)),
             log_density=lambda theta: posterior.logpdf(theta[design.variable]),

@@ -1,0 +1,188 @@
+"""The Gaussian posterior of basis-function weights (PRML 3.3), for each target apart (3.1.5)."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from scipy import linalg
+
+from bayeszoo.analytic.core.basis_defaults import basis_defaults
+from bayeszoo.analytic.core.companion import Answer, Choice, Prediction
+from bayeszoo.analytic.core.known_noise import KnownNoise, likeliest_beta
+from bayeszoo.analytic.core.laws import Normal
+from bayeszoo.analytic.core.least_squares import least_squares
+from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
+from bayeszoo.analytic.core.scales import in_force, magnitude, spread
+from bayeszoo.data.bases import LOCAL, Basis, prior_means
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design import Design, per_element
+
+
+def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+    raw = "m0" in given or "alpha" in given
+    chosen = basis_defaults(data, given, raw)
+    basis = Basis.among(in_force(chosen, given))
+    design, names = basis.design(data), ", ".join(data.y_names)
+    features, targets = design.features(data.x), data.target.reshape(len(data), -1)
+
+    def by_target(values: Array) -> Any:
+        return values.reshape(values.shape[:-1] + data.target.shape[1:]).tolist()
+
+    if basis.intercept and not raw:
+        m0 = np.outer(np.arange(len(design.names)) == 0, targets.mean(axis=0)) + 0.0
+        chosen["m0"] = Choice(by_target(m0), f"the mean of {names} for the constant term, else zero")
+        size = spread(targets)
+    else:
+        smallest = magnitude(features).min() if raw and basis.basis not in LOCAL else 1.0
+        chosen["m0"], size = Choice(0.0, "zero"), magnitude(targets) / smallest
+    chosen["alpha"] = Choice(by_target((10 * size) ** -2), f"each term may be ten times the size of {names}")
+    values = in_force(chosen, given)
+    m0 = prior_means(values["m0"], design, data).reshape(len(design.names), -1)
+    alpha = per_element("alpha", values["alpha"], data.y_names)
+    per_element("beta", given.get("beta", 1), data.y_names)
+    if "beta" not in given:
+        found = [
+            likeliest_beta(features, *own, design.each(precision))
+            for *own, precision in zip(targets.T, m0.T, alpha, strict=True)
+        ]
+        origins = dict.fromkeys(choice.origin for choice in found)
+        chosen["beta"] = Choice(by_target(np.array([choice.value for choice in found])), "; ".join(origins))
+    return chosen
+
+
+@dataclass(frozen=True)
+class BasisRegression:
+    data: Dataset
+    m0: Any
+    alpha: Any
+    beta: Any
+    basis: str
+    intercept: bool
+    degree: int | None
+    functions: int | None
+    locations: Any
+    width: Any
+    center: Any
+    scale: Any
+
+    @cached_property
+    def design(self) -> Design:
+        return Basis.among(vars(self)).design(self.data)
+
+    @cached_property
+    def targets(self) -> list[KnownNoise]:
+        data, design = self.data, self.design
+        return [
+            KnownNoise(data.with_outcome(t), design, m0, design.each(alpha), beta)
+            for t, m0, alpha, beta in zip(
+                self._apart(data.target),
+                self._apart(prior_means(self.m0, design, data)),
+                per_element("alpha", self.alpha, data.y_names),
+                per_element("beta", self.beta, data.y_names),
+                strict=True,
+            )
+        ]
+
+    def _apart(self, values: Array) -> list[Array]:
+        """Several targets lie along a last axis. A single one has none."""
+        return list(np.moveaxis(values, -1, 0)) if self.data.target.ndim > 1 else [values]
+
+    def _together(self, values: Iterable[Array]) -> Array:
+        stacked = np.stack(list(values), axis=-1)
+        return stacked if self.data.target.ndim > 1 else stacked[..., 0]
+
+    def _draws(self, parts: Iterable[Any]) -> Draws:
+        parts = list(parts)
+        return {name: self._together(part[name] for part in parts) for name in parts[0]}
+
+    def _normal(self, laws: Iterable[Any]) -> Normal:
+        return Normal(**self._draws({"loc": law.mean, "scale": law.sd} for law in laws))
+
+    def _prediction(self, parts: list[Prediction]) -> Prediction:
+        return Prediction(self._normal(p.outcome for p in parts), self._normal(p.function for p in parts))
+
+    def _each(self, theta: Draws, function: Callable[[KnownNoise, Array], Any]) -> list[Any]:
+        return list(map(function, self.targets, self._apart(theta[self.design.variable])))
+
+    def _complete(self, draws: Draws) -> Draws:
+        name = self.design.variable if self.design.variable in draws else "w"
+        return self._draws(self.design.complete({name: w}) for w in self._apart(draws[name])) | draws
+
+    def reference(self, rng: Generator) -> Reference:
+        parts = [target.reference("the Gaussian posterior (3.50-51)") for target in self.targets]
+        axes = {"weight": self.design.names} | ({"target": self.data.y_names} if len(parts) > 1 else {})
+        return replace(
+            parts[0],
+            quantities={"w": Quantity(self._normal(part.quantities["w"].law for part in parts), axes)},
+            log_evidence=sum(target.log_evidence for target in self.targets),
+            mode=self._draws(part.mode for part in parts),
+            draw=lambda rng, size: self._draws(
+                self.design.named(target.posterior.draw(rng, size)) for target in self.targets
+            ),
+            log_density=lambda theta: np.sum(self._each(theta, lambda t, w: t.posterior.logpdf(w)), axis=0),
+            whiten=lambda theta: np.hstack(self._each(theta, lambda t, w: t.posterior.whiten(w))),
+            canonical=self._complete,
+        )
+
+    def log_prior(self, theta: Draws) -> Array:
+        return np.sum(self._each(theta, lambda target, w: target.prior.logpdf(w)), axis=0)  # (3.48)
+
+    def draw_prior(self, rng: Generator, size: int) -> Draws:
+        return self._draws(self.design.named(target.prior.draw(rng, size)) for target in self.targets)
+
+    def given(self, theta: Draws, rows: Dataset) -> Prediction:
+        return self._prediction(self._each(theta, lambda target, w: target.given(w, rows)))
+
+    def predictive(self, rows: Dataset) -> Prediction:
+        return self._prediction([target.predictive(rows) for target in self.targets])
+
+    def leave_one_out(self) -> Normal:
+        return self._normal(target.leave_one_out() for target in self.targets)
+
+    def equivalent_kernel(self, x: Array) -> Array:
+        """(len(x), rows): the share of each fitted row's target in the predictive mean at x, (3.62)."""
+        here, fitted = self.design.features(x), self.design.features(self.data.x)
+
+        def kernel(target: KnownNoise) -> Array:
+            left, right = (
+                linalg.solve_triangular(target.posterior.root, f.T, trans="T") for f in (here, fitted)
+            )
+            return target.beta * left.T @ right
+
+        return self._together(map(kernel, self.targets))
+
+    def dual(self, x: Array) -> Normal:
+        """The function at x from the kernel φ(x)ᵀφ(x')/alpha alone, with no weights: (6.9) and exercise 6.21."""
+        here, fitted = self.design.features(x), self.design.features(self.data.x)
+
+        def function(target: KnownNoise) -> Normal:
+            k = fitted / target.alpha @ here.T
+            gram = fitted / target.alpha @ fitted.T + np.eye(len(fitted)) / target.beta
+            shares = linalg.solve(gram, k, assume_a="pos")
+            variance = np.sum(here**2 / target.alpha, axis=1) - np.sum(k * shares, axis=0)
+            mean = here @ target.m0 + (target.data.target - fitted @ target.m0) @ shares
+            return Normal(mean, np.sqrt(np.maximum(variance, 0)))
+
+        return self._normal(map(function, self.targets))
+
+    def ml(self) -> Answer:
+        """Least squares (3.34) on centred inputs, whatever the prior's units, since that keeps the most digits."""
+        own = Basis.among(vars(self))
+        frame = in_force(
+            basis_defaults(self.data, {"basis": own.basis, "intercept": own.intercept}, False), {}
+        )
+        stable = replace(own, center=frame.get("center"), scale=frame.get("scale")).design(self.data)
+        features, same = stable.features(self.data.x), np.array_equal(stable.raw_map, self.design.raw_map)
+        points, errors = [], []
+        for target in self.targets:
+            fit = least_squares(features, target.data.target)
+            w = fit.weights.mean[None]
+            points.append(stable.named(w) if same else self.design.complete({"w": w @ stable.raw_map.T}))
+            errors.append(
+                single(w=fit.standard_errors(stable.raw_map, None if fit.spare_rows else 1 / target.beta))
+            )
+        figures = fit.figures if len(points) == 1 else {}
+        return Answer("likelihood", self._draws(points), standard_errors=self._draws(errors), figures=figures)

@@ -1,0 +1,54 @@
+"""Linear regression on fixed basis functions.
+
+    w ~ N(m0, I/alpha)
+    t_n ~ N(wᵀφ(x_n), 1/beta)
+
+Several targets share the basis, and each has a column of weights and may have its own alpha and beta. If neither
+m0 nor alpha is given, a linear or polynomial basis is of (x - center)/scale, so that the fit does not depend on
+units. The weights are always reported for the raw columns.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from bayeszoo.analytic.basis_regression import BasisRegression, defaults
+from bayeszoo.data.bases import Basis, by_target, prior_means
+from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
+from bayeszoo.models.core.bases import BASIS_SETTINGS
+from bayeszoo.models.core.settings import numbers, positives
+
+
+def build(data: Dataset, m0: Any, alpha: Any, beta: Any, **basis: Any) -> pm.Model:
+    design = Basis(**basis).design(data)
+    dims = ("weight", "target")[: data.target.ndim]
+    with pm.Model(coords={"weight": design.names, "target": data.y_names}) as model:
+        Phi, m0 = inputs(Phi=design.features(data.x), m0=prior_means(m0, design, data))
+        alpha, beta = inputs(alpha=by_target(alpha, data), beta=by_target(beta, data))
+        w = pm.Normal(design.variable, mu=m0, tau=alpha, dims=dims)
+        pm.Normal("t", mu=Phi @ w, tau=beta, observed=pm.Data("t_data", data.y))
+        raw_weights(w, design, dims)
+    return model
+
+
+MODEL = Model(
+    name="basis-regression",
+    section="3.1, 3.3, 6.1",
+    doc=__doc__,
+    columns=Columns(target="real", inputs="any", several_targets=True),
+    settings=(
+        Setting(
+            "m0", "prior mean of each weight", numbers((0, 1, 2), "a number, a list or a matrix"), prior=True
+        ),
+        Setting("alpha", "prior precision of the weights, for each target", positives, prior=True),
+        Setting("beta", "known precision of the noise, for each target", positives),
+        *BASIS_SETTINGS,
+    ),
+    example=Example("sinusoid", y="t", x="x", settings={"basis": "gaussian", "alpha": 2, "beta": 11.1}),
+    build=build,
+    companion=BasisRegression,
+    defaults=defaults,
+)
+
+if __name__ == "__main__":
+    script(__file__)
