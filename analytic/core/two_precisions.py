@@ -1,0 +1,157 @@
+"""The book's algorithms for a linear model whose weight and noise precisions are both unknown."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import cycle
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import gammaln
+
+from bayeszoo.analytic.core.companion import Answer, Iteration, Sweep
+from bayeszoo.analytic.core.laws import LOG_2PI, Gamma, Normal, Values
+from bayeszoo.analytic.core.reference import Draws
+from bayeszoo.analytic.core.spectrum import Spectrum, summits
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.design import Design
+
+type Pair = tuple[float, float]  # alpha and beta
+
+
+@dataclass(frozen=True)
+class TwoPrecisions:
+    spectrum: Spectrum
+    design: Design
+    m0: Array
+    alpha: Gamma  # the priors
+    beta: Gamma
+
+    def weights(self, u: Array) -> Array:
+        return self.m0 + u @ self.spectrum.axes
+
+    def named(self, u: Array, alpha: Array, beta: Array) -> Draws:
+        return self.design.named(self.weights(u)) | {"alpha": alpha, "beta": beta}
+
+    def projected(self, u: Normal, rows: Array) -> Normal:
+        """The law of `rows @ w`."""
+        turned = self.spectrum.axes @ rows.T
+        return Normal(rows @ self.m0 + u.mean @ turned, np.sqrt(u.sd**2 @ turned**2))
+
+    def conditionals(self, length: Values, error: Values) -> tuple[Gamma, Gamma]:
+        """Of alpha given uᵀu, and of beta given the squared error."""
+        return (
+            Gamma(self.alpha.shape + len(self.m0) / 2, self.alpha.rate + length / 2),
+            Gamma(self.beta.shape + self.spectrum.rows / 2, self.beta.rate + error / 2),
+        )
+
+    def peaks(self) -> list[Pair]:
+        """Near each peak of the posterior of ln alpha and ln beta, highest first."""
+        ratio, spectrum = self.spectrum.ratios, self.spectrum
+        u = spectrum.posterior(ratio, 1.0).mean
+        misfit = spectrum.squared_error(u) + ratio * np.sum(u**2, axis=1)
+        shape = self.alpha.shape + self.beta.shape + spectrum.rows / 2
+        beta = shape / (self.beta.rate + ratio * self.alpha.rate + misfit / 2)
+        heights = self.log_marginal(np.log(np.column_stack([ratio * beta, beta])))
+        return [(ratio[at] * beta[at], beta[at]) for at in summits(heights) or [int(np.argmax(heights))]]
+
+    def log_marginal(self, logs: Array) -> Array:
+        """ln p(t, ln alpha, ln beta), at (points, 2)."""
+        alpha, beta = np.exp(logs).T
+        prior = self.alpha.logpdf(alpha) + self.beta.logpdf(beta) + logs.sum(axis=1)
+        return prior + self.spectrum.log_evidence(alpha, beta)
+
+    def mode(self) -> Draws | None:
+        """At the joint mode w is a ridge estimate, so a search along the ridge path cannot miss it."""
+        from scipy.optimize import minimize_scalar
+
+        def at(log_ratio: Values) -> tuple[Array, Gamma, Gamma]:
+            u = self.spectrum.posterior(np.exp(log_ratio), 1.0).mean
+            return u, *self.conditionals(np.sum(u**2, axis=-1), self.spectrum.squared_error(u))
+
+        def loss(log_ratio: Values) -> Array:
+            return np.sum([(law.shape - 1) * np.log(law.rate) for law in at(log_ratio)[1:]], axis=0)
+
+        if min(law.shape for law in at(0.0)[1:]) <= 1:
+            return None
+        grid = np.log(self.spectrum.ratios)
+        near = grid[np.argmin(loss(grid))]
+        bounds = (grid[0] - grid[1], grid[1] - grid[0])
+        shift = minimize_scalar(lambda by: loss(near + by), bounds=bounds, options={"xatol": 1e-9}).x
+        u, *laws = at(np.array([near + shift]))
+        return self.named(u, *((law.shape - 1) / law.rate for law in laws))
+
+    def evidence(self) -> Iteration[Pair]:
+        def update(alpha: float, beta: float) -> Pair:
+            u, gamma = self.spectrum.posterior(alpha, beta).mean, float(self.spectrum.gamma(alpha / beta))
+            error = float(self.spectrum.squared_error(u))
+            return gamma / float(u @ u), (self.spectrum.rows - gamma) / error  # (3.92), (3.95)
+
+        return self._maximising(update)
+
+    def em(self) -> Iteration[Pair]:
+        def update(alpha: float, beta: float) -> Pair:
+            length, error = self.spectrum.expected_squares(self.spectrum.posterior(alpha, beta))
+            return len(self.m0) / float(length), self.spectrum.rows / float(error)  # (9.63), exercise 9.21
+
+        return self._maximising(update)
+
+    def _maximising(self, update: Callable[[float, float], Pair]) -> Iteration[Pair]:
+        """Type-II maximum likelihood, once from each hill of the evidence. The Gamma priors play no part."""
+        hills = self.spectrum.evidence_peaks()
+        starts = cycle(hills)
+
+        def step(state: Pair) -> tuple[Pair, float]:
+            state = update(*state)
+            return state, float(self.spectrum.log_evidence(*state))
+
+        def finish(state: Pair, rng: Generator, size: int) -> Answer:
+            (alpha, beta), height = state, float(self.spectrum.log_evidence(*state))
+            figures = {"alpha": alpha, "beta": beta, "gamma": float(self.spectrum.gamma(alpha / beta))}
+            figures |= {"log_evidence": height, "log_likelihood": height}
+            note = "Alpha and beta are points, which maximise p(t | alpha, beta). Its log evidence is that maximum."
+            laws = Normal(alpha, 0.0), Normal(beta, 0.0)
+            return Answer("approximation", *self._factorised(laws, rng, size), figures=figures, notes=(note,))
+
+        return Iteration(lambda rng: next(starts), step, finish, "log evidence", restarts=len(hills))
+
+    def _factorised(
+        self, laws: tuple[Normal, Normal] | tuple[Gamma, Gamma], rng: Generator, size: int
+    ) -> tuple[Draws, dict[str, Normal | Gamma]]:
+        """Draws and marginals, where w is Gaussian given the means of independent alpha and beta."""
+        u = self.spectrum.posterior(laws[0].mean, laws[1].mean)
+        precisions = (law.quantile(rng.random(size)) for law in laws)
+        draws = self.named(rng.normal(u.mean, u.sd, (size, len(self.m0))), *precisions)
+        return draws, {"w": self.projected(u, self.design.raw_map), "alpha": laws[0], "beta": laws[1]}
+
+    def vb(self) -> Iteration[tuple[Gamma, Gamma]]:
+        """q(w) q(alpha) q(beta): section 10.3.1 and exercise 10.26."""
+        hills = self.peaks()
+        starts = cycle((Gamma(1.0, 1 / alpha), Gamma(1.0, 1 / beta)) for alpha, beta in hills)
+
+        def step(laws: tuple[Gamma, Gamma]) -> tuple[tuple[Gamma, Gamma], float]:
+            u = self.spectrum.posterior(laws[0].mean, laws[1].mean)  # (10.100-101)
+            laws = self.conditionals(*self.spectrum.expected_squares(u))  # (10.94-95)
+            # (10.107): with each Gamma at its best, all but their normalisers and q(w)'s entropy cancels.
+            volumes = sum(map(_log_volume, laws)) - _log_volume(self.alpha) - _log_volume(self.beta)
+            return laws, float(volumes + np.sum(np.log(u.sd) + 0.5) - self.spectrum.rows * LOG_2PI / 2)
+
+        def finish(laws: tuple[Gamma, Gamma], rng: Generator, size: int) -> Answer:
+            return Answer("approximation", *self._factorised(laws, rng, size))
+
+        return Iteration(lambda rng: next(starts), step, finish, "lower bound", restarts=len(hills))
+
+    def gibbs(self) -> Sweep[tuple[Array, Array, Array]]:
+        def step(state: tuple[Array, Array, Array], rng: Generator) -> tuple[Array, Array, Array]:
+            u = self.spectrum.posterior(*state[1:]).draw(rng)
+            alpha, beta = self.conditionals(u @ u, self.spectrum.squared_error(u))
+            return u, alpha.draw(rng), beta.draw(rng)
+
+        def start(rng: Generator) -> tuple[Array, Array, Array]:
+            alpha, beta = np.exp(rng.normal(np.log([self.alpha.mean, self.beta.mean])))
+            return np.zeros(len(self.m0)), alpha, beta
+
+        return Sweep(start, step, lambda state: self.named(*state))
+
+
+def _log_volume(law: Gamma) -> float:
+    return float(gammaln(law.shape) - law.shape * np.log(law.rate))

@@ -1,0 +1,57 @@
+"""Linear regression with both precisions unknown.
+
+    alpha ~ Gamma(a0, b0)
+    beta ~ Gamma(c0, d0)
+    w ~ N(m0, I/alpha)
+    t_n ~ N(wᵀφ(x_n), 1/beta)
+
+If neither m0 nor b0 is given, a linear or polynomial basis is of (x - center)/scale, so that the fit does not
+depend on units. The weights are always reported for the raw columns.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from bayeszoo.analytic.evidence_regression import EvidenceRegression, defaults
+from bayeszoo.data.bases import Basis
+from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
+from bayeszoo.models.core.bases import BASIS_SETTINGS
+from bayeszoo.models.core.settings import positive, reals
+
+
+def build(data: Dataset, m0: Any, a0: float, b0: float, c0: float, d0: float, **basis: Any) -> pm.Model:
+    design = Basis(**basis).design(data)
+    with pm.Model(coords={"weight": design.names}) as model:
+        Phi, m0 = inputs(Phi=design.features(data.x), m0=design.each(m0))
+        a0, b0, c0, d0 = inputs(a0=a0, b0=b0, c0=c0, d0=d0)
+        alpha = pm.Gamma("alpha", alpha=a0, beta=b0)
+        beta = pm.Gamma("beta", alpha=c0, beta=d0)
+        w = pm.Normal(design.variable, mu=m0, tau=alpha, dims="weight")
+        pm.Normal("t", mu=Phi @ w, tau=beta, observed=pm.Data("t_data", data.y))
+        raw_weights(w, design)
+    return model
+
+
+MODEL = Model(
+    name="evidence-regression",
+    section="3.5, 9.3.4, 10.3",
+    doc=__doc__,
+    columns=Columns(target="real", inputs="any"),
+    settings=(
+        Setting("m0", "prior mean of each weight", reals, prior=True),
+        Setting("a0", "shape of alpha's Gamma prior", positive, 1.0, prior=True),
+        Setting("b0", "rate of alpha's Gamma prior", positive, prior=True),
+        Setting("c0", "shape of beta's Gamma prior", positive, 1.0, prior=True),
+        Setting("d0", "rate of beta's Gamma prior", positive, prior=True),
+        *BASIS_SETTINGS,
+    ),
+    example=Example("cars", y="dist", x="speed", settings={"basis": "gaussian"}),
+    build=build,
+    companion=EvidenceRegression,
+    grade="numerical",
+    defaults=defaults,
+)
+
+if __name__ == "__main__":
+    script(__file__)
