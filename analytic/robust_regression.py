@@ -1,0 +1,167 @@
+"""The posterior of regression weights and a scale under Student-t noise (PRML 2.3.7)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Prediction, Sweep
+from bayeszoo.analytic.core.laws import Normal, StudentT
+from bayeszoo.analytic.core.least_squares import rank
+from bayeszoo.analytic.core.linear import Gaussian, triangle
+from bayeszoo.analytic.core.peaks import along
+from bayeszoo.analytic.core.quadrature import integrate
+from bayeszoo.analytic.core.reference import Draws, Reference
+from bayeszoo.analytic.core.scales import in_force, magnitude, spread, standardising
+from bayeszoo.analytic.core.student import State, StudentLine
+from bayeszoo.data.bases import check_size
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design import Design, linear
+from bayeszoo.data.errors import InputError
+
+MAX_WEIGHTS, MAX_ROWS = 200, 200_000
+STARTS = 8
+BUDGET = 2**28  # row densities that the reference may evaluate
+
+
+def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+    raw, name, t = "m0" in given or "alpha" in given, data.y_names[0], data.target
+    chosen = standardising(data, given, raw)
+    chosen["input_scale"] = chosen.pop("scale")
+    values = in_force(chosen, given)
+    check_size(len(data), len(data.x_names) + values["intercept"], MAX_WEIGHTS)
+    if len(data) > MAX_ROWS:
+        raise InputError(f"Student-t noise takes at most {MAX_ROWS:,} rows. Fit a sample of them.")
+    design = linear(data, values["intercept"], values["center"], values["input_scale"])
+    if values["intercept"] and not raw:
+        m0 = [float(np.median(t))] + [0.0] * len(data.x_names)
+        chosen["m0"] = Choice(m0, f"the median of {name} for the intercept, else zero")
+        chosen["alpha"] = Choice(float(10 * spread(t)) ** -2, f"a prior sd of ten times the sd of {name}")
+    else:
+        alpha = (magnitude(design.features(data.x)) / (10 * magnitude(t))) ** 2
+        chosen["m0"] = Choice(0.0, "zero")
+        chosen["alpha"] = Choice(alpha.tolist(), f"each term may be ten times the size of {name}")
+    chosen["scale0"] = Choice(float(spread(t)), f"the sd of {name}")
+    _check_scale(RobustRegression(data, **in_force(chosen, given)).line, name)
+    return chosen
+
+
+def _check_scale(line: StudentLine, name: str) -> None:
+    """If k rows fit exactly and k ≥ nu (rows - k), the density rises all the way to a scale of zero."""
+    t, free = line.targets, rank(triangle(line.features, line.targets)[:, :-1])
+    if free >= line.nu * (len(t) - free):
+        raise InputError(
+            f"{name!r} needs more than {int(free + free / line.nu):,} rows to give a scale with nu = {line.nu:g}, "
+            f"and has {len(t):,}. Add rows, drop inputs or raise nu."
+        )
+    # EM homes in on rows that fit exactly, if they are that many.
+    state, rounding = (
+        (line.weights_given(np.ones(len(t)), line.scale0).mean, line.scale0),
+        1e-13 * magnitude(t),
+    )
+    for _ in range(500):
+        before, state = state, line.em_step(state)
+        exact = np.count_nonzero(np.abs(t - line.features @ state[0]) <= rounding + 1e-9 * spread(t))
+        if exact >= line.nu * (len(t) - exact):
+            raise InputError(
+                f"{exact:,} of the {len(t):,} values of {name!r} fit exactly, so the noise's scale collapses to zero. "
+                + ("Raise nu, or use" if exact < len(t) else "Use")
+                + " linear-regression."
+            )
+        if abs(state[1] / before[1] - 1) < 1e-4:
+            break
+
+
+def start(data: Dataset, rng: Generator, **settings: Any) -> Draws:
+    """For PyMC: least squares on a few random rows."""
+    design = linear(data, settings["intercept"], settings["center"], settings["input_scale"])
+    features = design.features(data.x)
+    few = rng.permutation(len(data))[: features.shape[1] + rng.integers(1, max(len(data) // 4, 2))]
+    w = np.linalg.lstsq(features[few], data.target[few])[0]
+    residuals = np.abs(data.target - features @ w)
+    return {design.variable: w[None], "scale": np.array([np.median(residuals) + 1e-3 * residuals.mean()])}
+
+
+@dataclass(frozen=True)
+class RobustRegression:
+    data: Dataset
+    nu: float
+    m0: Any
+    alpha: Any
+    scale0: float
+    intercept: bool
+    center: Any
+    input_scale: Any
+
+    @cached_property
+    def design(self) -> Design:
+        return linear(self.data, self.intercept, self.center, self.input_scale)
+
+    @cached_property
+    def line(self) -> StudentLine:
+        m0, alpha = self.design.each(self.m0, "m0"), self.design.each(self.alpha, "alpha")
+        return StudentLine(
+            self.design.features(self.data.x), self.data.target, m0, alpha, self.scale0, self.nu
+        )
+
+    def _named(self, points: Array) -> Draws:
+        return self.design.named(points[:, :-1]) | {"scale": np.exp(points[:, -1])}
+
+    @cached_property
+    def peaks(self) -> list[Gaussian]:
+        """The modes in (w, ln scale) with no Jacobian, highest first, by a quasi-Newton climb rather than by EM."""
+        rng = np.random.default_rng(0)
+        found = [self.line.climb(self.line.start(rng)) for _ in range(STARTS)]
+        distinct: list[Gaussian] = []
+        for w, scale in sorted(found, key=self.line.height, reverse=True):
+            peak = along(np.append(w, np.log(scale)), self.line.axes((w, scale)))
+            if all(np.linalg.norm(other.root @ (peak.mean - other.mean)) > 0.3 for other in distinct):
+                distinct.append(peak)
+        return distinct
+
+    def reference(self, rng: Generator) -> Reference:
+        most = int(np.clip(2 ** np.floor(np.log2(BUDGET / len(self.data))), 2**13, 2**19))
+        nodes = integrate(self.line.log_joint, self.peaks, rng, most)
+        values = self._named(nodes.points)
+        return nodes.reference(
+            {
+                "w": nodes.quantity(values["w"], {"weight": self.design.names}),
+                "scale": nodes.quantity(values["scale"]),
+            },
+            mode=self._named(self.peaks[0].mean[None]),
+            draw=lambda rng, size: self._named(nodes.draw(rng, size)),
+            canonical=self.design.complete,
+        )
+
+    def log_prior(self, theta: Draws) -> Array:
+        return self.line.log_prior(theta[self.design.variable], theta["scale"])
+
+    def draw_prior(self, rng: Generator, size: int) -> Draws:
+        w = rng.normal(self.line.m0, self.line.alpha**-0.5, (size, len(self.design.names)))
+        return self.design.named(w) | {"scale": self.scale0 * np.abs(rng.standard_cauchy(size))}
+
+    def given(self, theta: Draws, rows: Dataset) -> Prediction:
+        f = theta[self.design.variable] @ self.design.features(rows.x).T
+        return Prediction(StudentT(self.nu, f, theta["scale"][:, None]), Normal(f, 0.0))
+
+    def em(self) -> Iteration[State]:
+        def step(state: State) -> tuple[State, float]:
+            state = self.line.em_step(state)
+            return state, self.line.height(state)
+
+        def finish(state: State, rng: Generator, size: int) -> Answer:
+            point = self._named(np.append(state[0], np.log(state[1]))[None])
+            likelihood = self.line.height(state) - float(self.log_prior(point)[0])
+            return Answer("mode", point, figures={"log_likelihood": likelihood})
+
+        return Iteration(self.line.start, step, finish, "log joint", restarts=STARTS)
+
+    def gibbs(self) -> Sweep[State]:
+        return Sweep(
+            self.line.start,
+            self.line.gibbs_step,
+            lambda state: {self.design.variable: state[0], "scale": state[1]},
+        )

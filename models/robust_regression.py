@@ -1,0 +1,69 @@
+"""Regression with Student-t noise, which outliers barely move.
+
+    w ~ N(m0, diag(1/alpha))
+    scale ~ HalfCauchy(scale0)
+    t_n ~ StudentT(nu, wᵀx_n, scale)
+
+With no inputs it is a robust location and scale, and with a very large nu the noise is Gaussian. If neither m0 nor
+alpha is given, the prior is put on the weights of (x - center)/input_scale, so that the fit does not depend on
+units. The weights are always reported for the raw columns.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from bayeszoo.analytic.robust_regression import RobustRegression, defaults, start
+from bayeszoo.data.design import linear
+from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
+from bayeszoo.models.core.settings import flag, numbers, positive, positives, reals
+
+
+def build(
+    data: Dataset,
+    nu: float,
+    m0: Any,
+    alpha: Any,
+    scale0: float,
+    intercept: bool,
+    center: Any,
+    input_scale: Any,
+) -> pm.Model:
+    design = linear(data, intercept, center, input_scale)
+    with pm.Model(coords={"weight": design.names}) as model:
+        Phi, nu, scale0 = inputs(Phi=design.features(data.x), nu=nu, scale0=scale0)
+        m0, alpha = inputs(m0=design.each(m0), alpha=design.each(alpha))
+        w = pm.Normal(design.variable, mu=m0, tau=alpha, dims="weight")
+        scale = pm.HalfCauchy("scale", beta=scale0)
+        pm.StudentT("t", nu=nu, mu=Phi @ w, sigma=scale, observed=pm.Data("t_data", data.y))
+        raw_weights(w, design)
+    return model
+
+
+# Past the upper end, rounding in the density's constant outgrows its difference from a Gaussian's.
+degrees_of_freedom = numbers((0,), "a number from 0.1 to 1e8", lambda nu: (nu >= 0.1) & (nu <= 1e8))
+
+MODEL = Model(
+    name="robust-regression",
+    section="2.3.7",
+    doc=__doc__,
+    columns=Columns(target="real", inputs="any"),
+    settings=(
+        Setting("nu", "degrees of freedom of the noise: the fewer, the more robust", degrees_of_freedom, 4.0),
+        Setting("m0", "prior mean of each weight", reals, prior=True),
+        Setting("alpha", "prior precision of each weight", positives, prior=True),
+        Setting("scale0", "median of the scale's half-Cauchy prior", positive, prior=True),
+        Setting("intercept", "whether there is a constant term", flag),
+        Setting("center", "subtracted from each input", reals),
+        Setting("input_scale", "divides each input", positives),
+    ),
+    example=Example("stackloss", y="stack_loss"),
+    build=build,
+    companion=RobustRegression,
+    grade="numerical",
+    defaults=defaults,
+    start=start,
+)
+
+if __name__ == "__main__":
+    script(__file__)
