@@ -3,15 +3,33 @@
 from typing import cast
 
 from bayeszoo.analytic.core.companion import Answer, HasML
+from bayeszoo.inference.bootstrap import with_bootstrap
 from bayeszoo.inference.engine import Engine, Request, needs
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.iterate import OPTIONS, adopt, iterate
 from bayeszoo.inference.problem import Problem
+from bayeszoo.models.core.settings import Setting, whole
+
+BOOTSTRAP = Setting(
+    "bootstrap", "resamples of the rows, to take the standard errors from", whole(10, 100_000)
+)
 
 
 def fit(problem: Problem, request: Request) -> Estimate:
     found = cast(HasML, problem.companion).ml()
-    return adopt(problem, found) if isinstance(found, Answer) else iterate(problem, found, request)
+    estimate = adopt(problem, found) if isinstance(found, Answer) else iterate(problem, found, request)
+    if request.options["bootstrap"] and not estimate.unconverged:
+        return with_bootstrap(problem, estimate, request)
+    return estimate
 
 
-ENGINES = [Engine("ml", "maximum likelihood", fit, 60, OPTIONS, needs(HasML, "maximum-likelihood estimate"))]
+ENGINES = [
+    Engine(
+        "ml",
+        "maximum likelihood",
+        fit,
+        60,
+        (*OPTIONS, BOOTSTRAP),
+        needs(HasML, "maximum-likelihood estimate"),
+    )
+]

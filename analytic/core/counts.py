@@ -1,0 +1,86 @@
+"""Distributions on 0, 1, 2, ..., with array parameters like those in `laws`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from scipy import special
+
+from bayeszoo.analytic.core.laws import Law, Values
+from bayeszoo.data.dataset import Array
+
+LARGEST_RATE = 1e18  # that NumPy draws from; past it, the noise is under one part in a billion
+
+
+@dataclass(frozen=True)
+class Poisson:
+    rate: Values
+
+    @property
+    def mean(self) -> Array:
+        return np.asarray(self.rate, dtype=float)
+
+    @property
+    def sd(self) -> Array:
+        return np.sqrt(self.mean)
+
+    def logpdf(self, x: Values) -> Array:
+        return _on_counts(x, special.xlogy(x, self.rate) - self.rate - special.gammaln(np.abs(x) + 1))
+
+    def cdf(self, x: Values) -> Array:
+        return np.where(np.less(x, 0), 0.0, special.gammaincc(np.floor(x) + 1, self.rate))
+
+    def quantile(self, p: Values) -> Array:
+        return _least_count(self, p)
+
+    def draw(self, rng: Generator) -> Array:
+        return np.where(self.mean < LARGEST_RATE, rng.poisson(np.minimum(self.mean, LARGEST_RATE)), self.mean)
+
+
+@dataclass(frozen=True)
+class NegativeBinomial:
+    """A Poisson count whose own rate is Gamma(shape, rate)."""
+
+    shape: Values
+    rate: Values
+
+    @property
+    def mean(self) -> Array:
+        return np.asarray(self.shape / self.rate)
+
+    @property
+    def sd(self) -> Array:
+        return np.sqrt(self.mean * (1 + 1 / self.rate))
+
+    def logpdf(self, x: Values) -> Array:
+        count = np.abs(x)
+        ways = -special.betaln(self.shape, count + 1) - np.log(self.shape + count)
+        return _on_counts(x, ways - self.shape * np.log1p(1 / self.rate) - count * np.log1p(self.rate))
+
+    def cdf(self, x: Values) -> Array:
+        below = special.betaincc(np.floor(x) + 1, self.shape, 1 / (1 + self.rate))
+        return np.where(np.less(x, 0), 0.0, below)
+
+    def quantile(self, p: Values) -> Array:
+        return _least_count(self, p)
+
+    def draw(self, rng: Generator) -> Array:
+        return Poisson(rng.gamma(self.shape, 1 / self.rate)).draw(rng)
+
+
+def _on_counts(x: Values, log_mass: Array) -> Array:
+    return np.where(np.greater_equal(x, 0) & (np.mod(x, 1) == 0), log_mass, -np.inf)
+
+
+def _least_count(law: Law, p: Values) -> Array:
+    """Whose cdf reaches p, by bisection below the bound of Cantelli's inequality."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        high = np.ceil(law.mean + law.sd * np.sqrt(np.divide(p, np.subtract(1, p))))
+        low = np.full(np.shape(high), -1.0)
+        while (unsettled := (low < (middle := np.floor((low + high) / 2))) & (middle < high)).any():
+            reached = law.cdf(middle) >= p
+            low, high = (
+                np.where(unsettled & ~reached, middle, low),
+                np.where(unsettled & reached, middle, high),
+            )
+    return np.where(law.sd > 0, high, law.mean)

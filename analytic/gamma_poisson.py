@@ -1,0 +1,79 @@
+"""The Gamma posterior of a Poisson rate: a conjugate pair of the exponential family (PRML 2.4.2)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import gammaln
+
+from bayeszoo.analytic.core.companion import Answer, Choice, Prediction
+from bayeszoo.analytic.core.counts import NegativeBinomial, Poisson
+from bayeszoo.analytic.core.laws import Gamma, Normal
+from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.errors import InputError
+
+LARGEST_COUNT = 2**31 - 1  # PyMC holds counts in 32 bits
+
+
+def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+    name, mean = data.y_names[0], float(data.target.mean())
+    if (largest := data.target.max()) > LARGEST_COUNT:
+        raise InputError(
+            f"Column {name} holds {largest:,.0f}, and the limit for a count is {LARGEST_COUNT:,}. "
+            "Counts so large are as good as Gaussian: use normal-gamma."
+        )
+    if not mean:
+        return {"b0": Choice(given["a0"], f"a0, for a prior mean of 1, since {name} is always 0")}
+    return {"b0": Choice(given["a0"] / mean, f"a0 over the mean of {name}")}
+
+
+@dataclass(frozen=True)
+class GammaPoisson:
+    data: Dataset
+    a0: float
+    b0: float
+
+    @cached_property
+    def posterior(self) -> Gamma:
+        return Gamma(self.a0 + self.data.target.sum(), self.b0 + len(self.data))  # (2.230)
+
+    def reference(self, rng: Generator) -> Reference:
+        a, b = self.posterior.shape, self.posterior.rate
+        normalisers = gammaln(a) - a * np.log(b) - gammaln(self.a0) + self.a0 * np.log(self.b0)
+        return Reference(
+            grade="exact",
+            method="the Gamma posterior (2.230)",
+            quantities={"rate": Quantity(self.posterior)},
+            log_evidence=float(normalisers - gammaln(self.data.target + 1).sum()),
+            mode=single(rate=(a - 1) / b) if a > 1 else None,
+            no_mode="" if a > 1 else f"The posterior has shape {a:g}, so it is highest at a rate of zero.",
+            draw=lambda rng, size: {"rate": rng.gamma(a, 1 / b, size)},
+            log_density=lambda theta: self.posterior.logpdf(theta["rate"]),
+        )
+
+    def log_prior(self, theta: Draws) -> Array:
+        return Gamma(self.a0, self.b0).logpdf(theta["rate"])
+
+    def draw_prior(self, rng: Generator, size: int) -> Draws:
+        return {"rate": rng.gamma(self.a0, 1 / self.b0, size)}
+
+    def given(self, theta: Draws, rows: Dataset) -> Prediction:
+        rate = np.outer(theta["rate"], np.ones(len(rows)))
+        return Prediction(Poisson(rate), Normal(rate, 0.0))
+
+    def predictive(self, rows: Dataset) -> Prediction:
+        a, b = np.full(len(rows), self.posterior.shape), self.posterior.rate
+        return Prediction(NegativeBinomial(a, b), Gamma(a, b))
+
+    def leave_one_out(self) -> NegativeBinomial:
+        counts = self.data.target
+        return NegativeBinomial(self.a0 + (counts.sum() - counts), self.b0 + (len(counts) - 1))
+
+    def ml(self) -> Answer:
+        rate = self.data.target.mean()
+        error = np.sqrt(rate / len(self.data)) if rate else np.nan  # there is none on the boundary
+        return Answer("likelihood", single(rate=rate), standard_errors=single(rate=error))

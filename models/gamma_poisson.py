@@ -1,0 +1,40 @@
+"""The rate of a Poisson count.
+
+rate ~ Gamma(a0, b0)
+x_n ~ Poisson(rate)
+"""
+
+from __future__ import annotations
+
+from bayeszoo.analytic.gamma_poisson import GammaPoisson, defaults
+from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
+from bayeszoo.models.core.settings import positive
+
+
+def build(data: Dataset, a0: float, b0: float) -> pm.Model:
+    with pm.Model() as model:
+        a0, b0 = inputs(a0=a0, b0=b0)
+        rate = pm.Gamma("rate", alpha=a0, beta=b0)
+        pm.Poisson("x", mu=rate, observed=pm.Data("x_data", data.target.astype(int)))
+    return model
+
+
+MODEL = Model(
+    name="gamma-poisson",
+    section="2.4",
+    doc=__doc__,
+    columns=Columns(target="count"),
+    settings=(
+        Setting(
+            "a0", "shape of the rate's Gamma prior: the events that it is worth", positive, 1.0, prior=True
+        ),
+        Setting("b0", "rate of that prior: the rows that it is worth", positive, prior=True),
+    ),
+    example=Example("discoveries", y="count", settings={"a0": 2, "b0": 0.5}),
+    build=build,
+    companion=GammaPoisson,
+    defaults=defaults,
+)
+
+if __name__ == "__main__":
+    script(__file__)

@@ -1,0 +1,63 @@
+"""A Gaussian vector, seen through a linear map and Gaussian noise.
+
+    x ~ N(mu, Lambda⁻¹)
+    y_n ~ N(A x + b, L⁻¹)
+
+Each row of the table is one y. With the default A and b, x is the rows' mean. Where a matrix is wanted, a
+number is that times the identity, and a list is the diagonal.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from bayeszoo.analytic.linear_gaussian import LinearGaussian, defaults
+from bayeszoo.data.linear_map import linear_map
+from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
+from bayeszoo.models.core.settings import numbers, positive_definite, reals
+
+
+def build(data: Dataset, **settings: Any) -> pm.Model:
+    full = linear_map(data, **settings)
+    with pm.Model(coords={"coordinate": range(len(full.mu))}) as model:
+        mu, Lambda, A, b, L = inputs(**full._asdict())
+        x = pm.MvNormal("x", mu=mu, tau=Lambda, dims="coordinate")
+        pm.MvNormal("y", mu=A @ x + b, tau=L, observed=pm.Data("y_data", data.x))
+    return model
+
+
+MODEL = Model(
+    name="linear-gaussian",
+    section="2.3.1-3",
+    doc=__doc__,
+    columns=Columns(target=None, inputs="some"),
+    settings=(
+        Setting("mu", "prior mean of x", reals, prior=True),
+        Setting("Lambda", "prior precision of x", positive_definite, prior=True),
+        Setting(
+            "A",
+            "the map: a row for each column of the table, and a column for each coordinate of x",
+            numbers((0, 1, 2), "a number, a list or a matrix"),
+            1.0,
+        ),
+        Setting("b", "the offset of each column", reals, 0.0),
+        Setting("L", "known precision of the noise", positive_definite),
+    ),
+    # x[0] is the length of an eruption. The wait is 35 minutes, five times that length, and x[1] more.
+    example=Example(
+        "faithful",
+        settings={
+            "mu": [3, 20],
+            "Lambda": [0.5, 0.01],
+            "A": [[1, 0], [5, 1]],
+            "b": [0, 35],
+            "L": [[4, -0.3], [-0.3, 0.028]],
+        },
+    ),
+    build=build,
+    companion=LinearGaussian,
+    defaults=defaults,
+)
+
+if __name__ == "__main__":
+    script(__file__)
