@@ -115,7 +115,7 @@ def predictor(problem: Problem, fits: Mapping[str, Fit], method: str | None = No
                 "or fit it again with that --method."
             )
         return Predictor(problem, _of_fit(fits[method]))
-    if isinstance(problem.companion, Predicts):
+    if isinstance(problem.companion, Predicts) and problem.reference.grade != "none":
         return Predictor(problem)
     if (sample := best_sample(problem, {} if method else fits)) is None:
         raise InputError(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import LeavesOneOut, NoAnswerError, Predicts
+from bayeszoo.analytic.core.companion import LeavesOneOut, NoAnswerError
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference import engines
@@ -75,7 +75,7 @@ class Scorer:
 
     def leave_one_out(self) -> dict[str, Any]:
         companion, data = self.problem.companion, self.problem.data
-        if isinstance(companion, LeavesOneOut):
+        if isinstance(companion, LeavesOneOut) and self.problem.reference.grade != "none":
             terms = companion.leave_one_out().logpdf(data.outcome).reshape(len(data), -1).sum(axis=1)
             grade = self.problem.reference.grade
             found: dict[str, Any] = {"loo_is": "estimate" if grade == "simulated" else grade}
@@ -126,7 +126,7 @@ class Scorer:
             return {}
         if len(data) < 2:
             raise NoAnswerError("It needs two rows or more.")
-        if reference.draw is None and not isinstance(problem.companion, Predicts):
+        if reference.grade == "none":
             raise NoAnswerError("The model has no reference to refit.")
         if folds is None and reference.grade == "simulated":
             raise NoAnswerError("Each fold would simulate the reference again. Ask for it with --folds 5.")

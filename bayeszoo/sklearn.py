@@ -1,0 +1,198 @@
+"""The models as scikit-learn estimators. They need the `sklearn` extra.
+
+`model` is any model of the right kind, `settings` are its settings, and `method` is `exact` for the reference
+or one of its methods. A fit here is not judged: `bayeszoo.fit` does that.
+"""
+
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, DensityMixin, RegressorMixin
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.utils import check_random_state
+    from sklearn.utils.multiclass import check_classification_targets, type_of_target
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError as error:
+    raise ImportError("bayeszoo.sklearn needs scikit-learn: pip install 'bayeszoo[sklearn]'") from error
+
+from bayeszoo.analytic.core.companion import NoAnswerError
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.errors import InputError
+from bayeszoo.inference import engines
+from bayeszoo.inference.engine import Request
+from bayeszoo.inference.predictive import Predictor, predictor, sample_of
+from bayeszoo.inference.problem import Problem, pose
+from bayeszoo.models.core import catalogue
+from bayeszoo.models.core.settings import read_all
+
+__all__ = ["BayesianClassifier", "BayesianMixture", "BayesianRegressor"]
+
+
+class _Posterior:
+    """A predictor that pickles as numbers alone. The companion is built again from them when it is needed."""
+
+    def __init__(self, model: Any, source: Predictor) -> None:
+        problem = source.problem
+        self._saved = (model, problem.data, problem.settings, problem.seed, source.sample)
+        self.source = source
+
+    def __getstate__(self) -> Any:
+        return self._saved
+
+    def __setstate__(self, saved: Any) -> None:
+        model, data, settings, seed, sample = self._saved = saved
+        self.source = Predictor(Problem(catalogue.find(model), data, settings, seed=seed), sample)
+
+
+class _Bayesian(BaseEstimator):
+    model: Any
+    method: str
+    settings: Mapping[str, Any] | None
+    random_state: Any
+
+    def _fit(self, data: Dataset, target: str | None, **more: Any) -> None:
+        model = catalogue.find(self.model)
+        columns, inputs = model.columns, data.x.shape[1]
+        if columns.target != target or columns.inputs == "none":
+            raise InputError(f"{model.name} is not a model for {type(self).__name__}.")
+        if columns.inputs == "one" and inputs > 1:
+            raise InputError(f"{model.name} takes one input, but X has {inputs}.")
+        if columns.input_kind == "binary" and not np.isin(data.x, (0, 1)).all():
+            raise InputError(f"{model.name} takes only 0 and 1.")
+        names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(inputs)])
+        given = read_all(model.settings, {**more, **(self.settings or {})})
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        problem = pose(model, replace(data, x_names=tuple(names)), given, {}, seed)
+        self.settings_ = dict(problem.settings)
+        self.posterior_ = _Posterior(self.model, self._predictor(problem))
+
+    def _predictor(self, problem: Problem) -> Predictor:
+        if self.method == "exact":
+            return predictor(problem, {})
+        engine = engines.find(self.method)
+        if reason := engine.obstacle(problem.model):
+            raise InputError(f"Method {engine.name} cannot fit {problem.model.name}. {reason}")
+        options = {option.name: option.default for option in engine.options}
+        try:
+            estimate = engine.fit(problem, Request(problem.rng(engine.name), options=options))
+        except NoAnswerError as error:
+            raise InputError(str(error)) from None
+        if estimate.unconverged:
+            warnings.warn(estimate.unconverged, ConvergenceWarning, stacklevel=4)
+        if estimate.kind in ("chains", "particles"):  # only these can switch labels
+            estimate = estimate.transformed(problem.reference.canonical)
+        return Predictor(problem, sample_of(estimate, engine.name))
+
+    def _each(self, X: Any, take: Callable[[Any, Array], Array]) -> Array:
+        """`take` of the predictive and the inputs, a part of the rows at a time."""
+        check_is_fitted(self)
+        source = self.posterior_.source
+        x = validate_data(self, X, reset=False, dtype=np.float64)
+        parts = source.chunks(replace(source.problem.data, x=x, y=None))
+        return np.concatenate([take(source(part).outcome, part.x) for part in parts])
+
+
+class BayesianRegressor(RegressorMixin, _Bayesian):
+    """The posterior predictive of a regression model."""
+
+    def __init__(
+        self,
+        model: Any = "linear-regression",
+        *,
+        method: str = "exact",
+        settings: Mapping[str, Any] | None = None,
+        random_state: Any = 1,
+    ) -> None:
+        self.model, self.method, self.settings, self.random_state = model, method, settings, random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        x, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, copy=True)
+        self._fit(Dataset(x, y.astype(float), y_names=("y",)), "real")
+        return self
+
+    def predict(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
+        """The mean, and if asked the sd, of a new observation."""
+        mean = self._each(X, lambda law, x: law.mean)
+        return (mean, self._each(X, lambda law, x: law.sd)) if return_std else mean
+
+
+class BayesianClassifier(ClassifierMixin, _Bayesian):
+    """Two classes, with probabilities averaged over the posterior."""
+
+    def __init__(
+        self,
+        model: Any = "logistic-regression",
+        *,
+        method: str = "exact",
+        settings: Mapping[str, Any] | None = None,
+        random_state: Any = 1,
+    ) -> None:
+        self.model, self.method, self.settings, self.random_state = model, method, settings, random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        x, y = validate_data(self, X, y, dtype=np.float64, copy=True)
+        check_classification_targets(y)
+        if type_of_target(y) != "binary":
+            raise InputError(
+                "Only binary classification is supported. Use OneVsRestClassifier for more classes."
+            )
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("y holds only one class, and two are needed.")
+        labels = tuple(map(str, self.classes_))
+        self._fit(Dataset(x, codes.astype(float), y_names=("y",), labels=labels), "binary")
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        return self._each(X, lambda outcome, x: outcome.probabilities)
+
+    def predict(self, X: Any) -> Array:
+        chosen = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[chosen]
+
+
+class BayesianMixture(DensityMixin, _Bayesian):
+    """The posterior predictive density of a mixture, and each row's component."""
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        model: Any = "gaussian-mixture",
+        method: str = "vb",
+        settings: Mapping[str, Any] | None = None,
+        random_state: Any = 1,
+    ) -> None:
+        self.n_components, self.model, self.method = n_components, model, method
+        self.settings, self.random_state = settings, random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        x = validate_data(self, X, dtype=np.float64, copy=True)
+        self._fit(Dataset(x), None, components=self.n_components)
+        return self
+
+    def score_samples(self, X: Any) -> Array:
+        """The log density of each row."""
+        return self._each(X, lambda outcome, x: outcome.logpdf(x))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        return float(self.score_samples(X).mean())
+
+    def predict_proba(self, X: Any) -> Array:
+        return self._each(X, lambda outcome, x: outcome.responsibilities(x))
+
+    def predict(self, X: Any) -> Array:
+        return self.predict_proba(X).argmax(axis=1)
+
+    def fit_predict(self, X: Any, y: Any = None) -> Array:
+        return self.fit(X).predict(X)
