@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Choice, Prediction
 from bayeszoo.analytic.core.kernel_scales import check_domain, check_rows, prior_mean
-from bayeszoo.analytic.core.kernel_search import choose_scales, kernel_of
+from bayeszoo.analytic.core.kernel_search import choose_scales, known_kernel
 from bayeszoo.analytic.core.latent import Latent
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.noisy_process import NOISE, NoisyProcess
@@ -27,7 +27,7 @@ NARROWEST = 1e-3  # as a share of the widest sd. A narrower axis shows only how 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     check_rows(len(data), MOST_ROWS, "An exact Gaussian process")
-    mean = prior_mean(data, kernel_of(data, given))
+    mean = prior_mean(data, known_kernel(data, given))
     offset, sd = given.get("offset", mean.value), float(spread(data.target))
 
     def evidence(kernel: Kernel, rows: Dataset, scales: Mapping[str, Array]) -> NoisyProcess:

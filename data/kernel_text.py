@@ -17,7 +17,18 @@ from itertools import count
 from typing import Any
 
 from bayeszoo.data.errors import unknown
-from bayeszoo.data.kernels import PARAMETERS, PER_INPUT, Kernel, Prior, Product, Sum, Term, filled
+from bayeszoo.data.kernels import (
+    ABOUT,
+    PARAMETERS,
+    PER_INPUT,
+    Kernel,
+    Prior,
+    Product,
+    Sum,
+    Term,
+    filled,
+    parameter_of,
+)
 
 MAX_CHARACTERS = 20_000
 MAX_TERMS = 20
@@ -37,7 +48,6 @@ FAMILIES = {
     "half_cauchy": ("scale",),
     "log_normal": ("mu", "sigma"),
 }
-ABOUT = "about"  # the family of `~2.5`: a log-normal with that median and sigma 1
 _THETAS = ("theta0", "theta1", "theta2", "theta3")
 
 
@@ -161,6 +171,8 @@ def _prior(call: ast.Call, written: str) -> Prior:
     found = _arguments(call, family, names)
     if len(found) < len(names):
         raise ValueError(f"must give {family} its {' and '.join(names)}")
+    if "mu" in found and abs(_number(found["mu"], "mu")) > math.log(LARGEST):
+        raise ValueError("must give log_normal the logarithm of its median as mu")
     return Prior(
         family,
         tuple((_number if name == "mu" else _positive)(found[name], f"{family} {name}") for name in names),
@@ -190,4 +202,14 @@ def _number(node: ast.expr, what: str) -> float:
 
 def completed(text: str, amplitude: Any, lengthscale: Any, scales: Mapping[str, Any] | None) -> Kernel:
     """The kernel with the settings that stand beside it."""
-    return filled(parse(text), {"amplitude": amplitude, "lengthscale": lengthscale, **(scales or {})})
+    beside = {"amplitude": amplitude, "lengthscale": lengthscale, **(scales or {})}
+    return filled(parse(text), parsed_scales(beside))
+
+
+def parsed_scales(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are not None, with a `Prior` in the place of its text."""
+    return {
+        key: parse_scale(value, parameter_of(key)) if isinstance(value, str) else value
+        for key, value in values.items()
+        if value is not None
+    }

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError, unknown
 
 # In the order in which they may be given without names.
@@ -28,6 +29,7 @@ PARAMETERS = {
 }
 PER_INPUT = ("lengthscale", "period", "center")  # a number, or a list with one for each input
 UNSTATED = {"amplitude": 1.0, "lengthscale": 1.0, "shape": 1.0, "period": 1.0, "degree": 2, "center": 0.0}
+ABOUT = "about"  # the family of `~2.5`: a log-normal with that median and sigma 1
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,21 @@ class Prior:
 
     family: str
     arguments: tuple[Any, ...]
+
+    @property
+    def typical(self) -> Array:
+        """A value in its bulk, from which to start a search."""
+        first, last = np.asarray(self.arguments[0]), np.asarray(self.arguments[-1])
+        match self.family:
+            case "gamma":
+                return first / last
+            case "inverse_gamma":
+                return last / first
+            case "exponential":
+                return 1 / first
+            case "log_normal":
+                return np.exp(first)
+        return first
 
 
 @dataclass(frozen=True)
@@ -70,6 +87,10 @@ def places(kernel: Kernel) -> dict[str, tuple[Term, str]]:
     return {name + term.suffix: (term, name) for term in terms(kernel) for name in PARAMETERS[term.name]}
 
 
+def parameter_of(key: str) -> str:
+    return key.rstrip("_0123456789")
+
+
 def stated(kernel: Kernel) -> dict[str, Any]:
     return {key: term[name] for key, (term, name) in places(kernel).items() if name in term.stated}
 
@@ -100,7 +121,7 @@ def check_names(kernel: Kernel, values: Mapping[str, Any]) -> None:
             )
         if key not in known:
             raise unknown("scale of this kernel", key, known)
-        if key in own and not isinstance(own[key], Prior):
+        if key in own and not (isinstance(own[key], Prior) and own[key].family == ABOUT):
             raise InputError(f"{key} is given both inside the kernel and as a setting. Keep one of them.")
 
 

@@ -1,6 +1,6 @@
 """Which of a kernel's scales are left open, and what each would be on the data's own scale."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.core.scales import spread
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernel_text import parse
+from bayeszoo.data.kernel_text import parse, parsed_scales
 from bayeszoo.data.kernels import (
     PARAMETERS,
     Kernel,
@@ -25,6 +25,7 @@ from bayeszoo.data.kernels import (
     terms,
 )
 
+BESIDE = ("amplitude", "lengthscale")  # these are settings of their own; the rest are in `scales`
 PERIODOGRAM_ROWS = 1000
 
 
@@ -35,12 +36,30 @@ class OpenScales:
     typical: dict[str, Array]  # a guess at each of the others
 
 
-def given_kernel(data: Dataset, given: Mapping[str, Any], beside: Mapping[str, Any]) -> Kernel:
-    kernel = parse(given["kernel"])
+def given_kernel(data: Dataset, given: Mapping[str, Any]) -> Kernel:
+    kernel, named = parse(given["kernel"]), given.get("scales", {})
+    if twice := [key for key in BESIDE if key in given and key in named]:
+        raise InputError(f"{twice[0]} is given both in scales and as a setting. Keep one of them.")
+    beside = parsed_scales({key: given.get(key) for key in BESIDE} | named)
     check_names(kernel, beside)
     kernel = filled(kernel, beside)
     check_inputs(kernel, data.x.shape[1])
     return kernel
+
+
+def as_settings(
+    chosen: Mapping[str, Choice], given: Mapping[str, Any], others: Container[str]
+) -> dict[str, Choice]:
+    """With those scales that have no setting of their own gathered into `scales`."""
+    own = {key: choice for key, choice in chosen.items() if key in BESIDE or key in others}
+    rest = {key: choice for key, choice in chosen.items() if key not in own}
+    if rest and "scales" in given:
+        raise InputError(
+            f"Setting scales lacks {', '.join(rest)}. To give only some, write them in the kernel."
+        )
+    origins = "; ".join(dict.fromkeys(choice.origin for choice in rest.values()))
+    values = {key: choice.value for key, choice in rest.items()}
+    return own | ({"scales": Choice(values, origins)} if rest else {})
 
 
 def is_raw(kernel: Kernel) -> bool:
@@ -133,7 +152,7 @@ def _amplitudes(kernel: Kernel, size: float) -> Iterator[tuple[Term, float]]:
 
 
 def _strongest_period(x: Array, t: Array) -> float:
-    """The peak of the periodogram, once a quadratic trend is removed: a search would not find it from afar."""
+    """The periodogram's peak, once a quadratic trend is removed: a search would not find it from afar."""
     rows = np.argsort(x, kind="stable")[:PERIODOGRAM_ROWS]
     span, distinct = np.ptp(x[rows]), len(np.unique(x[rows]))
     if distinct < 6:

@@ -91,7 +91,7 @@ class NoisyProcess:
 
     @cached_property
     def fitted(self) -> Normal:
-        """`function` at the fitted rows, as the target less the noise. That cancels where the noise is all."""
+        """`function` at the fitted rows: the target less the noise, except where that would cancel."""
         mean, variance = self.t - self.noise * self.weights, self.noise * (1 - self.noise * self._precisions)
         faint = variance < 1e-6 * self.noise
         direct = self.function(self.x[faint])

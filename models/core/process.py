@@ -9,8 +9,8 @@ from typing import Any
 from bayeszoo.analytic.core.kernel_scales import check_rows
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.kernel_text import parse_scale, read_kernel
-from bayeszoo.data.kernels import Kernel, Prior
-from bayeszoo.models.core.declare import pm
+from bayeszoo.data.kernels import Kernel, Prior, parameter_of
+from bayeszoo.models.core.declare import inputs, pm, pt
 from bayeszoo.models.core.kernels import square_root
 from bayeszoo.models.core.settings import Setting, flag, positive, positives
 
@@ -22,6 +22,28 @@ def gram_root(kernel: Kernel, x: Array) -> Any:
     return pm.Data("root", square_root(kernel, x))
 
 
+def scale(name: str, value: Any) -> Any:
+    """A random variable if `value` is a prior, and otherwise data."""
+    if not isinstance(value, Prior):
+        return inputs(**{name: value})[0]
+    first, *rest = inputs(**{f"{name}_prior_{place}": given for place, given in enumerate(value.arguments)})
+    dims = "input" if first.ndim else None
+    match value.family:
+        case "gamma":
+            return pm.Gamma(name, alpha=first, beta=rest[0], dims=dims)
+        case "inverse_gamma":
+            return pm.InverseGamma(name, alpha=first, beta=rest[0], dims=dims)
+        case "exponential":
+            return pm.Exponential(name, lam=first, dims=dims)
+        case "half_normal":
+            return pm.HalfNormal(name, sigma=first, dims=dims)
+        case "half_cauchy":
+            return pm.HalfCauchy(name, beta=first, dims=dims)
+        case "log_normal":
+            return pm.LogNormal(name, mu=first, sigma=rest[0], dims=dims)
+    return pm.LogNormal(name, mu=pt.log(first), sigma=1.0, dims=dims)
+
+
 def by_name(value: Any) -> dict[str, Any]:
     """The reader of `scales`, whose values are numbers, lists and the text of priors."""
     try:
@@ -30,17 +52,17 @@ def by_name(value: Any) -> dict[str, Any]:
         found = None
     if not isinstance(found, Mapping):
         raise ValueError('must give scales by name, as in {"period": 12}')
-    return {str(key): scale_or_prior(item, str(key).rstrip("_0123456789")) for key, item in found.items()}
+    return {str(key): scale_or_prior(item, parameter_of(str(key))) for key, item in found.items()}
 
 
 def scale_or_prior(value: Any, parameter: str) -> Any:
-    scale = parse_scale(value, parameter)
-    return " ".join(str(value).replace("'", "").split()) if isinstance(scale, Prior) else scale
+    found = parse_scale(value, parameter)
+    return " ".join(str(value).replace("'", "").split()) if isinstance(found, Prior) else found
 
 
 def _known(value: Any) -> dict[str, Any]:
     scales = by_name(value)
-    if any(isinstance(scale, str) for scale in scales.values()):
+    if any(isinstance(item, str) for item in scales.values()):
         raise ValueError("must hold only numbers and lists of them")
     return scales
 

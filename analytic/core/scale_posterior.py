@@ -1,0 +1,163 @@
+"""The posterior of a Gaussian process's scales: its peaks, its integral, and the evidence procedure."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core import scale_priors
+from bayeszoo.analytic.core.companion import Answer, BreakdownError, Iteration, NoAnswerError
+from bayeszoo.analytic.core.kernel_search import starts, summits
+from bayeszoo.analytic.core.linear import Gaussian
+from bayeszoo.analytic.core.marginal_process import MarginalProcess
+from bayeszoo.analytic.core.nodes import Nodes
+from bayeszoo.analytic.core.noisy_process import LEAST_PIVOT, NoisyProcess
+from bayeszoo.analytic.core.peaks import along
+from bayeszoo.analytic.core.quadrature import integrate
+from bayeszoo.analytic.core.reference import Draws, single
+from bayeszoo.analytic.core.simulation import simulate
+from bayeszoo.analytic.core.surface import Foothold, Surface
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.kernels import Prior
+
+QUADRATURE_SCALES, QUADRATURE_NODES = 3, 2**15
+MICROSECONDS = 30e6
+REACH = (1e-12, 1e12)
+
+
+@dataclass(frozen=True)
+class _Objective:
+    """The evidence at some scales, plus the log of `priors` and, for a density in logarithms, the Jacobian."""
+
+    marginal: MarginalProcess
+    process: NoisyProcess
+    scales: Mapping[str, Array]
+    priors: Mapping[str, Prior]
+    jacobian: bool
+
+    @cached_property
+    def log_evidence(self) -> float:
+        return self.process.log_evidence + sum(
+            float(
+                np.sum(
+                    scale_priors.logpdf(prior, self.scales[key]) + self.jacobian * np.log(self.scales[key])
+                )
+            )
+            for key, prior in self.priors.items()
+        )
+
+    def gradient(self) -> dict[str, Any]:
+        slopes = self.marginal.gradient(self.process)
+        for key, prior in self.priors.items():
+            own = slopes[key] if self.scales[key].ndim else np.sum(slopes[key])
+            slopes[key] = own + scale_priors.slope(prior, self.scales[key]) + self.jacobian
+        return slopes
+
+
+@dataclass(frozen=True, eq=False)
+class ScalePosterior:
+    marginal: MarginalProcess
+    priors: Mapping[str, Prior]
+
+    def surface(self, prior: bool, jacobian: bool = False) -> Surface:
+        marginal, priors = self.marginal, self.priors if prior else {}
+        return Surface(
+            {key: np.asarray(own.typical) for key, own in self.priors.items()},
+            lambda scales: _Objective(marginal, marginal.at(scales), scales, priors, jacobian),
+            lambda key: REACH,
+        )
+
+    def log_prior(self, theta: Draws) -> Array:
+        terms = [scale_priors.logpdf(prior, theta[key]) for key, prior in self.priors.items()]
+        return np.column_stack(terms).sum(axis=1)
+
+    @cached_property
+    def logarithmic(self) -> Surface:
+        return self.surface(prior=True, jacobian=True)
+
+    @cached_property
+    def _peaks(self) -> list[Foothold]:
+        found = summits(self.logarithmic, starts(self.logarithmic), 1e-6)
+        if not found or self._noiseless(found[0]):
+            raise InputError(
+                f"The kernel fits {self.marginal.data.y_names[0]!r} so well that the noise is lost in rounding. "
+                "Give noise_sd a fixed value, or a prior that keeps it from zero, such as inverse_gamma."
+            )
+        return [peak for peak in found if peak.height > found[0].height - 20]
+
+    def nodes(self, rng: Generator) -> Nodes:
+        """In the coordinates of `logarithmic`."""
+        surface = self.logarithmic
+        log_typical = sum(np.log(value).sum() for value in surface.typical.values())
+
+        def log_joint(points: Array) -> Array:
+            theta = surface.scales(points)
+            return (
+                self.marginal.log_likelihood(theta) + self.log_prior(theta) + points.sum(axis=1) + log_typical
+            )
+
+        guesses = [_gaussian(surface.measured(peak)) for peak in self._peaks]
+        most = int(np.clip(MICROSECONDS / self.marginal.microseconds, 4096, 2**19))
+        if len(surface.names) <= QUADRATURE_SCALES and most >= QUADRATURE_NODES:
+            return integrate(log_joint, guesses, rng, most)
+        return simulate(log_joint, guesses, rng, most)
+
+    def mode(self) -> tuple[Draws | None, str]:
+        """The mode in the scales themselves, or why there is none."""
+        surface = self.surface(prior=True)
+        top = summits(surface, [peak.point for peak in self._peaks] + starts(surface)[:1], 1e-12)[0]
+        poles = [key for key, prior in self.priors.items() if scale_priors.unbounded_at_zero(prior)]
+        if edges := [key for key in poles if key != "beta"] or _unbounded(surface, top, -20):
+            return None, f"The density is highest as {edges[0]} goes to zero."
+        return single(**surface.scales(top.point)), ""
+
+    def evidence(self) -> Iteration[Foothold]:
+        """Type-II maximum likelihood. The priors only say where to start."""
+        surface, turns = self.surface(prior=False), count()
+        points = [self._peaks[0].point, *starts(surface)[:4]]
+
+        def start(rng: Generator) -> Foothold:
+            turn = next(turns)
+            point = points[turn] if turn < len(points) else rng.standard_normal(len(surface.names))
+            if (foothold := surface.stand(point)) is None:
+                raise BreakdownError("The noise was lost in rounding beside the kernel's variance.")
+            return foothold
+
+        def step(foothold: Foothold) -> tuple[Foothold, float]:
+            following = surface.step(foothold)
+            return following, following.height
+
+        def finish(top: Foothold, rng: Generator, size: int) -> Answer:
+            if self._noiseless(top) and np.abs(top.slope).max() > 0.01:
+                raise NoAnswerError(
+                    "The evidence has no maximum: it rises until the noise is lost in rounding."
+                )
+            notes = tuple(
+                f"The evidence is as high when {key} goes to {end}, so its value here only stands for that."
+                for end, move in (("zero", -10), ("infinity", 10))
+                for key in _unbounded(surface, top, move)
+            )
+            return Answer("likelihood", single(**surface.scales(top.point)), notes=notes)
+
+        return Iteration(start, step, finish, "log evidence", restarts=len(points))
+
+    def _noiseless(self, foothold: Foothold) -> bool:
+        factor = self.marginal.at(self.logarithmic.scales(foothold.point)).factor
+        return bool(np.any(factor.diagonal() ** 2 < 30 * LEAST_PIVOT * np.sum(factor**2, axis=0)))
+
+
+def _unbounded(surface: Surface, top: Foothold, move: float) -> list[str]:
+    """The scales that lose no height by so long a move."""
+    moved = top.point + move * np.eye(len(top.point))
+    level = [surface.height(point) > top.height - 1e-6 for point in moved]
+    return list(dict.fromkeys(map(str, surface.names[level])))
+
+
+def _gaussian(peak: Foothold) -> Gaussian:
+    bends, axes = np.linalg.eigh(peak.bend)
+    return along(peak.point, axes / np.sqrt(np.maximum(np.abs(bends), 0.1)))

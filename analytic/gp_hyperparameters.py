@@ -1,0 +1,163 @@
+"""The posterior of a Gaussian process's scales and noise, with the function integrated out (PRML 6.4.3-4)."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core import scale_priors
+from bayeszoo.analytic.core.companion import Choice, Iteration, Prediction
+from bayeszoo.analytic.core.kernel_scales import (
+    as_settings,
+    check_domain,
+    check_rows,
+    given_kernel,
+    open_scales,
+    prior_mean,
+)
+from bayeszoo.analytic.core.laws import Law, Normal
+from bayeszoo.analytic.core.marginal_process import NOISE_POWERS, MarginalProcess
+from bayeszoo.analytic.core.nodes import Nodes
+from bayeszoo.analytic.core.noisy_process import NOISE
+from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
+from bayeszoo.analytic.core.scale_posterior import ScalePosterior
+from bayeszoo.analytic.core.scales import spread
+from bayeszoo.analytic.core.surface import Foothold
+from bayeszoo.analytic.core.tabulated import Tabulated
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.kernel_text import completed, parsed_scales
+from bayeszoo.data.kernels import Prior, parameter_of, places, priors
+
+MOST_ROWS, MOST_SCALES = 1_000, 40
+
+
+def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+    advice = "On more, gp-regression chooses the scales by maximum evidence."
+    check_rows(len(data), MOST_ROWS, "A posterior over a kernel's scales", advice)
+    if len(noises := [name for name in NOISE_POWERS if name in given]) > 1:
+        raise InputError(f"{' and '.join(noises)} all describe the noise. Give only one of them.")
+    kernel, sd = given_kernel(data, given), float(spread(data.target))
+    mean = prior_mean(data, kernel)
+    size = float(np.hypot(sd, data.target.mean() - given.get("offset", mean.value)))
+    found = open_scales(kernel, data, size, given["ard"])
+    typical = found.typical | ({} if noises else {NOISE: np.asarray(sd / 3)})
+    stated = priors(kernel) | parsed_scales({name: given[name] for name in noises})
+    sizes = [value.size for value in typical.values()]
+    sizes += [np.size(prior.typical) for prior in stated.values() if isinstance(prior, Prior)]
+    if not sizes:
+        raise InputError(
+            'Every scale is fixed. Give one a prior, such as "gamma(2, 1)", or fit gp-regression.'
+        )
+    if sum(sizes) > MOST_SCALES:
+        raise InputError(f"There are {sum(sizes)} unknown scales; the limit is {MOST_SCALES}. Set ard=false.")
+    chosen = {key: _default_prior(key, value) for key, value in typical.items()}
+    return as_settings(found.fixed | chosen, given, [NOISE]) | {"offset": mean}
+
+
+def _default_prior(key: str, typical: Array) -> Choice:
+    if parameter_of(key) == "period":  # a wide prior would also hold every multiple of it
+        texts = [f"log_normal({np.log(value):.12g}, 0.1)" for value in typical.flat]
+        origin = "log-normal about the peak of the periodogram"
+    else:
+        texts, origin = [f"~{value:.12g}" for value in typical.flat], "log-normal about the data's scale"
+    return Choice(f"[{', '.join(texts)}]" if typical.ndim else texts[0], origin)
+
+
+@dataclass(frozen=True)
+class GPHyperparameters:
+    data: Dataset
+    kernel: str
+    amplitude: float | str | None
+    lengthscale: float | list[float] | str | None
+    scales: Mapping[str, Any] | None
+    ard: bool
+    noise_sd: float | str | None
+    noise_variance: float | str | None
+    beta: float | str | None
+    offset: float
+
+    @cached_property
+    def marginal(self) -> MarginalProcess:
+        kernel = completed(self.kernel, self.amplitude, self.lengthscale, self.scales)
+        ((name, noise),) = parsed_scales({name: getattr(self, name) for name in NOISE_POWERS}).items()
+        return MarginalProcess(self.data, kernel, self.offset, name, noise)
+
+    @cached_property
+    def posterior(self) -> ScalePosterior:
+        marginal = self.marginal
+        noise = {marginal.noise_name: marginal.noise} if isinstance(marginal.noise, Prior) else {}
+        return ScalePosterior(marginal, priors(marginal.kernel) | noise)
+
+    def reference(self, rng: Generator) -> Reference:
+        nodes, scales = self.posterior.nodes(rng), self.posterior.logarithmic.scales
+        mode, no_mode = self.posterior.mode()
+        return nodes.reference(
+            {key: self._quantity(nodes, key, values) for key, values in scales(nodes.points).items()},
+            of="with the function integrated out (6.69)",
+            mode=mode,
+            no_mode=no_mode,
+            draw=lambda rng, size: scales(nodes.draw(rng, size)),
+        )
+
+    def _quantity(self, nodes: Nodes, key: str, values: Array) -> Quantity:
+        """Under a heavy-tailed prior a sum over nodes is finite where the moment itself is not."""
+        quantity = nodes.quantity(values, {"input": self.data.x_names} if values.ndim > 1 else {})
+        if not isinstance(law := quantity.law, Tabulated):
+            return quantity
+        index = scale_priors.tail_index(self.posterior.priors[key]) + self._decay(key)
+        law = replace(law, mean=np.where(index > 1, law.mean, np.nan), sd=np.where(index > 2, law.sd, np.nan))
+        return replace(quantity, law=law)
+
+    def _decay(self, key: str) -> float:
+        """The power at which the likelihood falls as this scale grows. For most it levels off."""
+        if key in NOISE_POWERS:
+            return len(self.data) * max(NOISE_POWERS[key], 0) / 2
+        term, parameter = places(self.marginal.kernel)[key]
+        inputs, distinct = self.data.x.shape[1], len(np.unique(self.data.x, axis=0))
+        rank = {"constant": 1, "linear": inputs, "polynomial": inputs + term["degree"]}.get(
+            term.name, distinct
+        )
+        return min(rank, distinct) if parameter == "amplitude" else 0
+
+    def log_prior(self, theta: Draws) -> Array:
+        return self.posterior.log_prior(theta)
+
+    def draw_prior(self, rng: Generator, size: int) -> Draws:
+        return {key: scale_priors.draw(prior, rng, size) for key, prior in self.posterior.priors.items()}
+
+    def log_likelihood(self, theta: Draws) -> Array:
+        return self.marginal.log_likelihood(theta)
+
+    def given(self, theta: Draws, rows: Dataset) -> Prediction:
+        """For further observations at these inputs, given the fitted rows as well as the scales."""
+        check_domain(self.marginal.kernel, rows.x)
+        f, noises = zip(
+            *((one.function(rows.x), one.noise) for one in self.marginal.each(theta)), strict=True
+        )
+        function = _stacked(f)
+        return Prediction(
+            Normal(function.mean, np.sqrt(function.sd**2 + np.array(noises)[:, None])), function
+        )
+
+    def given_others(self, theta: Draws) -> Normal:
+        """For each fitted row, given the scales and all the other rows."""
+        return _stacked(process.leave_one_out() for process in self.marginal.each(theta))
+
+    def draw_outcome(self, theta: Draws, rng: Generator) -> Array:
+        """Fresh targets at the fitted inputs for each draw of the scales, whatever the fitted targets were."""
+        rows = len(self.data)
+        return np.array(
+            [self.offset + rng.standard_normal(rows) @ one.factor for one in self.marginal.each(theta)]
+        )
+
+    def evidence(self) -> Iteration[Foothold]:
+        return self.posterior.evidence()
+
+
+def _stacked(laws: Iterable[Law]) -> Normal:
+    means, sds = zip(*((law.mean, law.sd) for law in laws), strict=True)
+    return Normal(np.array(means), np.array(sds))

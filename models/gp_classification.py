@@ -1,0 +1,52 @@
+"""Gaussian process classification.
+
+    f ~ N(0, K), with K_nm = k(x_n, x_m)
+    t_n ~ Bernoulli(σ(f_n))
+
+Scales that are not given are chosen by maximum evidence, in the Laplace approximation. PyMC sees f = K^½ z
+with standard normal z, which needs no jitter.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from bayeszoo.analytic.gp_classification import GPClassification, defaults
+from bayeszoo.data.kernel_text import completed
+from bayeszoo.models.core import Columns, Dataset, Example, Model, pm, script
+from bayeszoo.models.core.process import KNOWN_KERNEL, gram_root
+
+
+def build(
+    data: Dataset,
+    kernel: str,
+    amplitude: float | None,
+    lengthscale: float | list[float] | None,
+    scales: Mapping[str, Any] | None,
+    ard: bool,
+) -> pm.Model:
+    k = completed(kernel, amplitude, lengthscale, scales)
+    with pm.Model(coords={"row": range(len(data))}) as model:
+        root = gram_root(k, data.x)
+        z = pm.Normal("z", dims="row")
+        f = pm.Deterministic("f", root @ z, dims="row")
+        pm.Bernoulli("t", logit_p=f, observed=pm.Data("t_data", data.target.astype(int)))
+    return model
+
+
+MODEL = Model(
+    name="gp-classification",
+    section="6.4.5-6",
+    doc=__doc__,
+    columns=Columns(target="binary", inputs="some"),
+    settings=KNOWN_KERNEL,
+    example=Example("two_classes", y="t"),
+    build=build,
+    companion=GPClassification,
+    grade="simulated",
+    defaults=defaults,
+)
+
+if __name__ == "__main__":
+    script(__file__)

@@ -1,0 +1,101 @@
+"""A Gaussian process with priors on its scales and its noise.
+
+    each scale of the kernel, and noise_sd ~ its own prior
+    t ~ N(offset, K + noise_sd² I), with K_nm = k(x_n, x_m)
+
+A scale is a number, which fixes it, or a prior: gamma(shape, rate), inverse_gamma(shape, scale),
+exponential(rate), half_normal(sigma), half_cauchy(scale), log_normal(mu, sigma), or ~2.5 for a log-normal
+with that median and sigma 1. The noise may be stated as noise_sd, noise_variance or the precision beta.
+With several inputs each gets its own length scale, which grows long if the input is irrelevant.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core.reference import Draws, single
+from bayeszoo.analytic.gp_hyperparameters import GPHyperparameters, defaults
+from bayeszoo.data.kernel_text import completed, parsed_scales
+from bayeszoo.data.kernels import Prior, filled, parameter_of, stated
+from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, script
+from bayeszoo.models.core.kernels import covariance
+from bayeszoo.models.core.process import ARD, KERNEL, by_name, scale, scale_or_prior
+from bayeszoo.models.core.settings import real
+
+TO_VARIANCE = {"noise_sd": 2, "noise_variance": 1, "beta": -1}
+
+
+def build(
+    data: Dataset,
+    kernel: str,
+    amplitude: float | str | None,
+    lengthscale: float | list[float] | str | None,
+    scales: Mapping[str, Any] | None,
+    ard: bool,
+    offset: float,
+    **noise: float | str | None,
+) -> pm.Model:
+    k = completed(kernel, amplitude, lengthscale, scales)
+    ((noise_name, noise_prior),) = parsed_scales(noise).items()
+    with pm.Model(coords={"input": data.x_names}) as model:
+        x, offset, t = inputs(x=data.x, offset=offset, t_data=data.y)
+        k = filled(k, {name: scale(name, prior) for name, prior in stated(k).items()})
+        variance = scale(noise_name, noise_prior) ** TO_VARIANCE[noise_name]
+        C = covariance(k, x, x) + variance * pt.eye(x.shape[0])
+        pm.MvNormal("t", mu=offset * pt.ones(x.shape[0]), cov=C, observed=t)
+    return model
+
+
+def start(data: Dataset, rng: Generator, **settings: Any) -> Draws:
+    """At the priors' typical values, or around them. Short length scales often have a peak of their own."""
+    kernel = completed(*(settings[name] for name in ("kernel", "amplitude", "lengthscale", "scales")))
+    given = stated(kernel) | parsed_scales({name: settings[name] for name in TO_VARIANCE})
+    decades, moved = {"lengthscale": (-1.5, 0.3), "period": (0.0, 0.0)}, rng.random() < 0.6
+    return single(
+        **{
+            key: prior.typical
+            * 10
+            ** (moved * rng.uniform(*decades.get(parameter_of(key), (-0.5, 0.3)), np.shape(prior.typical)))
+            for key, prior in given.items()
+            if isinstance(prior, Prior)
+        }
+    )
+
+
+def _scale(name: str, meaning: str) -> Setting:
+    return Setting(
+        name, f"{meaning}: a prior or a number", partial(scale_or_prior, parameter=name), prior=True
+    )
+
+
+MODEL = Model(
+    name="gp-hyperparameters",
+    section="6.4.3-4",
+    doc=__doc__,
+    columns=Columns(target="real", inputs="some"),
+    settings=(
+        KERNEL,
+        _scale("amplitude", "of a kernel of one term"),
+        _scale("lengthscale", "of a kernel of one term, or a list for the inputs"),
+        Setting("scales", "the other scales that the kernel leaves out, by name", by_name, prior=True),
+        ARD,
+        _scale("noise_sd", "the noise's sd"),
+        _scale("noise_variance", "instead, its variance"),
+        _scale("beta", "instead, its precision"),
+        Setting("offset", "prior mean of the function", real, prior=True),
+    ),
+    example=Example("sinusoid", y="t", x="x"),
+    build=build,
+    companion=GPHyperparameters,
+    grade="numerical",
+    defaults=defaults,
+    start=start,
+)
+
+if __name__ == "__main__":
+    script(__file__)
