@@ -74,9 +74,12 @@ class Examination:
     @cached_property
     def from_prior(self) -> Array | None:
         companion, rng = self.problem.companion, self.problem.rng("prior replicates")
-        if isinstance(companion, CouplesRows):  # its `given` has seen the data, whatever the parameters
-            return None
-        return companion.given(companion.draw_prior(rng, TABLES), self.rows).outcome.draw(rng)
+        theta = companion.draw_prior(rng, TABLES)
+        if not isinstance(companion, CouplesRows):
+            return companion.given(theta, self.rows).outcome.draw(rng)
+        # Its `given` has seen the data, whatever the parameters, so it must simulate tables by other means.
+        simulate = getattr(companion, "draw_outcome", None)
+        return simulate and simulate(theta, rng)[:, self.chosen]
 
     def directions(self, column: int) -> dict[str, Array]:
         rows = self.rows

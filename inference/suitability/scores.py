@@ -29,7 +29,11 @@ def held_out_scores(problem: Problem, theta: Draws | None, chosen: Array, rng: G
     """Of the `chosen` rows."""
     companion, data = problem.companion, problem.data
     counts = problem.model.columns.target == "count"
-    if isinstance(companion, LeavesOneOut) and len(data) <= CLOSED_FORM_ROWS and problem.reference.grade != "none":
+    if (
+        isinstance(companion, LeavesOneOut)
+        and len(data) <= CLOSED_FORM_ROWS
+        and problem.reference.grade != "none"
+    ):
         outcomes = companion.leave_one_out()
         if is_law(outcomes) or isinstance(outcomes, Categorical):
             shares = _share_below(outcomes, data.outcome, counts, rng)
