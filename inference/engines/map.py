@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.analytic.core.laws import LOG_2PI
 from bayeszoo.inference import gaussians
 from bayeszoo.inference.engine import Engine, Request
 from bayeszoo.inference.estimate import Estimate, as_chains
+from bayeszoo.inference.kinks import kinks_of
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.starts import failure, peaks
 
@@ -26,6 +28,11 @@ def fit_laplace(problem: Problem, request: Request) -> Estimate:
     """In unconstrained coordinates, Jacobian included, so that every draw is in the support."""
     found = peaks(problem, max_steps=request.max_iterations)
     best = found[0]
+    if best.converged and (kinks := kinks_of(problem.density)) and (count := kinks.under(best.x).sum()):
+        raise NoAnswerError(
+            f"The mode is on the kink of a Laplace prior in {count} of its {len(best.x)} coordinates, "
+            "where the density has no curvature to match."
+        )
     draws, figures = gaussians.sample(problem, best.x, best.basis, request.rng, request.total_draws)
     log_evidence = best.value + len(best.x) * LOG_2PI / 2 + np.linalg.slogdet(best.basis)[1]  # (4.135)
     one_mode = ("It covers one mode, and so does its evidence.",) if problem.model.start else ()

@@ -1,0 +1,166 @@
+"""The posterior of regression weights under a Laplace prior, whose mode is the lasso (PRML 3.1.4)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core.companion import Choice, Prediction, Sweep
+from bayeszoo.analytic.core.known_noise import likeliest_beta
+from bayeszoo.analytic.core.laws import LOG_2PI, Normal
+from bayeszoo.analytic.core.linear import Gaussian, triangle, update
+from bayeszoo.analytic.core.quadrature import integrate
+from bayeszoo.analytic.core.reference import Draws, Reference
+from bayeszoo.analytic.core.scales import in_force, magnitude, spread, standardising
+from bayeszoo.data.bases import check_size
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design import Design, linear, per_element
+
+MAX_WEIGHTS = 500
+MAX_SWEEPS = 2000
+
+
+def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+    chosen, name, t = standardising(data, given, raw=False), data.y_names[0], data.target
+    intercept = in_force(chosen, given)["intercept"]
+    check_size(len(data), len(data.x_names) + intercept, MAX_WEIGHTS)
+    size = float(spread(t) if intercept else magnitude(t))
+    if "rate" in given:  # centring changes no slope, so it stays
+        chosen["scale"] = Choice(1.0, "raw inputs, since rate was given")
+    chosen["rate"] = Choice(1 / size, f"a typical term is the size of {name}")
+    if intercept:
+        chosen["offset"] = Choice(float(t.mean()), f"the mean of {name}")
+        chosen["offset_sd"] = Choice(10 * size, f"ten times the sd of {name}")
+    model = Lasso(data, **{"beta": np.nan, "offset": None, "offset_sd": None} | in_force(chosen, given))
+    features, prior = model.design.features(data.x), model.gaussian_prior(model.rates**2 / 2)
+    if "beta" not in given:
+        value, origin = likeliest_beta(features, t, *prior)
+        chosen["beta"] = Choice(value, f"{origin}, under a Gaussian prior of the same variance")
+    return chosen
+
+
+@dataclass(frozen=True)
+class Lasso:
+    data: Dataset
+    rate: Any
+    beta: float
+    intercept: bool
+    offset: Any
+    offset_sd: Any
+    center: Any
+    scale: Any
+
+    @cached_property
+    def design(self) -> Design:
+        return linear(self.data, self.intercept, self.center, self.scale)
+
+    @cached_property
+    def rates(self) -> Array:
+        return per_element("rate", self.rate, self.data.x_names)
+
+    @cached_property
+    def factor(self) -> Array:
+        return triangle(self.design.features(self.data.x), self.data.target)
+
+    def gaussian_prior(self, precisions: Array) -> tuple[Array, Array]:
+        """The means and precisions of all the weights, were the slopes Gaussian with these precisions."""
+        if not self.intercept:
+            return np.zeros(len(precisions)), precisions
+        return np.append(self.offset, 0 * precisions), np.append(self.offset_sd**-2, precisions)
+
+    def _gaussian(self, precisions: Array) -> Gaussian:
+        return update(self.factor, *self.gaussian_prior(precisions), self.beta)[0]
+
+    def _named(self, weights: Array) -> Draws:
+        level = {"level": weights[:, 0]} if self.intercept else {}
+        return level | {"slopes": weights[:, int(self.intercept) :], "w": self.design.named(weights)["w"]}
+
+    def _weights(self, theta: Draws) -> Array:
+        if "slopes" not in theta:
+            return self.design.complete(theta)[self.design.variable]
+        return np.column_stack([theta["level"], theta["slopes"]]) if self.intercept else theta["slopes"]
+
+    def _log_prior(self, weights: Array) -> Array:
+        slopes = (
+            np.log(self.rates / 2).sum() - np.abs(weights[:, int(self.intercept) :]) @ self.rates
+        )  # (3.56)
+        return slopes + (Normal(self.offset, self.offset_sd).logpdf(weights[:, 0]) if self.intercept else 0)
+
+    def _log_joint(self, weights: Array) -> Array:
+        error = np.sum((weights @ self.factor[:, :-1].T - self.factor[:, -1]) ** 2, axis=1)
+        return (
+            self._log_prior(weights)
+            + (len(self.data) * (np.log(self.beta) - LOG_2PI) - self.beta * error) / 2
+        )
+
+    def mode(self) -> Array | None:
+        """By coordinate descent with soft thresholds. None if that does not come to rest."""
+        m0, alpha = self.gaussian_prior(0 * self.rates)
+        columns, rates = self.factor[:, :-1], np.append(np.zeros(int(self.intercept)), self.rates)
+        gram = self.beta * columns.T @ columns + np.diag(alpha)
+        pull, shift = self.beta * (self.factor[:, -1] - columns @ m0) @ columns, np.zeros(len(m0))
+        for _ in range(MAX_SWEEPS):
+            slope = pull - gram @ shift
+            for j in np.flatnonzero((shift != 0) | (np.abs(slope) > rates)):
+                own = pull[j] - gram[j] @ shift + gram[j, j] * shift[j]
+                shift[j] = np.sign(own) * max(abs(own) - rates[j], 0) / gram[j, j]
+            shift = _along_face(gram, pull, rates, shift)
+            slope = pull - gram @ shift
+            excess = np.where(shift != 0, np.abs(slope - rates * np.sign(shift)), np.abs(slope) - rates)
+            if np.all(
+                excess <= 1e-9 * rates + 1e-13 * (np.abs(gram) @ np.abs(shift) + np.sqrt(np.diag(gram)))
+            ):
+                return m0 + shift + 0.0
+        return None
+
+    def reference(self, rng: Generator) -> Reference:
+        nodes, mode = integrate(self._log_joint, [self._gaussian(self.rates**2 / 2)], rng), self.mode()
+        return nodes.reference(
+            {"w": nodes.quantity(self._named(nodes.points)["w"], {"weight": self.design.names})},
+            mode=None if mode is None else self._named(mode[None]),
+            draw=lambda rng, size: self._named(nodes.draw(rng, size)),
+            canonical=lambda draws: self._named(self._weights(draws)) | draws,
+        )
+
+    def log_prior(self, theta: Draws) -> Array:
+        return self._log_prior(self._weights(theta))
+
+    def draw_prior(self, rng: Generator, size: int) -> Draws:
+        level = [rng.normal(self.offset, self.offset_sd, size)] if self.intercept else []
+        return self._named(np.column_stack([*level, rng.laplace(0, 1 / self.rates, (size, len(self.rates)))]))
+
+    def given(self, theta: Draws, rows: Dataset) -> Prediction:
+        f = self._weights(theta) @ self.design.features(rows.x).T
+        return Prediction(Normal(f, self.beta**-0.5), Normal(f, 0.0))
+
+    def gibbs(self) -> Sweep[Array]:
+        """A Laplace variable is a Gaussian with an exponential variance, whose inverse given w is Wald's."""
+
+        def step(weights: Array, rng: Generator) -> Array:
+            sizes = np.maximum(self.rates * np.abs(weights[0, int(self.intercept) :]), 1e-8)
+            return self._gaussian(self.rates**2 * rng.wald(1 / sizes, 1)).draw(rng, 1)
+
+        return Sweep(
+            start=lambda rng: self._weights(self.draw_prior(rng, 1)),
+            step=step,
+            values=lambda weights: {name: values[0] for name, values in self._named(weights).items()},
+        )
+
+
+def _along_face(gram: Array, pull: Array, rates: Array, x: Array) -> Array:
+    """Towards the best point with the same signs, stopping at zeros. Sweeps alone crawl when columns are alike."""
+    while (on := np.flatnonzero(x)).size:
+        face, signs = gram[np.ix_(on, on)], np.sign(x[on]) * (rates[on] > 0)
+        step = np.linalg.solve(
+            face + 1e-12 * np.diag(np.diag(face)), pull[on] - rates[on] * signs - face @ x[on]
+        )
+        with np.errstate(divide="ignore"):
+            room = np.where(step * signs < 0, -x[on] / step, np.inf)
+        x[on] += min(room.min(), 1) * step
+        if room.min() > 1:
+            break
+        x[on[np.argmin(room)]] = 0
+    return x

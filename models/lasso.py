@@ -1,0 +1,66 @@
+"""The Bayesian lasso.
+
+    slopes_j ~ Laplace(0, 1/rate)
+    level ~ N(offset, offset_sd²)
+    t_n ~ N(level + slopesᵀ(x_n - center)/scale, 1/beta)
+
+The mode minimises (3.29) with q = 1 and λ = 2 rate/beta, and has true zeros. The posterior mean has none. If rate
+is given, scale is 1. The weights w are the same line, for the raw columns.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from bayeszoo.analytic.lasso import Lasso, defaults
+from bayeszoo.data.design import linear, per_element
+from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, script
+from bayeszoo.models.core.settings import flag, positive, positives, real, reals
+
+
+def build(
+    data: Dataset,
+    rate: Any,
+    beta: float,
+    intercept: bool,
+    offset: Any,
+    offset_sd: Any,
+    center: Any,
+    scale: Any,
+) -> pm.Model:
+    design = linear(data, intercept, center, scale)
+    with pm.Model(coords={"weight": design.names, "input": data.x_names}) as model:
+        Phi, to_raw = inputs(Phi=design.features(data.x), to_raw=design.raw_map)
+        rate, beta = inputs(rate=per_element("rate", rate, data.x_names), beta=beta)
+        weights = pm.Laplace("slopes", mu=0, b=1 / rate, dims="input")
+        if intercept:
+            level = pm.Normal("level", *inputs(offset=offset, offset_sd=offset_sd))
+            weights = pt.concatenate([level[None], weights])
+        pm.Normal("t", mu=Phi @ weights, tau=beta, observed=pm.Data("t_data", data.y))
+        pm.Deterministic("w", to_raw @ weights, dims="weight")
+    return model
+
+
+MODEL = Model(
+    name="lasso",
+    section="3.1.4",
+    doc=__doc__,
+    columns=Columns(target="real", inputs="some"),
+    settings=(
+        Setting("rate", "of each slope's Laplace prior: the larger, the sparser", positives, prior=True),
+        Setting("beta", "known precision of the noise", positive),
+        Setting("intercept", "whether there is a constant term", flag),
+        Setting("offset", "prior mean of the function at the center", real, prior=True),
+        Setting("offset_sd", "prior sd of the function at the center", positive, prior=True),
+        Setting("center", "subtracted from each input", reals),
+        Setting("scale", "divides each input", positives),
+    ),
+    example=Example("stackloss", y="stack_loss", settings={"rate": 8, "beta": 0.1}),
+    build=build,
+    companion=Lasso,
+    grade="numerical",
+    defaults=defaults,
+)
+
+if __name__ == "__main__":
+    script(__file__)
