@@ -138,8 +138,8 @@ def around(vectors: Any, intercept: bool, kernel: Callable[[Array, Array], Array
     """A kernel centred on each of the vectors, (7.78). Each side brings its own evaluation of it."""
 
     def features(x: Array) -> Array:
-        values = kernel(x, np.asarray(vectors, dtype=float)) if len(vectors) else np.empty((len(x), 0))
-        return np.column_stack([np.ones(len(x)), values]) if intercept else values
+        values = kernel(np.asarray(vectors, dtype=float), x) if len(vectors) else np.empty((0, len(x)))
+        return (np.vstack([np.ones(len(x)), values]) if intercept else values).T
 
     return Design(("Intercept",) * intercept + tuple(str(at + 1) for at in range(len(vectors))), features)
 

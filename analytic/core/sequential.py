@@ -6,7 +6,7 @@ Each candidate basis function has a precision alpha, which is infinite while it 
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy.linalg import lapack
 
 from bayeszoo.data.dataset import Array
 
@@ -27,6 +27,16 @@ class Move(NamedTuple):
         return moved
 
 
+def inverse_root(gram: Array, alpha: Array) -> Array:
+    """L⁻¹, where LLᵀ is the posterior precision (7.83). Straight from LAPACK, since it is small and needed often."""
+    if not len(alpha):
+        return gram
+    lower, failed = lapack.dpotrf(gram + np.diag(alpha), lower=True)
+    if failed:
+        raise np.linalg.LinAlgError("the posterior precision is singular to rounding")
+    return lapack.dtrtri(lower, lower=True)[0]
+
+
 def factors(squares: Array, cross: Array, projections: Array, alpha: Array) -> tuple[Array, Array]:
     """The sparsity s and quality q of every candidate, (7.98-99).
 
@@ -36,8 +46,7 @@ def factors(squares: Array, cross: Array, projections: Array, alpha: Array) -> t
     kept = np.isfinite(alpha)
     if not kept.any():
         return squares, projections
-    lower = np.linalg.cholesky(cross[:, kept] + np.diag(alpha[kept]))
-    inverse = linalg.solve_triangular(lower, np.eye(len(lower)), lower=True, check_finite=False)
+    inverse = inverse_root(cross[:, kept], alpha[kept])
     explained, fitted = inverse @ cross, inverse @ projections[kept]
     s = squares - np.einsum("ij,ij->j", explained, explained)  # (7.106)
     q = projections - fitted @ explained  # (7.107)

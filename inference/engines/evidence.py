@@ -1,16 +1,27 @@
 """The evidence procedure: hyperparameters by type-II maximum likelihood (PRML 3.5)."""
 
-from typing import cast
+from dataclasses import replace
+from typing import Any, cast
 
-from bayeszoo.analytic.core.companion import HasEvidence
+from bayeszoo.analytic.core.companion import Answer, HasEvidence
 from bayeszoo.inference.engine import Engine, Request, needs
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.iterate import OPTIONS, iterate
 from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.tuned import evidence_opinion
 
 
 def fit(problem: Problem, request: Request) -> Estimate:
-    return iterate(problem, cast(HasEvidence, problem.companion).evidence(), request)
+    iteration, answers = cast(HasEvidence, problem.companion).evidence(), list[Answer]()
+
+    def finish(*arguments: Any) -> Answer:
+        answers.append(iteration.finish(*arguments))
+        return answers[-1]
+
+    estimate = iterate(problem, replace(iteration, finish=finish), request)
+    if estimate.unconverged or not answers[-1].settings:
+        return estimate
+    return replace(estimate, figures={**estimate.figures, **evidence_opinion(problem, answers[-1].settings)})
 
 
 ENGINES = [

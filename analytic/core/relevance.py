@@ -1,0 +1,167 @@
+"""A precision for each weight, and the noise's, by maximum evidence (PRML 7.2.1-2 and 9.3.4)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from bayeszoo.analytic.core.laws import LOG_2PI
+from bayeszoo.analytic.core.sequential import Move, best_move, inverse_root
+from bayeszoo.data.dataset import Array
+
+QUIETEST = 1e-6  # the least noise sd, as a share of the targets' size: below it rounding picks the functions
+# Nats a move. Newton steps wait for this, since sooner they prune rashly and end on lower peaks.
+CRAWLING = 1e-2
+AT_REST = 1e-10
+EXCHANGES = 4  # how many of the weakest functions are tried for an exchange
+
+
+class Fitted(NamedTuple):
+    """The precisions, and the posterior (7.82-83) of the weights that they keep."""
+
+    alpha: Array  # infinite for a candidate that is out
+    beta: float
+    kept: Array  # the places of the others
+    mean: Array
+    covariance: Array
+    squared_error: float
+    log_evidence: float
+
+    @property
+    def gamma(self) -> Array:
+        """How well the data determine each kept weight, (7.89)."""
+        return 1 - self.alpha[self.kept] * np.diag(self.covariance)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    functions: Array  # Φᵀ, so that each candidate is contiguous. Its columns may be a `triangle` of the rows.
+    targets: Array  # less the prior mean
+    rows: int
+    size: float  # of the targets
+    held: Array  # the precisions of the first few candidates, which always stay
+    beta: float | None  # None if it is to be estimated
+    _explored: set[tuple[int, ...]] = field(default_factory=set)  # peaks whose exchanges have been tried
+
+    @cached_property
+    def free(self) -> Array:
+        return np.arange(len(self.functions)) >= len(self.held)
+
+    @cached_property
+    def squares(self) -> Array:
+        return np.einsum("kn,kn->k", self.functions, self.functions)
+
+    @cached_property
+    def projections(self) -> Array:
+        return self.functions @ self.targets
+
+    @cached_property
+    def _gathered(self) -> Callable[[tuple[int, ...]], tuple[Array, Array]]:
+        """Some candidates, and their rows of ΦᵀΦ: the one costly product, made once for each that enters."""
+        functions = self.functions
+        row = cache(lambda index: functions @ functions[index])
+
+        def gather(kept: tuple[int, ...]) -> tuple[Array, Array]:
+            return functions[list(kept)], np.array([row(index) for index in kept]).reshape(-1, len(functions))
+
+        return lru_cache(3)(gather)
+
+    @property
+    def highest_beta(self) -> float:
+        return (QUIETEST * self.size) ** -2
+
+    def at(self, alpha: Array, beta: float) -> Fitted:
+        kept = np.flatnonzero(alpha < np.inf)
+        (own, cross), precisions = self._gathered(tuple(kept.tolist())), alpha[kept]
+        try:
+            inverse = inverse_root(beta * cross[:, kept], precisions)
+        except np.linalg.LinAlgError:
+            return Fitted(alpha, beta, kept, np.empty(0), np.empty(0), np.inf, -np.inf)
+        mean = beta * (inverse @ self.projections[kept]) @ inverse
+        error = float(np.sum((self.targets - mean @ own) ** 2))
+        volume = -np.log(inverse.diagonal() ** 2 * precisions).sum()
+        height = (self.rows * (np.log(beta) - LOG_2PI) - beta * error - precisions @ mean**2 - volume) / 2
+        return Fitted(alpha, beta, kept, mean, inverse.T @ inverse, error, float(height))  # (7.85)
+
+    def start(self, full: bool = False) -> Fitted:
+        """With no free candidate in, or with all of them, each as large as the targets."""
+        sizes = np.where(self.squares > 0, self.squares / self.rows / self.size**2, np.inf)
+        alpha = np.where(full, sizes, np.inf)
+        return self.at(np.append(self.held, alpha[self.free]), self.beta or 10 / self.size**2)
+
+    def sequential_step(self, fit: Fitted) -> Fitted:
+        """One move. At a peak, where none gains, an exchange of functions if that leads higher."""
+        moved, kept = self._moved(fit), tuple(fit.kept.tolist())
+        if moved.log_evidence - fit.log_evidence >= AT_REST or kept in self._explored:
+            return moved
+        self._explored.add(kept)
+        weakest = fit.kept[np.argsort(fit.mean**2 / fit.covariance.diagonal())]
+        for index in weakest[self.free[weakest]][:EXCHANGES]:
+            other = self._without(fit, index)
+            for _ in range(50):
+                before, other = other, self._moved(other, barred=index)
+                if other.log_evidence - before.log_evidence < 1e-4:
+                    break
+            if other.log_evidence > moved.log_evidence + 1e-3:
+                return other
+        return moved
+
+    def _without(self, fit: Fitted, index: int) -> Fitted:
+        return self.at(Move(index, np.inf, np.nan).made(fit.alpha), fit.beta)
+
+    def _moved(self, fit: Fitted, barred: int = -1) -> Fitted:
+        """The best change to one precision, or a Newton step on all that are kept if that gains more; then beta."""
+        cross, free = (
+            self._gathered(tuple(fit.kept.tolist()))[1],
+            self.free & (np.arange(len(self.free)) != barred),
+        )
+        squares, cross, projections = (fit.beta * each for each in (self.squares, cross, self.projections))
+        for _ in range(20):
+            move = best_move(squares, cross, projections, fit.alpha, free)
+            moved = self.at(move.made(fit.alpha), fit.beta)
+            if move.gain < 1e-6 or moved.log_evidence > fit.log_evidence:
+                break
+            free[move.candidate] = False  # its promise was rounding error
+        options = [fit, moved]
+        if move.gain < CRAWLING and np.isfinite(fit.alpha[move.candidate] + move.alpha):
+            options.append(self.at(self._newton(fit), fit.beta))
+        fit = _highest(*options)
+        if self.beta is not None:
+            return fit
+        return _highest(fit, self.at(fit.alpha, self._beta(self.rows - fit.gamma.sum(), fit.squared_error)))
+
+    def _newton(self, fit: Fitted) -> Array:
+        """In the prior variances, as far as the first to vanish.
+
+        Single moves take thousands of steps to pass a weight from one function to a like one.
+        """
+        free, alpha = self.free[fit.kept], fit.alpha.copy()
+        root = np.sqrt(alpha[fit.kept[free]])
+        quality = root * fit.mean[free]
+        sparsity = np.eye(len(root)) - np.outer(root, root) * fit.covariance[free][:, free]
+        curvatures, axes = np.linalg.eigh(sparsity * (2 * np.outer(quality, quality) - sparsity))
+        step = axes @ ((quality**2 - sparsity.diagonal()) @ axes / np.maximum(np.abs(curvatures), 1e-12))
+        with np.errstate(divide="ignore"):
+            alpha[fit.kept[free]] /= 1 + step / max(-step.min(initial=0), 1)
+        return alpha
+
+    def em_step(self, fit: Fitted) -> Fitted:
+        """(9.67-68). EM takes for ever to send a precision to infinity, so one on its way there is sent at once."""
+        alpha, free = fit.alpha.copy(), self.free[fit.kept]
+        alpha[fit.kept[free]] = 1 / (fit.mean**2 + np.diag(fit.covariance))[free]
+        beta = self.beta or self._beta(self.rows, fit.squared_error + fit.gamma.sum() / fit.beta)
+        fit = _highest(fit, self.at(alpha, beta))
+        irrelevant = fit.mean**2 <= fit.gamma * np.diag(fit.covariance)  # q² ≤ s
+        for index in fit.kept[self.free[fit.kept] & irrelevant & (fit.gamma < 0.01)][:1]:
+            return self._without(fit, index)
+        return fit
+
+    def _beta(self, rows: float, squares: float) -> float:
+        """(7.88)."""
+        return float(rows / squares) if 0 < rows < squares * self.highest_beta else self.highest_beta
+
+
+def _highest(*fits: Fitted) -> Fitted:
+    return max(fits, key=lambda fit: fit.log_evidence)

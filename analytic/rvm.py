@@ -1,0 +1,239 @@
+"""The Gaussian posterior of a relevance vector machine's weights, given their precisions (PRML 7.2.1)."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core import kernels
+from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
+from bayeszoo.analytic.core.known_noise import KnownNoise, likeliest_beta
+from bayeszoo.analytic.core.laws import Normal
+from bayeszoo.analytic.core.linear import triangle
+from bayeszoo.analytic.core.reference import Draws, Reference
+from bayeszoo.analytic.core.relevance import AT_REST, Candidates, Fitted
+from bayeszoo.analytic.core.relevance_defaults import candidate_vectors, kernel_scales
+from bayeszoo.analytic.core.scales import in_force, magnitude, spread, standardising
+from bayeszoo.data.bases import around, check_size, pruned
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design import Design, linear
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.kernel_text import completed
+
+MAX_KEPT, MAX_STEPS = 300, 5000
+
+
+def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+    chosen, name, t = standardising(data, given, raw=False), data.y_names[0], data.target
+    if given["kernel"] == "none":
+        check_size(len(data), len(data.x_names))
+        if "alpha" in given:  # centring changes no slope, so it stays
+            chosen["scale"] = Choice(1.0, "raw inputs, since alpha was given")
+    else:
+        vectors = Choice(
+            given["vectors"] if "vectors" in given else candidate_vectors(data.x).tolist(), "the rows"
+        )
+        if any(len(vector) != len(data.x_names) for vector in vectors.value):
+            raise InputError(f"Each of the vectors needs a value for each of {', '.join(data.x_names)}.")
+        if "alpha" in given or "vectors" in given:
+            check_size(len(data), len(vectors.value))
+        chosen = {"intercept": chosen["intercept"], "vectors": vectors} | kernel_scales(data, given)
+        chosen["learn_vectors"] = Choice(
+            not given.keys() & {"vectors", "alpha"}, "unless they or alpha are given"
+        )
+    chosen["learn_beta"] = Choice("beta" not in given, "unless it is given")
+    if in_force(chosen, given)["intercept"]:
+        chosen["offset"] = Choice(float(t.mean()), f"the mean of {name}")
+        chosen["offset_sd"] = Choice(10 * float(spread(t)), f"ten times the sd of {name}")
+    model = RVM(data, **in_force(chosen, given))
+    if "alpha" not in given:
+        return chosen | _by_evidence(replace(model, learn_beta="beta" not in given), "vectors" in given)
+    weights = model.weights
+    if "beta" not in given:
+        chosen["beta"] = likeliest_beta(weights.design.features(data.x), t, weights.m0, weights.alpha)
+    return chosen
+
+
+def _by_evidence(model: "RVM", keep_vectors: bool) -> dict[str, Choice]:
+    pool, origin = model.candidates(model.design), "maximum evidence"
+    fit, quiet = pool.start(), 0
+    for _ in range(MAX_STEPS):
+        before, fit = fit, pool.sequential_step(fit)
+        if len(fit.kept) > MAX_KEPT:
+            raise InputError(
+                f"Over {MAX_KEPT} weights are relevant. Use a longer lengthscale, or a dense model."
+            )
+        if (quiet := quiet + 1 if fit.log_evidence - before.log_evidence < AT_REST else 0) == 3:
+            break
+    else:
+        origin = f"a search for maximum evidence that had not converged after {MAX_STEPS:,} steps"
+    alpha, floor = _listed(fit.alpha[pool.free]), "the end of the search, where the evidence was still rising"
+    chosen = {
+        "alpha": Choice(alpha, origin),
+        "beta": Choice(fit.beta, floor if fit.beta == pool.highest_beta else origin),
+    }
+    if model.kernel != "none" and not keep_vectors:
+        kept = [at for at, precision in enumerate(alpha) if precision is not None]
+        chosen["alpha"] = Choice([alpha[at] for at in kept], origin)
+        chosen["vectors"] = Choice([model.vectors[at] for at in kept], f"{origin}, among {len(alpha):,} rows")
+    if not len(fit.kept):
+        raise InputError(
+            f"Nothing is relevant to {model.data.y_names[0]!r}, and there is no intercept to fit."
+        )
+    return chosen
+
+
+def _listed(alpha: Array) -> list[float | None]:
+    return [value if value < np.inf else None for value in alpha.tolist()]
+
+
+@dataclass(frozen=True)
+class RVM:
+    data: Dataset
+    kernel: str
+    intercept: bool
+    learn_beta: bool
+    learn_vectors: bool | None = None
+    lengthscale: Any = None
+    scales: Any = None
+    vectors: Any = None
+    alpha: Any = None
+    beta: float = np.nan
+    offset: Any = None
+    offset_sd: Any = None
+    center: Any = None
+    scale: Any = None
+
+    @cached_property
+    def design(self) -> Design:
+        """Before pruning."""
+        if self.kernel == "none":
+            return linear(self.data, self.intercept, self.center, self.scale)
+        kernel = completed(self.kernel, None, self.lengthscale, self.scales)
+        return around(self.vectors, self.intercept, partial(kernels.matrix, kernel))
+
+    @property
+    def _level(self) -> tuple[Array, Array]:
+        """The intercept's prior mean and precision, or two empty arrays."""
+        return tuple(np.array([[self.offset], [self.offset_sd**-2]]) if self.intercept else np.empty((2, 0)))
+
+    @cached_property
+    def weights(self) -> KnownNoise:
+        (design, alpha), (offset, held) = pruned(self.design, self.alpha, self.intercept), self._level
+        if not len(alpha) + len(held):
+            raise InputError("Setting alpha prunes every weight, and there is no intercept to fit.")
+        return KnownNoise(self.data, design, np.append(offset, 0 * alpha), np.append(held, alpha), self.beta)
+
+    def candidates(self, design: Design) -> Candidates:
+        (offset, held), t = self._level, self.data.target
+        features, targets = design.features(self.data.x), t - offset.sum()
+        if not max(features.max(), -features.min()) < 1e100:
+            raise InputError("The kernel overflows on these inputs. Give it a larger lengthscale.")
+        if len(t) > 20 * features.shape[1]:
+            factor = triangle(features, targets)
+            features, targets = factor[:, :-1], factor[:, -1]
+        size, beta = (
+            float(spread(t) if self.intercept else magnitude(t)),
+            None if self.learn_beta else self.beta,
+        )
+        return Candidates(np.ascontiguousarray(features.T), targets, len(t), size, held, beta)
+
+    def reference(self, rng: Generator) -> Reference:
+        design, count = self.weights.design, len(self.weights.alpha) - self.intercept
+
+        def canonical(draws: Draws) -> Draws:
+            if design.variable in draws:
+                return design.complete(draws)
+            kept = np.flatnonzero(design.raw_map.any(axis=1))
+            return draws | {design.variable: np.linalg.solve(design.raw_map[kept], draws["w"][:, kept].T).T}
+
+        found = self.weights.reference("the Gaussian posterior (7.82-83), given the precisions")
+        note = f"It keeps {count} {'inputs' if self.kernel == 'none' else 'vectors'}, and takes that choice as known."
+        return replace(found, canonical=canonical, notes=(note,))
+
+    def log_prior(self, theta: Draws) -> Array:
+        return self.weights.prior.logpdf(theta[self.weights.design.variable])  # (7.80)
+
+    def draw_prior(self, rng: Generator, size: int) -> Draws:
+        return self.weights.design.named(self.weights.prior.draw(rng, size))
+
+    def given(self, theta: Draws, rows: Dataset) -> Prediction:
+        return self.weights.given(theta[self.weights.design.variable], rows)
+
+    def predictive(self, rows: Dataset) -> Prediction:
+        return self.weights.predictive(rows)  # (7.90-91)
+
+    def leave_one_out(self) -> Normal:
+        return self.weights.leave_one_out()
+
+    def evidence(self) -> Iteration[Fitted]:
+        """The fast sequential algorithm, from an empty model."""
+        search = (
+            replace(self, vectors=candidate_vectors(self.data.x).tolist()) if self.learn_vectors else self
+        )
+        pool = search.candidates(search.design)
+
+        def in_place(alpha: Array) -> Array:
+            if not self.learn_vectors:
+                return alpha
+            found = {tuple(vector): value for vector, value in zip(search.vectors, alpha, strict=True)}
+            own = np.array([found.pop(tuple(vector), np.inf) for vector in self.vectors])
+            if np.isfinite(list(found.values())).any():
+                raise NoAnswerError(
+                    "It picks other vectors than those in force, so their weights do not compare."
+                )
+            return own
+
+        return self._iteration(pool, pool.start(), pool.sequential_step, in_place, tunes=True)
+
+    def em(self) -> Iteration[Fitted]:
+        """Among the weights that are kept, from equal precisions."""
+        pool = self.candidates(self.weights.design)
+
+        def in_place(alpha: Array) -> Array:
+            every = np.full(len(self.design.names), np.inf)
+            every[self.weights.design.raw_map.any(axis=1)] = np.append(pool.held, alpha)
+            return every[len(pool.held) :]
+
+        return self._iteration(pool, pool.start(full=True), pool.em_step, in_place, tunes=False)
+
+    def _iteration(
+        self,
+        pool: Candidates,
+        start: Fitted,
+        update: Callable[[Fitted], Fitted],
+        in_place: Callable[[Array], Array],
+        tunes: bool,
+    ) -> Iteration[Fitted]:
+        """`tunes` marks the algorithm that also chose the settings, which the reference therefore cannot judge."""
+
+        def step(fit: Fitted) -> tuple[Fitted, float]:
+            fit = update(fit)
+            return fit, fit.log_evidence
+
+        def finish(fit: Fitted, rng: Generator, size: int) -> Answer:
+            if self.learn_beta and fit.beta == pool.highest_beta:
+                raise NoAnswerError(
+                    "The fit is all but perfect: the evidence still rises as beta goes to infinity."
+                )
+            if not len(fit.kept):
+                raise NoAnswerError("The evidence is greatest as every alpha goes to infinity.")
+            found = {"alpha": _listed(in_place(fit.alpha[pool.free]))} | (
+                {"beta": fit.beta} if self.learn_beta else {}
+            )
+            weights = replace(self, **found).weights
+            figures = dict.fromkeys(("log_evidence", "log_likelihood"), fit.log_evidence)
+            figures |= {
+                "beta": fit.beta,
+                "gamma": float(fit.gamma.sum()),
+                "relevant": len(fit.kept) - len(pool.held),
+            }
+            draws = {"w": weights.design.named(weights.posterior.draw(rng, size))["w"]}
+            return Answer(
+                "approximation", draws, {"w": weights.raw}, figures=figures, settings=found if tunes else {}
+            )
+
+        return Iteration(lambda rng: start, step, finish, "log evidence")

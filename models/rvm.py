@@ -1,0 +1,81 @@
+"""The relevance vector machine.
+
+    w_0 ~ N(offset, offset_sd²)
+    w_i ~ N(0, 1/alpha_i)
+    t_n ~ N(w_0 + Σ w_i k(x_n, vector_i), 1/beta)
+
+Unless they are given, the precisions are those of maximum evidence. Most are then infinite, and only the relevance
+vectors remain. With kernel=none the functions are the inputs themselves: automatic relevance determination.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from bayeszoo.analytic.rvm import RVM, defaults
+from bayeszoo.data.bases import around, pruned
+from bayeszoo.data.design import Design, linear
+from bayeszoo.data.kernel_text import completed
+from bayeszoo.models.core import (
+    Columns,
+    Dataset,
+    Example,
+    Model,
+    Setting,
+    inputs,
+    kernels,
+    pm,
+    pt,
+    raw_weights,
+    script,
+)
+from bayeszoo.models.core.relevance import RELEVANCE_SETTINGS
+from bayeszoo.models.core.settings import flag, positive, positives, real, reals
+
+
+def functions(data: Dataset, intercept: bool, kernel: str, **shape: Any) -> Design:
+    if kernel == "none":
+        return linear(data, intercept, shape["center"], shape["scale"])
+    k = completed(kernel, None, shape["lengthscale"], shape["scales"])
+    return around(shape["vectors"], intercept, partial(kernels.matrix, k))
+
+
+def build(
+    data: Dataset, alpha: Any, beta: float, intercept: bool, offset: Any, offset_sd: Any, **shape: Any
+) -> pm.Model:
+    design, alpha = pruned(functions(data, intercept, **shape), alpha, intercept)
+    m0, alpha_0 = [offset] * intercept + [0] * len(alpha), [offset_sd**-2] if intercept else []
+    with pm.Model(coords={"weight": design.names, "kept": range(len(m0))}) as model:
+        Phi, m0, alpha_0 = inputs(Phi=design.features(data.x), m0=m0, alpha_0=alpha_0)
+        alpha, beta = inputs(alpha=alpha, beta=beta)
+        w = pm.Normal(design.variable, mu=m0, tau=pt.concatenate([alpha_0, alpha]), dims="kept")
+        pm.Normal("t", mu=Phi @ w, tau=beta, observed=pm.Data("t_data", data.y))
+        raw_weights(w, design)
+    return model
+
+
+MODEL = Model(
+    name="rvm",
+    section="7.2",
+    doc=__doc__,
+    columns=Columns(target="real", inputs="some"),
+    settings=(
+        *RELEVANCE_SETTINGS,
+        Setting("beta", "known precision of the noise", positive),
+        Setting("intercept", "whether there is a constant term, which is never pruned", flag),
+        Setting("offset", "prior mean of the constant term", real, prior=True),
+        Setting("offset_sd", "prior sd of the constant term", positive, prior=True),
+        Setting("center", "subtracted from each input, with no kernel", reals),
+        Setting("scale", "divides each input, with no kernel", positives),
+        Setting("learn_vectors", "whether the evidence method picks vectors among all the rows", flag),
+        Setting("learn_beta", "whether the evidence method and EM estimate beta", flag),
+    ),
+    example=Example("sinusoid", y="t", x="x"),
+    build=build,
+    companion=RVM,
+    defaults=defaults,
+)
+
+if __name__ == "__main__":
+    script(__file__)
