@@ -2,7 +2,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup -q
 
-.PHONY: demo test test-full lint install
+.PHONY: demo test test-full lint bench install
 
 demo: $(INSTALLED)
 	$(BIN)/bayeszoo zoo beta-bernoulli curve-fitting linear-regression gp-regression gaussian-mixture --out runs/demo
@@ -18,6 +18,10 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
+	$(BIN)/python benchmarks/speed.py $(CASES)
 
 install: $(INSTALLED)
 

@@ -104,20 +104,7 @@ def _replicate(problem: Problem, engine: Engine | None, request: Request, rng: G
         )
     if estimate.unconverged:
         return Replicate({}, failure=estimate.unconverged)
-    both = reference.canonical(theta), reference.canonical(_thinned(estimate, rng))
-    truth, drawn = (
-        np.column_stack(
-            [
-                reference.by_element(lambda name, _: draws[name], lead=(count,))[
-                    :, scores.varying(reference)
-                ],  # type: ignore[misc]
-                log_likelihood(
-                    simulated.companion, draws, simulated.data
-                ),  # shows a fit that ignores the data
-            ]
-        )
-        for draws, count in zip(both, (1, KEPT), strict=True)
-    )
+    truth, drawn = _tested(simulated, theta), _tested(simulated, _thinned(estimate, rng))
     if np.isnan(truth).any() or np.isnan(drawn).any():
         return Replicate({}, failure="Its draws were not finite.")
     names = [
@@ -125,6 +112,14 @@ def _replicate(problem: Problem, engine: Engine | None, request: Request, rng: G
     ]
     ranks = (drawn < truth).sum(axis=0) + rng.integers((drawn == truth).sum(axis=0) + 1)
     return Replicate(dict(zip([*names, "log likelihood"], ranks.tolist(), strict=True)), estimate.kind)
+
+
+def _tested(problem: Problem, theta: Draws) -> Array:
+    """Each quantity that varies, and the log likelihood, which shows up a fit that ignores the data."""
+    reference, draws = problem.reference, problem.reference.canonical(theta)
+    likelihood = log_likelihood(problem.companion, draws, problem.data)
+    values = reference.by_element(lambda name, _: draws[name], lead=(len(likelihood),))
+    return np.column_stack([values[:, scores.varying(reference)], likelihood])
 
 
 def _thinned(estimate: Estimate, rng: Generator) -> Draws:

@@ -28,7 +28,8 @@ _INTERPRETED = Mode(linker="py", optimizer="minimum_compile")
 
 
 class Density:
-    def __init__(self, model: pm.Model) -> None:
+    def __init__(self, model: pm.Model, row_weights: Array | None = None) -> None:
+        """With `row_weights`, the model's rows already stand in for others."""
         self.model = model
         start = model.initial_point(random_seed=0)
         blocks = [np.asarray(start[value.name], dtype=float) for value in model.value_vars]
@@ -39,7 +40,9 @@ class Density:
         self._shapes = [block.shape for block in blocks]
         self._ends = np.cumsum([0] + [block.size for block in blocks])
         self._function, self._rows = self._compile()
-        self._inputs = self._compressed()
+        if row_weights is not None:
+            self._rows[2] = np.array(row_weights, dtype=float)
+        self._inputs = self._compressed() if row_weights is None else self._rows
 
     def __call__(self, x: Array) -> tuple[float, Array]:
         return self.weighted()(x)

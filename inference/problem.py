@@ -43,8 +43,11 @@ class Problem:
     @cached_property
     def density(self) -> Density:
         from bayeszoo.inference.density import Density  # imports PyMC
+        from bayeszoo.inference.sufficient import of_every_row
 
-        return Density(self.model.build(self.data, **self.settings))
+        return of_every_row(
+            lambda rows, weights: Density(self.model.build(rows, **self.settings), weights), self.data
+        )
 
     def log_joint(self, theta: Draws) -> Array:
         """By the companion, in the parameters as the model states them."""

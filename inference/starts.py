@@ -1,9 +1,12 @@
 """Where PyMC engines start: the peaks of the PyMC model's own density, never the reference."""
 
+from functools import partial
+
 import numpy as np
 
 from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.inference.engine import capped
+from bayeszoo.inference.kinks import climb_kinked, kinks_of
 from bayeszoo.inference.peak import Peak, climb
 from bayeszoo.inference.problem import Problem
 
@@ -26,7 +29,9 @@ def peaks(problem: Problem, jacobian: bool = True, max_steps: int | None = None)
             points = [
                 density.unconstrain(start(problem.data, rng, **problem.settings))[0] for _ in range(RESTARTS)
             ]
-        found = [climb(density.weighted(jacobian=jacobian), x, max_steps or MAX_STEPS) for x in points]
+        kinks = kinks_of(density)
+        ascend = climb if kinks is None else partial(climb_kinked, kinks=kinks)
+        found = [ascend(density.weighted(jacobian=jacobian), x, max_steps or MAX_STEPS) for x in points]
         found.sort(key=lambda peak: (not peak.converged, -np.nan_to_num(peak.value, nan=-np.inf)))
         density.peaks[jacobian, max_steps] = found
     return density.peaks[jacobian, max_steps]

@@ -32,7 +32,11 @@ def _of_draws(draws: Array, weights: Array | None) -> Mapping[str, Array | float
 
 def _side_by_side(reference: Reference, of: Callable[[str], Mapping[str, Array | float]]) -> Columns:
     found = {name: of(name) for name in reference.quantities}
-    return {key: reference.by_element(lambda name, _, key=key: found[name][key]) for key in STATISTICS}  # type: ignore[misc]
+
+    def column(key: str) -> Array:
+        return reference.by_element(lambda name, _: found[name][key])
+
+    return {key: column(key) for key in STATISTICS}
 
 
 def _at(reference: Reference, point: Mapping[str, Array]) -> Array:
@@ -56,11 +60,9 @@ def of_estimate(estimate: Estimate, reference: Reference) -> Columns:
         reference, lambda name: _of_law(known[name]) if name in known else _of_draws(draws[name], weights)
     )
     if estimate.kind != "approximation":  # a sample has every moment, but estimates only those that exist
-        for key in ("mean", "sd"):
-            absent = reference.by_element(
-                lambda _, q, key=key: q.law is not None and np.isnan(getattr(q.law, key))
-            )  # type: ignore[misc]
-            columns[key] = np.where(absent, np.nan, columns[key])
+        no_mean = reference.by_element(lambda _, each: each.law is not None and np.isnan(each.law.mean))
+        no_sd = reference.by_element(lambda _, each: each.law is not None and np.isnan(each.law.sd))
+        columns["mean"][no_mean], columns["sd"][no_sd] = np.nan, np.nan
     return columns
 
 

@@ -7,7 +7,7 @@ from scipy import special
 
 from bayeszoo.inference.calibration import KEPT, Calibration
 from bayeszoo.reports import console
-from bayeszoo.reports.document import Code, Document, Paragraph, Plate, Section, Span, Table
+from bayeszoo.reports.document import Block, Code, Document, Paragraph, Plate, Section, Span, Table
 from bayeszoo.reports.page import write_page
 from bayeszoo.reports.palette import PALE, Look, look
 
@@ -46,7 +46,7 @@ def show_calibration(found: Calibration) -> None:
 
 def write_calibration(found: Calibration, path: Path, command: str) -> None:
     verdict = (Span(found.method, "method"), " ", Span(found.verdict, "verdict"), f" {found.reason}")
-    blocks = [
+    blocks: list[Block] = [
         Paragraph(verdict, "lead"),
         Section("Ranks", [_rank_plots(found)] if len(found.ranks) else []),
         Section("Checks", [Table(_HEADER, _rows(found))] if found.checks else []),

@@ -1,6 +1,7 @@
 """Runs the examples in the docs: each page in order, in an empty folder."""
 
 import re
+import runpy
 import shlex
 from importlib.util import find_spec
 from pathlib import Path
@@ -49,3 +50,8 @@ def test_links_lead_somewhere(page):
     text = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
     targets = [link for link in re.findall(r"\]\(([^)#]+)", text) if "://" not in link]
     assert [link for link in targets if not (page.parent / link).exists()] == []
+
+
+def test_the_model_reference_is_current():
+    expected = runpy.run_path(str(ROOT / "scripts/model_reference.py"))["text"]()
+    assert (ROOT / "docs/models.md").read_text(encoding="utf-8") == expected, "run scripts/model_reference.py"

@@ -76,8 +76,9 @@ class CouplesRows(Protocol):
 def log_likelihood(companion: Companion, theta: Draws, data: Dataset) -> Array:
     if isinstance(companion, CouplesRows):
         return companion.log_likelihood(theta)
-    terms = companion.given(theta, data).outcome.logpdf(data.outcome)
-    return terms.reshape(len(terms), -1).sum(axis=1)
+    rows, weights = data.weighted
+    terms = companion.given(theta, rows).outcome.logpdf(rows.outcome)
+    return (terms.reshape(len(terms), len(rows), -1).sum(axis=2) * weights).sum(axis=1)
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,11 @@ ENTRIES = {
     ),
     "heavy-tailed": Entry("normal-gamma", {"t": [1.5]}, {"mu0": 0, "beta0": 1, "a0": 1, "b0": 1}),
     "funnel": Entry("linear-regression", _regression(1, 9), _FLAT | {"alpha": 1, "a0": 0.25, "b0": 1}),
+    "two-modes": Entry(
+        "clutter",
+        {"t": [-3.2, -3.1, -3.0, -2.9, -2.8, -2.7, 3.2, 3.3, 3.4, 3.5, 3.6, 3.7]},
+        {"w": 0.5, "a": 10, "b": 100, "sigma": 1, "center": 0},
+    ),
 }
 
 

@@ -1,5 +1,8 @@
 """The No-U-Turn sampler, by nutpie, in coordinates whitened by the PyMC model's own curvature."""
 
+import importlib
+import time
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,15 +27,20 @@ STATS = {
 
 
 def fit(problem: Problem, request: Request) -> Estimate:
+    def progress(done: int, share: float) -> None:
+        request.progress((done + share) / request.chains)
+
+    problem.density(problem.density.start)  # compiles
+    importlib.import_module("nutpie")  # so that the clock counts neither
+    began = time.perf_counter()
     chains = [
-        _chain(
-            problem, peak, request, lambda share, done=done: request.progress((done + share) / request.chains)
-        )  # type: ignore[misc]
+        _chain(problem, peak, request, partial(progress, done))
         for done, peak in enumerate(chain_peaks(problem, request.chains))
     ]
     points = np.concatenate([chain.pop("x") for chain in chains])
     stats = {name: np.stack([chain[name] for chain in chains]) for name in STATS}
-    return Estimate("chains", as_chains(problem.density.constrain(points), request.chains), stats)
+    draws = as_chains(problem.density.constrain(points), request.chains)
+    return Estimate("chains", draws, stats, figures={"sampling_seconds": time.perf_counter() - began})
 
 
 def _chain(problem: Problem, peak: Peak, request: Request, progress: Progress) -> dict[str, Array]:

@@ -49,7 +49,8 @@ def judge_approximation(estimate: Estimate, reference: Reference) -> Verdict:
         reason = f"{sentence(broken)} On a Gaussian posterior this method should get that exactly."
         return Verdict("disagrees", reason, checks, by_element=by_element)
     if not first_failure(checks):
-        reason = f"Every mean is within {max(location.value, 0.001):.1g} sd and every sd within {max(spread.value, 0.001):.1%}."
+        most_shift, most_ratio = (np.ceil(check.value * 1000 + 1e-9) / 1000 for check in checks)
+        reason = f"Every mean is within {most_shift:g} sd and every sd within {most_ratio:.1%}."
         return Verdict("agrees", reason, checks, by_element=by_element)
     right = " The means are right." if location.passed else ""
     reason = " ".join(sentence(check) for check in checks if not check.passed) + right

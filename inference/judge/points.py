@@ -36,7 +36,7 @@ def _against_mode(estimate: Estimate, reference: Reference) -> Verdict:
     near = at_most("mode", name, abs(gaps[at]), DISTANCE, f"the mode is {shift(gaps[at])} on {name}")
     if near.passed:
         return Verdict(
-            "agrees", f"It is within {max(near.value, 1e-6):.1g} sd of the reference's mode.", (near,)
+            "agrees", f"It is within {max(1.05 * near.value, 1e-6):.2g} sd of the reference's mode.", (near,)
         )
     # Elsewhere, then. Either the two sides describe different models, or there is more than one peak.
     by_pymc, here = (

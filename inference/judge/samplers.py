@@ -52,7 +52,10 @@ def judge_sampler(estimate: Estimate, reference: Reference) -> Verdict:
         return Verdict("disagrees", reason, rows, resolution, by_element)
     if doubt := first_failure(rows):
         return Verdict("inconclusive", _advised(doubt), rows, resolution, by_element)
-    reason = f"Means, spreads and tails match the {reference.grade} reference. A shift of {resolution:.2g} sd would have shown."
+    reason = (
+        f"Means, spreads and tails match the {reference.grade} reference. "
+        f"A shift of {resolution:.2g} sd would have shown."
+    )
     return Verdict("agrees", reason, rows, resolution, by_element)
 
 

@@ -154,7 +154,10 @@ def test_exported_data_and_settings_pose_the_same_problem(cli):
 
 def test_checking_never_imports_pymc(tmp_path, draws):
     np.savez(tmp_path / "a.npz", **draws)
-    code = f"import sys, bayeszoo as bz; print(bz.check('{MODEL}', samples='a.npz').verdicts, {{'pymc', 'pytensor'}} & set(sys.modules))"
+    code = (
+        f"import sys, bayeszoo as bz; run = bz.check('{MODEL}', samples='a.npz'); "
+        "print(run.verdicts, {'pymc', 'pytensor'} & set(sys.modules))"
+    )
     printed = subprocess.run(
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True
     ).stdout

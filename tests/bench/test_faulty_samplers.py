@@ -112,3 +112,37 @@ def test_the_gradient_is_the_densitys():
     np.testing.assert_allclose(target.gradient(x), np.array(differences) / 2e-6, rtol=1e-5)
     with pytest.raises(bz.InputError, match=r"shape \(10,\)"):
         target.log_density(x[:3])
+
+
+@pytest.mark.parametrize(("leaps", "expected"), [(True, "agrees"), (False, "disagrees")])
+def test_chains_that_all_miss_a_mode(leaps, expected):
+    target = bz.suite("two-modes")["two-modes"]
+
+    def propose(x, rng):
+        return (-x if leaps and rng.random() < 0.3 else x) + 0.5 * rng.normal(size=1), 0.0
+
+    assert (
+        verdict(
+            target, metropolis(target.log_density, np.array([3.0]), np.random.default_rng(0), propose, 3000)
+        )
+        == expected
+    )
+
+
+def test_the_suite_is_frozen():
+    """Each evidence depends on all of its target's data and settings."""
+    found = {name: target.reference.log_evidence for name, target in bz.suite().items()}
+    assert found == pytest.approx(
+        {
+            "gaussian": -15.547667,
+            "skewed": -5.875425,
+            "simplex": -24.681759,
+            "boundary": -1.402043,
+            "high-dimensional": -567.870166,
+            "ill-conditioned": -18.468993,
+            "heavy-tailed": -2.055725,
+            "funnel": -3.256614,
+            "two-modes": -30.763779,
+        },
+        abs=1e-5,
+    )

@@ -1,0 +1,90 @@
+"""The peers other than plain PyMC, and both sides of the mixture's iterations. Each prints JSON.
+
+python benchmarks/peers.py NAME TABLE
+"""
+
+import json
+import sys
+import time
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def bambi(table: pd.DataFrame) -> dict[str, Any]:
+    import bambi
+
+    idata = bambi.Model("y ~ " + " + ".join(table.columns.drop("y")), table).fit(
+        chains=4, random_seed=1, progressbar=False
+    )
+    return {"means": [float(idata.posterior[name].mean()) for name in table.columns.drop("y")]}
+
+
+def bayesian_ridge(table: pd.DataFrame) -> dict[str, Any]:
+    from sklearn.linear_model import BayesianRidge
+
+    return {"means": BayesianRidge().fit(table.drop(columns="y"), table.y).coef_.tolist()}
+
+
+def gaussian_process(table: pd.DataFrame) -> dict[str, Any]:
+    from sklearn.gaussian_process import GaussianProcessRegressor
+    from sklearn.gaussian_process.kernels import RBF, WhiteKernel
+
+    fitted = GaussianProcessRegressor(1.0 * RBF() + WhiteKernel()).fit(table[["x"]], table.y - table.y.mean())
+    return {"log_evidence": fitted.log_marginal_likelihood_value_}
+
+
+def fastrvm(table: pd.DataFrame) -> dict[str, Any]:
+    """At length scale 1, with the evidence of its answer worked out here so that both sides are on one footing."""
+    from fastrvm import RVR
+
+    x, y = table[["x"]].to_numpy(), table.y.to_numpy()
+    fitted = RVR(kernel="rbf", gamma=0.5, fit_intercept=False).fit(x, y)
+    scaled = np.exp(-0.5 * (x - x[np.ravel(fitted.relevance_)].T) ** 2) / np.sqrt(np.ravel(fitted.alpha_))
+    beta = float(np.ravel(fitted.beta_)[0])
+    precision, projected = np.eye(scaled.shape[1]) + beta * scaled.T @ scaled, beta * scaled.T @ y
+    misfit = beta * y @ y - projected @ np.linalg.solve(precision, projected)
+    return {
+        "log_evidence": (len(y) * np.log(beta / (2 * np.pi)) - np.linalg.slogdet(precision)[1] - misfit) / 2
+    }
+
+
+STEPS = 20
+
+
+def sklearn_mixtures(table: pd.DataFrame) -> dict[str, Any]:
+    """Seconds an iteration, as the difference between a long fit and a short one."""
+    import warnings
+
+    from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
+
+    warnings.simplefilter("ignore")
+    found, rows = {}, table.to_numpy()
+    for method, kind in (("vb", BayesianGaussianMixture), ("em", GaussianMixture)):
+        seconds = []
+        for steps in (1, 1 + STEPS):
+            began = time.perf_counter()
+            fitted = kind(n_components=8, max_iter=steps, tol=0, random_state=0).fit(rows)
+            seconds.append(time.perf_counter() - began)
+        found[method] = (seconds[1] - seconds[0]) / STEPS
+    return found | {"log_likelihood": fitted.score(rows) * len(rows)}
+
+
+def our_mixtures(table: pd.DataFrame) -> dict[str, Any]:
+    from bayeszoo.api.posing import problem_for
+
+    companion: Any = problem_for("gaussian-mixture", table, settings={"components": 8}).companion
+    found = {}
+    for method in ("vb", "em"):
+        iteration = getattr(companion, method)()
+        state, objective = iteration.step(iteration.start(np.random.default_rng(0)))
+        began = time.perf_counter()
+        for _ in range(STEPS):
+            state, objective = iteration.step(state)
+        found[method] = (time.perf_counter() - began) / STEPS
+    return found | {"log_likelihood": objective}
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](pd.read_csv(sys.argv[2]))))

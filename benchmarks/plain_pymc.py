@@ -1,0 +1,86 @@
+"""The peer: each core model as one would write it in PyMC, sampled by `pm.sample(chains=4)`.
+
+python benchmarks/plain_pymc.py FOLDER, on what `bayeszoo export` wrote there. It saves draws.npz beside it.
+"""
+
+import json
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pymc as pm
+
+type Array = np.ndarray
+
+
+def beta_bernoulli(x: Array, y: Array, s: SimpleNamespace) -> None:
+    pm.Bernoulli("x", pm.Beta("mu", s.a, s.b), observed=y)
+
+
+def dirichlet_categorical(x: Array, y: Array, s: SimpleNamespace) -> None:
+    pm.Categorical("x", pm.Dirichlet("mu", np.full(len(s.categories), s.alpha)), observed=y)
+
+
+def gaussian_mean(x: Array, y: Array, s: SimpleNamespace) -> None:
+    pm.Normal("x", pm.Normal("mu", s.mu0, s.sigma0), s.sigma, observed=y)
+
+
+def gaussian_precision(x: Array, y: Array, s: SimpleNamespace) -> None:
+    pm.Normal("x", s.mu, tau=pm.Gamma("precision", s.a0, s.b0), observed=y)
+
+
+def normal_gamma(x: Array, y: Array, s: SimpleNamespace) -> None:
+    precision = pm.Gamma("precision", s.a0, s.b0)
+    pm.Normal("x", pm.Normal("mu", s.mu0, tau=s.beta0 * precision), tau=precision, observed=y)
+
+
+def curve_fitting(x: Array, y: Array, s: SimpleNamespace) -> None:
+    w = pm.Normal("w", 0, tau=s.alpha, shape=s.degree + 1)
+    pm.Normal("t", np.vander(x[:, 0], s.degree + 1, increasing=True) @ w, tau=s.beta, observed=y)
+
+
+def linear_regression(x: Array, y: Array, s: SimpleNamespace) -> None:
+    """On standardised columns, since that is where the same prior lives."""
+    precision = pm.Gamma("precision", s.a0, s.b0)
+    v = pm.Normal("v", np.array(s.m0), tau=s.alpha * precision)
+    pm.Normal("t", v[0] + (x - s.center) / s.scale @ v[1:], tau=precision, observed=y)
+    slopes = v[1:] / np.array(s.scale)
+    pm.Deterministic("w", pm.math.concatenate([v[:1] - slopes @ np.array(s.center), slopes]))
+
+
+def gp_regression(x: Array, y: Array, s: SimpleNamespace) -> None:
+    kernel = s.amplitude**2 * pm.gp.cov.ExpQuad(1, s.lengthscale)
+    f = pm.gp.Latent(mean_func=pm.gp.mean.Constant(s.offset), cov_func=kernel).prior("f", X=x)
+    pm.Normal("t", f, tau=s.beta, observed=y)
+
+
+def gaussian_mixture(x: Array, y: Array, s: SimpleNamespace) -> None:
+    scale = np.array(s.W0) if np.ndim(s.W0) == 2 else np.eye(x.shape[1]) * s.W0
+    precision = pm.Wishart("precision", int(s.nu0), scale, shape=(s.components, *scale.shape))
+    mu = pm.MvNormal("mu", np.array(s.m0), tau=s.beta0 * precision)
+    pm.Deterministic("covariance", pm.math.matrix_inverse(precision))
+    pm.Mixture(
+        "x",
+        pm.Dirichlet("pi", np.full(s.components, s.alpha0)),
+        pm.MvNormal.dist(mu, tau=precision),
+        observed=x,
+    )
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    problem = json.loads((folder / "problem.json").read_text())
+    with pm.Model():
+        declare = globals()[problem["model"].replace("-", "_")]
+        declare(
+            np.array(problem["data"]["x"]),
+            np.array(problem["data"]["y"]),
+            SimpleNamespace(**problem["settings"]),
+        )
+        idata = pm.sample(chains=4, random_seed=1, progressbar=False)
+    np.savez(
+        folder / "draws.npz",
+        **{name: values.to_numpy() for name, values in idata.posterior.data_vars.items()},
+    )
+    print(json.dumps({"sampling_seconds": idata.posterior.attrs["sampling_time"]}))
