@@ -18,7 +18,8 @@ _NO_POINT = "This model has no maximum-likelihood estimate."
 
 
 def criteria(problem: Problem) -> dict[str, float]:
-    """As deviances: -2 ln L plus the penalty, so lower is better. Raises NoAnswerError where there are none."""
+    """-2 ln L plus the penalty, so lower is better. Raises NoAnswerError where there are none."""
+    problem.data.need_every_row("It")
     point, rows = problem.reference.canonical(_likeliest(problem)), len(problem.data)
     priors = {setting.name for setting in problem.model.settings if setting.prior}
     fitted = [

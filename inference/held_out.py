@@ -32,6 +32,6 @@ def by_row(terms: Array) -> Array:
 
 
 def weights_without_row(terms: Array) -> Array:
-    """(draws, rows) importance weights that take each row out of the posterior, cut off at √draws times the mean."""
+    """Importance weights that take each row out of the posterior, cut off at √draws times their mean."""
     weights = np.minimum(softmax(-np.maximum(terms, -1e300), axis=0), len(terms) ** -0.5)
     return weights / weights.sum(axis=0)

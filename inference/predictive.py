@@ -1,4 +1,4 @@
-"""The posterior predictive of any model: by its closed form, or as the likelihood averaged over draws (1.68)."""
+"""The posterior predictive of any model: in closed form, or the likelihood averaged over draws (1.68)."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -165,7 +165,7 @@ class _PooledClusters(_Pooled):
 
 
 def quantile(law: Law, p: float) -> Array:
-    """Of a continuous law. For a blend, Newton's method inside a bracket needs a tenth of bisection's steps."""
+    """Of a continuous law. For a blend, Newton's method inside a bracket takes fewer steps than bisection."""
     if not isinstance(law, Blend):
         return law.quantile(p)
     with np.errstate(all="ignore"):

@@ -36,7 +36,7 @@ class RunRecord:
             {
                 "format": FORMAT,
                 "model": problem.model.name,
-                "n": len(data),
+                "n": data.count,
                 "seed": problem.seed,
                 "settings": problem.settings,
                 "origins": problem.origins,

@@ -74,6 +74,7 @@ class Scorer:
         ]
 
     def leave_one_out(self) -> dict[str, Any]:
+        self.problem.data.need_every_row("It")
         companion, data = self.problem.companion, self.problem.data
         if isinstance(companion, LeavesOneOut) and self.problem.reference.grade != "none":
             terms = companion.leave_one_out().logpdf(data.outcome).reshape(len(data), -1).sum(axis=1)
@@ -113,8 +114,8 @@ class Scorer:
             pointwise[varies], shapes[varies] = found.elpd_i.to_numpy(), found.pareto_k.to_numpy()
             if bad := int(np.sum(~(shapes <= found.good_k))):
                 self.notes.append(
-                    f"PSIS is unreliable for {bad:,} of {len(data):,} rows (Pareto k above {found.good_k:.2g}), "
-                    "so LOO may be too high. Use K-fold."
+                    f"PSIS is unreliable for {bad:,} of {len(data):,} rows (Pareto k above "
+                    f"{found.good_k:.2g}), so LOO may be too high. Use K-fold."
                 )
         return pointwise, {"loo_is": "estimate", "pareto_k": float(shapes.max())}
 
@@ -124,6 +125,7 @@ class Scorer:
         reference = problem.reference
         if folds == 0:
             return {}
+        data.need_every_row("It")
         if len(data) < 2:
             raise NoAnswerError("It needs two rows or more.")
         if reference.grade == "none":

@@ -17,7 +17,8 @@ type Rows = Sequence[Mapping[str, Any]]
 FORMATS = ("html", "svg", "png", "pdf")
 HOW_TO_READ = (
     "Higher is better for log evidence, LOO and K-fold, which are log probabilities; lower for AIC and BIC. "
-    "Probabilities take the models as equally likely beforehand. Bayes factors, and the se of LOO, are against the best."
+    "Probabilities take the models as equally likely beforehand. The Bayes factor is against the best "
+    "model, and se is that of the difference from the best LOO."
 )
 _MARKS = {"estimate": "~", "approximation": "≈", "bound": "≥"}
 _KINDS = {
@@ -63,8 +64,8 @@ def remarks(rows: Rows) -> list[str]:
             said.append("~ LOO is estimated from draws.")
         if row["chosen_from_data"]:
             said.append(
-                f"Chosen from the data: {', '.join(row['chosen_from_data'])}. That flatters the evidence and LOO; "
-                "K-fold chooses again in each fold."
+                f"Chosen from the data: {', '.join(row['chosen_from_data'])}. That flatters the evidence "
+                "and LOO; K-fold chooses again in each fold."
             )
         for text in filter(None, said):
             about.setdefault(text, []).append(row["label"])
@@ -75,22 +76,26 @@ def remarks(rows: Rows) -> list[str]:
 
 
 def headline(rows: Rows) -> str:
-    said = []
-    for key, name in (("log_evidence", "Evidence"), ("loo", "LOO"), ("kfold", "K-fold")):
+    favoured: dict[str, list[str]] = {}
+    for key, name in (("log_evidence", "evidence"), ("loo", "LOO"), ("kfold", "K-fold")):
         if len(known := [row for row in rows if row[key] is not None]) > 1:
-            among = "" if len(known) == len(rows) else f", of the {len(known)} that have it"
-            said.append(f"{name} favours {max(known, key=lambda row: row[key])['label']}{among}.")
-    return " ".join(said)
+            among = "" if len(known) == len(rows) else f" (of the {len(known)} that have it)"
+            favoured.setdefault(max(known, key=lambda row: row[key])["label"], []).append(name + among)
+    return " ".join(f"Best by {' and '.join(names)}: {label}." for label, names in favoured.items())
 
 
 def show(rows: Rows) -> None:
-    from bayeszoo.reports.console import fresh_console, heading, say, show_numbers
+    from bayeszoo.reports.console import fresh_console, heading, say, show_numbers, show_rows
     from bayeszoo.reports.parameters import Group
 
-    console, labels, found = fresh_console(), [row["label"] for row in rows], columns(rows)
+    console, found = fresh_console(), columns(rows)
     heading(console, f"Comparison on {rows[0]['n']:,} rows")
+    room = console.width - 3 - sum(2 + max(map(len, [name, *cells])) for name, cells in found.items())
+    if max(len(row["label"]) for row in rows) > max(10, min(room, console.width // 3)):
+        show_rows(console, [(f"model {place}", row["label"]) for place, row in enumerate(rows, 1)])
+        rows = [{**row, "label": f"model {place}"} for place, row in enumerate(rows, 1)]
     if found:
-        show_numbers(console, labels, [Group("", found)])
+        show_numbers(console, [row["label"] for row in rows], [Group("", found)])
     for paragraph in ([headline(rows)], [HOW_TO_READ, *remarks(rows)]):
         console.print()
         for text in paragraph:

@@ -62,7 +62,7 @@ def _held_out(found: Examination, column: int, failed: list[str]) -> Iterator[Dr
     )
     axes.fill_between(grid, -band, band, color=PALE, linewidth=0)
     axes.plot(grid, excess, color=INK)
-    caption = "The share of rows below each predicted quantile, less what it should be. The band is 99% at each point."
+    caption = "The share of rows below each predicted quantile, less its due. The band is 99% at each point."
     yield "Leave-one-out calibration", caption, axes
 
 

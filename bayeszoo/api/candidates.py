@@ -36,7 +36,7 @@ class Candidate:
 
 
 def values_of(name: str, asked: Any) -> list[Any]:
-    """A range `0..9` or `0..10..2`, or a list. Semicolons part its items if there are any, and else commas."""
+    """A range `0..9` or `0..10..2`, or a list. Semicolons part its items, or else commas."""
     if not isinstance(asked, str):
         values = list(asked) if isinstance(asked, Iterable) else [asked]
     elif found := re.fullmatch(r"\s*(-?\d{1,9})\.\.(-?\d{1,9})(?:\.\.([1-9]\d{0,8}))?\s*", asked):
@@ -157,11 +157,15 @@ def check_same_outcomes(named: Mapping[str, Problem]) -> None:
     """Scores are probabilities of the outcomes, so they compare only if those are the same."""
     (first_name, first), *others = named.items()
     for name, other in others:
-        pair, sizes = f"{first_name} and {name}", (len(first.data), len(other.data))
+        pair, sizes = f"{first_name} and {name}", (first.data.count, other.data.count)
         if sizes[0] != sizes[1]:
             raise InputError(
-                f"{pair} are fitted to different rows ({sizes[0]:,} and {sizes[1]:,}), so their scores cannot be "
-                "compared. If rows with missing values were dropped for one, remove them from the table."
+                f"{pair} are fitted to different rows ({sizes[0]:,} and {sizes[1]:,}), so their scores "
+                "cannot be compared. If one dropped rows with missing values, remove them from the table."
+            )
+        if (first.data.whole is None) != (other.data.whole is None):
+            raise InputError(
+                f"Of {pair}, only one was read in chunks. Compare the models on the table itself."
             )
         if not np.array_equal(_outcomes(first), _outcomes(other)):
             one, two = (", ".join(each.data.y_names or each.data.x_names) for each in (first, other))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from scipy.special import softmax
 from bayeszoo.api.candidates import Candidate, candidates, check_same_outcomes
 from bayeszoo.api.fitting import Watcher, unwatched
 from bayeszoo.api.folders import writing_file
+from bayeszoo.api.spreading import spread
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
 from bayeszoo.inference.origins import chosen_from_data, stated
@@ -81,6 +83,7 @@ def compare(
     vary: Mapping[str, Any] | None = None,
     folds: int | None = None,
     seed: int = 1,
+    scheduler: str | None = None,
     **settings: Any,
 ) -> Comparison:
     """Score models, finished runs or saved runs' folders, which must all be of the same rows and target.
@@ -90,11 +93,15 @@ def compare(
     """
     entries = [each for model in models for each in (model if isinstance(model, list | tuple) else [model])]
     asked = {"y": y, "x": x, "formula": formula, "reading": reading, "seed": seed}
-    return compared(candidates(entries, data, asked, settings, vary or {}), folds, seed)
+    return compared(candidates(entries, data, asked, settings, vary or {}), folds, seed, scheduler=scheduler)
 
 
 def compared(
-    found: Sequence[Candidate], folds: int | None, seed: int, watch: Watcher = unwatched
+    found: Sequence[Candidate],
+    folds: int | None,
+    seed: int,
+    watch: Watcher = unwatched,
+    scheduler: str | None = None,
 ) -> Comparison:
     folds = read_all([FOLDS], {"folds": folds}, "option").get("folds")
     if folds == 1:
@@ -104,17 +111,25 @@ def compared(
     labels = _labels(found)
     check_same_outcomes({label: each.problem for label, each in zip(labels, found, strict=True)})
     rows, pointwise = [], []
+    # A fresh problem holds nothing compiled, so it can be sent to a worker.
+    sent = found if scheduler is None else [replace(each, problem=replace(each.problem)) for each in found]
+    scored = spread(partial(_scored, folds=folds, seed=seed), sent, scheduler)
     for label, each in zip(labels, found, strict=True):
-        problem, scorer = each.problem, Scorer(each.problem, dict(each.fits))
+        problem = each.problem
         with watch(label):
-            scores = dict.fromkeys(SCORES) | scorer.scores(folds, seed)
-        about = {"label": label, "model": problem.model.name, "n": len(problem.data), "varied": each.varied}
+            scores, remarks, terms = next(scored)
+        about = {"label": label, "model": problem.model.name, "n": problem.data.count, "varied": each.varied}
         settings = {"settings": problem.settings, "chosen_from_data": chosen_from_data(problem)}
-        notes = [*problem.data.notes, *problem.data.warnings, *scorer.notes]
+        notes = [*problem.data.notes, *problem.data.warnings, *remarks]
         rows.append(about | settings | scores | {"notes": notes})
-        pointwise.append(scorer.pointwise)
+        pointwise.append(terms)
     _against_the_best(rows, pointwise)
     return Comparison(plain(rows))
+
+
+def _scored(each: Candidate, folds: int | None, seed: int) -> tuple[dict[str, Any], list[str], Any]:
+    scorer = Scorer(each.problem, dict(each.fits))
+    return dict.fromkeys(SCORES) | scorer.scores(folds, seed), scorer.notes, scorer.pointwise
 
 
 def _against_the_best(rows: list[dict[str, Any]], pointwise: Sequence[Any]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import platform
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from importlib.metadata import version
@@ -16,6 +16,7 @@ from bayeszoo.api.plan import DEFAULT_METHODS, Plan, check_size, plan_for
 from bayeszoo.api.posing import ModelName, problem_for
 from bayeszoo.api.predicting import new_rows
 from bayeszoo.api.run import Run
+from bayeszoo.api.spreading import spread
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
 from bayeszoo.data.redundancy import redundancy_warnings
@@ -55,6 +56,7 @@ def fit(
     max_iterations: int | None = None,
     seed: int = 1,
     options: Mapping[str, Any] | None = None,
+    scheduler: str | None = None,
     **settings: Any,
 ) -> Run:
     """Fit `model` by each method, and judge each fit against the model's reference.
@@ -63,10 +65,8 @@ def fit(
     keywords are the model's settings, and `options` are the methods', as in {"nuts.tune": 1000}.
     """
     plan = plan_for(method, options, draws=draws, chains=chains, max_iterations=max_iterations)
-    return carry_out(
-        problem_for(model, table, y=y, x=x, formula=formula, reading=reading, seed=seed, settings=settings),
-        plan,
-    )
+    asked = {"y": y, "x": x, "formula": formula, "reading": reading, "seed": seed, "settings": settings}
+    return carry_out(problem_for(model, table, **asked, stream=True, scheduler=scheduler), plan)
 
 
 def build(
@@ -97,15 +97,32 @@ def reference(
 ) -> Reference:
     """The analytic posterior. PyMC is not imported."""
     return problem_for(
-        model, table, y=y, x=x, formula=formula, reading=reading, seed=seed, settings=settings
+        model, table, y=y, x=x, formula=formula, reading=reading, seed=seed, settings=settings, stream=True
     ).reference
 
 
 def zoo(
-    *models: ModelName, method: str | Iterable[str] | None = None, seed: int = 1, **sizes: int
+    *models: ModelName,
+    method: str | Iterable[str] | None = None,
+    seed: int = 1,
+    scheduler: str | None = None,
+    **sizes: int,
 ) -> list[Run]:
     """Each model's example, or those of the models named, by every method that the catalogue has for it."""
-    return [carry_out(problem, plan) for problem, plan in zoo_tasks(models, method, seed, **sizes)]
+    return list(carry_out_each(zoo_tasks(models, method, seed, **sizes), scheduler))
+
+
+def carry_out_each(
+    tasks: Iterable[tuple[Problem, Plan]], scheduler: str | None, watch: Watcher = unwatched
+) -> Iterator[Run]:
+    if scheduler is None:
+        return (carry_out(*task, watch) for task in tasks)
+    return spread(_on_worker, tasks, scheduler)
+
+
+def _on_worker(task: tuple[Problem, Plan]) -> Run:
+    """The run comes back with a fresh problem, since what was compiled cannot travel."""
+    return replace(carry_out(*task), problem=replace(task[0]))
 
 
 def zoo_tasks(
@@ -141,7 +158,7 @@ def carry_out(problem: Problem, plan: Plan, watch: Watcher = unwatched, command:
 
 
 def updated(run: Run, table: Any, y: Any, method: str | Iterable[str], reading: Reading | None) -> Run:
-    """The first prior with all the rows: that is the sequential update (PRML 2.3.5), with no rounding carried."""
+    """The first prior with all the rows, which equals the sequential update and carries no rounding."""
     problem, plan = run.problem, plan_for(method)
     if problem.model.grade != "exact":
         raise InputError(

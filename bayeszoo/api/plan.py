@@ -10,7 +10,7 @@ from bayeszoo.inference.engine import Engine
 from bayeszoo.models.core.settings import Setting, read_all, whole
 
 DEFAULT_METHODS = "nuts,advi,map"
-MAX_VALUES = 50_000_000  # draws times chains times parameters: 400 MB, and a second try takes four times that
+MAX_VALUES = 50_000_000  # draws times chains times parameters: 400 MB, or 1.6 GB in a second try
 SIZES = (
     Setting("draws", "in each chain", whole(1, 1_000_000)),
     Setting("chains", "of a sampler", whole(1, 64)),
@@ -49,6 +49,7 @@ def check_size(plan: Plan, parameters: int) -> None:
     if plan.draws * plan.chains * parameters > MAX_VALUES:
         most = MAX_VALUES // (plan.chains * parameters)
         raise InputError(
-            f"{plan.draws:,} draws in each of {plan.chains} chains, of {parameters:,} parameters, are more than "
-            f"the limit of {MAX_VALUES:,} numbers. Use --draws {most} or fewer, fewer --chains, or --method exact."
+            f"{plan.draws:,} draws in each of {plan.chains} chains, of {parameters:,} parameters, are "
+            f"more than the limit of {MAX_VALUES:,} numbers. Use --draws {most} or fewer, fewer --chains, "
+            "or --method exact."
         )

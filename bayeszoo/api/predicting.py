@@ -50,7 +50,7 @@ def rule_for(problem: Problem, loss: Any, reject: Any) -> Rule | None:
         )
     if rule.loss is not None and np.shape(rule.loss) != (len(labels),) * 2:
         raise InputError(
-            f"The loss matrix needs a row for each true class and a column for each choice, both in the order "
+            "The loss matrix needs a row for each true class and a column for each choice, in the order "
             f"{', '.join(labels)}."
         )
     return rule

@@ -72,7 +72,7 @@ class Run(RunRecord):
         method: str | Iterable[str] = "exact",
         reading: Reading | None = None,
     ) -> Run:
-        """A new run, whose posterior is this one's after the rows of `table`. `y` is for an array of inputs."""
+        """A new run, with this posterior updated by the rows of `table`. `y` goes with an array."""
         from bayeszoo.api.fitting import updated
 
         return updated(self, table, y, method, reading)
@@ -83,7 +83,7 @@ class Run(RunRecord):
 
     def __repr__(self) -> str:
         verdicts = "".join(f", {method} {verdict}" for method, verdict in self.verdicts.items())
-        return f"<Run {self.problem.model.name}, {len(self.problem.data):,} rows{verdicts}>"
+        return f"<Run {self.problem.model.name}, {self.problem.data.count:,} rows{verdicts}>"
 
     def _repr_html_(self) -> str:
         import pandas as pd

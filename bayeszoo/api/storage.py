@@ -16,6 +16,7 @@ from bayeszoo.api.posing import ModelName
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.encoding import Encoding
 from bayeszoo.data.errors import InputError
+from bayeszoo.data.whole import Whole
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.judge import Check
@@ -50,6 +51,7 @@ def write(run: RunRecord, folder: Path) -> None:
         (folder / f"{name}.nc").write_bytes(tree.to_netcdf(engine="h5netcdf"))
         manifest["files"][f"{name}.nc"] = _sha256(folder / f"{name}.nc")
     manifest["data"] |= {"intercept": data.intercept, "encoding": data.encoding and data.encoding.to_json()}
+    manifest["data"]["whole"] = data.whole and data.whole.to_json()
     for name, fit in fitted.items():
         manifest["fits"][name] |= plain({field: getattr(fit.estimate, field) for field in _OF_ESTIMATE})
     _write_report(run, folder / REPORT)
@@ -110,14 +112,14 @@ def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None)
     name = manifest["model"]
     if model is None and name not in catalogue.names():
         raise InputError(
-            f"The run in {folder} is of the model {name!r}, which is not built in. Name its file with --model."
+            f"The run in {folder} is of {name!r}, which is not a built-in model. Name its file with --model."
         )
     found = catalogue.built_in(name) if model is None else catalogue.find(model)
     if found.name != name:
         raise InputError(f"The run in {folder} is of the model {name!r}, not {found.name!r}.")
     arrays, saved = _open(folder / "data.nc")["observed_data"], manifest["data"]
     data = Dataset(
-        x=arrays["x"].to_numpy() if "x" in arrays else np.empty((manifest["n"], 0)),
+        x=arrays["x"].to_numpy() if "x" in arrays else np.empty((len(arrays["y"]), 0)),
         y=arrays["y"].to_numpy() if "y" in arrays else None,
         x_names=tuple(saved["x"]),
         y_names=tuple(saved["y"]),
@@ -127,6 +129,7 @@ def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None)
         source=saved["source"],
         notes=tuple(saved["notes"]),
         warnings=tuple(saved["warnings"]),
+        whole=saved.get("whole") and Whole.from_json(saved["whole"]),
     )
     if data.digest() != saved["hash"]:
         raise ValueError("data.nc does not match its hash")

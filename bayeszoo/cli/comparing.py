@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from bayeszoo.cli.options import Json, ProblemOptions, ReadingOptions, grouped
+from bayeszoo.cli.options import Json, ProblemOptions, ReadingOptions, Scheduler, grouped
 from bayeszoo.cli.output import print_json, progress_bar
 from bayeszoo.data.errors import InputError
 
@@ -33,6 +33,7 @@ def compare(
             help="For the plot: a folder, or a .html, .svg, .png or .pdf file. Default: runs/.",
         ),
     ] = None,
+    scheduler: Scheduler = None,
     json: Json = False,
     reading: ReadingOptions,
 ) -> None:
@@ -56,7 +57,7 @@ def compare(
         comparison.format_of(out)
     shared = {"y": asked.y, "x": asked.x, "formula": asked.formula, "seed": asked.seed}
     found = candidates(models, data, shared | {"reading": reading.reading()}, asked.settings, grid)
-    result = compared(found, folds, asked.seed, progress_bar)
+    result = compared(found, folds, asked.seed, progress_bar, scheduler)
     if not json:
         comparison.show(result.rows)
         print(f"Report: {result.save(out or Path(str(folders.fresh('compare')) + '.html'))}")

@@ -136,9 +136,9 @@ def suitability(problem: Problem, fits: Mapping[str, Fit]) -> dict[str, Any]:
         checks += rows
         if not rows:
             notes.append(f"The {name} checks could not be made for this model and these methods.")
-    if len(found.chosen) < len(problem.data):
+    if len(found.chosen) < problem.data.count:
         notes.append(
-            f"The checks use {len(found.chosen):,} of the {len(problem.data):,} rows, taken at random."
+            f"The checks use {len(found.chosen):,} of the {problem.data.count:,} rows, taken at random."
         )
     warnings = [f"The model does not suit the data: {check.detail}." for check in checks if not check.passed]
     notes += [sentence(check) for check in checks if check.detail.startswith("the prior matters")]

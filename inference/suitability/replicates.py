@@ -1,4 +1,4 @@
-"""Predictive checks: the table beside tables that the model simulates, from its prior and from its posterior."""
+"""Predictive checks: the table beside tables simulated from the prior and from the posterior."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -19,7 +19,7 @@ type Finding = tuple[float, str]  # a p-value, and where it was found
 
 
 def directions(rows: Dataset, target: Array) -> dict[str, Array]:
-    """The standardised inputs that vary, and the least-squares combination of them that follows the target."""
+    """The standardised inputs that vary, and their least-squares combination for the target."""
     varying = np.flatnonzero(np.ptp(rows.x, axis=0) > 0)[:MOST_INPUTS]
     x = _standard(rows.x[:, varying])
     found = {rows.x_names[column]: x[:, index] for index, column in enumerate(varying)}

@@ -1,4 +1,4 @@
-"""Leave-one-out normal scores: where each row fell in its predictive. They are N(0, 1) if the model is right."""
+"""Leave-one-out normal scores: where each row fell in its predictive. N(0, 1) if the model is right."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -31,6 +31,7 @@ def held_out_scores(problem: Problem, theta: Draws | None, chosen: Array, rng: G
     counts = problem.model.columns.target == "count"
     if (
         isinstance(companion, LeavesOneOut)
+        and data.whole is None
         and len(data) <= CLOSED_FORM_ROWS
         and problem.reference.grade != "none"
     ):
@@ -54,7 +55,7 @@ def held_out_scores(problem: Problem, theta: Draws | None, chosen: Array, rng: G
 
 
 def _share_below(outcomes: Any, observed: Array, counts: bool, rng: Generator) -> Array:
-    """The distribution function. A discrete one takes a random place in its step, which makes it uniform too."""
+    """The distribution function. A discrete one takes a random place in its step, to be uniform too."""
     place = rng.random(observed.shape)
     if isinstance(outcomes, Categorical):
         classes = np.arange(outcomes.probabilities.shape[-1])

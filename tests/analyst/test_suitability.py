@@ -1,4 +1,3 @@
-import json
 import subprocess
 import sys
 from dataclasses import replace
@@ -89,8 +88,8 @@ def test_figures_take_any_names():
 
 
 def test_the_exact_path_imports_nothing_heavy():
-    code = "import sys, json, bayeszoo as bz; bz.fit('linear-regression', method='exact'); print(json.dumps(list(sys.modules)))"
-    modules = json.loads(subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout)
+    code = "import sys, bayeszoo as bz; bz.fit('linear-regression', method='exact'); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"scipy.stats", "arviz", "xarray", "pymc", "matplotlib"} & set(modules)
 
 
