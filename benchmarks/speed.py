@@ -19,17 +19,10 @@ from timing import HERE, Timing, median, once
 
 import bayeszoo as bz
 
-CORE = [
-    "beta-bernoulli",
-    "dirichlet-categorical",
-    "gaussian-mean",
-    "gaussian-precision",
-    "normal-gamma",
-    "curve-fitting",
-    "linear-regression",
-    "gp-regression",
-    "gaussian-mixture",
-]
+CORE = (
+    *("beta-bernoulli", "dirichlet-categorical", "gaussian-mean", "gaussian-precision", "normal-gamma"),
+    *("curve-fitting", "linear-regression", "gp-regression", "gaussian-mixture"),
+)
 NUTS, EXACT = ("--method", "nuts", "--json"), ("--method", "exact", "--json")
 ASKED = argparse.Namespace(repeats=3)
 
@@ -39,7 +32,8 @@ def row(work: str, ours: object, peer: object, ratio: float, target: float | Non
     if target is None:
         return f"| {work} | {ours} | {peer} | {ratio:.2g} | |"
     met = ratio >= target if target > 2 else ratio <= target
-    return f"| {work} | {ours} | {peer} | {ratio:.3g} | {'≥' if target > 2 else '≤'} {target:g}: {'met' if met else 'MISSED'} |"
+    goal = f"{'≥' if target > 2 else '≤'} {target:g}: {'met' if met else 'MISSED'}"
+    return f"| {work} | {ours} | {peer} | {ratio:.3g} | {goal} |"
 
 
 def timed(work: str, mine: Timing, theirs: Timing, target: float | None = None) -> str:

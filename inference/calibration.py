@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from bayeszoo.analytic.core.companion import NoAnswerError, log_likelihood
+from bayeszoo.analytic.core.companion import NoAnswerError, draw_outcome, log_likelihood
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
@@ -89,7 +89,7 @@ def replicates(
 
 def _replicate(problem: Problem, engine: Engine | None, request: Request, rng: Generator) -> Replicate:
     theta = problem.companion.draw_prior(rng, 1)
-    outcome = problem.companion.given(theta, problem.data).outcome.draw(rng)[0].astype(float)
+    outcome = draw_outcome(problem.companion, theta, problem.data, rng)[0].astype(float)
     simulated = problem.on(problem.data.with_outcome(outcome))
     reference = simulated.reference
     if engine is not None:

@@ -72,6 +72,16 @@ class CouplesRows(Protocol):
     def log_likelihood(self, theta: Draws) -> Array:
         """For a likelihood that is not a product over rows, as when a latent function is integrated out."""
 
+    def draw_outcome(self, theta: Draws, rng: Generator) -> Array:
+        """From that likelihood. `given` will not do, since it has seen the fitted targets."""
+
+
+def draw_outcome(companion: Companion, theta: Draws, data: Dataset, rng: Generator) -> Array:
+    """(draws, rows, ...): new outcomes for the fitted rows, which owe nothing to the observed ones."""
+    if isinstance(companion, CouplesRows):
+        return companion.draw_outcome(theta, rng)
+    return companion.given(theta, data).outcome.draw(rng)
+
 
 def log_likelihood(companion: Companion, theta: Draws, data: Dataset) -> Array:
     if isinstance(companion, CouplesRows):

@@ -1,8 +1,8 @@
 """Automatic-differentiation variational inference, with a stopping rule that can be trusted.
 
 The bound is averaged over fixed normal points, which makes it a smooth function that L-BFGS maximises with
-no step size to tune. Fresh points then test the optimum, and the fit is repeated on more points if they
-disagree. It starts from, and is scaled by, the PyMC model's own mode and curvature.
+no step size to tune. The fit is repeated on four times as many fresh points until its optimum stays
+put. It starts from, and is scaled by, the PyMC model's own mode and curvature.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 POINTS = (256, 1024, 4096, 16384)
 MAX_STEPS = 1000
-# The most that fresh points may still move a mean, in sd, or a scale, as a share of itself.
+# The largest error left in a mean, in sd, or in a scale, as a share of itself.
 TOLERANCE = 0.03
 
 
@@ -103,22 +103,21 @@ def _maximise(
     log_density: LogDensity, family: Family, request: Request, budget: int, spent: int
 ) -> tuple[Family, list[float], str]:
     """The best member, the bound's history, and any doubt. `spent` steps went on finding the mode."""
-    size, history, pull = len(family.center), list[float](), np.nan
-    normals = gaussians.balanced_normals(request.rng, POINTS[0], size)
-    for stage, count in enumerate(POINTS[1:], start=1):
+    size, history, error = len(family.center), list[float](), np.nan
+    for stage, count in enumerate(POINTS):
         if spent + len(history) >= budget:
             break
-        objective = partial(family.bound, log_density, normals)
+        objective = partial(family.bound, log_density, gaussians.balanced_normals(request.rng, count, size))
         best, values = ascend(objective, family.origin, budget - spent - len(history), slope=TOLERANCE / 30)
         family, history = family.at(best), history + values
-        request.progress(stage / len(POINTS))
-        normals = gaussians.balanced_normals(request.rng, count, size)
-        pull = np.abs(family.bound(log_density, normals, family.origin)[1][: 2 * size]).max()
-        if pull < TOLERANCE:
+        request.progress((stage + 1) / len(POINTS))
+        # With four times the points, the last fit's noise is twice this one's, and their gap √5 times.
+        error = np.abs(np.append(best[: 2 * size] / np.sqrt(5), objective(best)[1])).max()
+        if stage and error < TOLERANCE:
             return family, history, ""
     if spent + len(history) >= budget:
         return family, history, capped(budget)
-    return family, history, f"Its bound was still rising on fresh draws, with slope {pull:.2g}. Try nuts."
+    return family, history, f"Its optimum was still moving, by {error:.2g} sd on fresh draws. Try nuts."
 
 
 ENGINES = [
