@@ -8,7 +8,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from bayeszoo.reports.parameters import Group
+from bayeszoo.reports.parameters import GAP, Group
 from bayeszoo.reports.text import printable
 
 VERDICT_STYLES = {
@@ -19,7 +19,6 @@ VERDICT_STYLES = {
     "unverified": "magenta",
     "skipped": "dim",
 }
-GAP = "  "
 WIDEST = 120
 
 
@@ -66,43 +65,21 @@ def show_rows(console: Console, rows: Iterable[Sequence[str | Text]], header: Se
         console.print(line, soft_wrap=True)
 
 
-def _widths(group: Group) -> list[int]:
-    widths = [max(map(cell_len, [name, *cells])) for name, cells in group.columns.items()]
-    widths[0] += max(0, cell_len(printable(group.source)) - sum(widths) - len(GAP) * (len(widths) - 1))
-    return widths
-
-
-def _span(groups: Iterable[Group]) -> int:
-    return sum(1 + sum(width + len(GAP) for width in _widths(group)) for group in groups)
-
-
-def _name_width(console: Console, names: Sequence[str]) -> int:
+def name_width(console: Console, names: Sequence[str]) -> int:
     return min(max(cell_len(printable(name)) for name in names), console.width // 3)
-
-
-def packed(console: Console, names: Sequence[str], groups: Sequence[Group]) -> list[list[Group]]:
-    """Split into tables that fit the width, with the reference repeated in each."""
-    room = console.width - len(GAP) - _name_width(console, names)
-    lead = [group for group in groups[:1] if group.source == "reference"]
-    tables = [list(lead)] if groups else []
-    for group in groups[len(lead) :]:
-        if tables[-1] and _span([*tables[-1], group]) > room:
-            tables.append(list(lead) if _span([*lead, group]) <= room else [])
-        tables[-1].append(group)
-    return tables
 
 
 def show_numbers(console: Console, names: Sequence[str], groups: Sequence[Group]) -> None:
     """A long name folds onto more lines. Numbers never do."""
-    room = _name_width(console, names)
-    widths = [_widths(group) for group in groups]
+    room = name_width(console, names)
+    widths = [group.widths for group in groups]
 
     def line(name: str, cells: Iterable[Iterable[str]], style: str = "") -> None:
         blocks = (GAP.join(map(str.rjust, row, sizes)) for row, sizes in zip(cells, widths, strict=True))
         text = GAP + name + " " * (room - cell_len(name)) + "".join(f"{GAP} {block}" for block in blocks)
         console.print(Text(text.rstrip(), style), soft_wrap=True)
 
-    titles = (f"{GAP} " + printable(group.source).rjust(_span([group]) - len(GAP) - 1) for group in groups)
+    titles = (f"{GAP} " + printable(group.source).rjust(group.span - len(GAP) - 1) for group in groups)
     console.print(Text(GAP + " " * room + "".join(titles), "bold"), soft_wrap=True)
     line("", (group.columns for group in groups), "dim")
     for index, name in enumerate(names):

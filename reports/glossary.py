@@ -45,6 +45,22 @@ _OBJECTIVES = {
         "A lower bound less the reference's log evidence, which cannot be positive.",
     ),
 }
+_P = "A p-value: how often chance alone would give"
+_SUITABILITY = {
+    "residual pattern": ("Residual pattern", f"{_P} so strong a trend in the errors."),
+    "unequal spread": ("Unequal spread", f"{_P} errors so uneven in size."),
+    "outliers": ("Outliers", f"{_P} a row so far from its prediction."),
+    "LOO calibration": (
+        "LOO calibration",
+        f"{_P} intervals so far from holding their share of left-out rows.",
+    ),
+    "posterior predictive": (
+        "Posterior predictive",
+        "How far the data stand from tables that the fit simulates.",
+    ),
+    "prior predictive": ("Prior predictive", "How far the data stand from tables that the prior simulates."),
+    "prior sensitivity": ("Prior sensitivity", "How far a mean moves, in sd, when the prior counts double."),
+}
 _APPROXIMATION = {
     "mean": ("Mean", "How far the approximation's mean is from the reference's, in reference sd."),
     "spread": ("Spread", "How far the approximation's sd is from the reference's, as a fraction of it."),
@@ -53,7 +69,13 @@ _APPROXIMATION = {
 
 def explained(check: str, kind: str = "") -> tuple[str, str]:
     """`kind` is the estimate's. A check that is not known here has its name for a title, and no sentence."""
-    known = _HEALTH | _AGREEMENT | _OBJECTIVES | (_APPROXIMATION if kind == "approximation" else {})
+    known = (
+        _HEALTH
+        | _AGREEMENT
+        | _OBJECTIVES
+        | _SUITABILITY
+        | (_APPROXIMATION if kind == "approximation" else {})
+    )
     if check.startswith("joint_") and (entry := _AGREEMENT.get(check.removeprefix("joint_"))):
         title = entry[0].lower()
         return (

@@ -1,15 +1,11 @@
 """The plain-text maths of a model's docstring, typeset with HTML's own subscripts and Greek letters."""
 
 import re
-import unicodedata
 from html import escape
 
 _NAMES = "alpha beta gamma delta epsilon eta theta kappa lambda mu nu xi pi rho sigma tau phi psi omega"
-_GREEK = {
-    spelling: unicodedata.lookup(f"GREEK {case} LETTER {name.upper().replace('LAMBDA', 'LAMDA')}")
-    for name in _NAMES.split()
-    for spelling, case in ((name, "SMALL"), (name.capitalize(), "CAPITAL"))
-}
+_CAPITALS = "Theta Lambda Sigma Phi Psi Omega"  # not Beta or Gamma, which are distributions
+_GREEK = dict(zip(f"{_NAMES} {_CAPITALS}".split(), "αβγδεηθκλμνξπρστφψωΘΛΣΦΨΩ", strict=True))
 _SIGNS = {"~": "∼", "...": "⋯", "-": "−", "*": "·", "<=": "≤", ">=": "≥", "sum": "∑", "prod": "∏", "'": "′"}
 _TOKEN = re.compile(
     r"(?P<script>[_^])(?:\{(?P<braced>[^{}]*)\}|(?P<bare>-?[A-Za-z0-9]+))"

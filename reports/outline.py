@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
-from itertools import batched
 from typing import Any
 
 from bayeszoo.inference.engines import every_engine
@@ -28,7 +27,7 @@ from bayeszoo.reports.text import counted, number
 
 MOST_ROWS = 20  # of the parameters' table, before the rest are folded away
 MOST_FOLDED = 1000
-METHODS_A_TABLE = 3
+LETTERS = 108  # across a table that still fits on paper
 
 
 def outline(run: RunRecord) -> Document:
@@ -82,22 +81,12 @@ def _data(run: RunRecord) -> Iterator[Block]:
 
 
 def _numbers(run: RunRecord, names: Sequence[str]) -> Iterator[Block]:
-    """The reference beside a few methods at a time, so that each table fits on paper."""
-    spreads, points = parameters.spreads(run, names, interval=True), parameters.points(run, names)
-    families = [spreads, points] if len(spreads) + len(points) > METHODS_A_TABLE + 2 else [spreads + points]
-    for family in families:
-        lead = [group for group in family[:1] if group.source == "reference"]
-        size = METHODS_A_TABLE + (1 if family is spreads else 2)
-        for some in list(batched(family[len(lead) :], size)) or [()] * len(lead):
-            groups = [*lead, *some]
-            columns = [column for group in groups for column in group.columns.items()]
-            rows = [[name, *(cells[index] for _, cells in columns)] for index, name in enumerate(names)]
-            titles: list[tuple[Words, int]] = [
-                (Span(each.source, "method"), len(each.columns)) for each in groups
-            ]
-            yield Table(
-                ["parameter", *(heading for heading, _ in columns)], rows, "numbers", [("", 1), *titles]
-            )
+    room = LETTERS - min(max(map(len, ["parameter", *names])), LETTERS // 3)
+    for groups in parameters.tables(run, names, room, interval=True):
+        columns = [column for group in groups for column in group.columns.items()]
+        rows = [[name, *(cells[index] for _, cells in columns)] for index, name in enumerate(names)]
+        titles = [(Span(group.source, "method"), len(group.columns)) for group in groups]
+        yield Table(["parameter", *(heading for heading, _ in columns)], rows, "numbers", [("", 1), *titles])
 
 
 def _posterior(run: RunRecord) -> Iterator[Block]:
@@ -188,12 +177,12 @@ def _model(run: RunRecord) -> Iterator[Block]:
     model = run.problem.model
     yield Maths(model.maths)
     yield Paragraph(model.remarks)
-    for title, prior in (("prior", True), ("setting", False)):
-        rows = wording.settings_in_force(run, prior)
-        cells: list[Sequence[Words]] = [
-            [Span(f"{name} = {value}", "code"), what, Span(why, "quiet")] for name, value, what, why in rows
+    for title, prior in (("Priors", True), ("Other settings", False)):
+        rows: list[Sequence[Words]] = [
+            [Span(f"{name} = {value}", "code"), what, Span(why, "quiet")]
+            for name, value, what, why in wording.settings_in_force(run, prior)
         ]
-        yield Table([title, "meaning", "where it came from"], cells)
+        yield Section(title, [Table(["value", "meaning", "where it came from"], rows)])
     try:
         yield Section("The model in PyMC", [Code(inspect.getsource(model.build).rstrip())], folded=True)
     except (OSError, TypeError):  # defined at a prompt

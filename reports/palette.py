@@ -1,6 +1,6 @@
 """One look for each method, on every page.
 
-The colours are from Okabe and Ito's and Paul Tol's sets for colour-blind readers. No eighteen colours can
+The colours are from Okabe and Ito's and Paul Tol's sets for colour-blind readers. No twenty colours can
 all be told apart, so methods of one kind also differ in their dashes or their marks.
 """
 
@@ -31,6 +31,7 @@ _LOOKS = {
     "importance": Look("#44aa99", DOTTED, "D"),
     "sir": Look("#ee99aa", (), "^"),
     "smc": Look("#332288", DASH_DOT, "v"),
+    "bridge": Look("#666633", DASHED, "o"),
     "advi": Look("#d55e00", DASHED, "s"),
     "fullrank-advi": Look("#e69f00", DASH_DOT, "D"),
     "laplace": Look("#cc79a7", DOTTED, "^"),

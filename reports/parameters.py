@@ -1,5 +1,6 @@
 """Which parameters to show when there are too many, and their numbers as columns of text."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -8,6 +9,7 @@ from bayeszoo.inference.record import RunRecord
 from bayeszoo.inference.summary import Parameters
 from bayeszoo.reports.text import number
 
+GAP = "  "
 HEADINGS = {"q05": "5%", "q50": "median", "q95": "95%", "r_hat": "R-hat", "ess": "ESS"}
 
 
@@ -17,6 +19,17 @@ class Group:
 
     source: str
     columns: Mapping[str, list[str]]  # by heading
+
+    @property
+    def widths(self) -> list[int]:
+        widths = [max(map(len, [heading, *cells])) for heading, cells in self.columns.items()]
+        widths[0] += max(0, len(self.source) - sum(widths) - len(GAP) * (len(widths) - 1))
+        return widths
+
+    @property
+    def span(self) -> int:
+        """In letters, with the space before it."""
+        return 1 + sum(len(GAP) + width for width in self.widths)
 
 
 def best_known(run: RunRecord) -> Parameters:
@@ -31,12 +44,18 @@ def chosen(run: RunRecord, most: int) -> list[str]:
     rows = best_known(run)
     failed = [check.quantity for fit in run.fits.values() for check in fit.checks if not check.passed]
     by_variable: dict[str, list[str]] = {}
-    for name in sorted(rows, key=lambda name: -_clearness(rows[name])):
+    # Of a symmetric matrix, one half.
+    distinct = {*{_unordered(name, rows[name]): name for name in reversed(rows)}.values()}
+    for name in sorted(filter(distinct.__contains__, rows), key=lambda name: -_clearness(rows[name])):
         by_variable.setdefault(name.partition("[")[0], []).append(name)
     in_turn = [name for names in zip_longest(*by_variable.values()) for name in names if name]
     flagged = list(dict.fromkeys(name for name in failed if name in rows))[: (most + 1) // 2]
-    kept = set(list(dict.fromkeys(flagged + in_turn))[:most])
+    kept = set(list(dict.fromkeys([*flagged, *in_turn, *rows]))[:most])
     return [name for name in rows if name in kept]
+
+
+def _unordered(name: str, row: Mapping[str, float | None]) -> tuple[str, ...]:
+    return *sorted(re.split(r"[][,]", name)), number(row.get("q50"))
 
 
 def _clearness(row: Mapping[str, float | None]) -> float:
@@ -68,7 +87,7 @@ def group(
     return Group(source, {heading: cells for heading, cells in columns.items() if set(cells) - {"-"}})
 
 
-def spreads(run: RunRecord, names: Sequence[str], interval: bool = False) -> list[Group]:
+def _spreads(run: RunRecord, names: Sequence[str], interval: bool) -> list[Group]:
     """The reference, then each method that gives a distribution. Only the first has the `interval`."""
     scale = best_known(run)
     keys = ["mean", "sd"]
@@ -87,7 +106,7 @@ def spreads(run: RunRecord, names: Sequence[str], interval: bool = False) -> lis
     return groups
 
 
-def points(run: RunRecord, names: Sequence[str]) -> list[Group]:
+def _points(run: RunRecord, names: Sequence[str]) -> list[Group]:
     """Each method that gives one point, after the reference's mode. Empty if there is no such method."""
     scale = best_known(run)
     groups = [group(name, fit.parameters, names, ["estimate", "se"], scale) for name, fit in run.fits.items()]
@@ -95,3 +114,25 @@ def points(run: RunRecord, names: Sequence[str]) -> list[Group]:
         return []
     groups.insert(0, group("reference", run.truth["parameters"], names, ["mode"], scale))
     return [each for each in groups if each.columns]
+
+
+def _packed(groups: Sequence[Group], room: int) -> list[list[Group]]:
+    """Split into tables that fit, with the reference repeated in each, but for its interval."""
+    lead = [
+        Group(each.source, {key: cells for key, cells in each.columns.items() if not key.endswith("%")})
+        for each in groups[:1]
+        if each.source == "reference"
+    ]
+    tables = [[each] for each in groups[:1]]
+    for each in groups[1:]:
+        if sum(other.span for other in tables[-1]) + each.span > room:
+            tables.append(list(lead) if sum(other.span for other in lead) + each.span <= room else [])
+        tables[-1].append(each)
+    return tables
+
+
+def tables(run: RunRecord, names: Sequence[str], room: int, interval: bool) -> list[list[Group]]:
+    """The reference beside each method, in `room` letters: one table if they fit, else points apart."""
+    spreads, points = _spreads(run, names, interval), _points(run, names)
+    together = _packed(spreads + points, room)
+    return together if len(together) == 1 else _packed(spreads, room) + _packed(points, room)

@@ -10,9 +10,9 @@ from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.predictive import Predictor
 from bayeszoo.reports.document import Picture, Plate
-from bayeszoo.reports.figures import LARGE, label, line, panel, plate, swatch
-from bayeszoo.reports.palette import INK, SHADE, Look, look, series
-from bayeszoo.reports.scene import Scene, along_one_input, grid, mark_dates
+from bayeszoo.reports.figures import LARGE, label, panel, plate, swatch
+from bayeszoo.reports.palette import INK, SHADE, Look, series
+from bayeszoo.reports.scene import Scene, along_one_input, grid, mark_dates, overlay
 
 MOST_CLASSES = 24
 SIDE = 36  # of the grid over two inputs
@@ -77,13 +77,13 @@ def _class_key(data: Dataset) -> list[Picture]:
 def _curve(scene: Scene, column: int, rows: Dataset) -> Plate:
     data, x = scene.data, rows.x[:, column]
     axes = panel(x=data.x_names[column], y=_chance(data))
-    axes.plot(x, _probabilities(scene.best, rows)[:, 1], color=INK, linewidth=2.6)
-    for method, predict in scene.methods.items():
-        axes.plot(x, _probabilities(predict, rows)[:, 1], linewidth=1.3, **line(method))
+    others = {method: _probabilities(predict, rows)[:, 1] for method, predict in scene.methods.items()}
+    key = [
+        swatch("data", Look(INK), "mark"),
+        *overlay(axes, x, _probabilities(scene.best, rows)[:, 1], others),
+    ]
     axes.plot(scene.rows.x[:, column], scene.rows.target, **scene.dots(alpha=0.5))
     mark_dates(axes, data, data.x_names[column])
-    key = [swatch("data", Look(INK), "mark"), swatch("prediction", Look(INK))]
-    key += [swatch(method, look(method)) for method in scene.methods]
     caption = "The predicted probability along the input, with each row at 0 or 1 by its class."
     return plate("The data and the class probability", scene.caption(caption), [axes], key)
 

@@ -8,9 +8,9 @@ from bayeszoo.analytic.core.companion import Prediction
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.predictive import quantile
 from bayeszoo.reports.document import Plate
-from bayeszoo.reports.figures import line, panel, plate, swatch
-from bayeszoo.reports.palette import GREY, INK, PALE, SHADE, Look, look
-from bayeszoo.reports.scene import Scene, along_one_input, mark_dates
+from bayeszoo.reports.figures import panel, plate, swatch
+from bayeszoo.reports.palette import GREY, INK, PALE, SHADE, Look
+from bayeszoo.reports.scene import Scene, along_one_input, mark_dates, overlay
 
 MOST_TARGETS = 4
 
@@ -46,19 +46,16 @@ def _band(scene: Scene, column: int, rows: Dataset) -> Plate:
         axes = panel(x=data.x_names[column], y=data.y_names[index])
         for _, color, (low, high) in bands:
             axes.fill_between(x, low[index], high[index], facecolor=color, linewidth=0)
-        axes.plot(x, centre[index], color=INK, linewidth=2.6 if others else 1.5)
+        lines = overlay(axes, x, centre[index], {method: curves[index] for method, curves in others.items()})
         axes.plot(scene.rows.x[:, column], observed, **scene.dots())
         (low, high), reach = axes.get_ylim(), np.ptp(observed) or np.inf
         axes.set(xlim=x[[0, -1]], ylim=(max(low, observed.min() - reach), min(high, observed.max() + reach)))
-        for method, curves in others.items():
-            axes.plot(x, curves[index], linewidth=1.3, **line(method))
         mark_dates(axes, data, data.x_names[column])
         panels.append(axes)
     key = [
         swatch("data", Look(INK), "mark"),
-        swatch("prediction", Look(INK)),
         *(swatch(meaning, Look(color), "area") for meaning, color, _ in bands),
-        *(swatch(method, look(method)) for method in others),
+        *lines,
     ]
     caption = "If the model suits the data, about nine rows in ten lie in the outer band."
     caption += " Each method's own mean prediction is drawn over it." * bool(others)

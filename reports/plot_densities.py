@@ -11,10 +11,10 @@ from bayeszoo.analytic.tools.densities import histogram_density, kernel_density,
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.predictive import Predictor
 from bayeszoo.reports.document import Picture, Plate
-from bayeszoo.reports.figures import LARGE, SMALL, label, line, panel, plate, swatch
-from bayeszoo.reports.palette import DASHED, DOTTED, GREY, INK, SHADE, Look, look, series
+from bayeszoo.reports.figures import LARGE, SMALL, label, panel, plate, swatch
+from bayeszoo.reports.palette import DASHED, DOTTED, GREY, INK, SHADE, Look, series
 from bayeszoo.reports.plot_classes import MOST_CLASSES, shares_plate
-from bayeszoo.reports.scene import Scene, grid
+from bayeszoo.reports.scene import Scene, grid, overlay
 
 SIDE = 40  # of the grid over two columns
 SHARES = (0.95, 0.8, 0.5)  # of the probability within each contour
@@ -97,17 +97,15 @@ def _counts(scene: Scene) -> Plate:
 
 def _on_a_line(scene: Scene, clusters: Array | None) -> Plate:
     values, shown = _table(scene.data)[:, 0], _table(scene.rows)
-    at, axes = grid(values, 200, margin=0.15), panel(x=_names(scene.data)[0], y="density")
+    reach = np.quantile(_simulated(scene, 200), [0.05, 0.95])
+    at, axes = grid(np.append(values, reach), 200, margin=0.15), panel(x=_names(scene.data)[0], y="density")
     edges = grid(values, int(np.clip(2 * len(values) ** 0.4, 6, 60)), margin=1e-3)
     heights, density = np.histogram(values, edges, density=True)[0], _density(scene, scene.best, at)
     axes.stairs(heights, edges, fill=True, color=SHADE)
     # Beside a mixture, the estimates that assume no shape (PRML 2.5) matter more than the other methods.
     methods, top = scene.methods if clusters is None else {}, 1.15 * max(heights.max(), density.max())
-    axes.plot(at, density, color=INK, linewidth=2.6 if methods else 1.8)
-    key = [swatch("histogram of the data", Look(SHADE), "area"), swatch("prediction", Look(INK))]
-    for method, predict in methods.items():
-        axes.plot(at, _density(scene, predict, at), linewidth=1.3, **line(method))
-        key.append(swatch(method, look(method)))
+    others = {method: _density(scene, predict, at) for method, predict in methods.items()}
+    key = [swatch("histogram of the data", Look(SHADE), "area"), *overlay(axes, at, density, others)]
     if clusters is not None and np.ptp(shown) > 0:
         for name, dashes in (("Kernel", DASHED), ("Nearest neighbours", DOTTED)):
             baseline = np.minimum(BASELINES[name](shown, at[:, None]), 2 * top)
@@ -138,7 +136,7 @@ def _on_a_plane(scene: Scene, clusters: Array | None) -> Iterator[Plate]:
     for name, values in (
         {"This model": density} | {name: of(points, at) for name, of in BASELINES.items()}
     ).items():
-        panels.append(panel(name, x, y, size=(SMALL[0], 1.55)))
+        panels.append(panel(name, x, y, size=(SMALL[0], 2.0)))
         box = (across.min(), across.max(), up.min(), up.max())
         shades = np.sqrt(np.minimum(values / ceiling, 1)).reshape(SIDE, SIDE)
         panels[-1].imshow(

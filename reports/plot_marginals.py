@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from bayeszoo.analytic.core.laws import Law
 from bayeszoo.analytic.core.reference import Reference
 from bayeszoo.data.dataset import Array
+from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.reports import parameters
@@ -85,16 +86,24 @@ def _window(run: RunRecord, name: str) -> Window:
     return min(near) - 0.04 * span, max(near) + 0.04 * span
 
 
-def _truths(run: RunRecord, windows: Mapping[str, Window]) -> dict[str, Curve]:
-    found, place = {}, places(run.reference)
-    for variable, quantity in run.reference.quantities.items():
+def _of_laws(
+    reference: Reference, laws: Mapping[str, Law | None], windows: Mapping[str, Window]
+) -> dict[str, Curve]:
+    found, place = {}, places(reference)
+    for variable, quantity in reference.quantities.items():
         own = {place[name][1]: name for name in windows if place[name][0] == variable}
-        if own and quantity.law is not None:
-            curves = _of_law(
-                quantity.law, quantity.shape, {index: windows[name] for index, name in own.items()}
-            )
-            noisy = np.isfinite(quantity.ess).any()
+        if own and (law := laws.get(variable)) is not None:
+            curves = _of_law(law, quantity.shape, {index: windows[name] for index, name in own.items()})
+            noisy = law is quantity.law and np.isfinite(quantity.ess).any()
             found |= {own[at]: (x, _blurred(y, 1.5) if noisy else y) for at, (x, y) in curves.items()}
+    return found
+
+
+def _of_estimate(reference: Reference, estimate: Estimate, windows: Mapping[str, Window]) -> dict[str, Curve]:
+    found, place = _of_laws(reference, estimate.marginals, windows), places(reference)
+    for name in windows.keys() - found.keys():
+        variable, index = place[name]
+        found[name] = smoothed(estimate.pooled[variable][:, *index], estimate.weights, windows[name])
     return found
 
 
@@ -136,16 +145,17 @@ def densities(run: RunRecord) -> Iterator[Plate]:
         others = [name for name in estimates if name not in sampled]
         families = {"Posterior densities: samplers": sampled, "Posterior densities: other methods": others}
     names = parameters.chosen(run, MOST_PANELS if len(families) == 1 else 8)
-    windows, place = {name: _window(run, name) for name in names}, places(run.reference)
-    truths = _truths(run, windows)
+    reference, windows = run.reference, {name: _window(run, name) for name in names}
+    truths = _of_laws(reference, {name: each.law for name, each in reference.quantities.items()}, windows)
     for title, methods in families.items() if names and (truths or estimates) else ():
         fits, panels = [run.fits[method] for method in methods], []
+        sources = {"reference": truths} | {
+            method: _of_estimate(reference, estimates[method], windows)
+            for method in methods
+            if not estimates[method].is_point
+        }
         for name, window in windows.items():
-            variable, index = place[name]
-            curves = {"reference": truths[name]} if name in truths else {}
-            for method in methods:
-                if not (estimate := estimates[method]).is_point:
-                    curves[method] = smoothed(estimate.pooled[variable][:, *index], estimate.weights, window)
+            curves = {source: found[name] for source, found in sources.items() if name in found}
             axes = panel(name, y=None, size=LARGE if len(names) < 3 else SMALL)
             panels.append(_draw(axes, name, fits, curves, window))
         yield plate(title, _caption(run, fits, len(names)), panels, _key(fits, run.truth["grade"]))
@@ -156,8 +166,7 @@ def _caption(run: RunRecord, fits: Sequence[Fit], shown: int) -> str:
     sentences = [
         "The grey shape is the reference: where each parameter probably lies."
         * (run.truth["grade"] != "none"),
-        "Each curve is a method's draws, smoothed; one far too narrow leaves through the top."
-        * (not all(points)),
+        "Each curve is a method's answer; one far too narrow leaves through the top." * (not all(points)),
         "A mark is a method's single best value, and is a hollow arrow when off the scale." * any(points),
         parameters.choice_note(shown, len(run.truth["parameters"])),
     ]

@@ -18,6 +18,7 @@ from bayeszoo.reports.plot_marginals import places
 
 PARAMETERS = 2  # whose chains are drawn
 MOST_STEPS = 1000  # of a curve
+MOST_RANKS = 500  # in each chain
 MOST_CURVES = 12
 LEAST_DRAWS = 50
 
@@ -64,6 +65,9 @@ def chains(run: RunRecord, fit: Fit) -> Iterator[Plate]:
     estimate = fit.estimate
     if estimate is None or estimate.kind != "chains" or not (slowest := _slowest(run, fit)):
         return
+    # The plots that cost most are left out for a further sampler that is known to be right.
+    first = next(each for each in run.fits.values() if each.estimate and each.estimate.kind == "chains")
+    in_full = fit is first or fit.verdict != "agrees"
     (count, length), draws = estimate.shape, list(slowest.values())
     size = SMALL if len(draws) > 1 else (LARGE[0], SMALL[1])
     key = [swatch(f"chain {chain}", series(chain)) for chain in range(count)] if count <= 8 else []
@@ -82,14 +86,16 @@ def chains(run: RunRecord, fit: Fit) -> Iterator[Plate]:
     if length < LEAST_DRAWS:
         return
 
-    if count > 1:
+    if count > 1 and in_full:
         axes = [panel(name, "fractional rank", size=size) for name in slowest]
         visuals = {
             "ecdf_lines": {"width": 0.9},
             "remove_axis": False,
         }
         options = {"method": "mtc_c", "thin": False, "envelope_prob": 0.99, "visuals": visuals}
-        _by_arviz("plot_rank", axes, [values[:, ::step] for values in draws], None, **options)
+        _by_arviz(
+            "plot_rank", axes, [values[:, :: -(-length // MOST_RANKS)] for values in draws], None, **options
+        )
         caption = (
             "How far each chain's ranks are from evenly spread. Healthy chains wander near zero; "
             "where p is below 0.01, marks show where they differ."
@@ -113,11 +119,13 @@ def chains(run: RunRecord, fit: Fit) -> Iterator[Plate]:
         min_ess=health.ESS,
         visuals=visuals,
     )
+    for each in axes:
+        each.set_ylim(0, 1.08 * each.get_ylim()[1])
     caption = f"How many independent draws each tenth of the posterior is worth. The line is at {health.ESS}."
     yield plate("Effective sample size", caption, axes)
 
     energy = estimate.stats.get("energy")
-    if energy is not None and np.isfinite(energy).all() and np.ptp(energy) > 0:
+    if in_full and energy is not None and np.isfinite(energy).all() and np.ptp(energy) > 0:
         yield _energy(energy, look(fit.method).color)
 
 
@@ -155,13 +163,15 @@ def histories(run: RunRecord, fit: Fit) -> Iterator[Plate]:
             continue
         assert fit.estimate is not None
         sampled, color = fit.estimate.kind in ("chains", "particles"), look(fit.method).color
-        axes = panel(x="step", y=name, size=(LARGE[0], 2.1), left=0.1)
+        axes = panel(x="step", y=name, size=(LARGE[0], 2.1), left=0.2)
         for order, curve in enumerate(curves):
             steps = np.unique(np.linspace(0, len(curve) - 1, MOST_STEPS).round().astype(int))
             style: dict[str, Any] = (
                 {"color": color, "zorder": 3} if sampled or not order else {"color": SHADE}
             )
             axes.plot(steps + 1, curve[steps], marker="." if len(curve) < 30 else "", linewidth=1.2, **style)
+        low, high = axes.get_ylim()
+        axes.ticklabel_format(axis="y", useOffset=bool(high - low < 3e-6 * abs(high)))  # while six digits do
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         key = [swatch("best start", Look(color)), swatch("other starts", Look(SHADE))]
         caption = "Its value at each step. A method that has converged ends level."

@@ -11,7 +11,11 @@ from matplotlib.ticker import FuncFormatter
 from bayeszoo.data import expression
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.predictive import Predictor
-from bayeszoo.reports.palette import INK
+from bayeszoo.reports.document import Picture
+from bayeszoo.reports.figures import line, swatch
+from bayeszoo.reports.palette import INK, Look, look
+
+TRACK = "#9aa3ad"
 
 
 @dataclass(frozen=True)
@@ -23,9 +27,7 @@ class Scene:
 
     def caption(self, text: str, thinned: bool = True) -> str:
         some = f" A random {len(self.rows):,} of the {len(self.data):,} rows are shown."
-        return (
-            f"{text} Computed from {self.best.source}.{some * (thinned and len(self.rows) < len(self.data))}"
-        )
+        return f"{text} It uses {self.best.source}.{some * (thinned and len(self.rows) < len(self.data))}"
 
     def dots(self, **style: Any) -> dict[str, Any]:
         """Keywords for `Axes.plot`: the more rows, the smaller and fainter."""
@@ -39,6 +41,15 @@ class Scene:
         """New rows with these inputs."""
         y = None if self.data.y is None else np.zeros((len(x), *self.data.y.shape[1:]))
         return replace(self.data, x=x, y=y, kept=None)
+
+
+def overlay(axes: Axes, x: Array, best: Array, methods: Mapping[str, Array]) -> list[Picture]:
+    """The prediction, broad and grey if the methods' curves are to show on it; returns the key."""
+    color = TRACK if methods else INK
+    axes.plot(x, best, color=color, linewidth=4 if methods else 1.6)
+    for method, curve in methods.items():
+        axes.plot(x, curve, linewidth=1.3, scaley=False, **line(method))
+    return [swatch("prediction", Look(color)), *(swatch(method, look(method)) for method in methods)]
 
 
 def grid(values: Array, size: int, margin: float = 0.06) -> Array:
@@ -71,7 +82,8 @@ def mark_dates(axes: Axes, data: Dataset, name: str) -> None:
             unit: Any = "D" if np.ptp(axes.get_xlim()) > 4 else "m"
 
             def text(days: float, _: int, origin: np.datetime64 = origin, unit: Any = unit) -> str:
-                return str(np.datetime_as_string(origin + round(days * 86400), unit)).replace("T", " ")
+                moment = origin + np.timedelta64(round(days * 86400), "s")
+                return str(np.datetime_as_string(moment, unit)).replace("T", " ")
 
             axes.xaxis.set_major_formatter(FuncFormatter(text))
             axes.locator_params("x", nbins=4 if unit == "D" else 2)

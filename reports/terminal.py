@@ -11,7 +11,7 @@ from bayeszoo.reports import parameters, wording
 from bayeszoo.reports.console import (
     fresh_console,
     heading,
-    packed,
+    name_width,
     plain,
     say,
     show_numbers,
@@ -59,13 +59,9 @@ def _explained(fit: Fit) -> Text:
 
 
 def _tables(console: Console, run: RunRecord, names: list[str]) -> list[list[parameters.Group]]:
-    """One table if everything fits, with intervals if they fit too."""
-    points = parameters.points(run, names)
-    for interval in (True, False):
-        spreads = parameters.spreads(run, names, interval)
-        if len(together := packed(console, names, [*spreads, *points])) == 1:
-            return together
-    return packed(console, names, spreads) + packed(console, names, points)
+    """With intervals, unless they would take another table."""
+    room = console.width - len(parameters.GAP) - name_width(console, names)
+    return min((parameters.tables(run, names, room, interval) for interval in (True, False)), key=len)
 
 
 def _show_parameters(console: Console, run: RunRecord) -> None:

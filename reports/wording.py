@@ -39,7 +39,9 @@ def data_line(data: Dataset) -> str:
     if data.x_names:
         role = "input" if data.y_names else "column"
         parts.append(f"{role}{'s' * (len(data.x_names) > 1)} {listed(data.x_names)}")
-    return "; ".join(parts) + "." + (f" Source: {sentence(data.source)}" if data.source else "")
+    return (
+        "; ".join(parts) + "." + f" Source: {sentence(data.source)}" * (data.source not in ("", "the table"))
+    )
 
 
 def reference_line(truth: Mapping[str, Any]) -> str:
@@ -152,7 +154,9 @@ def command(run: RunRecord) -> str:
     if encoding is not None and encoding.formula:
         words += ["--formula", encoding.formula]
     elif encoding is not None and not preset:
-        for flag, columns in (("--y", encoding.target_columns), ("--x", encoding.input_columns)):
+        inputs, targets = encoding.input_columns, encoding.target_columns
+        by_default = inputs == tuple(name for name in encoding.table_names if name not in targets)
+        for flag, columns in (("--y", targets), ("--x", () if by_default and not is_example else inputs)):
             words += [flag, ",".join(columns)] if columns else []
     given = {name: value for name, value in problem.settings.items() if problem.origins.get(name) == "given"}
     sizes: dict[str, Any] = {}
