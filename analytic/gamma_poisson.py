@@ -20,8 +20,8 @@ LARGEST_COUNT = 2**31 - 1  # PyMC holds counts in 32 bits
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
-    name, mean = data.y_names[0], float(data.target.mean())
-    if (largest := data.target.max()) > LARGEST_COUNT:
+    name, mean = data.y_names[0], float(data.totals.mean[0])
+    if (largest := data.totals.high[0]) > LARGEST_COUNT:
         raise InputError(
             f"Column {name} holds {largest:,.0f}, and the limit for a count is {LARGEST_COUNT:,}. "
             "Counts so large are as good as Gaussian: use normal-gamma."
@@ -39,16 +39,18 @@ class GammaPoisson:
 
     @cached_property
     def posterior(self) -> Gamma:
-        return Gamma(self.a0 + self.data.target.sum(), self.b0 + len(self.data))  # (2.230)
+        rows = self.data.count
+        return Gamma(self.a0 + np.rint(rows * self.data.totals.mean[0]), self.b0 + rows)  # (2.230)
 
     def reference(self, rng: Generator) -> Reference:
         a, b = self.posterior.shape, self.posterior.rate
+        rows, weights = self.data.weighted
         normalisers = gammaln(a) - a * np.log(b) - gammaln(self.a0) + self.a0 * np.log(self.b0)
         return Reference(
             grade="exact",
             method="the Gamma posterior (2.230)",
             quantities={"rate": Quantity(self.posterior)},
-            log_evidence=float(normalisers - gammaln(self.data.target + 1).sum()),
+            log_evidence=float(normalisers - weights @ gammaln(rows.target + 1)),
             mode=single(rate=(a - 1) / b) if a > 1 else None,
             no_mode="" if a > 1 else f"The posterior has shape {a:g}, so it is highest at a rate of zero.",
             draw=lambda rng, size: {"rate": rng.gamma(a, 1 / b, size)},
@@ -70,10 +72,11 @@ class GammaPoisson:
         return Prediction(NegativeBinomial(a, b), Gamma(a, b))
 
     def leave_one_out(self) -> NegativeBinomial:
+        self.data.need_every_row("Leaving out each row")
         counts = self.data.target
         return NegativeBinomial(self.a0 + (counts.sum() - counts), self.b0 + (len(counts) - 1))
 
     def ml(self) -> Answer:
-        rate = self.data.target.mean()
-        error = np.sqrt(rate / len(self.data)) if rate else np.nan  # there is none on the boundary
+        rate = self.data.totals.mean[0]
+        error = np.sqrt(rate / self.data.count) if rate else np.nan  # there is none on the boundary
         return Answer("likelihood", single(rate=rate), standard_errors=single(rate=error))

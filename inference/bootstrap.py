@@ -17,6 +17,7 @@ MOST_LOST = 0.1  # of the resamples: past it, those that have an estimate are no
 
 
 def with_bootstrap(problem: Problem, estimate: Estimate, request: Request) -> Estimate:
+    problem.data.need_every_row("The bootstrap")
     count, rows, refits = request.options["bootstrap"], len(problem.data), list[Draws]()
     if rows < 2:
         return replace(estimate, standard_errors={}, notes=(*estimate.notes, "One row has no bootstrap."))

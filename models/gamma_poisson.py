@@ -23,7 +23,7 @@ MODEL = Model(
     name="gamma-poisson",
     section="2.4",
     doc=__doc__,
-    columns=Columns(target="count"),
+    columns=Columns(target="count", streams=True),
     settings=(
         Setting(
             "a0", "shape of the rate's Gamma prior: the events that it is worth", positive, 1.0, prior=True

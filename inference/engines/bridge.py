@@ -10,7 +10,9 @@ from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.judge.health import LEAST_DRAWS
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling.bridging import bridge
+from bayeszoo.inference.sampling.proposal import same_place
 from bayeszoo.inference.sampling.student import by_gradients, evaluate
+from bayeszoo.inference.starts import chain_peaks
 
 LEAST_OVERLAP = 50  # draws, on each side of the bridge
 ONE_MODE = "Its evidence is that of the first chain's mode, in one labelling. smc counts all."
@@ -21,7 +23,8 @@ def fit(problem: Problem, request: Request) -> Estimate:
     chains, density, half = nuts.fit(problem, request), problem.density, request.draws // 2
     points = density.unconstrain(chains.pooled).reshape(*chains.shape, -1)
     if problem.model.start:  # the chains may be in modes of their own
-        points = points[:1]
+        starts = chain_peaks(problem, request.chains)
+        points = points[[same_place(starts[0], start) for start in starts]]
     early, late = points[:, :half].reshape(-1, density.size), points[:, half:]
     if half < LEAST_DRAWS or len(early) < 2 * density.size:
         return replace(chains, unconverged="There are too few draws to build a bridge. Try more draws.")

@@ -1,4 +1,4 @@
-"""Importance sampling (PRML 11.1.4), with the evidence (11.72), and sampling-importance-resampling (11.1.5)."""
+"""Importance sampling (PRML 11.1.4), with the evidence, and sampling-importance-resampling (11.1.5)."""
 
 from dataclasses import replace
 
@@ -23,7 +23,7 @@ SOME_MODES = (
 def fit_importance(problem: Problem, request: Request) -> Estimate:
     points, log_weights, found = _weigh(problem, request, request.total_draws)
     # A point with no weight may be one that overflows, and even a weight of zero does not cancel that.
-    points[log_weights == -np.inf] = points[log_weights.argmax()]
+    points[weights.normalised(log_weights) == 0] = points[log_weights.argmax()]
     by_chain = log_weights.reshape(request.chains, -1)
     evidence = {
         "log_evidence": weights.log_mean(log_weights),
@@ -66,7 +66,7 @@ def _weigh(problem: Problem, request: Request, count: int) -> tuple[Array, Array
             f"The dimension, {size}, defeats it" if size > 3 else "The proposal does not cover the posterior"
         )
         tail = f", and their Pareto k is {k:.2f}" if np.isfinite(k) else ""
-        doubt = f"{cause}: the weights of {count:,} proposals are worth {worth:,.0f} draws{tail}. Try nuts or smc."
+        doubt = f"{cause}: {count:,} weighted proposals are worth {worth:,.0f} draws{tail}. Try nuts or smc."
     figures = {"effective_draws": worth, "pareto_k": k}
     found = Estimate("particles", {}, unconverged=doubt, history={PILOT_CURVE: [pilots]}, figures=figures)
     return points, log_weights, found

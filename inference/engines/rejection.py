@@ -1,4 +1,4 @@
-"""Rejection sampling (PRML 11.1.2), under an envelope that is found by search and checked at every proposal."""
+"""Rejection sampling (PRML 11.1.2), under an envelope found by search and checked at every proposal."""
 
 import numpy as np
 
@@ -50,7 +50,7 @@ def fit(problem: Problem, request: Request) -> Estimate:
 
 
 def _highest_ratio(problem: Problem, proposal: Proposal, points: Array, log_ratios: Array) -> float:
-    """ln k for the least k with kq ≥ p̃, by climbing from the pilot's highest ratios and its furthest points."""
+    """ln k for the least k with kq ≥ p̃, by climbing from the pilot's highest and furthest points."""
     log_density, basis = problem.density.weighted(), proposal.parts[0].basis
 
     def log_ratio(x: Array) -> tuple[float, Array]:
@@ -87,8 +87,8 @@ def _violation(excess: Array) -> str:
     if not (count := int(np.sum(excess > 0))):
         return ""
     return (
-        f"The envelope was violated at {count:,} of {len(excess):,} proposals, by up to {excess.max():.2g} nats, "
-        "so the draws are not the posterior's. Raise rejection.margin, or lower rejection.dof."
+        f"The envelope was violated at {count:,} of {len(excess):,} proposals, by up to {excess.max():.2g} "
+        "nats, so the draws are not the posterior's. Raise rejection.margin, or lower rejection.dof."
     )
 
 

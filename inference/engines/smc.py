@@ -1,5 +1,6 @@
-"""Sequential Monte Carlo: populations tempered from the prior to the posterior, with the evidence (PRML 11.6)."""
+"""Sequential Monte Carlo: populations tempered from prior to posterior, with the evidence (PRML 11.6)."""
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -18,6 +19,7 @@ MAX_DIMENSION = (
 )
 MAX_STAGES = 100
 LEAST_POINTS = 100  # in a run
+LAST_MOVES = 3  # times those of a stage, to part the copies that resampling made
 
 
 def fit(problem: Problem, request: Request) -> Estimate:
@@ -44,7 +46,8 @@ def fit(problem: Problem, request: Request) -> Estimate:
         for done in range(options["runs"]):
             runs.append(tempering.run(density, draw(count), stages, rng))
             request.progress((done + 1) / options["runs"])
-        return _pooled(problem, request, stages, runs)
+        lost = f"{1 - usable:.1%} of the prior's draws overflow, and are taken to have no likelihood."
+        return replace(_pooled(problem, request, stages, runs), notes=(lost,) if usable < 1 else ())
 
 
 def _pooled(
@@ -56,11 +59,12 @@ def _pooled(
     """Each run gives particles in proportion to its evidence, and they are one family."""
     points, log_weights, curves = map(np.array, zip(*runs, strict=True))
     chosen = weights.resample(log_weights.ravel(), request.total_draws, request.rng)
-    moved = stages[-1].moved(problem.density, np.concatenate(points)[chosen], request.rng)
+    finish = tempering.Stage(1.0, LAST_MOVES * stages[-1].moves)
+    moved = finish.moved(problem.density, np.concatenate(points)[chosen], request.rng)
     evidences, doubt = curves[:, -1], ""
     if (worth := weights.effective(evidences)) < len(runs) / 2:
         doubt = (
-            f"Its {len(runs)} independent runs differ so much in their evidence that they are worth {worth:.1f}. "
+            f"Its {len(runs)} runs differ so much in their evidence that they are worth {worth:.1f}. "
             "Try more draws, or raise smc.effort."
         )
     return Estimate(
@@ -93,7 +97,7 @@ ENGINES = [
         fit,
         place=180,
         options=(
-            Setting("runs", "independent populations, whose spread gives the errors", whole(10, 1000), 20),
+            Setting("runs", "independent populations, whose spread gives the errors", whole(10, 1000), 32),
             Setting("kept", "the share of a population that a stage's weights are worth", fraction, 0.5),
             Setting(
                 "effort", "the most gradients that a particle's moves take in a stage", whole(1, 1000), 20

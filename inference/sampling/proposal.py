@@ -73,6 +73,10 @@ def fitted_proposal(problem: Problem, request: Request) -> tuple[Proposal, list[
         tried.append(_refitted(tried[-1], points, log_weights))
 
 
+def same_place(first: Peak, second: Peak) -> bool:
+    return bool(np.linalg.norm(Student(first.x, first.basis, 1).inverse @ (second.x - first.x)) < 0.1)
+
+
 def distinct_peaks(problem: Problem) -> list[Peak]:
     """Each once. One that has the same values in another order is a relabelling, and is the same peak.
 
@@ -83,12 +87,11 @@ def distinct_peaks(problem: Problem) -> list[Peak]:
     blocks = [np.sort(theta[name].reshape(len(found), -1)) for name in problem.density.names]
 
     def same(first: int, second: int) -> bool:
-        near = np.linalg.norm(np.linalg.solve(found[first].basis, found[second].x - found[first].x)) < 0.1
         level = abs(found[first].value - found[second].value) < 1e-4
         alike = all(
             np.abs(block[first] - block[second]).max() <= 1e-3 * np.ptp(block[first]) for block in blocks
         )
-        return bool(near or (level and alike))
+        return same_place(found[first], found[second]) or (level and alike)
 
     return [peak for index, peak in enumerate(found) if not any(same(other, index) for other in range(index))]
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from bayeszoo.inference.density import Density, LogDensity
 
 FORGOTTEN = 0.3  # the correlation with where the points began, at which a stage's moves stop
-GOOD_JUMPS = 0.5  # accepted so often, they make gliding needless
+GOOD_JUMPS = 0.75  # accepted so often, they make gliding needless
 USELESS_JUMPS = 0.05
 GLIDE_ACCEPTANCE = 0.7
 
