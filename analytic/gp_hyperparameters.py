@@ -148,7 +148,7 @@ class GPHyperparameters:
         return _stacked(process.leave_one_out() for process in self.marginal.each(theta))
 
     def draw_outcome(self, theta: Draws, rng: Generator) -> Array:
-        """Fresh targets at the fitted inputs for each draw of the scales, whatever the fitted targets were."""
+        """Fresh targets at the fitted inputs for each draw of the scales, ignoring the fitted targets."""
         rows = len(self.data)
         return np.array(
             [self.offset + rng.standard_normal(rows) @ one.factor for one in self.marginal.each(theta)]

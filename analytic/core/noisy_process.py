@@ -38,6 +38,8 @@ class NoisyProcess:
             covariance = kernels.lower_triangle(self.kernel, self.x).T
         covariance[np.diag_indices_from(covariance)] += self.noise
         variances = covariance.diagonal().copy()
+        if not np.isfinite(variances).all():
+            raise SingularError("The kernel overflows on these inputs. Give it a larger lengthscale.")
         factor, failed = lapack.dpotrf(covariance, overwrite_a=True, clean=True)
         if failed or not np.all(factor.diagonal() ** 2 > LEAST_PIVOT * variances):
             raise SingularError(

@@ -32,7 +32,7 @@ REACH = (1e-12, 1e12)
 
 @dataclass(frozen=True)
 class _Objective:
-    """The evidence at some scales, plus the log of `priors` and, for a density in logarithms, the Jacobian."""
+    """The log evidence at some scales, plus the log of `priors`, and their Jacobian if it is wanted."""
 
     marginal: MarginalProcess
     process: NoisyProcess
@@ -85,7 +85,7 @@ class ScalePosterior:
         found = summits(self.logarithmic, starts(self.logarithmic), 1e-6)
         if not found or self._noiseless(found[0]):
             raise InputError(
-                f"The kernel fits {self.marginal.data.y_names[0]!r} so well that the noise is lost in rounding. "
+                f"The kernel fits {self.marginal.data.y_names[0]!r} so well that the noise rounds away. "
                 "Give noise_sd a fixed value, or a prior that keeps it from zero, such as inverse_gamma."
             )
         return [peak for peak in found if peak.height > found[0].height - 20]
