@@ -20,11 +20,14 @@ class BetaBernoulli:
     a: float
     b: float
 
+    @property
+    def ones(self) -> float:
+        return float(np.rint(self.data.count * self.data.totals.mean[-1]))
+
     @cached_property
     def counts(self) -> tuple[float, float]:
         """The posterior's a and b, (2.18)."""
-        ones = float(self.data.target.sum())
-        return self.a + ones, self.b + (len(self.data) - ones)
+        return self.a + self.ones, self.b + (self.data.count - self.ones)
 
     def reference(self, rng: Generator) -> Reference:
         a, b = self.counts
@@ -54,11 +57,12 @@ class BetaBernoulli:
         return Prediction(bernoulli(np.full(len(rows), a / (a + b))))  # (2.20)
 
     def leave_one_out(self) -> Categorical:
+        self.data.need_every_row("Leaving out each row")
         a, b = self.counts
         return bernoulli((a - self.data.target) / (a + b - 1))
 
     def ml(self) -> Answer:
-        mu = self.data.target.mean()  # (2.8)
+        mu = self.ones / self.data.count  # (2.8)
         return Answer(
-            "likelihood", single(mu=mu), standard_errors=single(mu=np.sqrt(mu * (1 - mu) / len(self.data)))
+            "likelihood", single(mu=mu), standard_errors=single(mu=np.sqrt(mu * (1 - mu) / self.data.count))
         )

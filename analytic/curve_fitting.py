@@ -12,43 +12,46 @@ from bayeszoo.analytic.core import linear
 from bayeszoo.analytic.core.companion import Answer, Choice, Prediction
 from bayeszoo.analytic.core.known_noise import KnownNoise
 from bayeszoo.analytic.core.laws import Normal
-from bayeszoo.analytic.core.least_squares import least_squares
+from bayeszoo.analytic.core.least_squares import least_squares_of
 from bayeszoo.analytic.core.reference import Draws, Reference, single
 from bayeszoo.analytic.core.scales import in_force, maximise, spread
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import polynomial
 from bayeszoo.data.errors import InputError
+from bayeszoo.data.totals import Totals
 
 
-def _onto_unit_interval(x: Array) -> tuple[float, float]:
+def _onto_unit_interval(totals: Totals) -> tuple[float, float]:
     """The centre and scale that take x to [-1, 1], where its powers are far from collinear."""
-    return float(x.min() + x.max()) / 2, float(np.ptp(x) / 2 or spread(x))
+    low, high = totals.low[0], totals.high[0]
+    return float(low + high) / 2, float((high - low) / 2 or spread(totals)[0])
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
-    x_name, t_name, sd = data.x_names[0], data.y_names[0], float(spread(data.target))
+    x_name, t_name, totals = data.x_names[0], data.y_names[0], data.totals
+    sd = float(spread(totals)[-1])
     if "alpha" in given:
         raw = "raw inputs, since alpha was given"
         chosen = {"center": Choice(0.0, raw), "scale": Choice(1.0, raw), "offset": Choice(0.0, raw)}
     else:
-        center, scale = _onto_unit_interval(data.x[:, 0])
+        center, scale = _onto_unit_interval(totals)
         chosen = {
             "center": Choice(center, f"the middle of {x_name}'s range"),
             "scale": Choice(scale, f"half of {x_name}'s range"),
-            "offset": Choice(float(data.target.mean()), f"the mean of {t_name}"),
+            "offset": Choice(float(totals.mean[-1]), f"the mean of {t_name}"),
             "alpha": Choice((10 * sd) ** -2, f"a prior sd of ten times the sd of {t_name}"),
         }
     values = in_force(chosen, given)
-    reach = np.abs(data.x - values["center"]).max() / values["scale"]
+    reach = max(totals.high[0] - values["center"], values["center"] - totals.low[0]) / values["scale"]
     if reach > 1 and values["degree"] * np.log10(reach) > 100:
         raise InputError(f"Powers of {x_name!r} up to degree {values['degree']} overflow. Lower the degree.")
     if "beta" not in given:
         model = CurveFitting(data, **values, beta=np.nan).weights
-        factor = linear.triangle(model.design.features(data.x), data.target)
+        factor = linear.triangle_of(data, model.design)
 
         def log_evidence(beta: float) -> float:
             solved = linear.update(factor, model.m0, model.alpha, beta)
-            return linear.log_evidence(*solved, model.alpha, beta, len(data))
+            return linear.log_evidence(*solved, model.alpha, beta, data.count)
 
         chosen["beta"] = maximise(log_evidence, 1e4 / sd**2, decades=10)
     return chosen
@@ -89,12 +92,14 @@ class CurveFitting:
 
     def ml(self) -> Answer:
         """Least squares on [-1, 1], whatever the prior's units: raw powers would lose most of the digits."""
-        center, scale = _onto_unit_interval(self.data.x[:, 0])
+        center, scale = _onto_unit_interval(self.data.totals)
         stable = polynomial(self.degree, center, scale)
-        fit = least_squares(stable.features(self.data.x), self.data.target)
+        fit = least_squares_of(self.data, stable)
         to_own = polynomial(self.degree, (center - self.center) / self.scale, scale / self.scale).raw_map
         point = single(w=stable.raw_map @ fit.weights.mean) | single(
             **{self.weights.design.variable: to_own @ fit.weights.mean}
         )
         errors = fit.standard_errors(stable.raw_map, None if fit.spare_rows else 1 / self.beta)
-        return Answer("likelihood", point, standard_errors=single(w=errors), figures=fit.figures)
+        return Answer(
+            "likelihood", point, standard_errors=single(w=errors), figures=fit.figures, notes=fit.notes
+        )

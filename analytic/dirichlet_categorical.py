@@ -45,9 +45,9 @@ class DirichletCategorical:
     def prior(self) -> Array:
         return per_element("alpha", self.alpha, self.categories)
 
-    @cached_property
+    @property
     def counts(self) -> Array:
-        return np.bincount(self.data.target.astype(int), minlength=len(self.categories))
+        return self.data.totals.counts
 
     @cached_property
     def posterior(self) -> Array:
@@ -89,11 +89,12 @@ class DirichletCategorical:
         return Prediction(Categorical(np.tile(self.posterior / self.posterior.sum(), (len(rows), 1))))
 
     def leave_one_out(self) -> Categorical:
+        self.data.need_every_row("Leaving out each row")
         own = self.data.target[:, None] == np.arange(len(self.categories))
         return Categorical((self.posterior - own) / (self.posterior.sum() - 1))
 
     def ml(self) -> Answer:
-        mu = self.counts / len(self.data)  # (2.33)
+        mu = self.counts / self.data.count  # (2.33)
         return Answer(
-            "likelihood", single(mu=mu), standard_errors=single(mu=np.sqrt(mu * (1 - mu) / len(self.data)))
+            "likelihood", single(mu=mu), standard_errors=single(mu=np.sqrt(mu * (1 - mu) / self.data.count))
         )

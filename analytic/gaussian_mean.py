@@ -16,9 +16,9 @@ from bayeszoo.data.dataset import Array, Dataset
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
-    name, sd = data.y_names[0], float(spread(data.target))
+    name, sd = data.y_names[0], float(spread(data.totals)[-1])
     chosen = {
-        "mu0": Choice(float(data.target.mean()), f"the mean of {name}"),
+        "mu0": Choice(float(data.totals.mean[-1]), f"the mean of {name}"),
         "sigma0": Choice(10 * max(sd, given.get("sigma", 0)), "ten times the spread of the data"),
     }
     if "sigma" not in given:
@@ -36,25 +36,27 @@ class GaussianMean:
     mu0: float
     sigma0: float
 
+    @property
+    def mean(self) -> float:
+        return float(self.data.totals.mean[-1])
+
     def _after(self, rows: int, total: Values) -> Normal:
         """The posterior after rows whose deviations from their overall mean sum to `total`, (2.141-142)."""
-        precision, mean = 1 / self.sigma0**2 + rows / self.sigma**2, self.data.target.mean()
+        precision, mean = 1 / self.sigma0**2 + rows / self.sigma**2, self.mean
         return Normal(
             mean + ((self.mu0 - mean) / self.sigma0**2 + total / self.sigma**2) / precision, precision**-0.5
         )
 
     @cached_property
     def posterior(self) -> Normal:
-        return self._after(len(self.data), 0.0)
+        return self._after(self.data.count, 0.0)
 
     @property
     def log_evidence(self) -> float:
-        x, n = self.data.target, len(self.data)
-        about_mean = (
-            -((n - 1) * (LOG_2PI + 2 * np.log(self.sigma)) + np.log(n) + n * x.var() / self.sigma**2) / 2
-        )
+        scatter, n = self.data.totals.scatter[-1], self.data.count
+        about_mean = -((n - 1) * (LOG_2PI + 2 * np.log(self.sigma)) + np.log(n) + scatter / self.sigma**2) / 2
         return float(
-            about_mean + Normal(self.mu0, np.hypot(self.sigma0, self.sigma / n**0.5)).logpdf(x.mean())
+            about_mean + Normal(self.mu0, np.hypot(self.sigma0, self.sigma / n**0.5)).logpdf(self.mean)
         )
 
     def reference(self, rng: Generator) -> Reference:
@@ -85,9 +87,10 @@ class GaussianMean:
         return Prediction(Normal(mean, np.hypot(sd, self.sigma)), Normal(mean, sd))
 
     def leave_one_out(self) -> Normal:
-        others = self._after(len(self.data) - 1, self.data.target.mean() - self.data.target)
+        self.data.need_every_row("Leaving out each row")
+        others = self._after(len(self.data) - 1, self.mean - self.data.target)
         return Normal(others.mean, np.hypot(others.sd, self.sigma))
 
     def ml(self) -> Answer:
-        error = self.sigma / np.sqrt(len(self.data))
-        return Answer("likelihood", single(mu=self.data.target.mean()), standard_errors=single(mu=error))
+        error = self.sigma / np.sqrt(self.data.count)
+        return Answer("likelihood", single(mu=self.mean), standard_errors=single(mu=error))

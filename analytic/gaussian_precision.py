@@ -17,8 +17,8 @@ from bayeszoo.data.dataset import Array, Dataset
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
-    name, mean = data.y_names[0], float(data.target.mean())
-    variance = float(spread(data.target)) ** 2 + (mean - given.get("mu", mean)) ** 2
+    name, mean = data.y_names[0], float(data.totals.mean[-1])
+    variance = float(spread(data.totals)[-1]) ** 2 + (mean - given.get("mu", mean)) ** 2
     return {
         "mu": Choice(mean, f"maximum evidence: the mean of {name}"),
         "b0": Choice(given["a0"] * variance, f"a0 times the mean square of {name} about mu"),
@@ -33,12 +33,12 @@ class GaussianPrecision:
     b0: float
 
     @cached_property
-    def squares(self) -> Array:
-        return (self.data.target - self.mu) ** 2
+    def squares(self) -> float:
+        return float(self.data.totals.squares_about(self.mu)[-1])
 
     @cached_property
     def posterior(self) -> Gamma:
-        return Gamma(self.a0 + len(self.data) / 2, self.b0 + self.squares.sum() / 2)  # (2.150-151)
+        return Gamma(self.a0 + self.data.count / 2, self.b0 + self.squares / 2)  # (2.150-151)
 
     def reference(self, rng: Generator) -> Reference:
         a, b = self.posterior.shape, self.posterior.rate
@@ -46,7 +46,7 @@ class GaussianPrecision:
             grade="exact",
             method="the Gamma posterior (2.149)",
             quantities={"precision": Quantity(self.posterior)},
-            log_evidence=log_evidence_of_squares(self.squares.sum(), len(self.data), self.a0, self.b0),
+            log_evidence=log_evidence_of_squares(self.squares, self.data.count, self.a0, self.b0),
             mode=single(precision=(a - 1) / b) if a > 1 else None,
             no_mode="" if a > 1 else f"The posterior has shape {a:g}, so it is highest at zero precision.",
             draw=lambda rng, size: {"precision": rng.gamma(a, 1 / b, size)},
@@ -68,14 +68,16 @@ class GaussianPrecision:
         return Prediction(StudentT(2 * a, mu, np.sqrt(b / a)), Normal(mu, 0.0))  # (2.158)
 
     def leave_one_out(self) -> StudentT:
-        a, b = self.posterior.shape - 0.5, self.b0 + (self.squares.sum() - self.squares) / 2
+        self.data.need_every_row("Leaving out each row")
+        each = (self.data.target - self.mu) ** 2
+        a, b = self.posterior.shape - 0.5, self.b0 + (each.sum() - each) / 2
         return StudentT(2 * a, self.mu, np.sqrt(b / a))
 
     def ml(self) -> Answer:
-        if not self.squares.any():
+        if not self.squares:
             raise NoAnswerError(
                 "Every row equals mu, so the likelihood grows without limit with the precision."
             )
-        precision = 1 / self.squares.mean()
-        error = precision * np.sqrt(2 / len(self.data))
+        precision = self.data.count / self.squares
+        error = precision * np.sqrt(2 / self.data.count)
         return Answer("likelihood", single(precision=precision), standard_errors=single(precision=error))

@@ -10,8 +10,8 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Answer, Choice, Prediction, Sweep
 from bayeszoo.analytic.core.laws import Normal, StudentT
-from bayeszoo.analytic.core.least_squares import least_squares, residual_variance
-from bayeszoo.analytic.core.linear import Gaussian, triangle
+from bayeszoo.analytic.core.least_squares import least_squares_of, residual_variance
+from bayeszoo.analytic.core.linear import Gaussian, triangle_of_totals
 from bayeszoo.analytic.core.precision import ScaledGaussian
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
 from bayeszoo.analytic.core.scales import in_force, magnitude, spread, standardising
@@ -22,29 +22,29 @@ from bayeszoo.data.design import Design, linear
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     raw = "m0" in given or "alpha" in given
     chosen = standardising(data, given, raw)
-    values, name, t = in_force(chosen, given), data.y_names[0], data.target
+    values, name, totals = in_force(chosen, given), data.y_names[0], data.totals
     design = linear(data, values["intercept"], values["center"], values["scale"])
     for setting in ("m0", "alpha"):
         design.each(given.get(setting, 0), setting)
     centred = values["intercept"] and not raw
-    size = float(spread(t) if centred else magnitude(t))
-    factor = triangle(design.features(data.x), t)
+    size = float((spread(totals) if centred else magnitude(totals))[-1])
+    factor = triangle_of_totals(data, design)
     # The prior on w is in units of the noise, so to be weak on the data's scale it needs the noise's size.
-    variance = residual_variance(factor, len(data))
+    variance = residual_variance(factor, data.count)
     variance = size**2 if variance is None else max(variance, (1e-7 * size) ** 2)
     alpha = variance / (10 * size) ** 2
     if raw:
         chosen["m0"] = Choice(0.0, "zero, since alpha was given")
-        column_sizes = magnitude(factor[:, :-1]) ** 2 * len(factor) / len(data)
+        column_sizes = magnitude(factor[:, :-1]) ** 2 * len(factor) / data.count
         chosen["alpha"] = Choice(
             (alpha * column_sizes).tolist(), f"each term may be ten times the size of {name}"
         )
     else:
-        m0 = [float(t.mean())] + [0.0] * len(data.x_names) if centred else 0.0
+        m0 = [float(totals.mean[-1])] + [0.0] * len(data.x_names) if centred else 0.0
         chosen["m0"] = Choice(m0, f"the mean of {name} for the intercept, else zero" if centred else "zero")
         chosen["alpha"] = Choice(alpha, f"a prior sd of ten times the spread of {name}")
     # Each weight that is fitted hides one row's worth of noise, which a_N still counts; b0 puts it back.
-    hidden = min(len(design.names), len(data)) / 2
+    hidden = min(len(design.names), data.count) / 2
     chosen["b0"] = Choice(
         (given["a0"] + hidden) * variance, "centres the noise on the least-squares residual variance"
     )
@@ -73,7 +73,7 @@ class LinearRegression:
 
     @cached_property
     def _solved(self) -> tuple[ScaledGaussian, float]:
-        return self.prior.after(triangle(self.design.features(self.data.x), self.data.target), len(self.data))
+        return self.prior.after(triangle_of_totals(self.data, self.design), self.data.count)
 
     @property
     def posterior(self) -> ScaledGaussian:
@@ -114,22 +114,27 @@ class LinearRegression:
         return Prediction(self.posterior.marginal(features, noise=1), self.posterior.marginal(features))
 
     def leave_one_out(self) -> StudentT:
+        self.data.need_every_row("Leaving out each row")
         return self.posterior.leave_one_out(self.design.features(self.data.x), self.data.target)
 
     def ml(self) -> Answer:
         """Least squares on centred columns, whatever the prior's units, since that keeps the most digits."""
         frame = in_force(standardising(self.data, {"intercept": self.intercept}, raw=False), {})
-        stable, t = linear(self.data, self.intercept, frame["center"], frame["scale"]), self.data.target
-        fit = least_squares(stable.features(self.data.x), t)
+        stable, n = linear(self.data, self.intercept, frame["center"], frame["scale"]), self.data.count
+        fit = least_squares_of(self.data, stable)
         w = stable.raw_map @ fit.weights.mean
         own = fit.weights.mean if np.array_equal(stable.raw_map, self.design.raw_map) else None
         point = self.design.complete(
             single(w=w) | ({} if own is None else single(**{self.design.variable: own}))
         )
-        precision = len(t) / fit.squared_error if fit.squared_error and fit.spare_rows else np.inf  # (3.21)
-        errors = single(w=fit.standard_errors(stable.raw_map), precision=precision * np.sqrt(2 / len(t)))
+        precision = n / fit.squared_error if fit.squared_error and fit.spare_rows else np.inf  # (3.21)
+        errors = single(w=fit.standard_errors(stable.raw_map), precision=precision * np.sqrt(2 / n))
         return Answer(
-            "likelihood", point | single(precision=precision), standard_errors=errors, figures=fit.figures
+            "likelihood",
+            point | single(precision=precision),
+            standard_errors=errors,
+            figures=fit.figures,
+            notes=fit.notes,
         )
 
     def gibbs(self) -> Sweep[tuple[Array, float]]:

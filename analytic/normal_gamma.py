@@ -21,8 +21,8 @@ from bayeszoo.data.dataset import Array, Dataset
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     name = data.y_names[0]
     return {
-        "mu0": Choice(float(data.target.mean()), f"the mean of {name}"),
-        "b0": Choice(given["a0"] * float(spread(data.target)) ** 2, f"a0 times the variance of {name}"),
+        "mu0": Choice(float(data.totals.mean[-1]), f"the mean of {name}"),
+        "b0": Choice(given["a0"] * float(spread(data.totals)[-1]) ** 2, f"a0 times the variance of {name}"),
     }
 
 
@@ -44,25 +44,25 @@ class NormalGamma:
 
     @property
     def beta(self) -> float:
-        return self.beta0 + len(self.data)
+        return self.beta0 + self.data.count
 
     @cached_property
     def mean(self) -> float:
-        mean = float(self.data.target.mean())
+        mean = float(self.data.totals.mean[-1])
         return mean + (self.mu0 - mean) * self.beta0 / self.beta
 
     @cached_property
     def misfit(self) -> float:
-        return float(np.sum((self.data.target - self.mean) ** 2) + self.beta0 * (self.mean - self.mu0) ** 2)
+        return float(self.data.totals.squares_about(self.mean)[-1] + self.beta0 * (self.mean - self.mu0) ** 2)
 
     @cached_property
     def posterior(self) -> ScaledGaussian:
-        return _joint(self.mean, self.beta, self.a0 + len(self.data) / 2, self.b0 + self.misfit / 2)
+        return _joint(self.mean, self.beta, self.a0 + self.data.count / 2, self.b0 + self.misfit / 2)
 
     def reference(self, rng: Generator) -> Reference:
         joint = self.posterior
         mu = StudentT(2 * joint.a, self.mean, np.sqrt(joint.b / joint.a / self.beta))
-        of_squares = log_evidence_of_squares(self.misfit, len(self.data), self.a0, self.b0)
+        of_squares = log_evidence_of_squares(self.misfit, self.data.count, self.a0, self.b0)
         return Reference(
             grade="exact",
             method="the Normal-Gamma posterior (2.154)",
@@ -89,14 +89,15 @@ class NormalGamma:
         return Prediction(self.posterior.marginal(ones, noise=1), self.posterior.marginal(ones))
 
     def leave_one_out(self) -> StudentT:
+        self.data.need_every_row("Leaving out each row")
         return self.posterior.leave_one_out(np.ones((len(self.data), 1)), self.data.target)
 
     def ml(self) -> Answer:
-        x, n = self.data.target, len(self.data)
-        if np.ptp(x) == 0:
+        mean, scatter, n = self.data.totals.mean[-1], self.data.totals.scatter[-1], self.data.count
+        if not scatter:
             raise NoAnswerError("Nothing varies, so the likelihood grows without limit with the precision.")
-        errors = single(mu=x.std(ddof=1) / np.sqrt(n), precision=np.sqrt(2 / n) / x.var())
-        return Answer("likelihood", single(mu=x.mean(), precision=1 / x.var()), standard_errors=errors)
+        errors = single(mu=np.sqrt(scatter / (n - 1) / n), precision=np.sqrt(2 * n) / scatter)
+        return Answer("likelihood", single(mu=mean, precision=n / scatter), standard_errors=errors)
 
     def gibbs(self) -> Sweep[tuple[Array, float]]:
         return Sweep(
@@ -107,7 +108,7 @@ class NormalGamma:
 
     def vb(self) -> Iteration[tuple[float, float]]:
         """The state is the precision of q(mu) and the rate of q(precision)."""
-        a = self.a0 + (len(self.data) + 1) / 2  # (10.29), whose printed form lacks the half from mu's prior
+        a = self.a0 + (self.data.count + 1) / 2  # (10.29), whose printed form lacks the half from mu's prior
 
         def rate(tightness: float) -> float:
             return self.b0 + (self.misfit + self.beta / tightness) / 2  # (10.30)

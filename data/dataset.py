@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import hashlib
+import json
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.totals import Totals, totals_of
+from bayeszoo.data.whole import Whole
 
 if TYPE_CHECKING:
     from bayeszoo.data.encoding import Encoding
@@ -23,11 +29,16 @@ class Columns:
     inputs: Literal["none", "one", "some", "any"] = "none"  # "some" is one or more, "any" zero or more
     input_kind: Literal["real", "binary"] = "real"
     several_targets: bool = False
+    streams: bool = False  # whether its companion reads only `Dataset.totals`, so a table need not be held
+    powers: str | None = None  # for a polynomial in the one input, the setting that gives its degree
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Finite float64 arrays in the user's units, one row an observation."""
+    """Finite float64 arrays in the user's units, one row an observation.
+
+    Of a table read in chunks, `x` and `y` are a random sample, and `whole` speaks for all its rows.
+    """
 
     x: Array  # (rows, inputs), never with a column of ones for the intercept
     y: Array | None = None  # (rows,), or (rows, targets) for several; a class is its index in `labels`
@@ -40,9 +51,43 @@ class Dataset:
     source: str = ""  # a file's name or a bundled set's credit, for reports
     notes: tuple[str, ...] = ()  # what reading did, such as dropped rows and mapped labels
     warnings: tuple[str, ...] = ()  # constant and collinear columns
+    whole: Whole | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
+        """The rows that are held."""
         return len(self.x)
+
+    @property
+    def count(self) -> int:
+        """The rows that are fitted."""
+        return len(self) if self.whole is None else self.whole.totals.rows
+
+    @cached_property
+    def totals(self) -> Totals:
+        """Of the rows that are fitted."""
+        return totals_of(self.x, self.y, len(self.labels)) if self.whole is None else self.whole.totals
+
+    @property
+    def weighted(self) -> tuple[Dataset, Array]:
+        """Rows with the likelihood of all that are fitted, and how many times each one counts."""
+        if self.whole is None:
+            return self, np.ones(len(self))
+        x, y = np.hsplit(self.whole.points, [self.x.shape[1]])
+        targets = None if self.y is None else y.reshape(len(y), *self.y.shape[1:])
+        return replace(self, x=x, y=targets, kept=None, whole=None), self.whole.weights
+
+    def need_every_row(self, purpose: str) -> None:
+        if self.whole is not None:
+            raise InputError(
+                f"{purpose} needs every row, but {self.source} was read in chunks, and only a sample of its "
+                f"{self.count:,} rows is held."
+            )
+
+    def with_warnings(self, warnings: tuple[str, ...]) -> Dataset:
+        other = replace(self, warnings=warnings)
+        if "totals" in vars(self):  # the rows are the same, so spare a pass over them
+            vars(other)["totals"] = self.totals
+        return other
 
     @property
     def target(self) -> Array:
@@ -56,19 +101,28 @@ class Dataset:
         return self.x if self.y is None else self.y
 
     def with_outcome(self, values: Array) -> Dataset:
+        self.need_every_row("Replacing the outcomes")
         return replace(self, x=values) if self.y is None else replace(self, y=values)
 
     def take(self, rows: Array | slice) -> Dataset:
-        return replace(self, x=self.x[rows], y=None if self.y is None else self.y[rows], kept=None)
+        y = None if self.y is None else self.y[rows]
+        return replace(self, x=self.x[rows], y=y, kept=None, whole=None)
 
     def joined(self, more: Dataset) -> Dataset:
+        whole, notes = self.whole, more.notes
+        if whole is not None:  # the new rows join the sample at the rate that the old ones did
+            whole = whole.merged(Whole.of(more, whole.discrete, whole.degree))
+            more = more.take(np.random.default_rng(self.count).random(len(more)) < len(self) / self.count)
+            notes += (whole.note(len(self) + len(more)),)
         y = None if self.y is None else np.concatenate([self.y, more.target])
-        return replace(self, x=np.concatenate([self.x, more.x]), y=y, kept=None, notes=more.notes)
+        return replace(self, x=np.concatenate([self.x, more.x]), y=y, kept=None, notes=notes, whole=whole)
 
     def digest(self) -> str:
-        """A hash of the numbers, the same however the table was saved."""
+        """A hash of the numbers, the same however the table was saved unless it was read in chunks."""
         state = hashlib.sha256(repr(self.x.shape).encode())
         for values in (self.x, self.y):
             if values is not None:
                 state.update(np.ascontiguousarray(values, dtype="<f8").data)
+        if self.whole is not None:
+            state.update(json.dumps(self.whole.to_json()).encode())
         return state.hexdigest()

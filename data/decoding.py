@@ -17,10 +17,10 @@ _BY_MARK = (
 _SNIFFED_BYTES = 2**16
 
 
-def to_utf8(content: bytes, name: str, encoding: str | None) -> tuple[bytes, list[str]]:
+def to_utf8(content: bytes, name: str, encoding: str | None, lines_above: int = 0) -> tuple[bytes, list[str]]:
     """The text, and a note if its encoding was a guess."""
     notes = []
-    encoding = encoding or _evident_encoding(content[:_SNIFFED_BYTES])
+    encoding = encoding or evident_encoding(content[:_SNIFFED_BYTES])
     if encoding is None and _is_binary(content[:_SNIFFED_BYTES]):
         raise InputError(
             f"{name} is not a table that can be read: it is not text, a workbook or Parquet. Save it as CSV, "
@@ -31,7 +31,7 @@ def to_utf8(content: bytes, name: str, encoding: str | None) -> tuple[bytes, lis
             content = content.decode(encoding or "utf-8").encode()
         except UnicodeError as error:
             if encoding is not None:
-                line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+                line = lines_above + content.count(b"\n", 0, getattr(error, "start", 0)) + 1
                 raise InputError(
                     f"{name}, line {line}: the text is not valid {encoding}. Pass the right --encoding."
                 ) from None
@@ -46,7 +46,7 @@ def to_utf8(content: bytes, name: str, encoding: str | None) -> tuple[bytes, lis
     return content, notes
 
 
-def _evident_encoding(start: bytes) -> str | None:
+def evident_encoding(start: bytes) -> str | None:
     for mark, encoding in _BY_MARK:
         if start.startswith(mark):
             return encoding

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from array import array
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from itertools import batched, islice
-from operator import add
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from bayeszoo.data import limits
@@ -29,44 +30,73 @@ _NULLS = sorted({spell(word) for word in MISSING_VALUES for spell in (str.lower,
 
 
 def read_delimited(content: bytes, name: str, reading: Reading) -> Table:
-    content, notes = to_utf8(content, name, reading.encoding)
-    if re.match(rb'\s*(\{\s*"|\[\s*[\[{]|<\?xml|<!doctype|<html)', content[:200], re.IGNORECASE):
-        raise InputError(
-            f"{name} is JSON, XML or HTML, not a table that can be read. Save it as CSV or xlsx."
-        )
-    separator, layout = sniff(content, name, reading)
-    lines = content.count(b"\n")
-    limits.check_shape(name, lines - layout.first_line + 1, layout.width)
-    notes += layout.notes
+    return next(read_blocks([(content, False)], name, reading))
 
+
+def read_blocks(blocks: Iterable[tuple[bytes, bool]], name: str, reading: Reading) -> Iterator[Table]:
+    """A table for each of a file's blocks of whole rows, given with whether more follow."""
+    layout, rows, above = None, 0, 0
+    for block, continues in blocks:
+        content, notes = to_utf8(block, name, reading.encoding, above)
+        if layout is None:
+            if re.match(rb'\s*(\{\s*"|\[\s*[\[{]|<\?xml|<!doctype|<html)', content[:200], re.IGNORECASE):
+                raise InputError(
+                    f"{name} is JSON, XML or HTML, not a table that can be read. Save it as CSV or xlsx."
+                )
+            separator, layout = sniff(content, name, reading)
+            notes += layout.notes
+        else:
+            layout = replace(layout, first_line=above + 1, lines_above=above)
+        lines = _count_lines(content)
+        limits.check_shape(name, above + lines - layout.first_line + 1, layout.width)
+        layout = replace(layout, continues=continues)
+        table = _read_block(content, name, reading, separator, layout, notes, rows, lines)
+        rows, above = rows + table.rows, above + lines
+        yield table
+
+
+def _count_lines(content: bytes) -> int:
+    """Several times faster than `bytes.count`."""
+    letters = np.frombuffer(content, np.uint8)
+    return sum(np.count_nonzero(letters[at : at + 2**18] == 10) for at in range(0, len(letters), 2**18))
+
+
+def _read_block(
+    content: bytes,
+    name: str,
+    reading: Reading,
+    separator: str,
+    layout: Layout,
+    notes: list[str],
+    rows_above: int,
+    lines: int,
+) -> Table:
     def rows() -> Iterator[Row]:
         return _data_rows(content, separator, layout, name)
 
-    line_of: Callable[[int], int]
+    numbered: Callable[[], Sequence[int]]
     if len(content) >= LARGE_BYTES and (fast := _read_regular(content, separator, layout, reading, rows)):
         cells, decimal = fast
-        one_line_each = lines + (not content.endswith(b"\n")) == layout.first_line - 1 + len(cells[0])
-        line_of = partial(add, layout.first_line) if one_line_each else partial(_find_line, rows)
+        below = layout.lines_above + lines + (not content.endswith(b"\n")) + 1
+        if below == layout.first_line + len(cells[0]):  # one line a row
+            numbered = partial(range, layout.first_line, below)
+        else:
+            numbered = cache(lambda: array("q", (row.line for row in rows())))
     else:
         cells, numbers = _read_rows(rows(), layout, name, notes)
-        decimal, line_of = None, numbers.__getitem__
+        decimal, numbered = None, lambda: numbers
 
     def place(row: int) -> str:
-        return f"row {row + 1} (line {line_of(row)})"
+        return f"row {rows_above + row + 1} (line {numbered()[row]})"
 
     return Table(name, layout.columns(cells), len(cells[0]), place, tuple(notes), separator, decimal)
-
-
-def _find_line(rows: Callable[[], Iterator[Row]], index: int) -> int:
-    return next(islice(rows(), index, None)).line
 
 
 def _data_rows(content: bytes, separator: str, layout: Layout, name: str) -> Iterator[Row]:
     """The rows below the header. In a single column, a blank line between values is an empty cell."""
     blanks = list[Row]()
-    for row in split_rows(
-        content, separator, name, layout.header.line if layout.header else layout.first_line
-    ):
+    top = layout.header.line if layout.header and not layout.lines_above else layout.first_line
+    for row in split_rows(content, separator, name, top, layout.lines_above):
         if row.line < layout.first_line:
             continue
         if not row.cells:
@@ -135,7 +165,7 @@ def _read_regular(
     if not head or not separator.isascii() or any(len(row.cells) != layout.width for row in head):
         return None
     start, end = 0, len(content) - (len(tail := content[-4096:]) - len(tail.rstrip(b"\n")))
-    for _ in range(head[0].line - 1):
+    for _ in range(head[0].line - 1 - layout.lines_above):
         start = content.index(b"\n", start) + 1
     quoted = content.find(b'"', start) >= 0
     if not _is_regular(content, start, end, separator, layout, quoted):

@@ -9,6 +9,7 @@ import numpy as np
 
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
+from bayeszoo.data.totals import Totals
 
 
 def per_element(name: str, value: Any, labels: Sequence[str]) -> Array:
@@ -31,6 +32,8 @@ class Design:
     names: tuple[str, ...]
     features: Callable[[Array], Array]  # (rows, inputs) -> (rows, weights)
     to_raw: Array | None = None  # w = to_raw @ w_scaled; None when they are the same
+    # A few rows of [features, targets] with the cross-products of all, if they follow from the totals.
+    rotated: Callable[[Totals], Array] | None = None
 
     @property
     def variable(self) -> str:
@@ -71,6 +74,7 @@ def polynomial(degree: int, center: float = 0.0, scale: float = 1.0) -> Design:
         names=tuple(map(str, powers)),
         features=lambda x: np.vander((x[:, 0] - center) / scale, degree + 1, increasing=True),
         to_raw=None if (center, scale) == (0, 1) else to_raw,
+        rotated=lambda totals: totals.powers_about(center, scale),
     )
 
 
@@ -95,5 +99,10 @@ def linear(data: Dataset, intercept: bool, center: Any = 0.0, scale: Any = 1.0) 
         matrix[:, first:] /= scale
         return matrix
 
+    def rotated(totals: Totals) -> Array:
+        rows = totals.about(np.pad(center, (0, len(totals.origin) - inputs)))
+        rows[:, 1 : 1 + inputs] /= scale
+        return rows[:, 1 - first :]
+
     unchanged = not center.any() and (scale == 1).all()
-    return Design(("Intercept",) * first + data.x_names, features, None if unchanged else to_raw)
+    return Design(("Intercept",) * first + data.x_names, features, None if unchanged else to_raw, rotated)

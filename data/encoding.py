@@ -9,11 +9,12 @@ from typing import Any, Literal
 import numpy as np
 
 from bayeszoo.data import expression, limits, variables
-from bayeszoo.data.cells import first, number_label
+from bayeszoo.data.cells import number_label
 from bayeszoo.data.conventions import Conventions
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.expression import Expression
+from bayeszoo.data.gaps import find_gaps
 from bayeszoo.data.reading import AUTOMATIC, Reading
 from bayeszoo.data.sources import read_table, with_target
 from bayeszoo.data.table import Table, counted, listed
@@ -72,7 +73,7 @@ class Encoding:
             table = with_target(table, y, self.target_columns)
         context = Conventions(table, reading, self.decimal, self.dates, fitted=True)
         needed = self.input_columns + (self.target_columns if outcome == "required" else ())
-        values = self._read(needed, context)
+        values = self.values(needed, context)
         kept = complete_rows(values, context)
         if outcome == "required" or not self.targets:
             return self.dataset(values, kept, context)
@@ -139,7 +140,7 @@ class Encoding:
                 problem = "a field is missing or of the wrong type"
         raise InputError(f"The saved run's description of its columns is damaged: {problem}. Fit it again.")
 
-    def _read(self, names: Sequence[str], context: Conventions) -> list[Values]:
+    def values(self, names: Sequence[str], context: Conventions) -> list[Values]:
         wanted = set(names)
         values, dropped = [], np.zeros(context.table.rows, dtype=bool)
         # Categories come last: a label that training lost with its incomplete row is then no error.
@@ -158,7 +159,7 @@ class Encoding:
         try:
             if not all(context.table.find(name) for name in self.target_columns):
                 return data
-            values = self._read(self.target_columns, context)
+            values = self.values(self.target_columns, context)
             if any(np.isnan(each.numbers[kept]).any() for each in values):
                 return data
             return replace(data, y=self._target(values, kept, context.table))
@@ -189,25 +190,9 @@ class Encoding:
 
 def complete_rows(values: Sequence[Values], context: Conventions) -> Array:
     """Which rows have every value that is needed. The others are counted in a note."""
-    table, gaps = context.table, {}
-    dropped = np.zeros(table.rows, dtype=bool)
-    for each in values:
-        if (missing := np.isnan(each.numbers)).any():
-            gaps[each.variable.name] = int(missing.sum())
-            dropped |= missing
-    worst = sorted(gaps, key=lambda name: -gaps[name])
-    where = ", ".join(f"{gaps[name]:,} in {name!r}" for name in worst[:8]) + (", ..." if worst[8:] else "")
-    if dropped.all():
-        raise InputError(
-            f"{table.name} has no complete row: each of its {counted(table.rows, 'row')} has a missing value "
-            f"({where}). Fill them in, or use other columns."
-        )
-    if gaps:
-        context.notes.append(
-            f"Dropped {int(dropped.sum()):,} of {counted(table.rows, 'row')} with missing values ({where}); "
-            f"the first is {table.place(first(dropped))}."
-        )
-    return ~dropped
+    kept, gaps = find_gaps(values, context.table)
+    context.notes += gaps.notes(context.table.name)
+    return kept
 
 
 def kept_columns(values: Sequence[Values], kept: Array) -> dict[str, Array]:

@@ -53,6 +53,8 @@ class Layout:
     valued: frozenset[int]  # the columns of numbers or dates
     notes: tuple[str, ...] = ()
     doubt: str = ""  # why the file needs a flag
+    lines_above: int = 0  # in the file, before the text at hand
+    continues: bool = False  # whether more of the table follows that text, so that it has no footer
 
     def columns(self, cells: Sequence[Any]) -> tuple[Column, ...]:
         """Name the columns. Those with neither a name nor a value are margins, or a trailing separator's."""
@@ -248,7 +250,7 @@ def checked(layout: Layout, name: str) -> Layout:
 def without_footer(tail: Sequence[Row], layout: Layout) -> tuple[int, list[str]]:
     """How many of a table's last rows are data, and a note for each total or footnote below them."""
     end, notes = len(tail), list[str]()
-    while end > 1 and layout.width > 1:
+    while end > 1 and layout.width > 1 and not layout.continues:
         row = tail[end - 1]
         if row.filled and not (_is_total(row, tail[: end - 1], layout) or _is_footnote(row, layout)):
             break

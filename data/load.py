@@ -8,7 +8,7 @@ from typing import Any
 
 from bayeszoo.data import variables
 from bayeszoo.data.conventions import Conventions
-from bayeszoo.data.dataset import Columns, Dataset
+from bayeszoo.data.dataset import Array, Columns, Dataset
 from bayeszoo.data.encoding import Encoding, Feature, complete_rows
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.labels import given_levels
@@ -16,8 +16,8 @@ from bayeszoo.data.reading import AUTOMATIC, Reading
 from bayeszoo.data.redundancy import redundancy_warnings
 from bayeszoo.data.roles import choose_roles, input_kind, is_names
 from bayeszoo.data.sources import read_table, with_target
-from bayeszoo.data.table import Names, listed
-from bayeszoo.data.variables import Variable
+from bayeszoo.data.table import Names, Table, listed
+from bayeszoo.data.variables import Values, Variable
 
 
 def load(
@@ -41,6 +41,22 @@ def load(
         width = len(table.columns)
         table = with_target(table, y)
         y = table.names[width:]
+    encoding, values, kept, context = learn(table, columns, y, x, formula, reading, categories, intercept)
+    data = encoding.dataset(values, kept, context)
+    return data.with_warnings(data.warnings + redundancy_warnings(data, columns))
+
+
+def learn(
+    table: Table,
+    columns: Columns,
+    y: Names | None = None,
+    x: Names | None = None,
+    formula: str | None = None,
+    reading: Reading = AUTOMATIC,
+    categories: str | Sequence[Any] | None = None,
+    intercept: bool | None = None,
+) -> tuple[Encoding, list[Values], Array, Conventions]:
+    """How to read this table, with what that gives: its variables, its complete rows and the notes."""
     context = Conventions(table, reading)
     if formula is None:
         targets, inputs = choose_roles(columns, y, x, context)
@@ -93,8 +109,7 @@ def load(
         dates=context.dates or reading.dates,
         table_names=table.names,
     )
-    data = encoding.dataset(values, kept, context)
-    return replace(data, warnings=data.warnings + redundancy_warnings(data, columns))
+    return encoding, values, kept, context
 
 
 def _plain_features(inputs: Sequence[Variable], has_constant: bool, context: Conventions) -> list[Feature]:

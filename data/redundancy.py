@@ -16,50 +16,44 @@ _MOST_WARNINGS = 10
 
 def redundancy_warnings(data: Dataset, columns: Columns) -> tuple[str, ...]:
     """Constant and collinear columns, whatever their units and origins."""
-    if len(data) == 1:
+    if data.count == 1:
         return (f"With one row, {listed(data.x_names)} are collinear.",) if len(data.x_names) > 1 else ()
-    low, high = data.x.min(axis=0), data.x.max(axis=0)
+    inputs = len(data.x_names)
+    lows, highs = data.totals.low, data.totals.high
+    low, high = lows[:inputs], highs[:inputs]
     found = [
         f"Column {name!r} is constant: every row has {number_label(float(value))}."
         for name, value, constant in zip(data.x_names, low, low == high, strict=True)
         if constant
     ]
     if columns.target == "real":
-        targets = data.target.reshape(len(data), -1).T
         found += [
-            f"The target {name!r} is constant: every row has {number_label(float(values[0]))}."
-            for name, values in zip(data.y_names, targets, strict=True)
-            if values.min() == values.max()
+            f"The target {name!r} is constant: every row has {number_label(float(least))}."
+            for name, least, most in zip(data.y_names, lows[inputs:], highs[inputs:], strict=True)
+            if least == most
         ]
     varying = np.flatnonzero(low < high)
     centred = data.intercept or columns.target is None
-    if len(varying) + centred > len(data):
+    if len(varying) + centred > data.count:
         found.append(
-            f"There are {counted(len(varying), 'column')} and only {counted(len(data), 'row')}, so "
+            f"There are {counted(len(varying), 'column')} and only {counted(data.count, 'row')}, so "
             f"{listed([data.x_names[index] for index in varying])} are collinear and the prior matters."
         )
     elif 1 < len(varying) <= _MOST_COLUMNS and columns.input_kind == "real":
-        correlation = _correlation(data.x, varying, low[varying], high[varying], centred)
-        found += _collinear(correlation, [data.x_names[index] for index in varying])
+        # Without an intercept, the origin matters.
+        root = data.totals.root if centred else data.totals.about(0.0)[:, 1:]
+        size = np.abs(root).max(axis=0)
+        varying = varying[(size[varying] > 0) & np.isfinite(size[varying])]  # at the ends of the doubles
+        found += _collinear(_correlation(root[:, varying]), [data.x_names[index] for index in varying])
     if len(found) > _MOST_WARNINGS:
         found[_MOST_WARNINGS:] = [f"{len(found) - _MOST_WARNINGS:,} more columns are constant or collinear."]
     return tuple(found)
 
 
-def _correlation(x: Array, varying: Array, low: Array, high: Array, centred: bool) -> Array:
-    """By blocks, so that a large table is never copied. Without an intercept, the origin matters."""
-    size = np.maximum(np.abs(low), np.abs(high))
-    origin = x[0, varying] if centred else np.zeros(len(varying))
-    gram, total = np.zeros((len(varying), len(varying))), np.zeros(len(varying))
-    blocks = [x[start : start + 8_192] for start in range(0, len(x), 8_192)]
-    if centred:
-        for block in blocks:
-            total += ((block[:, varying] / 2 - origin / 2) / size).sum(axis=0)
-    for block in blocks:
-        scaled = (block[:, varying] / 2 - origin / 2) / size - total / len(x)  # halves cannot overflow
-        gram += scaled.T @ scaled
-    norms = np.sqrt(np.maximum(np.diag(gram), np.finfo(float).tiny))
-    return gram / norms / norms[:, None]
+def _correlation(root: Array) -> Array:
+    scaled = root / np.abs(root).max(axis=0)  # so that no square overflows
+    scaled /= np.linalg.norm(scaled, axis=0)
+    return scaled.T @ scaled
 
 
 def _collinear(correlation: Array, names: list[str]) -> list[str]:

@@ -13,8 +13,6 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import IO, Any
 
-import pyarrow as pa
-
 from bayeszoo.data import limits
 from bayeszoo.data.delimited import read_delimited
 from bayeszoo.data.errors import InputError
@@ -22,7 +20,8 @@ from bayeszoo.data.memory import table_of
 from bayeszoo.data.reading import Reading
 from bayeszoo.data.table import Table, counted, listed
 
-_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+PARQUET_MARK = b"PAR1\x15"
+WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_table(source: Any, reading: Reading) -> Table:
@@ -63,7 +62,9 @@ def with_target(table: Table, y: Any, names: Sequence[str] = ()) -> Table:
 def _read_file(path: Path, reading: Reading) -> Table:
     try:
         if path.is_dir():
-            raise InputError(f"{path} is a folder. Name a table: a CSV, xlsx or Parquet file.")
+            from bayeszoo.data.parquet import read_folder
+
+            return read_folder(path.resolve())
         limits.check_bytes(path.name, path.stat().st_size)
         with path.open("rb") as stream:
             content = stream.read() if path.is_file() else _bounded(stream, path.name)
@@ -97,26 +98,14 @@ def _read_content(content: bytes, name: str, reading: Reading) -> Table:
             content = _bounded(gzip.GzipFile(fileobj=io.BytesIO(content)), name)
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"{name} is a damaged gzip file ({error}). Save it again.") from None
-    if content.startswith(_WORKBOOK_MARKS):
+    if content.startswith(WORKBOOK_MARKS):
         from bayeszoo.data.workbook import read_workbook
 
         return read_workbook(content, name, reading)
     if reading.sheet is not None:
         raise InputError(f"--sheet is for workbooks, and {name} is not one.")
-    if content.startswith(b"PAR1\x15"):
-        return _read_parquet(content, name)
+    if content.startswith(PARQUET_MARK):
+        from bayeszoo.data.parquet import read_parquet
+
+        return read_parquet(content, name)
     return read_delimited(content, name, reading)
-
-
-def _read_parquet(content: bytes, name: str) -> Table:
-    from pyarrow import parquet
-
-    try:
-        file = parquet.ParquetFile(pa.BufferReader(content))
-        limits.check_shape(name, file.metadata.num_rows, file.metadata.num_columns)
-        frame = file.read().to_pandas(split_blocks=True, self_destruct=True)
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{name} is a damaged Parquet file ({error}). Save it again.") from None
-    if any(frame.index.names):  # a named index is a column, as it would be in a CSV
-        frame = frame.reset_index(allow_duplicates=True)
-    return table_of(frame, name)

@@ -20,12 +20,17 @@ _RULE = re.compile(r"[-=+|:_ \t,;]*(?:---|===|___)[-=+|:_ \t,;]*|```\w*")
 _HEAD_CELLS = 50_000
 
 
-def split_rows(content: bytes, separator: str, name: str, first_line: int = 1) -> Iterator[Row]:
-    """Each row from a line on. A blank line is a row of no cells; a drawn rule is nothing."""
+def split_rows(
+    content: bytes, separator: str, name: str, first_line: int = 1, above: int = 0
+) -> Iterator[Row]:
+    """Each row from a line on. A blank line is a row of no cells; a drawn rule is nothing.
+
+    Lines are numbered as in a file that has `above` more before `content`.
+    """
     source, pending = io.BytesIO(content), list[str]()
 
     def lines() -> Iterator[str]:
-        for raw in islice(source, first_line - 1, None):
+        for raw in islice(source, first_line - 1 - above, None):
             text = raw.decode()
             pending.append(text.replace("\t", " ").strip() + "\n" if separator == WHITESPACE else text)
             yield pending[-1]

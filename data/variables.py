@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -65,7 +66,21 @@ def learn(column: Column, kind: Kind, context: Conventions, levels: tuple[str, .
     numbers, unit = _numbers(column, kind, context)
     if unit:
         context.notes.append(f"Column {column.name!r} is read as numbers, in units of {unit!r}.")
+    elif kind == "real" and _are_serial_dates(column.name, numbers):
+        context.notes.append(
+            f"Column {column.name!r} looks like Excel's serial dates, and is used as it stands: as days since "
+            "1899-12-30. New rows must give it the same way."
+        )
     return Values(Variable(column.name, kind, unit=unit), numbers)
+
+
+def _are_serial_dates(name: str, numbers: Array) -> bool:
+    """Numbers that Excel would show as 1954 to 2064, under a name that says date."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)
+    if not {"date", "dates", "datetime", "datum", "fecha"} & set(map(str.lower, words)):
+        return False
+    known = numbers[~np.isnan(numbers)]
+    return len(known) > 0 and bool(known.min() >= 20_000 and known.max() <= 60_000)
 
 
 def read(column: Column, variable: Variable, context: Conventions, dropped: Array | None = None) -> Values:

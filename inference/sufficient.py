@@ -4,13 +4,17 @@ The declaration stays as it is written, row by row, and a gradient costs the sam
 These are candidates, from the model's structure: the density uses them only once it has confirmed them.
 """
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pymc as pm
 from pytensor.compile import SharedVariable
 
-from bayeszoo.data.dataset import Array
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.whole import Whole
 
 
 def pseudo_rows(model: pm.Model) -> tuple[dict[Any, Array], Array] | None:
@@ -37,6 +41,22 @@ def pseudo_rows(model: pm.Model) -> tuple[dict[Any, Array], Array] | None:
     if isinstance(op, pm.Normal) and len(per_row) == 1 and per_row[0].ndim == 2:
         return _triangle(per_row[0], holder)
     return None
+
+
+def of_every_row(density: Callable[[Dataset, Array | None], Any], data: Dataset) -> Any:
+    """The `density(rows, weights)` of all the fitted rows. Stand-ins must first prove right for the sample."""
+    if (whole := data.whole) is None:
+        return density(data, None)
+    held = data.take(slice(None))
+    by_row = density(held, np.ones(1))
+    condensed = density(*replace(held, whole=Whole.of(held, whole.discrete, whole.degree)).weighted)
+    probes = by_row.start + np.random.default_rng(0).standard_normal((2, by_row.size))
+    if not np.allclose(condensed.terms(probes), by_row.terms(probes), rtol=1e-6, atol=0):
+        raise InputError(
+            "This model's likelihood needs more of the rows than their totals, so they cannot be read in "
+            "chunks. Take streams=True out of its Columns."
+        )
+    return density(*data.weighted)
 
 
 def _shape(data: Any) -> tuple[int, ...]:

@@ -23,7 +23,7 @@ MODEL = Model(
     name="beta-bernoulli",
     section="2.1",
     doc=__doc__,
-    columns=Columns(target="binary"),
+    columns=Columns(target="binary", streams=True),
     settings=(
         Setting("a", "prior count of ones", positive, 1.0, prior=True),
         Setting("b", "prior count of zeros", positive, 1.0, prior=True),

@@ -33,7 +33,7 @@ MODEL = Model(
     name="curve-fitting",
     section="1.2.5-6",
     doc=__doc__,
-    columns=Columns(target="real", inputs="one"),
+    columns=Columns(target="real", inputs="one", streams=True, powers="degree"),
     settings=(
         Setting("degree", "highest power of the input", whole(0, 30), 3),
         Setting("alpha", "prior precision of each weight", positive, prior=True),

@@ -16,7 +16,7 @@ from bayeszoo.models.core.settings import labels, positives
 def build(data: Dataset, alpha: float | list[float], categories: list[str]) -> pm.Model:
     with pm.Model(coords={"category": categories}) as model:
         concentration = pm.Data("alpha", np.full(len(categories), alpha))
-        mu = pm.Dirichlet("mu", a=concentration, dims="category")
+        mu = pm.Dirichlet("mu", a=concentration, dims="category", streams=True)
         pm.Categorical("x", p=mu, observed=pm.Data("x_data", data.target.astype(int)))
     return model
 

@@ -23,7 +23,7 @@ MODEL = Model(
     name="gaussian-mean",
     section="2.3.6",
     doc=__doc__,
-    columns=Columns(target="real"),
+    columns=Columns(target="real", streams=True),
     settings=(
         Setting("sigma", "known sd of one observation", positive),
         Setting("mu0", "prior mean of mu", real, prior=True),

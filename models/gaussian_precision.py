@@ -23,7 +23,7 @@ MODEL = Model(
     name="gaussian-precision",
     section="2.3.6",
     doc=__doc__,
-    columns=Columns(target="real"),
+    columns=Columns(target="real", streams=True),
     settings=(
         Setting("mu", "known mean", real),
         Setting("a0", "shape of the precision's Gamma prior", positive, 1.0, prior=True),

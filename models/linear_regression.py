@@ -36,7 +36,7 @@ MODEL = Model(
     name="linear-regression",
     section="3.3",
     doc=__doc__,
-    columns=Columns(target="real", inputs="any"),
+    columns=Columns(target="real", inputs="any", streams=True),
     settings=(
         Setting("m0", "prior mean of each weight", reals, prior=True),
         Setting(

@@ -25,7 +25,7 @@ MODEL = Model(
     name="normal-gamma",
     section="2.3.6, 10.1.3",
     doc=__doc__,
-    columns=Columns(target="real"),
+    columns=Columns(target="real", streams=True),
     settings=(
         Setting("mu0", "prior mean of mu", real, prior=True),
         Setting("beta0", "how many rows the prior mean is worth", positive, 0.01, prior=True),

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import linalg
 
 from bayeszoo.analytic.core.companion import NoAnswerError
-from bayeszoo.analytic.core.linear import Gaussian, triangle
-from bayeszoo.data.dataset import Array
+from bayeszoo.analytic.core.linear import Gaussian, triangle, triangle_of
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design import Design
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class LeastSquares:
     weights: Gaussian  # the estimate (3.15), with its covariance at unit noise
     squared_error: float
     spare_rows: int  # rows less weights
+    notes: tuple[str, ...] = ()
 
     @property
     def figures(self) -> dict[str, float]:
@@ -27,14 +29,27 @@ class LeastSquares:
         return np.sqrt(variance * self.weights.variance_of(rows))
 
 
-def least_squares(features: Array, targets: Array) -> LeastSquares:
-    factor = triangle(features, targets)
+def least_squares_of(data: Dataset, design: Design) -> LeastSquares:
+    if data.whole is None:
+        return least_squares(design.features(data.x), data.target)
+    factor = triangle_of(data, design)
+    weights = _solved(factor)
+    note = "From the totals of all the rows, without the last refinement, which needs the rows themselves."
+    return LeastSquares(weights, float(factor[-1, -1] ** 2), data.count - len(weights.mean), (note,))
+
+
+def _solved(factor: Array) -> Gaussian:
     root = factor[:-1, :-1]
     if rank(root) < len(root):
         raise NoAnswerError(
             "Maximum likelihood is not unique: there are fewer distinct rows than weights, or collinear columns."
         )
-    w = linalg.solve_triangular(root, factor[:-1, -1])
+    return Gaussian(linalg.solve_triangular(root, factor[:-1, -1]), root)
+
+
+def least_squares(features: Array, targets: Array) -> LeastSquares:
+    first = _solved(triangle(features, targets))
+    w, root = first.mean, first.root
     # One step of refinement on residuals in extended precision recovers the digits that a close fit cancels.
     residuals = targets - features @ w.astype(np.longdouble)
     w = w + linalg.solve_triangular(root, triangle(features, residuals.astype(float))[:-1, -1])

@@ -8,7 +8,8 @@ from numpy.random import Generator
 from scipy import linalg
 
 from bayeszoo.analytic.core.laws import LOG_2PI
-from bayeszoo.data.dataset import Array
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design import Design
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,21 @@ def triangle(features: Array, targets: Array) -> Array:
         rows = np.column_stack([features[start : start + block], targets[start : start + block]])
         factor = np.linalg.qr(np.vstack([rows, factor]), mode="r")
     return factor
+
+
+def triangle_of_totals(data: Dataset, design: Design) -> Array:
+    """The `triangle` of a linear design, or of a polynomial one for a table read in chunks."""
+    if design.rotated is None:
+        raise ValueError("this design does not follow from the totals")
+    rows = design.rotated(data.totals)
+    return triangle(rows[:, :-1], rows[:, -1])
+
+
+def triangle_of(data: Dataset, design: Design) -> Array:
+    """The `triangle` of every row that is fitted, held or not."""
+    if data.whole is None:
+        return triangle(design.features(data.x), data.target)
+    return triangle_of_totals(data, design)
 
 
 def update(factor: Array, m0: Array, alpha: Array, beta: float = 1.0) -> tuple[Gaussian, float]:

@@ -7,12 +7,15 @@ import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.totals import Totals
 
 
-def spread(values: Array) -> Array:
+def spread(values: Array | Totals) -> Array:
     """The sd of each column. Where nothing varies, the size of the value stands in, or else 1."""
-    size = np.abs(values).max(axis=0)
-    sd = values.std(axis=0)
+    if isinstance(values, Totals):
+        size, sd = np.maximum(-values.low, values.high), np.sqrt(values.scatter / values.rows)
+    else:
+        size, sd = np.abs(values).max(axis=0), values.std(axis=0)
     return np.where(sd > 4 * np.finfo(float).eps * size, sd, np.where(size > 0, size, 1.0))
 
 
@@ -22,16 +25,21 @@ def standardising(data: Dataset, given: Mapping[str, Any], raw: bool) -> dict[st
     if raw or not data.x_names:
         origin = "raw inputs, since a prior on the weights was given" if raw else "there are no inputs"
         return chosen | {"center": Choice(0.0, origin), "scale": Choice(1.0, origin)}
+    totals, inputs = data.totals, slice(len(data.x_names))
     if given.get("intercept", data.intercept):
-        center = Choice(data.x.mean(axis=0).tolist(), "the mean of each input")
-        return chosen | {"center": center, "scale": Choice(spread(data.x).tolist(), "the sd of each input")}
-    scale = Choice(magnitude(data.x).tolist(), "the root mean square of each input")
+        center = Choice(totals.mean[inputs].tolist(), "the mean of each input")
+        scale = Choice(spread(totals)[inputs].tolist(), "the sd of each input")
+        return chosen | {"center": center, "scale": scale}
+    scale = Choice(magnitude(totals)[inputs].tolist(), "the root mean square of each input")
     return chosen | {"center": Choice(0.0, "there is no intercept"), "scale": scale}
 
 
-def magnitude(values: Array) -> Array:
+def magnitude(values: Array | Totals) -> Array:
     """The root mean square of each column, or 1 for a column of zeros."""
-    size = np.sqrt(np.mean(values**2, axis=0))
+    if isinstance(values, Totals):
+        size = np.sqrt(values.squares_about(0.0) / values.rows)
+    else:
+        size = np.sqrt(np.mean(values**2, axis=0))
     return np.where(size > 0, size, 1.0)
 
 

@@ -1,10 +1,13 @@
 """Simulation-based calibration of any model and method."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from bayeszoo.api.plan import plan_for
 from bayeszoo.api.posing import ModelName, problem_for
+from bayeszoo.api.spreading import spread
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
 from bayeszoo.inference import calibration
@@ -13,6 +16,7 @@ from bayeszoo.inference.engine import Progress, Request
 from bayeszoo.inference.problem import Problem
 from bayeszoo.models.core.settings import Setting, read_all, whole
 
+SHARE = 5  # replicates in each task
 SIZES = (
     Setting("replicates", "data sets to simulate and fit", whole(1, 100_000)),
     Setting("draws", "in each fit", whole(calibration.KEPT, 100_000)),
@@ -32,6 +36,7 @@ def calibrate(
     draws: int = 800,
     seed: int = 1,
     options: Mapping[str, Any] | None = None,
+    scheduler: str | None = None,
     **settings: Any,
 ) -> Calibration:
     """Fit data simulated from the prior, and test that the true parameters rank uniformly among the draws.
@@ -41,7 +46,7 @@ def calibrate(
     problem = problem_for(
         model, table, y=y, x=x, formula=formula, reading=reading, seed=seed, settings=settings
     )
-    return calibrate_problem(problem, method, replicates, draws, options or {})
+    return calibrate_problem(problem, method, replicates, draws, options or {}, scheduler=scheduler)
 
 
 def calibrate_problem(
@@ -51,6 +56,7 @@ def calibrate_problem(
     draws: int,
     options: Mapping[str, Any],
     progress: Progress = lambda share: None,
+    scheduler: str | None = None,
 ) -> Calibration:
     sizes, plan = (
         read_all(SIZES, {"replicates": replicates, "draws": draws}, "option"),
@@ -66,5 +72,11 @@ def calibrate_problem(
             plan.options.get(engine.name, {})
         )
     request = Request(problem.rng("calibration"), sizes["draws"], chains=1, options=chosen)
-    found = calibration.replicates(problem, engine, request, range(sizes["replicates"]), progress)
+    numbers, found = range(sizes["replicates"]), []
+    shares = [numbers[start : start + SHARE] for start in numbers[::SHARE]]
+    fresh = replace(problem)  # holds nothing compiled, so it can be sent to a worker
+    fit = partial(calibration.replicates, fresh, engine, request, progress=lambda share: None)
+    for some in spread(fit, shares, scheduler):
+        found += some
+        progress(len(found) / len(numbers))
     return calibration.assess(problem, engine.name if engine else "exact", found)

@@ -14,6 +14,7 @@ from bayeszoo.cli.options import (
     Out,
     ProblemOptions,
     ReadingOptions,
+    Scheduler,
     TableArgument,
     grouped,
     pairs,
@@ -41,7 +42,7 @@ def check(
     from bayeszoo.inference.record import exit_code
 
     run = check_samples(
-        asked.problem(model, table, reading), samples, pairs("--rename", rename), command_line()
+        asked.problem(model, table, reading, stream=True), samples, pairs("--rename", rename), command_line()
     )
     if out:
         run.save(out)
@@ -89,6 +90,7 @@ def calibrate(
     method: Annotated[str, Option(help="One method; `exact` tests the reference itself.")] = "nuts",
     replicates: Annotated[int, Option(help="Data sets to simulate and fit.")] = 200,
     draws: Annotated[int, Option(help="Draws in each fit.")] = 800,
+    scheduler: Scheduler = None,
     out: Out = None,
     json: Json = False,
     reading: ReadingOptions,
@@ -102,7 +104,9 @@ def calibrate(
     out = out or folders.fresh(f"{problem.model.name}-calibration")
     folders.ensure_replaceable(out)
     with progress_bar(f"{problem.model.name}: calibrating {method}") as progress:
-        found = calibrate_problem(problem, method, replicates, draws, asked.method_options, progress)
+        found = calibrate_problem(
+            problem, method, replicates, draws, asked.method_options, progress, scheduler
+        )
     with folders.writing(out) as folder:
         (folder / "calibration.json").write_text(dumps(found.to_json()), encoding="utf-8")
         write_calibration(found, folder / "report.html", command_line())

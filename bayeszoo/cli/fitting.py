@@ -1,5 +1,6 @@
 """`fit`, `zoo` and `report`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -14,6 +15,7 @@ from bayeszoo.cli.options import (
     ProblemOptions,
     ReadingOptions,
     RunArgument,
+    Scheduler,
     Seed,
     TableArgument,
     grouped,
@@ -35,6 +37,7 @@ def fit(
     draws: Draws = 1000,
     chains: Chains = 4,
     max_iterations: MaxIterations = None,
+    scheduler: Scheduler = None,
     out: Out = None,
     json: Json = False,
     reading: ReadingOptions,
@@ -46,7 +49,7 @@ def fit(
     from bayeszoo.inference.record import exit_code
 
     plan = plan_for(method, asked.method_options, draws=draws, chains=chains, max_iterations=max_iterations)
-    problem = asked.problem(model, table, reading)
+    problem = asked.problem(model, table, reading, stream=True, scheduler=scheduler)
     if plan.engines or out:
         folders.ensure_replaceable(out or folders.fresh(problem.model.name))
     run = carry_out(problem, plan, progress_bar, command_line())
@@ -70,12 +73,13 @@ def zoo(
     draws: Draws = 1000,
     chains: Chains = 4,
     seed: Seed = 1,
+    scheduler: Scheduler = None,
     out: Out = None,
     json: Json = False,
 ) -> None:
     """Fit each model's example by each of its methods: the scoreboard."""
     from bayeszoo.api import folders, storage
-    from bayeszoo.api.fitting import carry_out, zoo_tasks
+    from bayeszoo.api.fitting import carry_out_each, zoo_tasks
     from bayeszoo.inference.record import exit_code
     from bayeszoo.reports.html import write_index
     from bayeszoo.reports.terminal import show_scoreboard
@@ -83,12 +87,12 @@ def zoo(
     tasks = zoo_tasks(dict.fromkeys(models or ()), method, seed, draws=draws, chains=chains)
     out, runs = out or folders.fresh("zoo"), []
     with folders.writing(out) as folder:
-        for problem, plan in tasks:
+        for (problem, plan), run in zip(tasks, carry_out_each(tasks, scheduler, progress_bar), strict=True):
             name, methods = problem.model.name, ",".join(engine.name for engine in plan.engines) or "exact"
             command = (
                 f"bayeszoo fit {name} --method {methods} --draws {draws} --chains {chains} --seed {seed}"
             )
-            runs.append(carry_out(problem, plan, progress_bar, command))
+            runs.append(replace(run, command=command))
             with progress_bar(f"{name}: report"):
                 (folder / name).mkdir()
                 storage.write(runs[-1], folder / name)

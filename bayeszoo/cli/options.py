@@ -21,7 +21,8 @@ ModelArgument = Annotated[
 TableArgument = Annotated[
     str | None,
     Argument(
-        metavar="[TABLE]", help="CSV, TSV, xlsx, Parquet, or - for standard input. Default: the example."
+        metavar="[TABLE]",
+        help="CSV, TSV, xlsx, Parquet (file or folder), or - for standard input. Default: the example.",
     ),
 ]
 RunArgument = Annotated[Path, Argument(metavar="RUN", help="A saved run's folder.")]
@@ -33,6 +34,9 @@ Chains = Annotated[int, Option(help="Chains of each sampler.")]
 Seed = Annotated[int, Option(help="Seed of every random draw.")]
 Out = Annotated[
     Path | None, Option(metavar="DIR", help="Where to save. Default: a fresh folder under runs/.")
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler to spread the work on. Default: run here.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON value and nothing else.")]
 
@@ -86,12 +90,13 @@ class ProblemOptions:
     def method_options(self) -> dict[str, str]:
         return {name: value for name, value in pairs("--set", self.set).items() if "." in name}
 
-    def problem(self, model: str, table: str | None, reading: ReadingOptions) -> "Problem":
+    def problem(self, model: str, table: str | None, reading: ReadingOptions, **how: Any) -> "Problem":
+        """`how` may let a large table be read in chunks, as `problem_for` describes."""
         from bayeszoo.api.posing import problem_for
 
         columns: dict[str, Any] = {"y": self.y, "x": self.x, "formula": self.formula}
         return problem_for(
-            model, table, **columns, reading=reading.reading(), seed=self.seed, settings=self.settings
+            model, table, **columns, reading=reading.reading(), seed=self.seed, settings=self.settings, **how
         )
 
 

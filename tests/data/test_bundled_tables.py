@@ -25,7 +25,6 @@ def test_a_table_is_simulated_or_credited(name):
         ("faithful", "eruptions,waiting", 272),
         ("penguins", "species,island,bill_length_mm,bill_depth_mm,flipper_length_mm,body_mass_g,sex", 344),
         ("michelson", "speed", 100),
-        ("spector", "gpa,tuce,psi,grade", 32),
         ("stackloss", "air_flow,water_temp,acid_conc,stack_loss", 21),
         ("cars", "speed,dist", 50),
         ("nile", "year,volume", 100),

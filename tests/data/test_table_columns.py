@@ -211,3 +211,13 @@ def test_markup_in_names_and_labels_stays_text():
     data = load(io.StringIO(frame.to_csv(index=False)), Columns("category", "some"), y="label")
     assert list(data.x_names) == names
     assert [data.labels[int(code)] for code in data.y] == names
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "noted"),
+    [("SaleDate", [45000, 45031], True), ("updated", [45000, 45031], False), ("date", [1999, 2004], False)],
+)
+def test_bare_serial_dates_are_pointed_out(name, values, noted):
+    data = load({name: values, "y": [1.5, 2.5]}, Columns("real", "one"), y="y")
+    assert data.x[:, 0].tolist() == values
+    assert any("serial dates" in note for note in data.notes) == noted
