@@ -128,7 +128,7 @@ class BayesianClassifier(ClassifierMixin, _Bayesian):
         self,
         model: Any = "logistic-regression",
         *,
-        method: str = "exact",
+        method: str = "ep",
         settings: Mapping[str, Any] | None = None,
         random_state: Any = 1,
     ) -> None:

@@ -33,7 +33,7 @@ def figures(run: RunRecord) -> list[tuple[str, str, Figure]]:
             drawn += _held_out(found, column, failed)
         if "posterior predictive" in made and found.from_posterior is not None:
             drawn.append(_beside(found, found.from_posterior, column, "Posterior", "should lie among"))
-        if "prior predictive" in made and found.from_prior is not None:
+        if "prior predictive" in made:
             drawn.append(_beside(found, found.from_prior, column, "Prior", "should be within reach of"))
     return [(title, caption, axes.figure) for title, caption, axes in drawn]  # type: ignore[misc]
 

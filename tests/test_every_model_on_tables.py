@@ -1,5 +1,6 @@
 """What every model must do with a user's table. Only the analytic side runs, so nothing is compiled."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -11,6 +12,8 @@ from hypothesis import strategies as st
 import bayeszoo as bz
 from bayeszoo.analytic.core.companion import CouplesRows, LeavesOneOut, Predicts
 from bayeszoo.api.posing import problem_for
+from bayeszoo.inference.estimate import Estimate, as_chains
+from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.held_out import ConditionsOnOthers
 from bayeszoo.inference.predictive import best_sample, predictor
 from bayeszoo.inference.scoring import Scorer
@@ -216,3 +219,37 @@ def test_a_joint_likelihood_splits_into_a_term_for_each_row(name):
         expected = [problem.companion.log_likelihood(theta) - each.log_likelihood(theta) for each in others]
         terms = problem.companion.given_others(theta).logpdf(data.outcome)
         np.testing.assert_allclose(terms.T, expected, rtol=1e-5, atol=1e-6)
+
+
+@models_where(lambda model: model.grade == "exact")
+def test_an_update_adds_the_new_rows_predictive_to_the_evidence(name):
+    run, new = run_of(name), table_for(name, rows=3, seed=7)[2:]
+    step = predictor(run.problem, {}).log_density(run.problem.data.encoding.apply(new, outcome="required"))[0]
+    assert run.update(new).reference.log_evidence == pytest.approx(
+        run.reference.log_evidence + step, abs=1e-6
+    )
+
+
+@models_where(has_posterior)
+def test_a_run_can_be_compared(name):
+    run = run_of(name)
+    row = bz.compare(run, folds=None if run.reference.grade == "exact" else 0).rows[0]
+    assert (row["log_evidence"], row["probability"]) == (run.reference.log_evidence, 1)
+    assert row["loo"] < predictor(run.problem, {}).log_density(run.problem.data).sum()
+    assert row["kfold"] is not None or run.reference.grade != "exact"
+    assert row["aic"] is not None or any(note.startswith("No AIC") for note in row["notes"])
+
+
+@models_where(lambda model: not has_posterior(model))
+def test_with_no_reference_a_run_predicts_from_a_fit(name, tmp_path, monkeypatch):
+    monkeypatch.setattr("bayeszoo.reports.html.write_report", lambda run, path: None)
+    new, table = table_for(name, rows=5, seed=6), table_for(name)
+    with pytest.raises(bz.InputError, match="--method"):
+        run_of(name).predict(new)
+    problem = run_of(name).problem
+    draws = problem.companion.draw_prior(np.random.default_rng(0), 200)
+    estimate = Estimate("approximation", as_chains(problem.reference.canonical(draws)))
+    run = replace(fitted(name, table), fits={"advi": Fit("advi", "unverified", "", estimate=estimate)})
+    found = bz.load(run.save(tmp_path / "run")).predict(new)
+    np.testing.assert_allclose(found, run.predict(new, method="advi"))
+    assert "draws of advi" in found.attrs["notes"][0]

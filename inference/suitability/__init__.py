@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import CouplesRows
+from bayeszoo.analytic.core.companion import CouplesRows, draw_outcome
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.fit import Fit
@@ -72,14 +72,12 @@ class Examination:
         return self.problem.companion.given(self._few, self.rows).outcome.draw(self.problem.rng("replicates"))
 
     @cached_property
-    def from_prior(self) -> Array | None:
+    def from_prior(self) -> Array:
         companion, rng = self.problem.companion, self.problem.rng("prior replicates")
         theta = companion.draw_prior(rng, TABLES)
-        if not isinstance(companion, CouplesRows):
-            return companion.given(theta, self.rows).outcome.draw(rng)
-        # Its `given` has seen the data, whatever the parameters, so it must simulate tables by other means.
-        simulate = getattr(companion, "draw_outcome", None)
-        return simulate and simulate(theta, rng)[:, self.chosen]
+        if isinstance(companion, CouplesRows):  # it simulates whole tables only
+            return draw_outcome(companion, theta, self.problem.data, rng)[:, self.chosen]
+        return draw_outcome(companion, theta, self.rows, rng)
 
     def directions(self, column: int) -> dict[str, Array]:
         rows = self.rows
@@ -105,8 +103,7 @@ class Examination:
             yield replicates.posterior_check(self.rows.outcome, self.from_posterior, self.names, self.kind)
 
     def prior_checks(self) -> Iterator[Check]:
-        if self.from_prior is not None:
-            yield replicates.prior_check(self.rows.outcome, self.from_prior, self.names, self.kind != "real")
+        yield replicates.prior_check(self.rows.outcome, self.from_prior, self.names, self.kind != "real")
 
     def sensitivity_checks(self) -> Iterator[Check]:
         if self.posterior is not None:

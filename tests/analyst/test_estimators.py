@@ -13,13 +13,7 @@ from bayeszoo.sklearn import BayesianClassifier, BayesianMixture, BayesianRegres
 
 
 @pytest.mark.parametrize(
-    "estimator",
-    [
-        BayesianRegressor(),
-        pytest.param(BayesianClassifier(), marks=pytest.mark.full),
-        pytest.param(BayesianMixture(), marks=pytest.mark.full),
-    ],
-    ids=repr,
+    "estimator", [BayesianRegressor(), BayesianClassifier(), BayesianMixture()], ids=repr
 )
 def test_scikit_learns_own_checks_pass(estimator):
     results = check_estimator(estimator, on_fail=None, on_skip=None)

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import bayeszoo as bz
-from bayeszoo.analytic.core.companion import CouplesRows
+from bayeszoo.analytic.core.companion import draw_outcome
 from bayeszoo.api.posing import problem_for
 from bayeszoo.data.bundled import bundled
 from bayeszoo.inference.predictive import predictor, quantile
@@ -107,12 +107,7 @@ def pilot(name, rows):
 def simulated(name, rows, seed):
     """Parameters from the prior, then a table from them."""
     problem, rng = pilot(name, rows), np.random.default_rng([seed, 7])
-    companion = problem.companion
-    theta = companion.draw_prior(rng, 1)
-    if isinstance(companion, CouplesRows):
-        outcome = companion.draw_outcome(theta, rng)
-    else:
-        outcome = companion.given(theta, problem.data).outcome.draw(rng)
+    outcome = draw_outcome(problem.companion, problem.companion.draw_prior(rng, 1), problem.data, rng)
     return replace(problem, data=problem.data.with_outcome(outcome[0]), seed=seed)
 
 
