@@ -60,7 +60,7 @@ def start(data: Dataset, rng: Generator, **settings: Any) -> Draws:
         **{
             key: prior.typical
             * 10
-            ** (moved * rng.uniform(*decades.get(parameter_of(key), (-0.5, 0.3)), np.shape(prior.typical)))
+            ** (moved * rng.uniform(*decades.get(parameter_of(key), (-0.8, 0.3)), np.shape(prior.typical)))
             for key, prior in given.items()
             if isinstance(prior, Prior)
         }
@@ -89,7 +89,7 @@ MODEL = Model(
         _scale("beta", "instead, its precision"),
         Setting("offset", "prior mean of the function", real, prior=True),
     ),
-    example=Example("sinusoid", y="t", x="x"),
+    example=Example("cars", y="dist", x="speed"),
     build=build,
     companion=GPHyperparameters,
     grade="numerical",

@@ -57,7 +57,8 @@ def as_settings(
         raise InputError(
             f"Setting scales lacks {', '.join(rest)}. To give only some, write them in the kernel."
         )
-    origins = "; ".join(dict.fromkeys(choice.origin for choice in rest.values()))
+    said = dict.fromkeys(choice.origin for choice in rest.values())
+    origins = "; ".join(one for one in said if not any(other.startswith(f"{one},") for other in said))
     values = {key: choice.value for key, choice in rest.items()}
     return own | ({"scales": Choice(values, origins)} if rest else {})
 

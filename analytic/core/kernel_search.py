@@ -56,10 +56,10 @@ def choose_scales(
         surface, count = on(most_rows), min(len(data), most_rows)
         top = _summit(on(SCOUTING_ROWS), surface, count / SCOUTING_ROWS)
         origin = method if count == len(data) else f"{method} on {count:,} of the rows"
+        rising = dict.fromkeys(surface.names[surface.held(top)])
+        limit = f"{origin}, which was still rising at the end of the search for {', '.join(rising)}"
         for key, value in surface.scales(top.point).items():
-            rising = key in surface.names[surface.held(top)]
-            limit = f"{origin}, which was still rising at the end of the search for {key}"
-            chosen[key] = Choice(value.tolist(), limit if rising else origin)
+            chosen[key] = Choice(value.tolist(), limit if key in rising else origin)
     return as_settings(chosen, given, others)
 
 
