@@ -11,10 +11,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
-import matplotlib as mpl
 import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from rich.cells import cell_len, set_cell_size
 
 from bayeszoo.reports.document import Picture, Plate
@@ -35,10 +35,9 @@ _STYLE = {
     "axes.linewidth": 0.7,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.titlesize": 9.5,
     "axes.titley": 1.0,  # else each drawing measures every tick label to place the title
     "axes.formatter.limits": (-3, 5),
-    "axes.prop_cycle": mpl.cycler(color=SERIES),
+    "axes.prop_cycle": cycler(color=SERIES),
     "xtick.color": GREY,
     "ytick.color": GREY,
     "xtick.labelsize": 8.5,
@@ -87,7 +86,9 @@ def panel(
     bottom, top = 0.48 if x else 0.4, 0.3 if title else 0.2
     box = (left / width, bottom / height, 1 - (left + 0.16) / width, 1 - (bottom + top) / height)
     axes = Figure(figsize=size).add_axes(box)
-    axes.set_title(label(title, int(11 * width)), loc="center")
+    long = cell_len(title) > 8 * width  # it is then smaller, and takes the figure's whole width
+    middle = (0.5 - box[0]) / box[2] if long else 0.5
+    axes.set_title(label(title, int(15 * width)), x=middle, fontsize=8 if long else 9.5)
     axes.set_label(printable(title or " against ".join(filter(None, [y, x]))))
     axes.set_xlabel(label(x, int(11 * width)))
     axes.xaxis.set_label_coords(0.5, -0.28 / (height - bottom - top))

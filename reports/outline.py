@@ -44,7 +44,7 @@ def outline(run: RunRecord) -> Document:
             Section("Model and priors", [*_model(run)]),
             Section("Reproduce", [*_reproduce(run)]),
         ]
-    subtitle = f"bayeszoo {model.name} · PRML {model.section} · {counted(len(run.problem.data), 'row')}"
+    subtitle = f"bayeszoo {model.name} · PRML {model.section} · {counted(run.problem.data.count, 'row')}"
     return Document(model.title, subtitle, sections)
 
 
@@ -120,7 +120,7 @@ def _against_limit(check: Mapping[str, Any]) -> Words:
     side = "limit"
     if value is not None and limit is not None and abs(value - limit) > 0:
         side = "at most" if (value < limit) == check["passed"] else "at least"
-    return f"{number(value)} ", Span(f"{side} {number(limit)}", "quiet")
+    return f"{number(value)} ", Span(f"{side} {number(limit)}".replace(" ", "\N{NO-BREAK SPACE}"), "quiet")
 
 
 def _checks(checks: Sequence[Mapping[str, Any]], kind: str = "", failure: str = "fails") -> Table:

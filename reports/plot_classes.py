@@ -15,7 +15,7 @@ from bayeszoo.reports.palette import INK, SHADE, Look, series
 from bayeszoo.reports.scene import Scene, along_one_input, grid, mark_dates, overlay
 
 MOST_CLASSES = 24
-SIDE = 36  # of the grid over two inputs
+SIDE = 30  # of the grid over two inputs
 
 
 def _probabilities(predict: Predictor, rows: Dataset) -> Array:
@@ -90,7 +90,7 @@ def _curve(scene: Scene, column: int, rows: Dataset) -> Plate:
 
 def _plane(scene: Scene) -> Plate:
     data, rows = scene.data, scene.rows
-    across, up = np.meshgrid(grid(data.x[:, 0], SIDE), grid(data.x[:, 1], SIDE))
+    across, up = np.meshgrid(*(grid(column, SIDE, scene.margin) for column in data.x.T))
     chance = _probabilities(scene.best, scene.at(np.column_stack([across.ravel(), up.ravel()])))[:, 1]
     chance, axes = chance.reshape(SIDE, SIDE), panel(x=data.x_names[0], y=data.x_names[1])
     shades = LinearSegmentedColormap.from_list("", ["#a9cfe8", "white", "#f7d999"])
@@ -99,7 +99,8 @@ def _plane(scene: Scene) -> Plate:
         axes.contour(across, up, chance, [0.5], colors=INK, linewidths=1.2)
     for index in (0, 1):
         style = scene.dots(color=series(index).color, marker=series(index).marker, alpha=1)
-        axes.plot(*rows.x[rows.target == index].T, **style | {"markeredgecolor": INK, "markeredgewidth": 0.3})
+        style.update(markeredgecolor=INK, markeredgewidth=0.3)
+        axes.plot(*rows.x[rows.target == index].T, **style)
     mark_dates(axes, data, data.x_names[0])
     caption = f"The shading is the {_chance(data)}, in steps at 10, 25, 50, 75 and 90%."
     key = [*_class_key(data), swatch("even odds", Look(INK))]

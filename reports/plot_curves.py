@@ -1,10 +1,12 @@
 """Regressions: the predictive band along one input, or predictions against observations."""
 
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import Prediction
+from bayeszoo.analytic.core.companion import Outcomes, Prediction
+from bayeszoo.analytic.core.laws import Law
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.predictive import quantile
 from bayeszoo.reports.document import Plate
@@ -20,14 +22,15 @@ def _columns(values: Array) -> Array:
     return values.reshape(len(values), -1).T[:MOST_TARGETS]
 
 
-def _interval(law: object) -> tuple[Array, Array]:
-    return _columns(quantile(law, 0.05)), _columns(quantile(law, 0.95))  # type: ignore[arg-type]
+def _interval(outcomes: Outcomes) -> tuple[Array, Array]:
+    law = cast(Law, outcomes)
+    return _columns(quantile(law, 0.05)), _columns(quantile(law, 0.95))
 
 
 def _centre(prediction: Prediction) -> Array:
-    law = prediction.function or prediction.outcome
-    mean = law.mean  # type: ignore[union-attr]
-    return _columns(mean if np.isfinite(mean).all() else quantile(law, 0.5))  # type: ignore[arg-type]
+    law = cast(Law, prediction.function or prediction.outcome)
+    mean = law.mean
+    return _columns(mean if np.isfinite(mean).all() else quantile(law, 0.5))
 
 
 def plates(scene: Scene) -> Iterator[Plate]:
@@ -48,8 +51,10 @@ def _band(scene: Scene, column: int, rows: Dataset) -> Plate:
             axes.fill_between(x, low[index], high[index], facecolor=color, linewidth=0)
         lines = overlay(axes, x, centre[index], {method: curves[index] for method, curves in others.items()})
         axes.plot(scene.rows.x[:, column], observed, **scene.dots())
-        (low, high), reach = axes.get_ylim(), np.ptp(observed) or np.inf
-        axes.set(xlim=x[[0, -1]], ylim=(max(low, observed.min() - reach), min(high, observed.max() + reach)))
+        (bottom, top), reach = axes.get_ylim(), np.ptp(observed) or np.inf
+        axes.set(
+            xlim=x[[0, -1]], ylim=(max(bottom, observed.min() - reach), min(top, observed.max() + reach))
+        )
         mark_dates(axes, data, data.x_names[column])
         panels.append(axes)
     key = [

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bayeszoo.analytic.core.companion import Predicts
+from bayeszoo.data.errors import InputError
 from bayeszoo.inference.predictive import Predictor, Sample, best_sample, sample_of
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.reports import plot_classes, plot_curves, plot_densities
@@ -11,7 +12,7 @@ from bayeszoo.reports.document import Block, Paragraph
 from bayeszoo.reports.scene import Scene
 
 DRAWS = 400  # behind bands and surfaces
-MEAN_DRAWS = 4000  # behind a method's curve, whose error would be taken for the method's
+MEAN_DRAWS = 2000  # behind a method's curve, whose error would be taken for the method's
 MOST_ROWS = 1000
 MOST_METHODS = 5
 
@@ -28,7 +29,8 @@ def scene_of(run: RunRecord) -> Scene | None:
         for name, fit in run.fits.items()
         if fit.estimate is not None and fit.verdict not in ("inconclusive", "skipped")
     }
-    if isinstance(problem.companion, Predicts) and run.truth["grade"] != "none":
+    # Any other reference predicts by a sum over thousands of points, which is far more than a picture needs.
+    if isinstance(problem.companion, Predicts) and run.truth["grade"] == "exact":
         best = Predictor(problem)
     elif (sample := best_sample(problem, run.fits, DRAWS) or next(iter(samples.values()), None)) is not None:
         best = _from(
@@ -50,9 +52,11 @@ def predictions(run: RunRecord) -> Iterator[Block]:
     scene, target = scene_of(run), run.problem.model.columns.target
     if scene is None:
         yield Paragraph("There is no reference and no usable fit to predict from.", "quiet")
-    elif target in ("binary", "category"):
-        yield from plot_classes.plates(scene)
-    elif target is not None and scene.data.x.shape[1]:
-        yield from plot_curves.plates(scene)
+    elif target in ("binary", "category") or (target is not None and scene.data.x.shape[1]):
+        draw = plot_classes.plates if target in ("binary", "category") else plot_curves.plates
+        try:
+            yield from list(draw(scene))
+        except InputError:  # the model is not defined beyond the data
+            yield from draw(replace(scene, margin=0))
     else:
         yield from plot_densities.plates(scene, target or run.problem.model.columns.input_kind)

@@ -1,6 +1,6 @@
 """Models of rows with no inputs: the predictive density over the data, and any clusters."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import combinations
 
 import numpy as np
@@ -18,7 +18,7 @@ from bayeszoo.reports.scene import Scene, grid, overlay
 
 SIDE = 40  # of the grid over two columns
 SHARES = (0.95, 0.8, 0.5)  # of the probability within each contour
-BASELINES = {
+BASELINES: dict[str, Callable[[Array, Array], Array]] = {
     "Histogram": histogram_density,
     "Kernel": kernel_density,
     "Nearest neighbours": neighbour_density,

@@ -1,6 +1,8 @@
 """Each method's posterior over the reference's, one parameter at a time."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -24,13 +26,18 @@ MOST_PANELS = 12
 MOST_CURVES = 4  # beyond which samplers and the other methods are drawn apart
 
 
-def places(reference: Reference) -> dict[str, tuple[str, tuple[int, ...]]]:
-    """For each element's name, its variable and its index there."""
+def places(reference: Reference) -> dict[str, tuple[str, int]]:
+    """For each element's name, its variable and its index in that variable flattened."""
     return {
         element: (name, index)
         for name, quantity in reference.quantities.items()
-        for element, index in zip(quantity.element_names(name), np.ndindex(quantity.shape), strict=True)
+        for index, element in enumerate(quantity.element_names(name))
     }
+
+
+def element(estimate: Estimate, variable: str, index: int) -> Array:
+    """Its (chain, draw) values."""
+    return estimate.draws[variable].reshape(*estimate.shape, -1)[..., index]
 
 
 def smoothed(values: Array, weights: Array | None, window: Window) -> Curve:
@@ -53,20 +60,17 @@ def _blurred(values: Array, width: float) -> Array:
     return np.convolve(np.pad(values, BINS, "symmetric"), kernel / kernel.sum(), "valid")
 
 
-def _of_law(
-    law: Law, shape: tuple[int, ...], windows: Mapping[tuple[int, ...], Window]
-) -> dict[tuple[int, ...], Curve]:
+def _of_law(law: Law, shape: tuple[int, ...], windows: Mapping[int, Window]) -> dict[int, Curve]:
     """From differences of the distribution function, which stay finite where a density does not."""
-    edges = np.zeros((BINS + 1, *shape))
+    edges = np.zeros((BINS + 1, math.prod(shape)))
     for index, window in windows.items():
-        edges[:, *index] = np.linspace(*window, BINS + 1)
+        edges[:, index] = np.linspace(*window, BINS + 1)
+    parts = np.array_split(edges.reshape(-1, *shape), 1 + min(edges.size // 2000, BINS))  # to bound memory
     with np.errstate(all="ignore"):
-        below = np.concatenate(
-            [law.cdf(part) for part in np.array_split(edges, 1 + min(edges.size // 2000, BINS))]
-        )
+        below = np.concatenate([law.cdf(part) for part in parts]).reshape(edges.shape)
         heights = np.nan_to_num(np.diff(below, axis=0) / np.diff(edges, axis=0), posinf=0.0)
     middles = (edges[1:] + edges[:-1]) / 2
-    return {index: (middles[:, *index], heights[:, *index]) for index in windows}
+    return {index: (middles[:, index], heights[:, index]) for index in windows}
 
 
 def _window(run: RunRecord, name: str) -> Window:
@@ -89,7 +93,7 @@ def _window(run: RunRecord, name: str) -> Window:
 def _of_laws(
     reference: Reference, laws: Mapping[str, Law | None], windows: Mapping[str, Window]
 ) -> dict[str, Curve]:
-    found, place = {}, places(reference)
+    found, place = dict[str, Curve](), places(reference)
     for variable, quantity in reference.quantities.items():
         own = {place[name][1]: name for name in windows if place[name][0] == variable}
         if own and (law := laws.get(variable)) is not None:
@@ -102,8 +106,7 @@ def _of_laws(
 def _of_estimate(reference: Reference, estimate: Estimate, windows: Mapping[str, Window]) -> dict[str, Curve]:
     found, place = _of_laws(reference, estimate.marginals, windows), places(reference)
     for name in windows.keys() - found.keys():
-        variable, index = place[name]
-        found[name] = smoothed(estimate.pooled[variable][:, *index], estimate.weights, windows[name])
+        found[name] = smoothed(element(estimate, *place[name]).ravel(), estimate.weights, windows[name])
     return found
 
 
@@ -120,7 +123,7 @@ def _draw(axes: Axes, name: str, fits: Sequence[Fit], curves: Mapping[str, Curve
     for level, (method, value) in enumerate(point for point in points if point[1] is not None):
         assert value is not None
         beyond = {"marker": "<" if value < window[0] else ">", "markerfacecolor": "white"}
-        style = mark(method) | ({} if window[0] <= value <= window[1] else beyond)
+        style: dict[str, Any] = mark(method) | ({} if window[0] <= value <= window[1] else beyond)
         axes.plot(np.clip(value, *window), top * (0.06 + 0.12 * level), clip_on=False, zorder=3, **style)
     axes.set(xlim=window, ylim=(0, top))
     return axes

@@ -14,7 +14,7 @@ from bayeszoo.inference.record import RunRecord
 from bayeszoo.reports.document import Plate
 from bayeszoo.reports.figures import LARGE, SMALL, panel, plate, swatch
 from bayeszoo.reports.palette import GREY, INK, SHADE, Look, look, series
-from bayeszoo.reports.plot_marginals import places
+from bayeszoo.reports.plot_marginals import element, places
 
 PARAMETERS = 2  # whose chains are drawn
 MOST_STEPS = 1000  # of a curve
@@ -28,8 +28,7 @@ def _slowest(run: RunRecord, fit: Fit) -> dict[str, Array]:
     assert fit.estimate is not None
     found, place = {}, places(run.reference)
     for name in sorted(fit.parameters, key=lambda name: fit.parameters[name].get("ess") or np.inf):
-        variable, index = place[name]
-        values = fit.estimate.draws[variable][:, :, *index]
+        values = element(fit.estimate, *place[name])
         if np.isfinite(values).all() and np.ptp(values) > 0:
             found[name] = values
         if len(found) == PARAMETERS:

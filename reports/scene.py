@@ -24,10 +24,12 @@ class Scene:
     rows: Dataset  # those of `data` that are drawn one by one
     best: Predictor
     methods: Mapping[str, Predictor]
+    margin: float = 0.06  # how far predictions go beyond the inputs, as a share of their range
 
     def caption(self, text: str, thinned: bool = True) -> str:
-        some = f" A random {len(self.rows):,} of the {len(self.data):,} rows are shown."
-        return f"{text} It uses {self.best.source}.{some * (thinned and len(self.rows) < len(self.data))}"
+        shown, count = len(self.rows if thinned else self.data), self.data.count
+        some = f" A random {shown:,} of the {count:,} rows are shown." * (shown < count)
+        return f"{text} It uses {self.best.source}.{some}"
 
     def dots(self, **style: Any) -> dict[str, Any]:
         """Keywords for `Axes.plot`: the more rows, the smaller and fainter."""
@@ -40,7 +42,7 @@ class Scene:
     def at(self, x: Array) -> Dataset:
         """New rows with these inputs."""
         y = None if self.data.y is None else np.zeros((len(x), *self.data.y.shape[1:]))
-        return replace(self.data, x=x, y=y, kept=None)
+        return replace(self.data, x=x, y=y, kept=None, whole=None)
 
 
 def overlay(axes: Axes, x: Array, best: Array, methods: Mapping[str, Array]) -> list[Picture]:
@@ -52,9 +54,9 @@ def overlay(axes: Axes, x: Array, best: Array, methods: Mapping[str, Array]) -> 
     return [swatch("prediction", Look(color)), *(swatch(method, look(method)) for method in methods)]
 
 
-def grid(values: Array, size: int, margin: float = 0.06) -> Array:
+def grid(values: Array, size: int, margin: float) -> Array:
     low, high = values.min(), values.max()
-    room = margin * (high - low) or max(1.0, 1e-6 * abs(high))
+    room = margin * (high - low) if high > low else max(1.0, 1e-6 * abs(high))
     return np.linspace(low - room, high + room, size)
 
 
@@ -62,14 +64,14 @@ def along_one_input(scene: Scene, size: int = 160) -> tuple[int, Dataset] | None
     """If every input follows from one of them, as in y ~ x + log(x): that one, and rows that run along it."""
     data = scene.data
     if data.x.shape[1] == 1:
-        return 0, scene.at(grid(data.x[:, 0], size)[:, None])
+        return 0, scene.at(grid(data.x[:, 0], size, scene.margin)[:, None])
     if data.encoding is None or len(columns := data.encoding.input_columns) != 1:
         return None
     formulas = [feature.expression for feature in data.encoding.inputs]
     if columns[0] not in formulas:
         return None
     column = formulas.index(columns[0])
-    values = {columns[0]: grid(data.x[:, column], size, margin=1e-9)}
+    values = {columns[0]: grid(data.x[:, column], size, margin=0)}
     x = np.column_stack([np.broadcast_to(expression.evaluate(formula, values), size) for formula in formulas])
     return column, scene.at(x[np.isfinite(x).all(axis=1)])
 

@@ -30,6 +30,8 @@ def number(value: float | None, sd: float | None = None) -> str:
 def setting(value: Any) -> str:
     if isinstance(value, list):
         return "[" + ", ".join([*map(setting, value[:6]), *["..."] * (len(value) > 6)]) + "]"
+    if isinstance(value, dict):
+        return ", ".join(f"{name}={setting(item)}" for name, item in value.items())
     if isinstance(value, bool):
         return str(value).lower()
     return f"{value:.6g}" if isinstance(value, float) else "-" if value is None else str(value)

@@ -27,13 +27,13 @@ GRADES = {
     "exact": "The reference is exact: {}.",
     "numerical": "The reference is computed numerically: {}.",
     "simulated": "The reference is simulated, and has a Monte Carlo error of its own: {}.",
-    "none": "There is no reference posterior, so only diagnostics are checked: {}.",
+    "none": "Only diagnostics are checked, as the reference is {}.",
 }
 EVIDENCE = {"estimate": "an estimate", "bound": "a lower bound", "approximation": "an approximation"}
 
 
 def data_line(data: Dataset) -> str:
-    parts = [counted(len(data), "row")]
+    parts = [counted(data.count, "row")]
     if data.y_names:
         parts.append(f"target {listed(data.y_names)}")
     if data.x_names:
@@ -45,7 +45,7 @@ def data_line(data: Dataset) -> str:
 
 
 def reference_line(truth: Mapping[str, Any]) -> str:
-    return GRADES[truth["grade"]].format(truth["method"].rstrip(".")).replace(": .", ".")
+    return GRADES[truth["grade"]].format(truth["method"].rstrip("."))
 
 
 def settings_in_force(run: RunRecord, prior: bool) -> list[tuple[str, str, str, str]]:

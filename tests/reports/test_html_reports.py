@@ -131,6 +131,7 @@ def _table(columns):
         ("linear-regression", "a b", {"formula": "b ~ a + sin(a)"}, "The data and the predictive band", "a"),
         ("linear-regression", "a b c", {"y": "c"}, "The data against the predictions", "predicted c"),
         ("logistic-regression", "a yes", {"y": "yes"}, "The data and the class probability", "a"),
+        ("gp-regression", "day a", {"y": "a", "kernel": "spline(center=0)"}, "The data and the pred", "a"),
         ("normal-gamma", "same", {}, "The data and the predictive density", "same"),
         ("normal-wishart", "a b c", {}, "The data and simulated rows", "c"),
         ("gaussian-mixture", "a b", {"components": 1}, "Beside simpler density", "Nearest neighbours"),
