@@ -46,7 +46,8 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     sigma = in_force(chosen, given)["sigma"]
     if max(np.abs(x - center).max(), values["b"] ** 0.5) > WIDEST * sigma:
         raise InputError(
-            f"Column {name} or the prior reaches over {WIDEST:g} times sigma from center. Set center, or raise sigma."
+            f"Column {name!r} or the prior reaches over {WIDEST:g} times sigma from center. "
+            "Set center, or raise sigma."
         )
     return chosen
 

@@ -12,15 +12,13 @@ from bayeszoo.analytic.core import irls
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
 from bayeszoo.analytic.core.least_squares import rank
 from bayeszoo.analytic.core.linear import Gaussian
-from bayeszoo.analytic.core.logistic import Logistic, check_reach, signed_rows
+from bayeszoo.analytic.core.logistic import Logistic, check_weights, signed_rows
 from bayeszoo.analytic.core.reference import Draws, Reference, single
 from bayeszoo.analytic.core.scales import in_force, standardising
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design, linear
-from bayeszoo.data.errors import InputError
 
 PRIOR_SD = 2.5  # of the log odds, for one sd of an input
-MOST_WEIGHTS = 500
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
@@ -28,11 +26,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     chosen["alpha"] = Choice(PRIOR_SD**-2, f"a prior sd of {PRIOR_SD} on the log odds, for each scaled input")
     values = in_force(chosen, given)
     design = linear(data, values["intercept"], values["center"], values["scale"])
-    if len(design.names) > MOST_WEIGHTS:
-        raise InputError(
-            f"There are {len(design.names):,} weights, and the limit is {MOST_WEIGHTS}. Name fewer inputs with --x."
-        )
-    check_reach(design, data, design.each(values["alpha"], "alpha"))
+    check_weights(design, data, design.each(values["alpha"], "alpha"))
     return chosen
 
 
@@ -80,7 +74,7 @@ class LogisticRegression:
         signed, flat = signed_rows(stable.features(self.data.x), self.data.target), stable.each(0)
         if rank(signed) < len(flat):
             raise NoAnswerError(
-                "Maximum likelihood is not unique: there are fewer distinct rows than weights, or collinear columns."
+                "Maximum likelihood is not unique: there are too few distinct rows, or collinear columns."
             )
         if irls.separable(signed):
             raise NoAnswerError(

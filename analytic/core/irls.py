@@ -1,6 +1,6 @@
-"""Newton's method for logistic weights: iterative reweighted least squares (PRML 4.3.3), with a prior or none.
+"""Logistic weights by iterative reweighted least squares (PRML 4.3.3), with a prior or none.
 
-`signed` is the design matrix with the rows of class 0 negated, so that each row's likelihood is σ(signed_n · w).
+`signed` is the design matrix with the rows of class 0 negated, so a row's likelihood is σ(signed_n · w).
 """
 
 import numpy as np
@@ -58,7 +58,7 @@ def laplace_evidence(signed: Array, alpha: Array, peak: Gaussian) -> float:
 
 
 def separable(signed: Array) -> bool:
-    """Whether some direction puts no row on the wrong side and some on the right. The columns are independent."""
+    """Whether a plane has no row on its wrong side and some on its right. The columns must be independent."""
     try:
         if ascend(signed, np.zeros(signed.shape[1]), steps=25)[1]:
             return False

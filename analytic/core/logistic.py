@@ -21,7 +21,8 @@ from bayeszoo.data.errors import InputError
 
 # The reference's budget, in rows times evaluations; and the fewest evaluations that can give one.
 WORK, FEWEST_EVALUATIONS, MOST_ROWS = 4e8, 4096, 250_000
-WIDEST_PRIOR = 1e12
+MOST_WEIGHTS = 501
+WIDEST_PRIOR = 1e12  # in log odds: past it the sigmoid is a step to within rounding
 
 
 @dataclass(frozen=True)
@@ -154,11 +155,13 @@ def signed_rows(features: Array, t: Array) -> Array:
     return np.ascontiguousarray(features * (2 * t - 1)[:, None])
 
 
-def check_reach(design: Design, data: Dataset, alpha: Array) -> None:
-    """Past this the sigmoid is a step to within rounding, and no curvature can be measured."""
+def check_weights(design: Design, data: Dataset, alpha: Array) -> None:
+    if len(alpha) > MOST_WEIGHTS:
+        raise InputError(f"There are {len(alpha):,} weights; the limit is {MOST_WEIGHTS}. Use fewer inputs.")
     reach = np.abs(design.features(data.x)).max(axis=0) / np.sqrt(alpha)
     if not reach.max() <= WIDEST_PRIOR:
+        name = design.names[np.flatnonzero(design.raw_map.any(axis=1))[np.argmax(reach)]]
         raise InputError(
-            f"The prior lets {design.names[np.argmax(reach)]} move the log odds by {reach.max():.2g}, and the "
-            f"limit is {WIDEST_PRIOR:g}. Raise alpha, or leave it out so that the inputs are scaled."
+            f"The prior lets w[{name}] move the log odds by {reach.max():.2g}; the limit is "
+            f"{WIDEST_PRIOR:g}. Raise alpha, or leave it out to have it follow the data's scale."
         )

@@ -6,14 +6,14 @@ from scipy import special
 from bayeszoo.analytic.core.laws import LOG_2PI
 from bayeszoo.data.dataset import Array
 
-# σ(a) is exactly the average of Φ(a/s) where s/2 follows Kolmogorov's law: here by the trapezium rule in ln s.
+# σ(a) is exactly the average of Φ(a/s) where s/2 follows Kolmogorov's law. The rule is even in ln s.
 _WIDTHS = np.exp(np.arange(-0.85, 2.35, 0.11))
 _TERMS = np.arange(1, 40)[:, None] ** 2 * _WIDTHS**2
 _LOG_SHARES = special.log_softmax(np.log((-1.0) ** np.arange(len(_TERMS)) @ (_TERMS * np.exp(-_TERMS / 2))))
 
 
 def log_average(mean: Array, variance: Array) -> tuple[Array, Array, Array]:
-    """ln ∫σ(a) N(a|mean, variance) da, (4.151), with its slope and minus its second derivative in the mean."""
+    """ln ∫σ(a) N(a|mean, variance) da, (4.151), with its slope and its downward bend in the mean."""
     # σ(a) = exp(a) σ(-a) reflects the far left tail to where the rule keeps its relative accuracy.
     left = mean < -variance / 2
     spread = np.sqrt(np.asarray(variance)[..., None] + _WIDTHS**2)

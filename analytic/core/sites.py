@@ -11,7 +11,7 @@ from bayeszoo.analytic.core import sigmoid
 from bayeszoo.analytic.core.companion import Answer, BreakdownError, Iteration
 from bayeszoo.data.dataset import Array
 
-# From each cavity's mean and variance: ln Z_n of (10.206), its slope in the mean, and minus its second derivative.
+# From each cavity's mean and variance: ln Z_n of (10.206), with its slope and downward bend in the mean.
 type Tilt = Callable[[Array, Array], tuple[Array, Array, Array]]
 
 FASTEST, SLOWEST = 0.8, 1e-4  # the share of each update that is taken

@@ -1,0 +1,173 @@
+"""The posterior of a relevance vector classifier's weights, given their precisions (PRML 7.2.3)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core import kernels
+from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
+from bayeszoo.analytic.core.logistic import Logistic, check_weights, signed_rows
+from bayeszoo.analytic.core.reference import Draws, Reference
+from bayeszoo.analytic.core.relevance_defaults import candidate_vectors, kernel_scales
+from bayeszoo.analytic.core.scales import in_force, standardising
+from bayeszoo.analytic.core.sparse_logistic import Pool, Sparse
+from bayeszoo.data.bases import around, check_size, pruned
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design import Design, linear
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.kernel_text import completed
+
+MOST_ROWS, MOST_CANDIDATES = 10_000, 500
+MOST_KEPT, MOST_STEPS = 100, 5000
+PRUNED = 1e100  # the precision of a weight that is in force, and that a search leaves out
+
+
+def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+    if len(data) > MOST_ROWS:
+        raise InputError(
+            f"There are {len(data):,} rows, and the limit is {MOST_ROWS:,}. Fit a sample of them."
+        )
+    chosen = standardising(data, given, raw=False)
+    if given["kernel"] == "none":
+        check_size(len(data), len(data.x_names), MOST_CANDIDATES)
+        if "alpha" in given:  # centring changes no slope, so it stays
+            chosen["scale"] = Choice(1.0, "raw inputs, since alpha was given")
+    else:
+        vectors = given["vectors"] if "vectors" in given else _candidates(data)
+        if any(len(vector) != len(data.x_names) for vector in vectors):
+            raise InputError(f"Each of the vectors needs a value for each of {', '.join(data.x_names)}.")
+        check_size(len(data), len(vectors), MOST_CANDIDATES)
+        chosen = {"intercept": chosen["intercept"], "vectors": Choice(vectors, "the rows")}
+        chosen["learn_vectors"] = Choice(
+            not given.keys() & {"vectors", "alpha"}, "unless they or alpha are given"
+        )
+        chosen |= kernel_scales(data, given)
+    if "alpha" not in given:
+        chosen |= _by_evidence(RVMClassification(data, **in_force(chosen, given)), "vectors" in given)
+    weights = RVMClassification(data, **in_force(chosen, given)).weights
+    check_weights(weights.design, data, weights.alpha)
+    return chosen
+
+
+def _candidates(data: Dataset) -> list[list[float]]:
+    rows = candidate_vectors(data.x)
+    return rows[np.unique(np.linspace(0, len(rows) - 1, MOST_CANDIDATES).round().astype(int))].tolist()
+
+
+def _by_evidence(model: "RVMClassification", keep_vectors: bool) -> dict[str, Choice]:
+    pool, origin = model.pool, "the evidence procedure on Laplace's approximation"
+    fit = pool.start()
+    for _ in range(MOST_STEPS):
+        if (fit := pool.step(fit)).gain < 1e-11:
+            break
+        if fit.kept.sum() > MOST_KEPT:
+            raise InputError(
+                f"Over {MOST_KEPT} weights are relevant. Use a longer lengthscale, or fewer inputs."
+            )
+    else:
+        origin += f", which had not converged after {MOST_STEPS:,} steps"
+    alpha, kept = fit.alpha[len(pool.held) :], fit.kept[len(pool.held) :]
+    if model.kernel == "none" or keep_vectors:
+        return {"alpha": Choice(np.where(kept, alpha, None).tolist(), origin)}  # type: ignore[call-overload]
+    vectors = Choice(np.array(model.vectors)[kept].tolist(), f"{origin}, among {len(alpha):,} rows")
+    return {"alpha": Choice(alpha[kept].tolist(), origin), "vectors": vectors}
+
+
+@dataclass(frozen=True)
+class RVMClassification:
+    data: Dataset
+    kernel: str
+    intercept: bool
+    offset_sd: float
+    learn_vectors: bool | None = None
+    lengthscale: Any = None
+    scales: Any = None
+    vectors: Any = None
+    alpha: Any = None
+    center: Any = None
+    scale: Any = None
+
+    @cached_property
+    def design(self) -> Design:
+        """Before pruning."""
+        if self.kernel == "none":
+            return linear(self.data, self.intercept, self.center, self.scale)
+        kernel = completed(self.kernel, None, self.lengthscale, self.scales)
+        return around(self.vectors, self.intercept, partial(kernels.matrix, kernel))
+
+    @property
+    def _held(self) -> Array:
+        return np.full(int(self.intercept), self.offset_sd**-2)
+
+    @cached_property
+    def pool(self) -> Pool:
+        features = self.design.features(self.data.x)
+        if not np.abs(features).max(initial=0) < 1e100:
+            raise InputError("The kernel overflows on these inputs. Give it a larger lengthscale.")
+        return Pool(signed_rows(features, self.data.target), self._held)
+
+    @cached_property
+    def weights(self) -> Logistic:
+        design, alpha = pruned(self.design, self.alpha, self.intercept)
+        if not len(alpha) + self.intercept:
+            raise InputError(
+                f"No weight is left to explain {self.data.y_names[0]!r}, and there is no intercept."
+            )
+        return Logistic(self.data, design, np.append(self._held, alpha))
+
+    def reference(self, rng: Generator) -> Reference:
+        count, kind = (
+            len(self.weights.alpha) - self.intercept,
+            "inputs" if self.kernel == "none" else "vectors",
+        )
+        note = f"It keeps {count} {kind}, and takes that choice as known."
+        return replace(self.weights.reference("given the precisions"), notes=(note,))
+
+    def log_prior(self, theta: Draws) -> Array:
+        return self.weights.prior.logpdf(theta[self.weights.design.variable])  # (7.80)
+
+    def draw_prior(self, rng: Generator, size: int) -> Draws:
+        return self.weights.design.named(self.weights.prior.draw(rng, size))
+
+    def given(self, theta: Draws, rows: Dataset) -> Prediction:
+        return self.weights.given(theta[self.weights.design.variable], rows)  # (7.108)
+
+    def predictive(self, rows: Dataset) -> Prediction:
+        return self.weights.predictive(rows)
+
+    def evidence(self) -> Iteration[Sparse]:
+        """From an empty model. It ends with the Laplace approximation (7.112-113) at its own precisions."""
+        search = replace(self, vectors=_candidates(self.data)) if self.learn_vectors else self
+        pool, design = search.pool, self.weights.design
+
+        def step(fit: Sparse) -> tuple[Sparse, float]:
+            fit = pool.step(fit)
+            return fit, fit.log_evidence
+
+        def finish(fit: Sparse, rng: Generator, size: int) -> Answer:
+            found = {search._identity(index): fit.alpha[index] for index in np.flatnonzero(fit.kept)}
+            own = np.flatnonzero(design.raw_map.any(axis=1))
+            alpha = np.array([found.pop(self._identity(index), PRUNED) for index in own])
+            if found and fit.gain < 1e-6:  # a search that was cut short is reported as that instead
+                raise NoAnswerError(
+                    "It keeps other functions than those in force, so the two do not compare."
+                )
+            weights = Logistic(self.data, design, alpha)
+            figures = {"log_evidence": fit.log_evidence, "relevant": int(fit.kept.sum()) - self.intercept}
+            figures["gamma"] = float(np.sum(1 - alpha * np.diag(weights.peak.covariance)))
+            note = "The verdict is on its Gaussian for the weights, and not on its choice of precisions."
+            return replace(weights.answer(weights.peak, rng, size, **figures), notes=(note,))
+
+        return Iteration(
+            lambda rng: pool.start(), step, finish, "log evidence", distance=lambda _, fit: fit.gain
+        )
+
+    def _identity(self, index: int) -> Any:
+        """What tells one function from another, in any list of vectors."""
+        if not self.learn_vectors or index < self.intercept:
+            return index
+        return tuple(self.vectors[index - self.intercept])

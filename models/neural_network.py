@@ -1,0 +1,81 @@
+"""A Bayesian neural network with one hidden layer.
+
+    u ~ N(0, I/alpha_hidden)
+    v ~ N((offset, 0, ..., 0), I/alpha)
+    y(x) = v_0 + Σ v_j tanh(u_0j + Σ u_ij (x_i - center_i)/scale_i)
+    t_n ~ N(y(x_n), 1/beta)
+
+Units can be swapped and their signs flipped, so what is reported and judged is y at the inputs `at`. There
+is no reference, unless frozen=true holds u at `layer`, which leaves a linear model with an exact one. The
+example is frozen; on a table of your own the whole network is fitted.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core.reference import Draws, numbered, single
+from bayeszoo.analytic.neural_network import NeuralNetwork, defaults
+from bayeszoo.data.design import linear
+from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, script
+from bayeszoo.models.core.relevance import points
+from bayeszoo.models.core.settings import flag, numbers, positive, positives, real, reals, whole
+
+
+def build(
+    data: Dataset, units: int, alpha_hidden: float, alpha: float, beta: float, offset: float, **shape: Any
+) -> pm.Model:
+    design = linear(data, True, shape["center"], shape["scale"])
+    coords = {"input": design.names, "unit": range(1, units + 1), "output_weight": range(units + 1)}
+    with pm.Model(coords=coords | {"point": numbered(len(shape["at"]))}) as model:
+        X, X_at = inputs(X=design.features(data.x), X_at=design.features(np.array(shape["at"])))
+        m0, alpha, beta = inputs(m0=[offset] + [0] * units, alpha=alpha, beta=beta)
+        if shape["frozen"]:
+            (u,) = inputs(u=shape["layer"])
+        else:
+            u = pm.Normal("u", mu=0, tau=inputs(alpha_hidden=alpha_hidden)[0], dims=("input", "unit"))
+        v = pm.Normal("v", mu=m0, tau=alpha, dims="output_weight")
+        pm.Normal("t", mu=v[0] + pt.tanh(X @ u) @ v[1:], tau=beta, observed=pm.Data("t_data", data.y))
+        pm.Deterministic("y", v[0] + pt.tanh(X_at @ u) @ v[1:], dims="point")
+    return model
+
+
+def start(
+    data: Dataset, rng: Generator, units: int, alpha_hidden: float, alpha: float, offset: float, **_: Any
+) -> Draws:
+    """Well inside the prior, and off the saddle at zero."""
+    u = rng.normal(0, alpha_hidden**-0.5 / 2, (len(data.x_names) + 1, units))
+    return single(u=u, v=np.append(offset, rng.normal(0, alpha**-0.5 / 2, units)))
+
+
+MODEL = Model(
+    name="neural-network",
+    section="5.7",
+    doc=__doc__,
+    columns=Columns(target="real", inputs="some"),
+    settings=(
+        Setting("units", "hidden units", whole(1, 100)),
+        Setting("alpha_hidden", "prior precision of each weight into a hidden unit", positive, prior=True),
+        Setting("alpha", "prior precision of each weight into the output", positive, prior=True),
+        Setting("beta", "known precision of the noise", positive),
+        Setting("offset", "prior mean of the output's bias", real, prior=True),
+        Setting("center", "subtracted from each input", reals),
+        Setting("scale", "divides each input", positives),
+        Setting("at", "the inputs at which y is reported and judged", points),
+        Setting("frozen", "whether the hidden layer is held at layer", flag),
+        Setting(
+            "layer", "frozen weights: a row of biases, then one for each input", numbers((2,), "a matrix")
+        ),
+    ),
+    example=Example("sinusoid", y="t", x="x", settings={"beta": 11.1, "frozen": True}),
+    build=build,
+    companion=NeuralNetwork,
+    defaults=defaults,
+    start=start,
+)
+
+if __name__ == "__main__":
+    script(__file__)

@@ -1,0 +1,55 @@
+"""The relevance vector machine for two classes.
+
+    w_0 ~ N(0, offset_sd²)
+    w_i ~ N(0, 1/alpha_i)
+    t_n ~ Bernoulli(σ(w_0 + Σ w_i k(x_n, vector_i)))
+
+Unless they are given, the precisions come from the evidence procedure, and only the relevance vectors remain.
+With kernel=none the functions are the inputs themselves: automatic relevance determination.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from bayeszoo.analytic.rvm_classification import RVMClassification, defaults
+from bayeszoo.data.bases import pruned
+from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
+from bayeszoo.models.core.relevance import RELEVANCE_SETTINGS
+from bayeszoo.models.core.settings import flag, positive, positives, reals
+from bayeszoo.models.rvm import functions
+
+
+def build(data: Dataset, alpha: Any, intercept: bool, offset_sd: float, **shape: Any) -> pm.Model:
+    design, alpha = pruned(functions(data, intercept, **shape), alpha, intercept)
+    alpha = [offset_sd**-2] * intercept + list(alpha)
+    with pm.Model(coords={"weight": design.names, "kept": range(len(alpha))}) as model:
+        Phi, alpha = inputs(Phi=design.features(data.x), alpha=alpha)
+        w = pm.Normal(design.variable, mu=0, tau=alpha, dims="kept")
+        pm.Bernoulli("t", logit_p=Phi @ w, observed=pm.Data("t_data", data.target.astype(int)))
+        raw_weights(w, design)
+    return model
+
+
+MODEL = Model(
+    name="rvm-classification",
+    section="7.2.3",
+    doc=__doc__,
+    columns=Columns(target="binary", inputs="some"),
+    settings=(
+        *RELEVANCE_SETTINGS,
+        Setting("intercept", "whether there is a constant term, which is never pruned", flag),
+        Setting("offset_sd", "prior sd of the constant term, in log odds", positive, 2.5, prior=True),
+        Setting("center", "subtracted from each input, with no kernel", reals),
+        Setting("scale", "divides each input, with no kernel", positives),
+        Setting("learn_vectors", "whether the evidence method picks vectors among all the rows", flag),
+    ),
+    example=Example("two_classes", y="t"),
+    build=build,
+    companion=RVMClassification,
+    grade="numerical",
+    defaults=defaults,
+)
+
+if __name__ == "__main__":
+    script(__file__)
