@@ -65,6 +65,17 @@ def best_sample(problem: Problem, fits: Mapping[str, Fit], size: int = DRAWS) ->
     return _of_fit(min(usable, key=lambda pair: pair[0])[1]) if usable else None
 
 
+def sound_samplers(fits: Mapping[str, Fit]) -> dict[str, Fit]:
+    """The fits by which to judge a model. Any other's faults would be blamed on it."""
+    return {
+        method: fit
+        for method, fit in fits.items()
+        if fit.verdict in ("agrees", "unverified")
+        and fit.estimate
+        and fit.estimate.kind in ("chains", "particles")
+    }
+
+
 def _of_fit(fit: Fit) -> Sample:
     if fit.estimate is None:
         raise InputError(f"There are no draws of {fit.method} to predict from. {fit.reason}")

@@ -69,7 +69,9 @@ def exit_code(runs: Iterable[RunRecord]) -> int:
 
 def _fit_json(fit: Fit) -> dict[str, Any]:
     estimate = fit.estimate
-    found = {} if estimate is None else {**estimate.figures, "kind": estimate.kind, "notes": estimate.notes}
+    found: dict[str, Any] = (
+        {} if estimate is None else {**estimate.figures, "kind": estimate.kind, "notes": estimate.notes}
+    )
     if estimate is not None and estimate.evidence:
         found["log_evidence_is"] = estimate.evidence
     return {
@@ -92,5 +94,5 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if isinstance(value, np.ndarray | np.generic):
-        return plain(value.item() if value.ndim == 0 else list(value))
+        return plain(value.item() if isinstance(value, np.generic) or value.ndim == 0 else list(value))
     return None if isinstance(value, float) and not np.isfinite(value) else value

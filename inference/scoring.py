@@ -15,7 +15,7 @@ from bayeszoo.inference.criteria import criteria
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.held_out import by_row, row_likelihoods
 from bayeszoo.inference.origins import stated
-from bayeszoo.inference.predictive import CHUNK_CELLS, DRAWS, best_sample, predictor
+from bayeszoo.inference.predictive import CHUNK_CELLS, DRAWS, best_sample, predictor, sound_samplers
 from bayeszoo.inference.problem import Problem, pose
 from bayeszoo.inference.runner import run_engine
 
@@ -58,10 +58,10 @@ class Scorer:
             raise NoAnswerError(
                 f"The reference has none, and {tried} gave none to trust: {self.fits[tried].reason}"
             )
-        kind, fit = min(found, key=lambda pair: _TRUST.index(pair[0]))
+        best, fit = min(found, key=lambda pair: _TRUST.index(pair[0]))
         assert fit.estimate is not None
         figures = fit.estimate.figures
-        return _evidence(figures["log_evidence"], figures.get("log_evidence_error"), kind, fit.method)
+        return _evidence(figures["log_evidence"], figures.get("log_evidence_error"), best, fit.method)
 
     def _evidences(self) -> list[tuple[str, Fit]]:
         return [
@@ -93,8 +93,10 @@ class Scorer:
         problem, data = self.problem, self.problem.data
         if len(data) > MAX_PSIS_ROWS:
             raise NoAnswerError(f"It has no closed form, and PSIS takes at most {MAX_PSIS_ROWS:,} rows.")
-        if (sample := best_sample(problem, self.fits)) is None:
-            raise NoAnswerError("There are no draws to estimate it from. Compare runs that have a sampler's.")
+        if (sample := best_sample(problem, sound_samplers(self.fits))) is None:
+            raise NoAnswerError(
+                "There are no draws to estimate it from. Compare runs in which a sampler converged."
+            )
         theta, blocks = sample.thinned(DRAWS, problem.rng("loo")), []
         count, step = len(next(iter(theta.values()))), max(1, CHUNK_CELLS // data.outcome.size)
         for start in range(0, count, step):

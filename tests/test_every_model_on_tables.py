@@ -17,6 +17,7 @@ from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.held_out import ConditionsOnOthers
 from bayeszoo.inference.predictive import best_sample, predictor
 from bayeszoo.inference.scoring import Scorer
+from bayeszoo.inference.suitability import suitability
 from bayeszoo.models.core import catalogue
 
 MODELS = {model.name: model for model in catalogue.every_model()}
@@ -60,8 +61,15 @@ def table_for(name, rows=ROWS, seed=0):
     return pd.DataFrame(table | ({"t": targets[columns.target]} if columns.target else {}))
 
 
+def switches(name):
+    """Those of the example, which may be what gives the model a reference."""
+    return {key: value for key, value in MODELS[name].example.settings.items() if isinstance(value, bool)}
+
+
 def fitted(name, table):
-    return bz.fit(name, table, y="t" if MODELS[name].columns.target else None, method="exact")
+    return bz.fit(
+        name, table, y="t" if MODELS[name].columns.target else None, method="exact", **switches(name)
+    )
 
 
 @cache
@@ -198,7 +206,7 @@ def test_a_row_with_an_empty_cell_is_dropped_aloud(name):
     lambda model: issubclass(model.companion, LeavesOneOut) and issubclass(model.companion, Predicts)
 )
 def test_loo_has_a_term_for_each_row_that_equals_a_refit(name):
-    problem = problem_for(name, table_for(name, rows=20), y="t" if MODELS[name].columns.target else None)
+    problem = fitted(name, table_for(name, rows=20)).problem
     scorer, data = Scorer(problem, {}), problem.data
     total = scorer.leave_one_out()["loo"]
     refits = [
@@ -240,16 +248,19 @@ def test_a_run_can_be_compared(name):
     assert row["aic"] is not None or any(note.startswith("No AIC") for note in row["notes"])
 
 
-@models_where(lambda model: not has_posterior(model))
-def test_with_no_reference_a_run_predicts_from_a_fit(name, tmp_path, monkeypatch):
+@models_where(lambda model: switches(model.name) or not has_posterior(model))
+def test_with_no_reference_a_run_predicts_from_a_fit_but_is_not_judged_by_it(name, tmp_path, monkeypatch):
     monkeypatch.setattr("bayeszoo.reports.html.write_report", lambda run, path: None)
-    new, table = table_for(name, rows=5, seed=6), table_for(name)
+    new = table_for(name, rows=5, seed=6)
+    run = bz.fit(name, table_for(name), y="t" if "t" in new else None, method="exact")
+    if (problem := run.problem).reference.grade != "none":
+        pytest.skip("there is a reference")
     with pytest.raises(bz.InputError, match="--method"):
-        run_of(name).predict(new)
-    problem = run_of(name).problem
+        run.predict(new)
     draws = problem.companion.draw_prior(np.random.default_rng(0), 200)
     estimate = Estimate("approximation", as_chains(problem.reference.canonical(draws)))
-    run = replace(fitted(name, table), fits={"advi": Fit("advi", "unverified", "", estimate=estimate)})
+    run = replace(run, fits={"advi": Fit("advi", "unverified", "", estimate=estimate)})
     found = bz.load(run.save(tmp_path / "run")).predict(new)
     np.testing.assert_allclose(found, run.predict(new, method="advi"))
     assert "draws of advi" in found.attrs["notes"][0]
+    assert [row["name"] for row in suitability(problem, run.fits)["checks"]] == ["prior predictive"]

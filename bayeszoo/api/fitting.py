@@ -160,7 +160,7 @@ def carry_out(problem: Problem, plan: Plan, watch: Watcher = unwatched, command:
 def updated(run: Run, table: Any, y: Any, method: str | Iterable[str], reading: Reading | None) -> Run:
     """The first prior with all the rows, which equals the sequential update and carries no rounding."""
     problem, plan = run.problem, plan_for(method)
-    if problem.model.grade != "exact":
+    if run.truth["grade"] != "exact":
         raise InputError(
             f"{problem.model.name} has no closed-form posterior to update. Fit it again on all the rows."
         )

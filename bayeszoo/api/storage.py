@@ -45,7 +45,7 @@ def write(run: RunRecord, folder: Path) -> None:
         arrays["y"] = (("row", "target")[: data.y.ndim], data.y)  # type: ignore[assignment]
     trees = {"data": xr.DataTree.from_dict({"observed_data": xr.Dataset(arrays)})}
     trees |= {name: fit.idata for name, fit in fitted.items() if fit.idata is not None}
-    manifest = run.to_json() | {"files": {}}
+    manifest: dict[str, Any] = run.to_json() | {"files": {}}
     for name, tree in trees.items():
         # Through memory, since HDF5 can crash the process when the disk fills under it.
         (folder / f"{name}.nc").write_bytes(tree.to_netcdf(engine="h5netcdf"))

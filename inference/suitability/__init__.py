@@ -12,7 +12,7 @@ from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.judge.verdict import Check, sentence
-from bayeszoo.inference.predictive import best_sample
+from bayeszoo.inference.predictive import best_sample, sound_samplers
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import plain
 from bayeszoo.inference.suitability import replicates, residuals
@@ -21,6 +21,7 @@ from bayeszoo.inference.suitability.sensitivity import prior_shifts, sensitivity
 
 TABLES = 200  # simulated for each predictive check
 MOST_ROWS = 1500
+MOST_PARAMETERS = 2000  # past it, as with a latent value for each row, drawing costs more than the fit
 MOST_CELLS = 6000  # rows times columns of each simulated table
 
 
@@ -53,8 +54,14 @@ class Examination:
         return kind if kind in ("real", "count") else "classes"
 
     @cached_property
+    def can_draw(self) -> bool:
+        return len(self.problem.reference.element_names()) <= MOST_PARAMETERS
+
+    @cached_property
     def posterior(self) -> Draws | None:
-        sample = best_sample(self.problem, self.fits, 2 * TABLES)
+        if not self.can_draw:
+            return None
+        sample = best_sample(self.problem, sound_samplers(self.fits), 2 * TABLES)
         return None if sample is None else sample.thinned(2 * TABLES, self.problem.rng("thinning"))
 
     @cached_property
@@ -103,7 +110,8 @@ class Examination:
             yield replicates.posterior_check(self.rows.outcome, self.from_posterior, self.names, self.kind)
 
     def prior_checks(self) -> Iterator[Check]:
-        yield replicates.prior_check(self.rows.outcome, self.from_prior, self.names, self.kind != "real")
+        if self.can_draw:
+            yield replicates.prior_check(self.rows.outcome, self.from_prior, self.names, self.kind != "real")
 
     def sensitivity_checks(self) -> Iterator[Check]:
         if self.posterior is not None:
@@ -114,7 +122,7 @@ class Examination:
 
 def suitability(problem: Problem, fits: Mapping[str, Fit]) -> dict[str, Any]:
     """As the JSON has it. A check that breaks down is named in the notes, and never costs the run."""
-    found, checks, notes = Examination(problem, fits), list[Check](), []
+    found, checks, notes, absent = Examination(problem, fits), list[Check](), [], list[str]()
     families = {
         "leave-one-out": found.residual_checks,
         "posterior predictive": found.posterior_checks,
@@ -131,8 +139,10 @@ def suitability(problem: Problem, fits: Mapping[str, Fit]) -> dict[str, Any]:
             notes.append(f"The {name} checks broke down ({type(error).__name__}: {error}).")
             continue
         checks += rows
-        if not rows:
-            notes.append(f"The {name} checks could not be made for this model and these methods.")
+        absent += [] if rows else [name]
+    if absent:
+        why = "a reference, or a sampler that converged" if found.can_draw else "fewer parameters"
+        notes.append(f"These checks were not made, since they need {why}: {', '.join(absent)}.")
     if len(found.chosen) < problem.data.count:
         notes.append(
             f"The checks use {len(found.chosen):,} of the {problem.data.count:,} rows, taken at random."

@@ -101,7 +101,9 @@ def pilot(name, rows):
         problem = problem_for(name)
         return problem.on(problem.data.take(np.arange(rows) % len(problem.data)))
     x = rng.uniform(0, 5, rows)
-    return problem_for(name, {"x": x, "y": np.sin(x) + x / 2 + rng.normal(0, 0.4, rows)}, y="y")
+    switches = {key: value for key, value in model.example.settings.items() if isinstance(value, bool)}
+    table = {"x": x, "y": np.sin(x) + x / 2 + rng.normal(0, 0.4, rows)}
+    return problem_for(name, table, y="y", settings=switches)
 
 
 def simulated(name, rows, seed):
