@@ -25,10 +25,13 @@ def kmeans(x: Array, count: int, rng: Generator) -> Array:
 
 
 def _seeds(x: Array, count: int, rng: Generator) -> Array:
-    """K-means++: each row is chosen in proportion to its squared distance from those already chosen."""
+    """K-means++: the better of two rows, drawn by their squared distance from the seeds so far."""
     seeds, distances = [], np.full(len(x), np.inf)
     for index in range(count):
         total = distances.sum()
-        seeds.append(x[rng.choice(len(x), p=distances / total if index and total > 0 else None)])
-        distances = np.minimum(distances, np.sum((x - seeds[-1]) ** 2, axis=1))
+        rows = x[rng.choice(len(x), 2 if index else 1, p=distances / total if index and total > 0 else None)]
+        nearer = np.minimum(distances, np.sum((x - rows[:, None]) ** 2, axis=2))
+        best = np.argmin(nearer.sum(axis=1))
+        seeds.append(rows[best])
+        distances = nearer[best]
     return np.array(seeds)

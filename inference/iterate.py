@@ -26,7 +26,7 @@ class _Ascent:
     converged: bool
 
 
-def _ascend(iteration: Iteration[Any], request: Request) -> _Ascent:
+def _ascend(iteration: Iteration[Any], request: Request, restart: int, restarts: int) -> _Ascent:
     state, history, quiet = iteration.start(request.rng), list[float](), 0
     for _ in range(request.max_iterations or MAX_STEPS):
         before, (state, objective) = state, iteration.step(state)
@@ -35,6 +35,8 @@ def _ascend(iteration: Iteration[Any], request: Request) -> _Ascent:
         else:  # less what rounding alone can change
             change = abs(objective - history[-1]) - 1e-14 * abs(objective) if history else np.inf
         history.append(float(objective))
+        if len(history) % 10 == 0:  # how many steps it will take is not known
+            request.progress((restart + len(history) / (len(history) + 100)) / restarts)
         quiet = quiet + 1 if change < request.options["tolerance"] else 0
         if quiet == QUIET_STEPS:
             return _Ascent(state, history, True)
@@ -46,7 +48,7 @@ def iterate(problem: Problem, iteration: Iteration[Any], request: Request) -> Es
     ascents, breakdowns = [], []
     for restart in range(restarts):
         try:
-            ascents.append(_ascend(iteration, request))
+            ascents.append(_ascend(iteration, request, restart, restarts))
         except BreakdownError as error:
             breakdowns.append(str(error))
         request.progress((restart + 1) / restarts)
@@ -70,7 +72,7 @@ def iterate(problem: Problem, iteration: Iteration[Any], request: Request) -> Es
 
 
 def adopt(problem: Problem, answer: Answer) -> Estimate:
-    """A companion's answer as an estimate. A point is also put to the PyMC model, which did not compute it."""
+    """A companion's answer as an estimate. A point is also put to the PyMC model, which did not find it."""
     figures = dict(answer.figures)
     if answer.kind != "approximation":
         from bayeszoo.inference.second_opinion import second_opinion

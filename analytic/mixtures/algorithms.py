@@ -1,7 +1,8 @@
 """EM and its variants (PRML 9.4), VB and Gibbs sampling, as the engines take them."""
 
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -11,28 +12,31 @@ from bayeszoo.analytic.core.laws import Beta
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.mixtures.labels import Labelling
 from bayeszoo.analytic.mixtures.moments import Moments, pooled, stacked
-from bayeszoo.analytic.mixtures.steps import SAMPLE_ROWS, Steps, complete
+from bayeszoo.analytic.mixtures.steps import SAMPLE_ROWS, Steps, complete, settle
 from bayeszoo.data.dataset import Array
 
 BATCHES = 8  # of rows, in incremental EM
 FIRST_SAMPLES, GROWTH, MOST_SAMPLES = 4, 1.5, 1e16  # of each row's component, in Monte Carlo EM
+EMPTY = 0.5  # rows: a component with fewer has been pruned
+SLOW, TRIAL_STEPS = 1e-5, 12  # nats a row in one step; and how long VB may take to make up for a component
 
 
-def no_mode(steps: Steps) -> str:
-    """Why the posterior has no interior mode, where the prior alone shows that."""
+def unbounded(steps: Steps) -> str:
+    """Why the posterior density has no greatest value, if it has none."""
     if steps.count == 1:
-        return steps.prior.family.after(steps.moments(np.ones((1, len(steps.x))))).no_mode()
+        return steps.prior.family.after(steps.moments(np.ones((1, len(steps.x))))).unbounded()
     if steps.prior.alpha[0] < 1:
         return "With alpha0 below 1, the density grows without limit as a weight falls to zero."
-    return steps.prior.family.no_mode()
+    return steps.prior.family.unbounded()
 
 
 def _restarts(steps: Steps) -> int:
-    return 1 if steps.count == 1 else 10 if len(steps.x) <= SAMPLE_ROWS else 2
+    """On many rows, one start is already the best of several."""
+    return 10 if steps.count > 1 and len(steps.x) <= SAMPLE_ROWS else 1
 
 
 def em(steps: Steps, with_prior: bool, variant: str) -> Iteration[Any]:
-    if with_prior and (reason := no_mode(steps)):
+    if with_prior and (reason := unbounded(steps)):
         raise NoAnswerError(reason)
 
     def finish(moments: Moments, rng: Generator, size: int) -> Answer:
@@ -106,10 +110,30 @@ def _monte_carlo(standard: Iteration[Moments], steps: Steps, with_prior: bool) -
     )
 
 
-def vb(steps: Steps, labels: Labelling) -> Iteration[Moments]:
-    def finish(moments: Moments, rng: Generator, size: int) -> Answer:
+class _Variational(NamedTuple):
+    moments: Moments
+    bound: float = -np.inf
+    pruned: bool = False  # whether emptying each component has been tried, and gained nothing
+
+
+def _vb_step(steps: Steps, state: _Variational) -> tuple[_Variational, float]:
+    """The updates can stall with one cluster split in two. So when they slow, try emptying a component."""
+    moments, bound = steps.vb(state.moments)
+    slow, used = bound - state.bound < SLOW * len(steps.x), moments.size >= EMPTY
+    if state.pruned or not slow or used.sum() < 2:
+        return _Variational(moments, bound, state.pruned), bound
+    for k in sorted(np.flatnonzero(used), key=lambda k: moments.size[k]):
+        fewer, higher = settle(steps.vb, moments.times(np.arange(steps.count) != k), TRIAL_STEPS, 1e-3)
+        if higher > bound and fewer.size[k] < EMPTY:
+            return _Variational(fewer, higher), higher
+    return _Variational(moments, bound, True), bound
+
+
+def vb(steps: Steps, labels: Labelling) -> Iteration[_Variational]:
+    def finish(state: _Variational, rng: Generator, size: int) -> Answer:
+        moments = state.moments
         draws = steps.prior.after(stacked([moments] * size)).draw(rng)
-        used = int(np.sum(moments.size >= 0.5))
+        used = int(np.sum(moments.size >= EMPTY))
         notes = []
         if used < steps.count:
             notes.append(
@@ -128,7 +152,13 @@ def vb(steps: Steps, labels: Labelling) -> Iteration[Moments]:
             "approximation", draws, marginals, figures={"components_used": used}, notes=tuple(notes)
         )
 
-    return Iteration(steps.start, steps.vb, finish, "lower bound", _restarts(steps))
+    return Iteration(
+        lambda rng: _Variational(steps.start(rng)),
+        partial(_vb_step, steps),
+        finish,
+        "lower bound",
+        _restarts(steps),
+    )
 
 
 def gibbs(steps: Steps) -> Sweep[Draws]:

@@ -137,10 +137,12 @@ class NormalWishart:
         scale = self.scale_root.mT @ self.scale_root
         return {"mu": self.mean, "precision": (self.nu - self.columns)[..., None, None] * scale}
 
-    def no_mode(self) -> str:
+    def unbounded(self) -> str:
         if np.all(self.nu > self.columns):
             return ""
         return "The density is greatest at a singular precision. Set nu0 above the number of columns."
+
+    no_mode = unbounded
 
     @property
     def dof(self) -> Array:

@@ -21,8 +21,8 @@ class Moments(NamedTuple):
     def at(self, index: Any) -> "Moments":
         return Moments(self.size[index], self.mean[index], self.scatter[index])
 
-    def times(self, share: float) -> "Moments":
-        return Moments(self.size * share, self.mean, self.scatter * share)
+    def times(self, share: Array | float) -> "Moments":
+        return Moments(self.size * share, self.mean, self.scatter * np.asarray(share)[..., None, None])
 
 
 def moments_of(x: Array, weights: Array, scatters: bool) -> Moments:

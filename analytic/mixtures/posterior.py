@@ -11,7 +11,7 @@ from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
 from bayeszoo.analytic.core.tabulated import from_draws
 from bayeszoo.analytic.mixtures import evidence
-from bayeszoo.analytic.mixtures.algorithms import no_mode
+from bayeszoo.analytic.mixtures.algorithms import unbounded
 from bayeszoo.analytic.mixtures.labels import Labelling, labelling
 from bayeszoo.analytic.mixtures.moments import Moments
 from bayeszoo.analytic.mixtures.outcomes import Mixture
@@ -94,7 +94,11 @@ class Posterior:
         except NoAnswerError as error:
             unknown = {name: Quantity(None, labels) for name, labels in axes.items()}
             return Reference(
-                "none", f"absent, since {error}", unknown, no_mode=no_mode(self.steps), canonical=self.labels
+                "none",
+                f"absent, since {error}",
+                unknown,
+                no_mode=unbounded(self.steps),
+                canonical=self.labels,
             )
 
     def _enumerated(
@@ -150,7 +154,7 @@ class Posterior:
     def _mode(self) -> tuple[Draws | None, str]:
         """By EM with the prior, from the variational optima and from fresh clusterings."""
         steps, rng = self.steps, np.random.default_rng(0)
-        if reason := no_mode(steps):
+        if reason := unbounded(steps):
             return None, reason
         step = partial(steps.em, with_prior=True)
         starts = [moments for moments, _ in self.optima[::4]] + [steps.start(rng) for _ in range(6)]

@@ -15,7 +15,7 @@ from bayeszoo.data.dataset import Array
 CHAINS = 4
 KEPT = 4000  # sweeps of each chain
 BATCHES = 25  # in each chain, for its error
-BUDGET = 8e9  # of `cost` in a run; about as many nanoseconds
+BUDGET = 6e9  # of `cost` in a run; about as many nanoseconds
 MAX_THINNING = 30
 MAX_CELLS = 600  # in the parameters of one draw
 ENOUGH = 6000  # effective draws

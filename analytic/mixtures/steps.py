@@ -93,8 +93,10 @@ class Steps:
     def start(self, rng: Generator) -> Moments:
         """From K-means. Where a start on all the rows is dear, the best of several short runs on a sample."""
         if (sample := self.sample(rng)) is self:
-            return self.moments(kmeans(self.x, self.count, rng))
-        return sample.search(rng, 5, 20)[0][0].times(len(self.x) / len(sample.x))
+            members = kmeans(self.x, self.count, rng)
+            # Soft for binary columns, since EM never moves a mean of exactly 0 or 1.
+            return self.moments(members if self.prior.family.scatters else 0.9 * members + 0.1 / self.count)
+        return sample.search(rng, 12, 20)[0][0].times(len(self.x) / len(sample.x))
 
     def search(self, rng: Generator, starts: int, max_steps: int) -> list[tuple[Moments, float]]:
         """Where VB, which never collapses, gets to from each of several starts, with the best bound first."""

@@ -28,10 +28,13 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
             )
     if given.get("nu0", columns) <= columns - 1:
         raise InputError(f"Setting nu0 must be above {columns - 1}, one less than the number of columns.")
-    share = "the variance of each column" + f", over {count}²" * (count > 1)
+    # The same for any number of components, so that their evidences can be compared.
+    width, share = (0.5, "a quarter of the") if "components" in given else (1.0, "the")
     return {
-        "m0": Choice(data.x.mean(axis=0).tolist(), "the mean of each column"),
-        "W0": Choice(((count / spread(data.x)) ** 2).tolist(), f"the inverse of {share}"),
+        "m0": Choice(data.totals.mean.tolist(), "the mean of each column"),
+        "W0": Choice(
+            ((width * spread(data.totals)) ** -2).tolist(), f"one over {share} variance of each column"
+        ),
         "nu0": Choice(columns + 2.0, "the number of columns plus 2"),
     }
 

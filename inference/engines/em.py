@@ -1,18 +1,47 @@
 """Expectation maximisation (PRML chapter 9)."""
 
-from typing import cast
+from typing import Any, Protocol, cast, runtime_checkable
 
-from bayeszoo.analytic.core.companion import HasEM
+from bayeszoo.analytic.core.companion import HasEM, Iteration, NoAnswerError
 from bayeszoo.inference.engine import Engine, Request, needs
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.iterate import OPTIONS, iterate
 from bayeszoo.inference.problem import Problem
+from bayeszoo.models.core.settings import Setting, one_of
+
+KINDS = {"ml": "likelihood", "map": "mode"}
+VARIANTS = ("standard", "generalised", "incremental", "monte-carlo")
+CHOICES = (
+    Setting("objective", "ml or map; by default, the model's own", one_of(*KINDS)),
+    Setting("variant", ", ".join(VARIANTS), one_of(*VARIANTS), "standard"),
+)
+
+
+@runtime_checkable
+class HasEMVariants(Protocol):
+    def em_with(self, objective: str | None, variant: str) -> Iteration[Any]: ...
 
 
 def fit(problem: Problem, request: Request) -> Estimate:
-    return iterate(problem, cast(HasEM, problem.companion).em(), request)
+    companion, objective, variant = (
+        problem.companion,
+        request.options["objective"],
+        request.options["variant"],
+    )
+    if isinstance(companion, HasEMVariants):
+        return iterate(problem, companion.em_with(objective, variant), request)
+    if variant != "standard":
+        raise NoAnswerError(f"This model has no {variant} EM. Leave out em.variant.")
+    estimate = iterate(problem, cast(HasEM, companion).em(), request)
+    if objective and estimate.kind != KINDS[objective]:
+        raise NoAnswerError(
+            f"This model's EM has one objective, which is not {objective}. Leave out em.objective."
+        )
+    return estimate
 
 
 ENGINES = [
-    Engine("em", "expectation maximisation", fit, 80, OPTIONS, needs(HasEM, "latent variables for EM"))
+    Engine(
+        "em", "expectation maximisation", fit, 80, OPTIONS + CHOICES, needs(HasEM, "latent variables for EM")
+    )
 ]

@@ -1,5 +1,9 @@
 """What the declarations of mixtures share."""
 
+from typing import Any
+
+from bayeszoo.data.dataset import Array
+from bayeszoo.models.core.declare import pm, pt
 from bayeszoo.models.core.settings import Setting, positive, whole
 
 MAX_COMPONENTS = 50
@@ -7,3 +11,27 @@ WEIGHTS = (
     Setting("components", "how many there are", whole(1, MAX_COMPONENTS), 2),
     Setting("alpha0", "prior count of each component; below 1, spare ones empty", positive, 1.0, prior=True),
 )
+
+
+def bernoulli_mixture(name: str, weights: Any, means: Any, observed: Any) -> Any:
+    """Σ_k weights_k Π_i Bernoulli(means_ki) for each row: the assignments are summed out (9.47)."""
+
+    def logp(value: Any, weights: Any, means: Any) -> Any:
+        weights, means = weights[0], means[0]  # PyMC added an axis for the rows
+        ones = value.T.astype(float)
+        terms = pt.log(means) @ ones + pt.log1p(-means) @ (1 - ones)
+        return pt.logsumexp(pt.log(weights)[:, None] + terms, axis=0)
+
+    def random(weights: Array, means: Array, rng: Any, size: Any) -> Array:
+        return rng.binomial(1, means[0, rng.choice(weights.size, size, p=weights[0])])
+
+    return pm.CustomDist(
+        name,
+        weights,
+        means,
+        logp=logp,
+        random=random,
+        signature="(k),(k,d)->(d)",
+        dtype="int64",
+        observed=observed,
+    )

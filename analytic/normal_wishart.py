@@ -1,0 +1,143 @@
+"""The Normal-Wishart posterior of a multivariate Gaussian's mean and precision (PRML 2.3.4-6)."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core.companion import Answer, BreakdownError, NoAnswerError, Prediction, Sweep
+from bayeszoo.analytic.core.laws import Gamma, normal_scores
+from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
+from bayeszoo.analytic.mixtures import wishart_prior
+from bayeszoo.analytic.mixtures.gaussian import NormalWishart, cholesky, diagonal
+from bayeszoo.analytic.mixtures.moments import Moments, outer
+from bayeszoo.analytic.mixtures.outcomes import Rows, blocks
+from bayeszoo.analytic.mixtures.wishart_entries import entries
+from bayeszoo.data.dataset import Array, Dataset
+
+
+@dataclass(frozen=True)
+class MultivariateGaussian:
+    data: Dataset
+    m0: Any
+    beta0: float
+    W0: Any
+    nu0: float
+
+    @cached_property
+    def prior(self) -> NormalWishart:
+        return wishart_prior.law(self.data.x.shape[1], self.m0, self.beta0, self.W0, self.nu0)
+
+    @cached_property
+    def moments(self) -> Moments:
+        totals = self.data.totals
+        return Moments(np.asarray(float(totals.rows)), totals.mean, totals.root.T @ totals.root)
+
+    @cached_property
+    def posterior(self) -> NormalWishart:
+        return self.prior.after(self.moments)
+
+    def reference(self, rng: Generator) -> Reference:
+        joint, column = self.posterior, {"column": self.data.x_names}
+        precision = entries(joint.scale_root.T @ joint.scale_root, float(joint.nu))
+        return Reference(
+            grade="exact",
+            method="the Normal-Wishart posterior (2.157)",
+            quantities={
+                "mu": Quantity(joint.marginals()["mu"], column),
+                "precision": Quantity(precision, column | {"other_column": self.data.x_names}),
+            },
+            log_evidence=float(self.prior.log_marginal(self.moments)),
+            mode=single(**joint.mode()),
+            draw=lambda rng, size: _repeated(joint, size).draw(rng),
+            log_density=joint.logpdf,
+            whiten=self._whiten,
+        )
+
+    def _whiten(self, theta: Draws) -> Array:
+        """Bartlett's decomposition, backwards."""
+        joint, d = self.posterior, self.posterior.columns
+        bartlett = cholesky(joint.root @ theta["precision"] @ joint.root.T).mT
+        of_mean = np.sqrt(joint.beta) * bartlett @ joint.scale_root @ (theta["mu"] - joint.mean)[..., None]
+        squares = normal_scores(Gamma((joint.nu - np.arange(d)) / 2, 0.5), diagonal(bartlett) ** 2)
+        return np.hstack([of_mean[..., 0], squares, bartlett[:, *np.triu_indices(d, 1)]])
+
+    def log_prior(self, theta: Draws) -> Array:
+        return self.prior.logpdf(theta)
+
+    def draw_prior(self, rng: Generator, size: int) -> Draws:
+        return _repeated(self.prior, size).draw(rng)
+
+    def given(self, theta: Draws, rows: Dataset) -> Prediction:
+        one = self.prior.components({name: theta[name][:, None] for name in ("mu", "precision")})
+        return Prediction(Rows(np.zeros(one.log_peak.shape), one, len(rows)))
+
+    def predictive(self, rows: Dataset) -> Prediction:
+        return Prediction(Rows(np.zeros(1), _repeated(self.posterior, 1).predictive(), len(rows)))
+
+    def leave_one_out(self) -> "_LeftOut":
+        self.data.need_every_row("Leaving out each row")
+        return _LeftOut(self)
+
+    def ml(self) -> Answer:
+        n = self.data.count
+        try:
+            theta = self.prior.maximum_likelihood(self.moments)  # (2.121-122)
+        except BreakdownError:
+            raise NoAnswerError(
+                "The rows do not spread in every direction, so the likelihood has no maximum."
+            ) from None
+        precision, own = theta["precision"], np.diag(theta["precision"])
+        errors = single(
+            mu=np.sqrt(np.diag(self.moments.scatter) / (n * (n - 1))),
+            precision=np.sqrt((precision**2 + np.outer(own, own)) / n),
+        )
+        return Answer("likelihood", single(**theta), standard_errors=errors)
+
+    def gibbs(self) -> Sweep[Draws]:
+        joint = self.posterior
+
+        def step(theta: Draws, rng: Generator) -> Draws:
+            """The precision given the mean, a Wishart with one more degree of freedom; then the mean."""
+            root = np.linalg.qr(
+                np.vstack([np.sqrt(joint.beta) * (theta["mu"] - joint.mean), joint.root]), mode="r"
+            )
+            return replace(joint, root=root, nu=joint.nu + 1).draw(rng)
+
+        return Sweep(lambda rng: {"mu": rng.choice(self.data.x)}, step, lambda theta: theta)
+
+
+def _repeated(law: NormalWishart, size: int) -> NormalWishart:
+    parts = (law.mean, law.beta, law.root, law.nu)
+    return NormalWishart(*(np.broadcast_to(part, (size, *np.shape(part))) for part in parts))
+
+
+@dataclass(frozen=True)
+class _LeftOut:
+    """Each row's Student's t given the others, a block at a time, since each has a matrix of its own."""
+
+    companion: MultivariateGaussian
+
+    def logpdf(self, x: Array) -> Array:
+        return np.concatenate(
+            [self._of(block).logpdf(x[..., block, None, :])[..., 0] for block in self._blocks], -1
+        )
+
+    def draw(self, rng: Generator) -> Array:
+        return np.concatenate([self._of(block).draw(rng)[:, 0] for block in self._blocks])
+
+    @property
+    def _blocks(self) -> list[slice]:
+        return blocks(len(self.companion.data), self.companion.moments.scatter.size)
+
+    def _of(self, block: slice) -> Rows:
+        size, mean, scatter = self.companion.moments
+        gaps, others = self.companion.data.x[block, None] - mean, max(size - 1, 1)
+        rest = Moments(
+            np.full((len(gaps), 1), size - 1),
+            mean - gaps / others,
+            scatter - size / others * outer(gaps, gaps),
+        )
+        return Rows(np.zeros((len(gaps), 1)), self.companion.prior.after(rest).predictive(), 1)

@@ -1,0 +1,59 @@
+"""A mixture of Bernoulli distributions, or latent class analysis.
+
+    pi ~ Dirichlet(alpha0)
+    mu_ki ~ Beta(a, b)
+    x_n ~ Σ_k pi_k Π_i Bernoulli(x_ni | mu_ki)
+
+Nothing orders the components. Every fit is relabelled before it is summarised, and the evidence counts all
+the labellings.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.analytic.bernoulli_mixture import BernoulliMixture, defaults
+from bayeszoo.data.clusters import kmeans
+from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
+from bayeszoo.models.core.mixture import WEIGHTS, bernoulli_mixture
+from bayeszoo.models.core.settings import positive
+
+
+def build(data: Dataset, components: int, alpha0: float, a: float, b: float) -> pm.Model:
+    with pm.Model(coords={"component": range(components), "column": data.x_names}) as model:
+        alpha0, a, b = inputs(alpha0=[alpha0] * components, a=a, b=b)
+        pi = pm.Dirichlet("pi", a=alpha0, dims="component")
+        mu = pm.Beta("mu", alpha=a, beta=b, dims=("component", "column"))
+        bernoulli_mixture("x", pi, mu, observed=pm.Data("x_data", data.x.astype(int)))
+    return model
+
+
+def start(data: Dataset, rng: np.random.Generator, components: int, **_: Any) -> dict[str, Any]:
+    """A component on each cluster of K-means."""
+    members = kmeans(data.x, components, rng)[None]
+    sizes = members.sum(axis=-1)
+    return {"pi": (sizes + 1) / np.sum(sizes + 1), "mu": (members @ data.x + 1) / (sizes[..., None] + 2)}
+
+
+MODEL = Model(
+    name="bernoulli-mixture",
+    section="9.3.3",
+    doc=__doc__,
+    columns=Columns(target=None, inputs="some", input_kind="binary"),
+    settings=(
+        *WEIGHTS,
+        Setting("a", "prior count of ones in each column of a component", positive, 1.0, prior=True),
+        Setting("b", "prior count of zeros", positive, 1.0, prior=True),
+    ),
+    example=Example("glyphs", settings={"components": 3}),
+    build=build,
+    companion=BernoulliMixture,
+    grade="simulated",
+    defaults=defaults,
+    start=start,
+)
+
+if __name__ == "__main__":
+    script(__file__)

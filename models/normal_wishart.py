@@ -1,0 +1,42 @@
+"""The mean and the precision matrix of a multivariate Gaussian.
+
+    precision ~ Wishart(W0, nu0)
+    mu ~ N(m0, (beta0 precision)⁻¹)
+    x_n ~ N(mu, precision⁻¹)
+
+W0 is the scale of the precision, not of the covariance: E[precision] = nu0 W0.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from bayeszoo.analytic.mixtures.wishart_prior import defaults
+from bayeszoo.analytic.normal_wishart import MultivariateGaussian
+from bayeszoo.models.core import Columns, Dataset, Example, Model, inputs, pm, script
+from bayeszoo.models.core import multivariate as mv
+
+
+def build(data: Dataset, m0: Any, beta0: float, W0: Any, nu0: float) -> pm.Model:
+    with pm.Model(coords=mv.columns(data)) as model:
+        m0, beta0, nu0 = inputs(m0=mv.vector(m0, data), beta0=beta0, nu0=nu0)
+        precision = mv.wishart("precision", mv.matrix(W0, data), nu0, dims=mv.MATRIX)
+        mu = mv.normal("mu", m0, beta0, precision, dims=("column",))
+        pm.MvNormal("x", mu=mu, tau=precision, observed=pm.Data("x_data", data.x))
+    return model
+
+
+MODEL = Model(
+    name="normal-wishart",
+    section="2.3.4-6",
+    doc=__doc__,
+    columns=Columns(target=None, inputs="some", streams=True),
+    settings=mv.NORMAL_WISHART,
+    example=Example("cars"),
+    build=build,
+    companion=MultivariateGaussian,
+    defaults=defaults,
+)
+
+if __name__ == "__main__":
+    script(__file__)
