@@ -197,6 +197,7 @@ def errors(run: RunRecord) -> Iterator[Plate]:
     for axes, ideal in ((shifts, 0), (ratios, 1)):
         axes.axhspan(ideal - 0.1, ideal + 0.1, color=PALE)
         axes.axhline(ideal, color=GREY, linewidth=0.7)
+        axes.locator_params("x", integer=True)
     middle, width = middle_and_width(truth)
     for fit in fits:
         found, spread = middle_and_width(fit.parameters)
