@@ -10,6 +10,7 @@ from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.judge.health import LEAST_DRAWS
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling.bridging import bridge
+from bayeszoo.inference.sampling.edges import minding_edges
 from bayeszoo.inference.sampling.proposal import same_place
 from bayeszoo.inference.sampling.student import by_gradients, evaluate
 from bayeszoo.inference.starts import chain_peaks
@@ -58,6 +59,12 @@ def fit(problem: Problem, request: Request) -> Estimate:
 
 ENGINES = [
     Engine(
-        "bridge", "bridge sampling from NUTS", fit, 190, nuts.ENGINES[0].options, random=True, in_zoo=False
+        "bridge",
+        "bridge sampling from NUTS",
+        minding_edges(fit),
+        190,
+        nuts.ENGINES[0].options,
+        random=True,
+        in_zoo=False,
     )
 ]

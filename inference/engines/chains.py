@@ -15,6 +15,7 @@ from bayeszoo.inference.engine import Engine, Request
 from bayeszoo.inference.estimate import Estimate, as_chains
 from bayeszoo.inference.peak import Peak, whitened
 from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.sampling.edges import minding_edges
 from bayeszoo.inference.starts import chain_peaks
 from bayeszoo.models.core.settings import Setting, fraction, positive, whole
 
@@ -82,7 +83,8 @@ def _engine(name: str, title: str, method: str, place: int, thin: int, *more: Se
         Setting("tune", "warm-up steps in each chain", whole(0, 100_000), 300),
         Setting("thin", "steps for each draw that is kept", whole(1, 1000), thin),
     )
-    return Engine(name, title, partial(fit, method), place, options + more, random=True, in_zoo=False)
+    sampler = minding_edges(partial(fit, method))
+    return Engine(name, title, sampler, place, options + more, random=True, in_zoo=False)
 
 
 ENGINES = [

@@ -11,6 +11,7 @@ from bayeszoo.inference.estimate import Estimate, as_chains
 from bayeszoo.inference.judge.health import ESS, PARETO_K
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling import weights
+from bayeszoo.inference.sampling.edges import minding_edges
 from bayeszoo.inference.sampling.proposal import OPTIONS, PILOT_CURVE, fitted_proposal, weighted_draws
 from bayeszoo.models.core.settings import Setting, whole
 
@@ -73,11 +74,19 @@ def _weigh(problem: Problem, request: Request, count: int) -> tuple[Array, Array
 
 
 ENGINES = [
-    Engine("importance", "importance sampling", fit_importance, 160, OPTIONS, random=True, in_zoo=False),
+    Engine(
+        "importance",
+        "importance sampling",
+        minding_edges(fit_importance),
+        160,
+        OPTIONS,
+        random=True,
+        in_zoo=False,
+    ),
     Engine(
         "sir",
         "sampling-importance-resampling",
-        fit_sir,
+        minding_edges(fit_sir),
         place=170,
         options=(*OPTIONS, Setting("proposals", "for each draw that is kept", whole(1, 1000), 10)),
         random=True,

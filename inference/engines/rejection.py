@@ -8,6 +8,7 @@ from bayeszoo.inference.estimate import Estimate, as_chains
 from bayeszoo.inference.peak import ascend, whitened
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling import weights
+from bayeszoo.inference.sampling.edges import minding_edges
 from bayeszoo.inference.sampling.proposal import (
     OPTIONS,
     PILOT,
@@ -102,7 +103,7 @@ ENGINES = [
     Engine(
         "rejection",
         "rejection sampling",
-        fit,
+        minding_edges(fit),
         place=150,
         options=(
             *OPTIONS,

@@ -11,6 +11,7 @@ from bayeszoo.inference.engine import Engine, Request, capped
 from bayeszoo.inference.estimate import Estimate, as_chains
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling import tempering, weights
+from bayeszoo.inference.sampling.edges import minding_edges
 from bayeszoo.models.core.settings import Setting, fraction, whole
 
 PILOT = 500
@@ -20,6 +21,10 @@ MAX_DIMENSION = (
 MAX_STAGES = 100
 LEAST_POINTS = 100  # in a run
 LAST_MOVES = 3  # times those of a stage, to part the copies that resampling made
+TOO_VAGUE = (
+    "Tempering starts from the prior, which is so vague that its draws overflow. "
+    "Give a prior that says more, or use bridge."
+)
 
 
 def fit(problem: Problem, request: Request) -> Estimate:
@@ -32,12 +37,12 @@ def fit(problem: Problem, request: Request) -> Estimate:
         draw = tempering.prior_sampler(density, rng)
         points = draw(max(PILOT, 6 * density.size))
         if (usable := np.isfinite(tempering.log_likelihoods(density, points)).mean()) < 0.1:
-            raise NoAnswerError(
-                f"Tempering starts from the prior, which is so vague that {1 - usable:.0%} of its draws "
-                "overflow. Give a prior that says more, or use bridge."
-            )
+            raise NoAnswerError(TOO_VAGUE)
         pilot = tempering.pilot(density, points, options["kept"], options["effort"], rng)
-        stages, clouds = zip(*islice(pilot, request.max_iterations or MAX_STAGES), strict=True)
+        try:
+            stages, clouds = zip(*islice(pilot, request.max_iterations or MAX_STAGES), strict=True)
+        except np.linalg.LinAlgError:  # their spread overflows, though they themselves do not
+            raise NoAnswerError(TOO_VAGUE) from None
         if stages[-1].beta < 1:
             points = clouds[-1][rng.integers(len(points), size=request.total_draws)]
             draws = as_chains(density.constrain(points), request.chains)
@@ -94,7 +99,7 @@ ENGINES = [
     Engine(
         "smc",
         "sequential Monte Carlo",
-        fit,
+        minding_edges(fit),
         place=180,
         options=(
             Setting("runs", "independent populations, whose spread gives the errors", whole(10, 1000), 32),

@@ -94,6 +94,21 @@ def test_they_say_when_the_dimension_defeats_them(method):
     assert "The dimension, 59, defeats it" in estimate_of(problem, method, draws=250).unconverged
 
 
+@pytest.mark.xdist_group("beta-bernoulli")
+@pytest.mark.parametrize("method", ["rejection", "importance", "slice"])
+def test_mass_that_rounds_to_the_boundary_is_a_doubt(method):
+    problem = problem_for("beta-bernoulli", [1] * 5, settings={"a": 0.05, "b": 0.05})
+    assert "floating point" in estimate_of(problem, method, draws=250).unconverged
+
+
+@pytest.mark.xdist_group("normal-gamma")
+def test_smc_declines_a_prior_whose_draws_overflow():
+    problem = problem_for("normal-gamma", [0.3, 2.9, 1.4], settings={"a0": 1e-6, "b0": 1e-6})
+    fit = run_engine(problem, find("smc"))
+    assert fit.verdict == "skipped"
+    assert "so vague" in fit.reason
+
+
 @cache
 def two_clusters():
     rng = np.random.default_rng(0)
