@@ -20,7 +20,7 @@ from bayeszoo.analytic.core.known_noise import KnownNoise, likeliest_beta
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.network import Network, Trained, activations
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered
-from bayeszoo.analytic.core.scales import in_force, spread, standardising
+from bayeszoo.analytic.core.scales import in_force, magnitude, spread, standardising
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design, linear
 from bayeszoo.data.errors import InputError
@@ -49,12 +49,11 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     rows = np.unique(data.x, axis=0)
     at = rows[np.unique(np.linspace(0, len(rows) - 1, POINTS).round().astype(int))]
     chosen["at"] = Choice(at.tolist(), "rows that are evenly spread in the order of the first input")
-    if (values := in_force(chosen, given))["frozen"]:
-        layer = np.random.default_rng(0).normal(0, values["alpha_hidden"] ** -0.5, (inputs + 1, units))
-        chosen["layer"] = Choice(layer.tolist(), "a draw from its prior, with a fixed seed")
     _check(data, values := in_force(chosen, given))
+    if values["frozen"]:
+        chosen["layer"] = Choice(_even_layer(data, values), "steps that are evenly spread among the rows")
     if "beta" not in given:
-        chosen["beta"] = _best_beta(NeuralNetwork(data, beta=100 / size**2, **values))
+        chosen["beta"] = _best_beta(NeuralNetwork(data, beta=100 / size**2, **in_force(chosen, given)))
     return chosen
 
 
@@ -76,6 +75,16 @@ def _check(data: Dataset, values: Mapping[str, Any]) -> None:
             f"of {units} values."
         )
     linear(data, True, values["center"], values["scale"])
+
+
+def _even_layer(data: Dataset, values: Mapping[str, Any]) -> list[list[float]]:
+    """Slopes of the prior's size in fixed random directions. It does not look at the target."""
+    z, units = linear(data, True, values["center"], values["scale"]).features(data.x)[:, 1:], values["units"]
+    slopes = np.random.default_rng(0).standard_normal((z.shape[1], units))
+    slopes /= magnitude(slopes) * values["alpha_hidden"] ** 0.5
+    slopes *= np.sign(slopes[0])
+    steps = np.quantile(z @ slopes, (np.arange(units) + 0.5) / units, axis=0).diagonal()
+    return np.vstack([-steps, slopes]).tolist()
 
 
 def _best_beta(model: "NeuralNetwork") -> Choice:

@@ -160,13 +160,15 @@ class RVMClassification:
             figures = {"log_evidence": fit.log_evidence, "relevant": int(fit.kept.sum()) - self.intercept}
             figures["gamma"] = float(np.sum(1 - alpha * np.diag(weights.peak.covariance)))
             note = "The verdict is on its Gaussian for the weights, and not on its choice of precisions."
+            if dropped := np.sum(alpha == PRUNED):
+                note += f" It prunes {dropped} of the weights that the reference keeps."
             return replace(weights.answer(weights.peak, rng, size, **figures), notes=(note,))
 
         return Iteration(
             lambda rng: pool.start(), step, finish, "log evidence", distance=lambda _, fit: fit.gain
         )
 
-    def _identity(self, index: int) -> Any:
+    def _identity(self, index: int | np.integer) -> Any:
         """What tells one function from another, in any list of vectors."""
         if not self.learn_vectors or index < self.intercept:
             return index

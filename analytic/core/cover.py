@@ -90,7 +90,7 @@ def fit_cover(log_joint: LogJoint, guesses: Sequence[Gaussian], rng: Generator, 
 
 
 def _guarded(cores: Sequence[Gaussian], shares: Array) -> Cover:
-    kept = np.flatnonzero(shares > 1e-9)
+    kept = np.flatnonzero(shares > 1e-9).tolist()
     cores, shares = [cores[index] for index in kept], shares[kept]
     centre = shares @ [core.mean for core in cores]
     whole = _pooled(cores, shares, np.array([core.mean for core in cores]), shares, centre)
