@@ -125,6 +125,7 @@ class BasisRegression:
             log_density=lambda theta: np.sum(self._each(theta, lambda t, w: t.posterior.logpdf(w)), axis=0),
             whiten=lambda theta: np.hstack(self._each(theta, lambda t, w: t.posterior.whiten(w))),
             canonical=self._complete,
+            notes=Basis.among(vars(self)).notes,
         )
 
     def log_prior(self, theta: Draws) -> Array:

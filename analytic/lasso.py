@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from scipy import special
 
 from bayeszoo.analytic.core.companion import Choice, Prediction, Sweep
 from bayeszoo.analytic.core.known_noise import likeliest_beta
@@ -30,7 +31,9 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     size = float(spread(t) if intercept else magnitude(t))
     if "rate" in given:  # centring changes no slope, so it stays
         chosen["scale"] = Choice(1.0, "raw inputs, since rate was given")
-    chosen["rate"] = Choice(1 / size, f"a typical term is the size of {name}")
+    chosen["rate"] = Choice(
+        len(data.x_names) ** 0.5 / size, f"makes the terms together about the size of {name}"
+    )
     if intercept:
         chosen["offset"] = Choice(float(t.mean()), f"the mean of {name}")
         chosen["offset_sd"] = Choice(10 * size, f"ten times the sd of {name}")
@@ -39,6 +42,10 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     if "beta" not in given:
         value, origin = likeliest_beta(features, t, *prior)
         chosen["beta"] = Choice(value, f"{origin}, under a Gaussian prior of the same variance")
+        if len(data) <= features.shape[1] and value > 100 / size**2:
+            chosen["beta"] = Choice(
+                100 / size**2, f"a tenth of the size of {name}, since any line fits so few rows"
+            )
     return chosen
 
 
@@ -73,6 +80,27 @@ class Lasso:
 
     def _gaussian(self, precisions: Array) -> Gaussian:
         return update(self.factor, *self.gaussian_prior(precisions), self.beta)[0]
+
+    def _cover(self) -> Gaussian:
+        """Where the reference is to look: by expectation propagation, which has the right width at a kink."""
+        first, rates = int(self.intercept), self.rates
+        precisions, pulls = rates**2 / 2, 0 * rates
+        for _ in range(25):
+            m0, alpha = self.gaussian_prior(precisions)
+            m0[first:] = pulls / precisions
+            guess = update(self.factor, m0, alpha, self.beta)[0]
+            tightness = 1 / np.diag(guess.covariance)[first:]
+            cavity = (
+                np.maximum(tightness - precisions, 1e-4 * rates**2),
+                tightness * guess.mean[first:] - pulls,
+            )
+            mean, variance = _tilted(*cavity, rates)
+            matched = np.clip(1 / variance - cavity[0], 1e-6 * rates**2, rates**2)
+            precisions, pulls = (
+                (precisions + matched) / 2,
+                (pulls + mean * (matched + cavity[0]) - cavity[1]) / 2,
+            )
+        return guess
 
     def _named(self, weights: Array) -> Draws:
         level = {"level": weights[:, 0]} if self.intercept else {}
@@ -117,7 +145,7 @@ class Lasso:
         return None
 
     def reference(self, rng: Generator) -> Reference:
-        nodes, mode = integrate(self._log_joint, [self._gaussian(self.rates**2 / 2)], rng), self.mode()
+        nodes, mode = integrate(self._log_joint, [self._cover()], rng), self.mode()
         return nodes.reference(
             {"w": nodes.quantity(self._named(nodes.points)["w"], {"weight": self.design.names})},
             mode=None if mode is None else self._named(mode[None]),
@@ -148,6 +176,17 @@ class Lasso:
             step=step,
             values=lambda weights: {name: values[0] for name, values in self._named(weights).items()},
         )
+
+
+def _tilted(precision: Array, pull: Array, rates: Array) -> tuple[Array, Array]:
+    """The mean and variance of exp(pull w - precision w²/2 - rate |w|): a cut Gaussian on each side of zero."""
+    sides = np.array([[1.0], [-1.0]])
+    z = (sides * pull - rates) / np.sqrt(precision)
+    masses = special.erfcx(-np.minimum(z, 30) / np.sqrt(2))
+    shares, hazards = masses / masses.sum(axis=0), np.sqrt(2 / np.pi) / masses
+    mean = np.sum(shares * sides * (z + hazards), axis=0)
+    variance = np.sum(shares * (1 - hazards * (z + hazards) + (sides * (z + hazards) - mean) ** 2), axis=0)
+    return mean / np.sqrt(precision), np.maximum(variance, 1e-8) / precision
 
 
 def _along_face(gram: Array, pull: Array, rates: Array, x: Array) -> Array:

@@ -54,17 +54,16 @@ def _check_scale(line: StudentLine, name: str) -> None:
     t, free = line.targets, rank(triangle(line.features, line.targets)[:, :-1])
     if free >= line.nu * (len(t) - free):
         raise InputError(
-            f"{name!r} needs more than {int(free + free / line.nu):,} rows to give a scale with nu = {line.nu:g}, "
+            f"To give a scale with nu = {line.nu:g}, {name!r} needs at least {int(free + free / line.nu) + 1:,} rows, "
             f"and has {len(t):,}. Add rows, drop inputs or raise nu."
         )
-    # EM homes in on rows that fit exactly, if they are that many.
-    state, rounding = (
-        (line.weights_given(np.ones(len(t)), line.scale0).mean, line.scale0),
-        1e-13 * magnitude(t),
-    )
-    for _ in range(500):
+    # EM homes in on rows that fit exactly, if they are that many. No wild value may set what counts as exact.
+    gaps = np.abs(t - np.median(t))
+    rounding = 1e-14 * np.abs(t) + 1e-9 * (np.median(gaps[gaps > 0]) if gaps.any() else spread(t))
+    state = line.weights_given(np.ones(len(t)), line.scale0).mean, line.scale0
+    for _ in range(2000):
         before, state = state, line.em_step(state)
-        exact = np.count_nonzero(np.abs(t - line.features @ state[0]) <= rounding + 1e-9 * spread(t))
+        exact = np.count_nonzero(np.abs(t - line.features @ state[0]) <= rounding)
         if exact >= line.nu * (len(t) - exact):
             raise InputError(
                 f"{exact:,} of the {len(t):,} values of {name!r} fit exactly, so the noise's scale collapses to zero. "

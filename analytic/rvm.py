@@ -1,6 +1,6 @@
 """The Gaussian posterior of a relevance vector machine's weights, given their precisions (PRML 7.2.1)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -9,84 +9,23 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic.core import kernels
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
-from bayeszoo.analytic.core.known_noise import KnownNoise, likeliest_beta
+from bayeszoo.analytic.core.companion import Answer, Iteration, NoAnswerError, Prediction
+from bayeszoo.analytic.core.known_noise import KnownNoise
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.linear import triangle
 from bayeszoo.analytic.core.reference import Draws, Reference
-from bayeszoo.analytic.core.relevance import AT_REST, Candidates, Fitted
-from bayeszoo.analytic.core.relevance_defaults import candidate_vectors, kernel_scales
-from bayeszoo.analytic.core.scales import in_force, magnitude, spread, standardising
-from bayeszoo.data.bases import around, check_size, pruned
+from bayeszoo.analytic.core.relevance import Candidates, Fitted
+from bayeszoo.analytic.core.relevance_defaults import candidate_vectors
+from bayeszoo.analytic.core.scales import magnitude, spread
+from bayeszoo.data.bases import around, pruned
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design, linear
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.kernel_text import completed
 
-MAX_KEPT, MAX_STEPS = 300, 5000
 
-
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
-    chosen, name, t = standardising(data, given, raw=False), data.y_names[0], data.target
-    if given["kernel"] == "none":
-        check_size(len(data), len(data.x_names))
-        if "alpha" in given:  # centring changes no slope, so it stays
-            chosen["scale"] = Choice(1.0, "raw inputs, since alpha was given")
-    else:
-        vectors = Choice(
-            given["vectors"] if "vectors" in given else candidate_vectors(data.x).tolist(), "the rows"
-        )
-        if any(len(vector) != len(data.x_names) for vector in vectors.value):
-            raise InputError(f"Each of the vectors needs a value for each of {', '.join(data.x_names)}.")
-        if "alpha" in given or "vectors" in given:
-            check_size(len(data), len(vectors.value))
-        chosen = {"intercept": chosen["intercept"], "vectors": vectors} | kernel_scales(data, given)
-        chosen["learn_vectors"] = Choice(
-            not given.keys() & {"vectors", "alpha"}, "unless they or alpha are given"
-        )
-    chosen["learn_beta"] = Choice("beta" not in given, "unless it is given")
-    if in_force(chosen, given)["intercept"]:
-        chosen["offset"] = Choice(float(t.mean()), f"the mean of {name}")
-        chosen["offset_sd"] = Choice(10 * float(spread(t)), f"ten times the sd of {name}")
-    model = RVM(data, **in_force(chosen, given))
-    if "alpha" not in given:
-        return chosen | _by_evidence(replace(model, learn_beta="beta" not in given), "vectors" in given)
-    weights = model.weights
-    if "beta" not in given:
-        chosen["beta"] = likeliest_beta(weights.design.features(data.x), t, weights.m0, weights.alpha)
-    return chosen
-
-
-def _by_evidence(model: "RVM", keep_vectors: bool) -> dict[str, Choice]:
-    pool, origin = model.candidates(model.design), "maximum evidence"
-    fit, quiet = pool.start(), 0
-    for _ in range(MAX_STEPS):
-        before, fit = fit, pool.sequential_step(fit)
-        if len(fit.kept) > MAX_KEPT:
-            raise InputError(
-                f"Over {MAX_KEPT} weights are relevant. Use a longer lengthscale, or a dense model."
-            )
-        if (quiet := quiet + 1 if fit.log_evidence - before.log_evidence < AT_REST else 0) == 3:
-            break
-    else:
-        origin = f"a search for maximum evidence that had not converged after {MAX_STEPS:,} steps"
-    alpha, floor = _listed(fit.alpha[pool.free]), "the end of the search, where the evidence was still rising"
-    chosen = {
-        "alpha": Choice(alpha, origin),
-        "beta": Choice(fit.beta, floor if fit.beta == pool.highest_beta else origin),
-    }
-    if model.kernel != "none" and not keep_vectors:
-        kept = [at for at, precision in enumerate(alpha) if precision is not None]
-        chosen["alpha"] = Choice([alpha[at] for at in kept], origin)
-        chosen["vectors"] = Choice([model.vectors[at] for at in kept], f"{origin}, among {len(alpha):,} rows")
-    if not len(fit.kept):
-        raise InputError(
-            f"Nothing is relevant to {model.data.y_names[0]!r}, and there is no intercept to fit."
-        )
-    return chosen
-
-
-def _listed(alpha: Array) -> list[float | None]:
+def listed(alpha: Array) -> list[float | None]:
+    """As the setting has them: None for a pruned weight."""
     return [value if value < np.inf else None for value in alpha.tolist()]
 
 
@@ -221,7 +160,7 @@ class RVM:
                 )
             if not len(fit.kept):
                 raise NoAnswerError("The evidence is greatest as every alpha goes to infinity.")
-            found = {"alpha": _listed(in_place(fit.alpha[pool.free]))} | (
+            found = {"alpha": listed(in_place(fit.alpha[pool.free]))} | (
                 {"beta": fit.beta} if self.learn_beta else {}
             )
             weights = replace(self, **found).weights

@@ -41,6 +41,14 @@ class Basis:
     def among(cls, settings: dict[str, Any]) -> "Basis":
         return cls(**{field.name: settings.get(field.name) for field in fields(cls)})
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """On settings that do nothing. They are not refused, so that one set can serve several bases compared."""
+        used = {"linear": ("center", "scale"), "polynomial": ("degree", "center", "scale")}
+        own = ("basis", "intercept", *used.get(self.basis, ("functions", "locations", "width")))
+        idle = [name for name, value in vars(self).items() if value is not None and name not in own]
+        return tuple(f"Setting {name} has no effect on a {self.basis} basis." for name in idle)
+
     def design(self, data: Dataset) -> Design:
         if self.basis == "linear":
             check_size(len(data), len(data.x_names) + self.intercept)

@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from bayeszoo.analytic.evidence_regression import EvidenceRegression, defaults
+from bayeszoo.analytic.evidence_regression import EvidenceRegression, defaults, start
 from bayeszoo.data.bases import Basis
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
 from bayeszoo.models.core.bases import BASIS_SETTINGS
@@ -51,6 +51,7 @@ MODEL = Model(
     companion=EvidenceRegression,
     grade="numerical",
     defaults=defaults,
+    start=start,
 )
 
 if __name__ == "__main__":

@@ -13,7 +13,8 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from bayeszoo.analytic.rvm import RVM, defaults
+from bayeszoo.analytic.rvm import RVM
+from bayeszoo.analytic.rvm_defaults import defaults
 from bayeszoo.data.bases import around, pruned
 from bayeszoo.data.design import Design, linear
 from bayeszoo.data.kernel_text import completed

@@ -40,7 +40,7 @@ class KnownNoise:
 
     @cached_property
     def _solved(self) -> tuple[linear.Gaussian, float]:
-        factor = linear.triangle(self.design.features(self.data.x), self.data.target)
+        factor = linear.triangle_of(self.data, self.design)
         return linear.update(factor, self.m0, self.alpha, self.beta)
 
     @property
@@ -49,7 +49,7 @@ class KnownNoise:
 
     @property
     def log_evidence(self) -> float:
-        return linear.log_evidence(*self._solved, self.alpha, self.beta, len(self.data))
+        return linear.log_evidence(*self._solved, self.alpha, self.beta, self.data.count)
 
     @property
     def raw(self) -> Normal:
@@ -84,6 +84,7 @@ class KnownNoise:
         )  # (3.58)
 
     def leave_one_out(self) -> Normal:
+        self.data.need_every_row("Leaving out each row")
         features, t = self.design.features(self.data.x), self.data.target
         kept = 1 - self.beta * self.posterior.variance_of(features)  # one less the row's leverage
         mean, sd = t - (t - features @ self.posterior.mean) / np.maximum(kept, 1e-6), np.empty(len(t))

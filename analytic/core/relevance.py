@@ -8,13 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeszoo.analytic.core.laws import LOG_2PI
-from bayeszoo.analytic.core.sequential import Move, best_move, inverse_root
+from bayeszoo.analytic.core.linear import triangle, update
+from bayeszoo.analytic.core.sequential import Move, best_move, factors, inverse_root
 from bayeszoo.data.dataset import Array
 
 QUIETEST = 1e-6  # the least noise sd, as a share of the targets' size: below it rounding picks the functions
 # Nats a move. Newton steps wait for this, since sooner they prune rashly and end on lower peaks.
 CRAWLING = 1e-2
 AT_REST = 1e-10
+CANCELLATION = 1e8  # the most by which a Cholesky factor may magnify rounding
 EXCHANGES = 4  # how many of the weakest functions are tried for an exchange
 
 
@@ -26,6 +28,7 @@ class Fitted(NamedTuple):
     kept: Array  # the places of the others
     mean: Array
     covariance: Array
+    inverse: Array  # its root
     squared_error: float
     log_evidence: float
 
@@ -76,14 +79,17 @@ class Candidates:
         kept = np.flatnonzero(alpha < np.inf)
         (own, cross), precisions = self._gathered(tuple(kept.tolist())), alpha[kept]
         try:
-            inverse = inverse_root(beta * cross[:, kept], precisions)
-        except np.linalg.LinAlgError:
-            return Fitted(alpha, beta, kept, np.empty(0), np.empty(0), np.inf, -np.inf)
-        mean = beta * (inverse @ self.projections[kept]) @ inverse
+            inverse = inverse_root(gram := beta * cross[:, kept], precisions)
+            if np.any(gram.diagonal() * np.sum(inverse**2, axis=0) > CANCELLATION):
+                raise np.linalg.LinAlgError
+            mean = beta * (inverse @ self.projections[kept]) @ inverse
+        except np.linalg.LinAlgError:  # QR is slower, and loses half as many digits
+            posterior = update(triangle(own.T, self.targets), 0 * precisions, precisions, beta)[0]
+            mean, inverse = posterior.mean, np.linalg.inv(posterior.root).T
         error = float(np.sum((self.targets - mean @ own) ** 2))
         volume = -np.log(inverse.diagonal() ** 2 * precisions).sum()
         height = (self.rows * (np.log(beta) - LOG_2PI) - beta * error - precisions @ mean**2 - volume) / 2
-        return Fitted(alpha, beta, kept, mean, inverse.T @ inverse, error, float(height))  # (7.85)
+        return Fitted(alpha, beta, kept, mean, inverse.T @ inverse, inverse, error, float(height))  # (7.85)
 
     def start(self, full: bool = False) -> Fitted:
         """With no free candidate in, or with all of them, each as large as the targets."""
@@ -118,12 +124,15 @@ class Candidates:
             self.free & (np.arange(len(self.free)) != barred),
         )
         squares, cross, projections = (fit.beta * each for each in (self.squares, cross, self.projections))
-        for _ in range(20):
-            move = best_move(squares, cross, projections, fit.alpha, free)
+        s, q = factors(squares, cross, projections, fit.alpha, fit.inverse)
+        for failures in range(20):
+            move = best_move(s, q, squares, fit.alpha, free)
             moved = self.at(move.made(fit.alpha), fit.beta)
             if move.gain < 1e-6 or moved.log_evidence > fit.log_evidence:
                 break
             free[move.candidate] = False  # its promise was rounding error
+            if failures == 9:  # the factors of those that are kept do not suffer from it
+                free &= np.isfinite(fit.alpha)
         options = [fit, moved]
         if move.gain < CRAWLING and np.isfinite(fit.alpha[move.candidate] + move.alpha):
             options.append(self.at(self._newton(fit), fit.beta))

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.core.kernel_search import choose_scales, known_kernel
+from bayeszoo.analytic.core.laplace_process import LaplaceProcess
 from bayeszoo.analytic.core.noisy_process import NOISE, NoisyProcess
 from bayeszoo.analytic.core.scales import spread
 from bayeszoo.data.dataset import Array, Dataset
@@ -33,13 +34,17 @@ def kernel_scales(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     ):
         return {}
 
-    def evidence(kernel: Kernel, rows: Dataset, scales: Mapping[str, Array]) -> NoisyProcess:
+    def evidence(kernel: Kernel, rows: Dataset, scales: Mapping[str, Array]) -> LaplaceProcess | NoisyProcess:
+        if data.labels:
+            return LaplaceProcess(kernel, rows.x, rows.target)
         return NoisyProcess(kernel, rows.x, rows.target, float(t.mean()), float(scales[NOISE]) ** 2)
 
-    size, method = float(spread(t)), "a Gaussian process's maximum evidence"
-    found = choose_scales(
-        data, {**given, "ard": True}, size, evidence, {NOISE: np.asarray(size / 3)}, SEARCH_ROWS, method
+    size = 2.0 if data.labels else float(spread(t))  # a classifier's process is in log odds
+    noise, method = (
+        {} if data.labels else {NOISE: np.asarray(size / 3)},
+        "a Gaussian process's maximum evidence",
     )
+    found = choose_scales(data, {**given, "ard": True}, size, evidence, noise, SEARCH_ROWS, method)
     if isinstance(kernel, Term) and kernel.name == "rbf":
         # A random sum of Gaussian bumps is a process whose length scale is √2 times theirs.
         value, origin = found["lengthscale"]

@@ -37,16 +37,15 @@ def inverse_root(gram: Array, alpha: Array) -> Array:
     return lapack.dtrtri(lower, lower=True)[0]
 
 
-def factors(squares: Array, cross: Array, projections: Array, alpha: Array) -> tuple[Array, Array]:
+def factors(
+    squares: Array, cross: Array, projections: Array, alpha: Array, inverse: Array
+) -> tuple[Array, Array]:
     """The sparsity s and quality q of every candidate, (7.98-99).
 
     With B the noise precisions, `squares` is the diagonal of ΦᵀBΦ, `cross` its rows for the candidates that
-    are kept, in order, and `projections` is ΦᵀBt.
+    are kept, in order, and `projections` is ΦᵀBt. The posterior covariance is inverseᵀ inverse.
     """
     kept = np.isfinite(alpha)
-    if not kept.any():
-        return squares, projections
-    inverse = inverse_root(cross[:, kept], alpha[kept])
     explained, fitted = inverse @ cross, inverse @ projections[kept]
     s = squares - np.einsum("ij,ij->j", explained, explained)  # (7.106)
     q = projections - fitted @ explained  # (7.107)
@@ -56,12 +55,9 @@ def factors(squares: Array, cross: Array, projections: Array, alpha: Array) -> t
     return s, q
 
 
-def best_move(
-    squares: Array, cross: Array, projections: Array, alpha: Array, free: Array | bool = True
-) -> Move:
+def best_move(s: Array, q: Array, squares: Array, alpha: Array, free: Array | bool = True) -> Move:
     """The change to one of the `free` precisions that raises the evidence most."""
-    s, q = factors(squares, cross, projections, alpha)
-    distinct = s > ALIGNED * squares
+    distinct = s > ALIGNED * squares * np.isinf(alpha)
     with np.errstate(divide="ignore", invalid="ignore"):
         best = np.where(distinct & (q**2 > s), s**2 / (q**2 - s), np.inf)  # (7.101)
     gains = np.where(free & (best != alpha), _share(best, s, q) - _share(alpha, s, q), 0.0)
@@ -78,6 +74,12 @@ def move_for_rows(
     features: Array, targets: Array, noise: Array, alpha: Array, free: Array | bool = True
 ) -> Move:
     """`best_move` where each row has its own `noise` precision, as in classification (7.116-119)."""
-    cross = (features[:, np.isfinite(alpha)].T * noise) @ features
-    squares = np.einsum("n,nk,nk->k", noise, features, features)
-    return best_move(squares, cross, (noise * targets) @ features, alpha, free)
+    kept = np.isfinite(alpha)
+    cross, squares = (
+        (features[:, kept].T * noise) @ features,
+        np.einsum("n,nk,nk->k", noise, features, features),
+    )
+    s, q = factors(
+        squares, cross, (noise * targets) @ features, alpha, inverse_root(cross[:, kept], alpha[kept])
+    )
+    return best_move(s, q, squares, alpha, free)

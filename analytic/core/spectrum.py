@@ -61,7 +61,7 @@ class Spectrum:
         misfit = self._terms(self.ratios)[0]
         if not misfit[-1]:
             raise NoAnswerError(
-                "The prior mean fits every target, so the evidence grows without limit as alpha and beta go to infinity."
+                "The prior mean fits every target, so the evidence rises as alpha and beta go to infinity."
             )
         beta = self.rows / misfit
         heights = self.log_evidence(self.ratios * beta, beta)

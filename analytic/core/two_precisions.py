@@ -6,7 +6,7 @@ from itertools import cycle
 
 import numpy as np
 from numpy.random import Generator
-from scipy.special import gammaln
+from scipy.special import gammaln, softmax
 
 from bayeszoo.analytic.core.companion import Answer, Iteration, Sweep
 from bayeszoo.analytic.core.laws import LOG_2PI, Gamma, Normal, Values
@@ -146,8 +146,11 @@ class TwoPrecisions:
             alpha, beta = self.conditionals(u @ u, self.spectrum.squared_error(u))
             return u, alpha.draw(rng), beta.draw(rng)
 
+        hills = np.log(self.peaks())
+
         def start(rng: Generator) -> tuple[Array, Array, Array]:
-            alpha, beta = np.exp(rng.normal(np.log([self.alpha.mean, self.beta.mean])))
+            """About a hill, picked by its height: a chain can take thousands of sweeps to leave a minor one."""
+            alpha, beta = np.exp(rng.normal(rng.choice(hills, p=softmax(self.log_marginal(hills)))))
             return np.zeros(len(self.m0)), alpha, beta
 
         return Sweep(start, step, lambda state: self.named(*state))

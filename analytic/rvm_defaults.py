@@ -1,0 +1,84 @@
+"""The settings of a relevance vector machine: its vectors and precisions are those of maximum evidence."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.known_noise import likeliest_beta
+from bayeszoo.analytic.core.relevance import AT_REST
+from bayeszoo.analytic.core.relevance_defaults import candidate_vectors, kernel_scales
+from bayeszoo.analytic.core.scales import in_force, spread, standardising
+from bayeszoo.analytic.rvm import RVM, listed
+from bayeszoo.data.bases import check_size
+from bayeszoo.data.dataset import Dataset
+from bayeszoo.data.errors import InputError
+
+MAX_KEPT, MAX_STEPS = 300, 5000
+
+
+def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+    chosen, name, t = standardising(data, given, raw=False), data.y_names[0], data.target
+    idle = (
+        ("lengthscale", "scales", "vectors", "learn_vectors")
+        if given["kernel"] == "none"
+        else ("center", "scale")
+    )
+    if stray := [setting for setting in idle if setting in given]:
+        raise InputError(f"Setting {stray[0]} has no effect with kernel={given['kernel']}. Leave it out.")
+    if given["kernel"] == "none":
+        check_size(len(data), len(data.x_names))
+        if "alpha" in given:  # centring changes no slope, so it stays
+            chosen["scale"] = Choice(1.0, "raw inputs, since alpha was given")
+    else:
+        vectors = Choice(
+            given["vectors"] if "vectors" in given else candidate_vectors(data.x).tolist(), "the rows"
+        )
+        if any(len(vector) != len(data.x_names) for vector in vectors.value):
+            raise InputError(f"Each of the vectors needs a value for each of {', '.join(data.x_names)}.")
+        if "alpha" in given or "vectors" in given:
+            check_size(len(data), len(vectors.value))
+        chosen = {"intercept": chosen["intercept"], "vectors": vectors} | kernel_scales(data, given)
+        chosen["learn_vectors"] = Choice(
+            not given.keys() & {"vectors", "alpha"}, "unless they or alpha are given"
+        )
+    chosen["learn_beta"] = Choice("beta" not in given, "unless it is given")
+    if in_force(chosen, given)["intercept"]:
+        chosen["offset"] = Choice(float(t.mean()), f"the mean of {name}")
+        chosen["offset_sd"] = Choice(10 * float(spread(t)), f"ten times the sd of {name}")
+    model = RVM(data, **in_force(chosen, given))
+    if "alpha" not in given:
+        return chosen | _by_evidence(replace(model, learn_beta="beta" not in given), "vectors" in given)
+    weights = model.weights
+    if "beta" not in given:
+        chosen["beta"] = likeliest_beta(weights.design.features(data.x), t, weights.m0, weights.alpha)
+    return chosen
+
+
+def _by_evidence(model: RVM, keep_vectors: bool) -> dict[str, Choice]:
+    pool, origin = model.candidates(model.design), "maximum evidence"
+    fit, quiet = pool.start(), 0
+    for _ in range(MAX_STEPS):
+        before, fit = fit, pool.sequential_step(fit)
+        if len(fit.kept) > MAX_KEPT:
+            raise InputError(
+                f"Over {MAX_KEPT} weights are relevant. Use a longer lengthscale, or a dense model."
+            )
+        if (quiet := quiet + 1 if fit.log_evidence - before.log_evidence < AT_REST else 0) == 3:
+            break
+    else:
+        origin = f"a search for maximum evidence that had not converged after {MAX_STEPS:,} steps"
+    alpha, floor = listed(fit.alpha[pool.free]), "the end of the search, where the evidence was still rising"
+    chosen = {
+        "alpha": Choice(alpha, origin),
+        "beta": Choice(fit.beta, floor if fit.beta == pool.highest_beta else origin),
+    }
+    if model.kernel != "none" and not keep_vectors:
+        kept = [at for at, precision in enumerate(alpha) if precision is not None]
+        chosen["alpha"] = Choice([alpha[at] for at in kept], origin)
+        chosen["vectors"] = Choice([model.vectors[at] for at in kept], f"{origin}, among {len(alpha):,} rows")
+    if not len(fit.kept):
+        raise InputError(
+            f"Nothing is relevant to {model.data.y_names[0]!r}, and there is no intercept to fit."
+        )
+    return chosen
