@@ -122,3 +122,14 @@ def test_a_piped_table_serves_every_model_and_names_stay_text(cli, monkeypatch, 
     page = (tmp_path / "out" / "comparison.html").read_text()
     assert done.code == 0 and "x=<script>$x^$[bold]" in done.out
     assert "&lt;script&gt;$x^$[bold]" in page and "<script>" not in page
+
+
+@pytest.mark.xdist_group("normal-gamma")
+def test_where_the_reference_has_no_evidence_it_is_estimated_and_marked():
+    run = bz.fit("normal-gamma", method="exact")
+    exact = run.reference.log_evidence
+    vars(run.problem)["reference"] = replace(run.reference, log_evidence=None)
+    rows = compare(run, folds=0).rows
+    assert (rows[0]["log_evidence_is"], rows[0]["log_evidence_by"]) == ("estimate", "bridge")
+    assert abs(rows[0]["log_evidence"] - exact) < 4 * rows[0]["log_evidence_error"] < 0.2
+    assert comparison.columns(rows)["log evidence"][0].startswith("~")
