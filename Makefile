@@ -2,7 +2,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup -q
 
-.PHONY: demo test test-full lint bench install
+.PHONY: demo test test-full lint bench gallery install
 
 demo: $(INSTALLED)
 	$(BIN)/bayeszoo zoo beta-bernoulli curve-fitting linear-regression gp-regression gaussian-mixture --out runs/demo
@@ -22,6 +22,9 @@ lint: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[bench]"
 	$(BIN)/python benchmarks/speed.py $(CASES)
+
+gallery: $(INSTALLED)
+	$(BIN)/python scripts/gallery.py
 
 install: $(INSTALLED)
 

@@ -79,7 +79,10 @@ class Density:
         blocks = np.split(points, self._ends[1:-1], axis=1)
         with np.errstate(all="ignore"):
             values = function(
-                *(block.reshape(-1, *shape) for block, shape in zip(blocks, self._shapes, strict=True))
+                *(
+                    block.reshape(len(points), *shape)
+                    for block, shape in zip(blocks, self._shapes, strict=True)
+                )
             )
         return dict(zip(names, values, strict=True))
 

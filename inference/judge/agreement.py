@@ -119,7 +119,7 @@ def _share_tests(
 def _extremes(scored: scores.Scores, weights: Array | None) -> Tests:
     """One wild draw ruins a mean and moves no quantile. The union bound holds for any dependence."""
     chances = 2 * special.ndtr(-np.abs(scored.values))
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         bounds = (
             chances * len(chances)
             if weights is None
