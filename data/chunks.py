@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from bayeszoo.data import limits
-from bayeszoo.data.decoding import evident_encoding
+from bayeszoo.data.blocks import blocks_of, can_cut
 from bayeszoo.data.delimited import read_blocks
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
@@ -21,7 +21,6 @@ from bayeszoo.data.table import Table
 
 type Part = Callable[[], Iterator[Table]]  # reads one file from its start; it can be sent to a worker
 
-BLOCK_BYTES = 2**24
 _GZIP_RATIO = 4  # a guess on the high side for numbers, which pack by about 2.5
 
 
@@ -41,8 +40,7 @@ def parts_of(source: Any, reading: Reading, least_cells: int) -> list[Part]:
         return []  # reading it whole says what is wrong
     if start.startswith(PARQUET_MARK):
         return [] if packed else _parquet_parts(path, least_cells)
-    encoding = reading.encoding or evident_encoding(start) or "utf-8"
-    if start.startswith(WORKBOOK_MARKS) or b"\n" not in start or not "a\n".encode(encoding).endswith(b"a\n"):
+    if start.startswith(WORKBOOK_MARKS) or not can_cut(start, reading.encoding):
         return []
     size = path.stat().st_size * (_GZIP_RATIO if packed else 1)
     cells = size * len(re.findall(rb"[,;\t|\n]| +", start)) / len(start)
@@ -63,7 +61,7 @@ def _delimited(path: Path, reading: Reading) -> Iterator[Table]:
     name = os.fsencode(path.name).decode(errors="replace")
     try:
         with _opened(path) as file:
-            yield from read_blocks(_blocks(file), name, reading)
+            yield from read_blocks(blocks_of(file), name, reading)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path} to its end: {error}.") from None
 
@@ -72,26 +70,3 @@ def _opened(path: Path) -> Any:
     with path.open("rb") as file:
         packed = file.read(2) == b"\x1f\x8b"
     return gzip.open(path) if packed else path.open("rb")
-
-
-def _blocks(file: Any) -> Iterator[tuple[bytes, bool]]:
-    """Whole rows, and whether more follow. The last block is never so short as to be a footer alone."""
-    block = file.read(BLOCK_BYTES)
-    while len(ahead := file.read(BLOCK_BYTES)) == BLOCK_BYTES:
-        cut = _last_row_end(block)
-        if cut:
-            yield block[:cut], True
-        block = block[cut:] + ahead
-    yield block + ahead, False
-
-
-def _last_row_end(block: bytes) -> int:
-    """Outside quotes, and above any blank lines, which in a single column are missing values."""
-    last = end = block.rfind(b"\n") + 1
-    quotes = block.count(b'"', 0, end) if b'"' in block else 0
-    while end and last - end < 2**18:
-        start = block.rfind(b"\n", 0, end - 1) + 1
-        if quotes % 2 == 0 and block[start:end].strip():
-            return end
-        quotes, end = quotes - block.count(b'"', start, end), start
-    return last  # no cell is that long, so the odd quote is a stray one, as in 5"

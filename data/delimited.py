@@ -180,7 +180,7 @@ def _read_regular(
         try:
             table = csv.read_csv(
                 pa.BufferReader(pa.py_buffer(content)[start:end]),
-                csv.ReadOptions(column_names=names, block_size=2**22),
+                csv.ReadOptions(column_names=names, block_size=2**20),
                 csv.ParseOptions(delimiter=separator, ignore_empty_lines=layout.width > 1),
                 csv.ConvertOptions(column_types=types, null_values=_NULLS, decimal_point=decimal or "."),
             )

@@ -115,7 +115,7 @@ def codes(column: Column, levels: tuple[str, ...], context: Conventions, dropped
         elif len(levels) == 2 and truths.keys() == {0, 1} and _truth(label) is not None:
             found.append(truths[_truth(label)])
         elif not is_needed:
-            found.append(np.nan)
+            found.append(-1)  # never used, and not to be counted as missing
         else:
             seen = " The model was not fitted with it." if context.fitted else ""
             problem = f"{unknown('category', shortened(label), levels)}{seen}"

@@ -13,13 +13,15 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import IO, Any
 
-from bayeszoo.data import limits
-from bayeszoo.data.delimited import read_delimited
+from bayeszoo.data import blocks, limits
+from bayeszoo.data.delimited import read_blocks, read_delimited
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.memory import table_of
 from bayeszoo.data.reading import Reading
+from bayeszoo.data.stacking import stacked
 from bayeszoo.data.table import Table, counted, listed
 
+_GZIP_MARK = b"\x1f\x8b"
 PARQUET_MARK = b"PAR1\x15"
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -60,12 +62,15 @@ def with_target(table: Table, y: Any, names: Sequence[str] = ()) -> Table:
 
 
 def _read_file(path: Path, reading: Reading) -> Table:
+    name = os.fsencode(path.name).decode(errors="replace")
     try:
         if path.is_dir():
             from bayeszoo.data.parquet import read_folder
 
             return read_folder(path.resolve())
         limits.check_bytes(path.name, path.stat().st_size)
+        if path.stat().st_size > 4 * blocks.BLOCK_BYTES and (table := _read_by_blocks(path, name, reading)):
+            return table
         with path.open("rb") as stream:
             content = stream.read() if path.is_file() else _bounded(stream, path.name)
     except FileNotFoundError:
@@ -74,7 +79,28 @@ def _read_file(path: Path, reading: Reading) -> Table:
         raise InputError(f"There is no file {path}.{hint}") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    return _read_content(content, os.fsencode(path.name).decode(errors="replace"), reading)
+    return _read_content(content, name, reading)
+
+
+def _read_by_blocks(path: Path, name: str, reading: Reading) -> Table | None:
+    """Text that is never held whole is read much faster. None unless every block is read the same way."""
+    tables = list[Table]()
+    with path.open("rb") as stream:
+        start = stream.read(2**16)
+        is_text = not start.startswith((_GZIP_MARK, PARQUET_MARK, *WORKBOOK_MARKS)) and reading.sheet is None
+        if not is_text or not blocks.can_cut(start, reading.encoding):
+            return None
+        stream.seek(0)
+        for table in read_blocks(blocks.blocks_of(stream), name, reading):
+            if tables and (table.notes or _manner(table) != _manner(tables[0])):
+                return None
+            tables.append(table)
+            limits.check_shape(name, sum(each.rows for each in tables), len(table.columns))
+    return stacked(tables)
+
+
+def _manner(table: Table) -> tuple[Any, ...]:
+    return table.decimal, [(column.name, column.is_text) for column in table.columns]
 
 
 def _read_stream(stream: Any, name: str, reading: Reading) -> Table:
@@ -93,7 +119,7 @@ def _bounded(stream: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
 
 def _read_content(content: bytes, name: str, reading: Reading) -> Table:
     """The format is told by the content, as extensions are often wrong and standard input has none."""
-    if content.startswith(b"\x1f\x8b"):
+    if content.startswith(_GZIP_MARK):
         try:
             content = _bounded(gzip.GzipFile(fileobj=io.BytesIO(content)), name)
         except (OSError, EOFError, zlib.error) as error:

@@ -25,10 +25,11 @@ def same_moments(rows: Array, weights: Array) -> Weighted:
     """Pairs of points either side of the mean, with the rows' mean and scatter matrix."""
     total, shifted = weights.sum(), rows - rows[0]
     mean = weights @ shifted / total
-    root = np.empty((0, rows.shape[1]))
-    for start in range(0, len(rows), 8192):
-        block = (shifted[start : start + 8192] - mean) * np.sqrt(weights[start : start + 8192, None])
-        root = np.linalg.qr(np.vstack([root, block]), mode="r")
+    shifted -= mean
+    shifted *= np.sqrt(weights)[:, None]
+    root, step = shifted[:0], max(4 * len(mean), 7000 // len(mean))  # too few for BLAS to start threads
+    for start in range(0, len(rows), step):
+        root = np.linalg.qr(np.vstack([root, shifted[start : start + step]]), mode="r")
     steps = root * np.sqrt(len(root) / total)
     return rows[0] + np.vstack([mean + steps, mean - steps]), np.full(2 * len(root), total / (2 * len(root)))
 

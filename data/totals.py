@@ -14,6 +14,8 @@ import numpy as np
 if TYPE_CHECKING:
     from bayeszoo.data.dataset import Array
 
+_LEAF_CELLS = 4096
+
 
 @dataclass(frozen=True, eq=False)
 class Totals:
@@ -88,7 +90,7 @@ def totals_of(x: Array, y: Array | None, classes: int = 0, degree: int | None = 
     origin = some[0] + np.sum((some - some[0]) / max(len(some), 1), axis=0) if len(x) else some.sum(axis=0)
     width, inputs = len(origin), x.shape[1]
     low, high, sums = np.full(width, np.inf), np.full(width, -np.inf), np.zeros(width)
-    factor, step = np.zeros((1, width + 1)), max(2048, 4 * width)
+    factor, step = np.zeros((1, width + 1)), max(8192, 4 * width)
     for start in range(0, len(x), step):
         size = min(step, len(x) - start)
         block = np.ones((size + len(factor), width + 1), order="F")
@@ -116,4 +118,10 @@ def _frame(low: float, high: float) -> tuple[float, float]:
 
 
 def _triangular(rows: Array) -> Array:
+    """R of tall rows, from those of leaves so small that BLAS spends no time on threads."""
+    width = rows.shape[1]
+    leaf = _LEAF_CELLS // width
+    if leaf >= 4 * width and (leaves := len(rows) // leaf) > 1:
+        stack = rows.T[:, : leaves * leaf].reshape(width, leaves, leaf).transpose(1, 2, 0)
+        rows = np.vstack([*np.linalg.qr(stack, mode="r"), rows[leaves * leaf :]])
     return np.linalg.qr(rows, mode="r")

@@ -105,14 +105,20 @@ def zoo(
     raise Exit(exit_code(runs))
 
 
-def report(run: RunArgument, model: ModelFile = None, json: Json = False) -> None:
+def report(
+    run: RunArgument,
+    model: ModelFile = None,
+    markdown: Annotated[bool, Option("--markdown", help="Write report.md instead of the HTML.")] = False,
+    json: Json = False,
+) -> None:
     """Write a saved run's report again, without fitting."""
     from bayeszoo.api.run import load
     from bayeszoo.api.storage import REPORT
     from bayeszoo.reports.html import write_report
+    from bayeszoo.reports.markdown import write_markdown
 
-    path = (run if run.is_dir() else run.parent) / REPORT
-    write_report(load(run, model), path)
+    path = (run if run.is_dir() else run.parent) / ("report.md" if markdown else REPORT)
+    (write_markdown if markdown else write_report)(load(run, model), path)
     if json:
         print_json({"report": str(path)})
     else:

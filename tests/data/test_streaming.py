@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import bayeszoo as bz
 from bayeszoo.api.posing import problem_for
-from bayeszoo.data import chunks, delimited, limits, parquet, pilot, stream
+from bayeszoo.data import blocks, delimited, limits, parquet, pilot, stream
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.whole import Whole
 from bayeszoo.inference.record import describe
@@ -23,7 +23,7 @@ ROWS, HELD = 3000, 200
 @pytest.fixture(autouse=True)
 def small_limits(monkeypatch):
     monkeypatch.setattr(limits, "STREAM_CELLS", 1000)
-    monkeypatch.setattr(chunks, "BLOCK_BYTES", 2**15)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 2**15)
     monkeypatch.setattr(delimited, "LARGE_BYTES", 2**12)
     monkeypatch.setattr(parquet, "BATCH_CELLS", 3000)
     monkeypatch.setattr(pilot, "OPENING_CELLS", 0)
@@ -48,7 +48,11 @@ def path(frame, tmp_path):
 
 
 def both(model, table, **asked):
-    streamed, held = (problem_for(model, table, **asked, stream=flag) for flag in (True, False))
+    streamed = problem_for(model, table, **asked, stream=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(blocks, "BLOCK_BYTES", 2**30)
+        held = problem_for(model, table, **asked)
+    assert problem_for(model, table, **asked).data.digest() == held.data.digest()  # held, but read by blocks
     assert (len(streamed.data), held.data.whole) == (HELD, None)
     return streamed, held
 
@@ -204,7 +208,8 @@ def test_a_saved_run_needs_no_table(cli, frame, path, tmp_path):
     assert ours.to_json()["n"] == ROWS + 500
     assert ours.reference.log_evidence == pytest.approx(theirs.reference.log_evidence, abs=1e-7)
     assert cli("report", "run").code == 0
-    assert "3,000 rows" in (tmp_path / "run" / "report.html").read_text()
+    assert cli("report", "run", "--markdown").code == 0
+    assert all("3,000 rows" in (tmp_path / "run" / name).read_text() for name in ("report.html", "report.md"))
     (scores,) = bz.compare(run).rows
     assert scores["log_evidence"] == pytest.approx(held.reference.log_evidence, abs=1e-7)
     assert (scores["n"], scores["loo"], scores["kfold"], scores["aic"]) == (ROWS, None, None, None)
