@@ -10,7 +10,7 @@ from bayeszoo.data.dataset import Array
 from bayeszoo.inference.engine import Engine, Request, capped
 from bayeszoo.inference.estimate import Estimate, as_chains
 from bayeszoo.inference.problem import Problem
-from bayeszoo.inference.sampling import tempering, weights
+from bayeszoo.inference.sampling import proposal, tempering, weights
 from bayeszoo.inference.sampling.edges import minding_edges
 from bayeszoo.models.core.settings import Setting, fraction, whole
 
@@ -38,7 +38,10 @@ def fit(problem: Problem, request: Request) -> Estimate:
         points = draw(max(PILOT, 6 * density.size))
         if (usable := np.isfinite(tempering.log_likelihoods(density, points)).mean()) < 0.1:
             raise NoAnswerError(TOO_VAGUE)
-        pilot = tempering.pilot(density, points, options["kept"], options["effort"], rng)
+        options_of_proposal = {option.name: option.default for option in proposal.OPTIONS}
+        at_peaks, _ = proposal.fitted_proposal(problem, replace(request, options=options_of_proposal))
+        peak = at_peaks.parts[int(at_peaks.shares.argmax())]
+        pilot = tempering.pilot(density, points, peak, options["kept"], options["effort"], rng)
         try:
             stages, clouds = zip(*islice(pilot, request.max_iterations or MAX_STAGES), strict=True)
         except np.linalg.LinAlgError:  # their spread overflows, though they themselves do not
@@ -52,7 +55,21 @@ def fit(problem: Problem, request: Request) -> Estimate:
             runs.append(tempering.run(density, draw(count), stages, rng))
             request.progress((done + 1) / options["runs"])
         lost = f"{1 - usable:.1%} of the prior's draws overflow, and are taken to have no likelihood."
-        return replace(_pooled(problem, request, stages, runs), notes=(lost,) if usable < 1 else ())
+        estimate = _pooled(problem, request, stages, runs)
+        _, log_weights = proposal.weighted_draws(problem, at_peaks, rng, 2 * proposal.PILOT)
+        doubt = estimate.unconverged or _shortfall(estimate, log_weights)
+    return replace(estimate, unconverged=doubt, notes=(lost,) if usable < 1 else ())
+
+
+def _shortfall(estimate: Estimate, log_weights: Array) -> str:
+    """Runs that all miss a narrow peak agree with each other. The mass at the known peaks gives them away."""
+    gap = weights.log_mean(log_weights) - estimate.figures["log_evidence"]
+    if not gap > 3 * np.hypot(weights.log_mean_error(log_weights), estimate.figures["log_evidence_error"]):
+        return ""
+    return (
+        f"Its evidence is {gap:.2g} nats below what importance sampling finds at the peaks alone, so the "
+        "particles lagged behind. Raise smc.kept or smc.effort."
+    )
 
 
 def _pooled(

@@ -7,7 +7,7 @@ are then independent, and each one's evidence is unbiased, which it is not if a 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -26,6 +26,7 @@ FORGOTTEN = 0.3  # the correlation with where the points began, at which a stage
 GOOD_JUMPS = 0.75  # accepted so often, they make gliding needless
 USELESS_JUMPS = 0.05
 GLIDE_ACCEPTANCE = 0.7
+SHORTCUTS = 8
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def log_likelihoods(density: Density, points: Array) -> Array:
 
 
 def pilot(
-    density: Density, points: Array, kept: float, effort: int, rng: Generator
+    density: Density, points: Array, peak: Student, kept: float, effort: int, rng: Generator
 ) -> Iterator[tuple[Stage, Array]]:
     """Each stage, and the points after it. A stage's weights are worth the share `kept` of the points."""
     beta, step = 0.0, density.size**-0.25
@@ -92,8 +93,22 @@ def pilot(
         beta = 1.0 if rise == 1 - beta else beta + rise
         log_density = density.weighted(likelihood=beta)
         cloud = cloud_at(log_density, points[resample(rise * fits, len(points), rng)])
+        shortcuts, cloud = _shortcuts(log_density, cloud, replace(peak, basis=peak.basis / beta**0.5), rng)
         moves, points, step = _tuned_moves(log_density, cloud, step, effort, rng)
-        yield Stage(beta, moves), points
+        yield Stage(beta, shortcuts + moves), points
+
+
+def _shortcuts(
+    log_density: LogDensity, cloud: Cloud, peak: Student, rng: Generator
+) -> tuple[list[Move], Cloud]:
+    """Jumps to the posterior's peak, widened. A narrow peak can take over before local moves have found it."""
+    move = Move(peak)
+    cloud, accepted = move(log_density, cloud, rng)
+    if not 0 < accepted < 0.3:  # of no use, or the other moves will do as well
+        return [move], cloud
+    for _ in range(SHORTCUTS - 1):
+        cloud, _ = move(log_density, cloud, rng)
+    return [move] * SHORTCUTS, cloud
 
 
 def _tuned_moves(

@@ -13,7 +13,7 @@ from bayeszoo.api.posing import problem_for
 from bayeszoo.inference.engine import Request
 from bayeszoo.inference.engines import find
 from bayeszoo.inference.runner import run_engine
-from bayeszoo.inference.sampling import weights
+from bayeszoo.inference.sampling import tempering, weights
 from bayeszoo.inference.sampling.bridging import bridge
 from bayeszoo.inference.sampling.moves import cloud_at, glide, jump
 from bayeszoo.inference.sampling.proposal import Proposal, distinct_peaks
@@ -107,6 +107,20 @@ def test_smc_declines_a_prior_whose_draws_overflow():
     fit = run_engine(problem, find("smc"))
     assert fit.verdict == "skipped"
     assert "so vague" in fit.reason
+
+
+@pytest.mark.xdist_group("normal-gamma")
+def test_smc_notices_runs_that_all_fall_short(monkeypatch):
+    honest = tempering.run
+
+    def lagging(*arguments):
+        points, log_weights, curve = honest(*arguments)
+        return points, log_weights, curve - 1
+
+    monkeypatch.setattr(tempering, "run", lagging)
+    assert (
+        "below what importance sampling finds" in estimate_of(skewed(), "smc", draws=100, runs=10).unconverged
+    )
 
 
 @cache
