@@ -45,8 +45,8 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     per_element("beta", given.get("beta", 1), data.y_names)
     if "beta" not in given:
         found = [
-            likeliest_beta(features, *own, design.each(precision))
-            for *own, precision in zip(targets.T, m0.T, alpha, strict=True)
+            likeliest_beta(features, t, mean, design.each(precision))
+            for t, mean, precision in zip(targets.T, m0.T, alpha, strict=True)
         ]
         origins = dict.fromkeys(choice.origin for choice in found)
         chosen["beta"] = Choice(by_target(np.array([choice.value for choice in found])), "; ".join(origins))

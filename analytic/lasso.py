@@ -37,7 +37,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     if intercept:
         chosen["offset"] = Choice(float(t.mean()), f"the mean of {name}")
         chosen["offset_sd"] = Choice(10 * size, f"ten times the sd of {name}")
-    model = Lasso(data, **{"beta": np.nan, "offset": None, "offset_sd": None} | in_force(chosen, given))
+    model = Lasso(data, **in_force(chosen, given))
     features, prior = model.design.features(data.x), model.gaussian_prior(model.rates**2 / 2)
     if "beta" not in given:
         value, origin = likeliest_beta(features, t, *prior)
@@ -53,12 +53,12 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
 class Lasso:
     data: Dataset
     rate: Any
-    beta: float
     intercept: bool
-    offset: Any
-    offset_sd: Any
     center: Any
     scale: Any
+    beta: float = np.nan
+    offset: Any = None
+    offset_sd: Any = None
 
     @cached_property
     def design(self) -> Design:

@@ -57,7 +57,9 @@ class RVM:
     @property
     def _level(self) -> tuple[Array, Array]:
         """The intercept's prior mean and precision, or two empty arrays."""
-        return tuple(np.array([[self.offset], [self.offset_sd**-2]]) if self.intercept else np.empty((2, 0)))
+        if not self.intercept:
+            return np.empty(0), np.empty(0)
+        return np.array([self.offset]), np.array([self.offset_sd**-2])
 
     @cached_property
     def weights(self) -> KnownNoise:
@@ -160,9 +162,8 @@ class RVM:
                 )
             if not len(fit.kept):
                 raise NoAnswerError("The evidence is greatest as every alpha goes to infinity.")
-            found = {"alpha": listed(in_place(fit.alpha[pool.free]))} | (
-                {"beta": fit.beta} if self.learn_beta else {}
-            )
+            found: dict[str, Any] = {"alpha": listed(in_place(fit.alpha[pool.free]))}
+            found |= {"beta": fit.beta} if self.learn_beta else {}
             weights = replace(self, **found).weights
             figures = dict.fromkeys(("log_evidence", "log_likelihood"), fit.log_evidence)
             figures |= {

@@ -39,7 +39,7 @@ class Basis:
 
     @classmethod
     def among(cls, settings: dict[str, Any]) -> "Basis":
-        return cls(**{field.name: settings.get(field.name) for field in fields(cls)})
+        return cls(**{field.name: settings[field.name] for field in fields(cls) if field.name in settings})
 
     @property
     def notes(self) -> tuple[str, ...]:

@@ -44,7 +44,9 @@ MODEL = Model(
         Setting("beta", "known precision of the noise, for each target", positives),
         *BASIS_SETTINGS,
     ),
-    example=Example("sinusoid", y="t", x="x", settings={"basis": "gaussian", "alpha": 2, "beta": 11.1}),
+    example=Example(
+        "sinusoid", y="t", x="x", settings={"basis": "gaussian", "functions": 6, "alpha": 2, "beta": 11.1}
+    ),
     build=build,
     companion=BasisRegression,
     defaults=defaults,

@@ -78,7 +78,7 @@ class TwoPrecisions:
         bounds = (grid[0] - grid[1], grid[1] - grid[0])
         shift = minimize_scalar(lambda by: loss(near + by), bounds=bounds, options={"xatol": 1e-9}).x
         u, *laws = at(np.array([near + shift]))
-        return self.named(u, *((law.shape - 1) / law.rate for law in laws))
+        return self.named(u, *(law.mean - 1 / law.rate for law in laws))
 
     def evidence(self) -> Iteration[Pair]:
         def update(alpha: float, beta: float) -> Pair:
