@@ -84,17 +84,17 @@ class MultivariateGaussian:
     def ml(self) -> Answer:
         n = self.data.count
         try:
-            theta = self.prior.maximum_likelihood(self.moments)  # (2.121-122)
+            theta = self.prior.maximum_likelihood(self.moments.at(None))  # (2.121-122)
         except BreakdownError:
             raise NoAnswerError(
                 "The rows do not spread in every direction, so the likelihood has no maximum."
             ) from None
-        precision, own = theta["precision"], np.diag(theta["precision"])
+        precision, own = theta["precision"][0], np.diag(theta["precision"][0])
         errors = single(
             mu=np.sqrt(np.diag(self.moments.scatter) / (n * (n - 1))),
             precision=np.sqrt((precision**2 + np.outer(own, own)) / n),
         )
-        return Answer("likelihood", single(**theta), standard_errors=errors)
+        return Answer("likelihood", theta, standard_errors=errors)
 
     def gibbs(self) -> Sweep[Draws]:
         joint = self.posterior

@@ -1,5 +1,6 @@
 """EM and its variants (PRML 9.4), VB and Gibbs sampling, as the engines take them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -52,7 +53,11 @@ def em(steps: Steps, with_prior: bool, variant: str) -> Iteration[Any]:
     )
     if variant == "standard":
         return standard
-    variants = {"generalised": _generalised, "incremental": _incremental, "monte-carlo": _monte_carlo}
+    variants: dict[str, Callable[..., Iteration[Any]]] = {
+        "generalised": _generalised,
+        "incremental": _incremental,
+        "monte-carlo": _monte_carlo,
+    }
     return variants[variant](standard, steps, with_prior)
 
 

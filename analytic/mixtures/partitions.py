@@ -16,6 +16,7 @@ from bayeszoo.data.dataset import Array
 
 MAX_PARTITIONS = 40_000
 MAX_CELLS = 30_000_000  # in the moments of all their groups
+LABEL_DRAWS = 6000
 
 
 @dataclass(frozen=True)
@@ -32,16 +33,21 @@ class Partitions:
         return self.given(rng.choice(len(self.weights), size, p=self.weights)).draw(rng)
 
     def predictive(self, labels: Labelling, rng: Generator) -> Mixture:
-        """(10.81), summed over the partitions. Only the labels are simulated, by one draw of each."""
-        laws = self.given(slice(None))
-        index = np.arange(len(self.weights))[:, None], labels.order(laws.draw(rng))
-        shares = np.zeros((self.members.shape[1], len(self.groups.size)))
-        where = np.arange(len(shares)), self.members[index]
-        np.add.at(shares, where, self.weights[:, None] * laws.mean_weights[index])
-        weights = np.maximum(shares.sum(axis=0), TINY)
-        kept = weights > TINY
+        """(10.81), summed over the partitions. Only each group's share in each label is simulated."""
+        count, groups = len(self.weights), len(self.groups.size)
+        chosen = np.append(np.arange(count), rng.choice(count, LABEL_DRAWS, p=self.weights))
+        laws, parts = self.given(chosen), (self.weights / np.bincount(chosen))[chosen, None]
+        members, theta = self.members[chosen], laws.draw(rng)
+        weights = np.bincount(members.ravel(), (parts * laws.mean_weights).ravel(), groups)
+        # By the drawn weights and not their means, since the labels depend on them.
+        index = np.arange(len(chosen))[:, None], labels.order(theta)
+        shares = np.zeros((members.shape[1], groups))
+        np.add.at(
+            shares, (np.arange(len(shares)), members[index]), np.maximum(parts * theta["pi"][index], TINY)
+        )
+        kept = weights > 0
         components = self.prior.family.after(self.groups.at(kept)).predictive()
-        return Mixture(np.log(weights[kept]), components, labels=(shares / weights)[:, kept])
+        return Mixture(np.log(weights[kept]), components, labels=(shares / shares.sum(axis=0))[:, kept])
 
 
 def from_sweeps(prior: MixtureLaw, sweeps: Moments) -> Partitions:

@@ -81,7 +81,7 @@ class Steps:
 
     def gibbs(self, theta: Draws, rng: Generator) -> Draws:
         def assigned(shares: Array) -> Array:
-            return (pick(shares, rng.random(shares.shape[1])) == np.arange(self.count)[:, None]).astype(float)
+            return (pick(shares, rng.random(len(shares.T))) == np.arange(self.count)[:, None]).astype(float)
 
         return self.prior.after(self.expect(self.mixture(theta), assigned).moments).draw(rng)
 
