@@ -54,6 +54,8 @@ class Scorer:
         tried = "smc" if self.problem.model.start else "bridge"  # a bridge covers one mode
         if not any(kind == "estimate" for kind, _ in self._evidences()) and tried not in self.fits:
             self.fits[tried] = run_engine(self.problem, engines.find(tried))
+        if not self._evidences() and "bridge" not in self.fits:
+            self.fits["bridge"] = run_engine(self.problem, engines.find("bridge"))
         if not (found := self._evidences()):
             raise NoAnswerError(
                 f"The reference has none, and {tried} gave none to trust: {self.fits[tried].reason}"
@@ -61,6 +63,10 @@ class Scorer:
         best, fit = min(found, key=lambda pair: _TRUST.index(pair[0]))
         assert fit.estimate is not None
         figures = fit.estimate.figures
+        if best == "approximation" and self.problem.model.start:
+            self.notes.append(
+                f"The evidence by {fit.method} may miss modes, such as a mixture's K! labellings."
+            )
         return _evidence(figures["log_evidence"], figures.get("log_evidence_error"), best, fit.method)
 
     def _evidences(self) -> list[tuple[str, Fit]]:
