@@ -229,3 +229,18 @@ def test_a_capped_evidence_procedure_is_inconclusive():
 def test_bad_input_is_refused(frame, settings, message):
     with pytest.raises(InputError, match=message):
         pose(frame, **settings).reference  # noqa: B018
+
+
+def test_pymc_has_the_companions_density_and_gradient_on_a_composite_kernel():
+    """Interpreted, since each new shape of kernel would otherwise compile."""
+    kernel = "matern32(1.3, [gamma(2, 1), gamma(3, 2)]) + rq(~2, 1.5) * periodic(1, 2, ~3) + linear(~0.4)"
+    problem = pose(table(6, inputs=2), kernel=kernel, beta="exponential(0.2)")
+    model, surface = (
+        problem.model.build(problem.data, **problem.settings),
+        problem.companion.posterior.logarithmic,
+    )
+    here = surface.stand(np.random.default_rng(0).normal(0, 0.3, len(surface.names)))
+    point = {f"{name}_log__": np.log(value) for name, value in surface.scales(here.point).items()}
+    height, slope = model.compile_fn([model.logp(), model.dlogp()], mode="FAST_COMPILE")(point)
+    assert height == pytest.approx(here.height, rel=1e-7)
+    np.testing.assert_allclose(slope, here.slope, rtol=1e-6)
