@@ -58,7 +58,7 @@ def read_blocks(blocks: Iterable[tuple[bytes, bool]], name: str, reading: Readin
 def _count_lines(content: bytes) -> int:
     """Several times faster than `bytes.count`."""
     letters = np.frombuffer(content, np.uint8)
-    return sum(np.count_nonzero(letters[at : at + 2**18] == 10) for at in range(0, len(letters), 2**18))
+    return sum(int(np.count_nonzero(letters[at : at + 2**18] == 10)) for at in range(0, len(letters), 2**18))
 
 
 def _read_block(

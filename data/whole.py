@@ -53,7 +53,7 @@ class Whole:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Whole:
-        return cls(**_arrays(saved) | {"totals": Totals(**_arrays(saved["totals"]))})
+        return replace(cls(**_arrays(saved)), totals=Totals(**_arrays(saved["totals"])))
 
 
 def _lists(fields: dict[str, Any]) -> dict[str, Any]:

@@ -238,6 +238,13 @@ def test_a_likelihood_without_totals_is_refused(path):
         bz.fit(replace(model, build=of_squares), path, y="z", method="map")
 
 
+def test_totals_of_many_blocks_far_from_the_origin():
+    small = np.random.default_rng(0).integers(-1000, 1000, (20_001, 4)).astype(float)
+    totals = Dataset(small[:, :3] + 1e12, small[:, 3]).totals
+    assert totals.root.T @ totals.root / 20_000 == pytest.approx(np.cov(small.T), rel=1e-10)
+    assert totals.mean[3] == pytest.approx(small[:, 3].mean(), rel=1e-12)
+
+
 @given(st.integers(0, 99), st.integers(1, 39), st.integers(1, 40), st.integers(0, 6))
 def test_merging_keeps_every_sum_of_squares(seed, cut, distinct, degree):
     rng = np.random.default_rng(seed)
