@@ -1,0 +1,232 @@
+"""Linear models for regression."""
+
+import numpy as np
+
+from bayeszoo.book import drawing as draw
+from bayeszoo.book.drawing import BLUE, GREEN, ORANGE, PINK, RED, UNIT
+from bayeszoo.book.experiment import (
+    NOISE_SD,
+    Lab,
+    Result,
+    companion,
+    curves,
+    estimate,
+    experiment,
+    first,
+    marginal,
+    predicted,
+    sine,
+    with_targets,
+)
+from bayeszoo.inference.problem import Problem
+from bayeszoo.reports.figures import LARGE, SMALL, panel, swatch
+from bayeszoo.reports.palette import INK, SHADE, Look
+
+BETA = NOISE_SD**-2
+
+
+def _bumps(count: int, width: float) -> dict[str, object]:
+    return {"basis": "gaussian", "locations": np.linspace(0, 1, count).tolist(), "width": width, "beta": BETA}
+
+
+def _bump_fit(lab: Lab, table: object, count: int, width: float, alpha: float) -> Problem:
+    return lab.pose("basis-regression", table, "t", alpha=alpha, **_bumps(count, width))
+
+
+@experiment("3.1.4")
+def paths(lab: Lab) -> Result:
+    """Ridge shrinks, and the lasso selects.
+
+    The posterior mode of six weights as the prior tightens; only three inputs matter. Under a Gaussian prior
+    all six fade together. Under a Laplace prior they reach zero one by one, the useless ones first.
+    """
+    x, truth = lab.rng.normal(size=(40, 6)), np.array([3, -2, 1, 0, 0, 0])
+    table = {f"x{j}": column for j, column in enumerate(x.T)} | {"t": lab.rng.normal(x @ truth, 1)}
+    strengths, shared = np.geomspace(0.1, 1000, 41), {"beta": 1, "intercept": False}
+    ridge = [
+        lab.pose("basis-regression", table, "t", basis="linear", alpha=each, **shared) for each in strengths
+    ]
+    lasso = [lab.pose("lasso", table, "t", rate=each, **shared) for each in strengths]
+    modes = {
+        ("Ridge", "alpha"): np.array([marginal(problem, "w").mean for problem in ridge]),
+        ("Lasso", "rate"): np.array([companion(problem).mode() for problem in lasso]),
+    }
+    panels, numbers = [], {}
+    for (title, knob), path in modes.items():
+        panels.append(panel(title, knob, "weight"))
+        panels[-1].semilogx(strengths, path[:, :3], color=BLUE)
+        panels[-1].semilogx(strengths, path[:, 3:], color=ORANGE)
+        for name, part in (("useful", path[22, :3]), ("useless", path[22, 3:])):
+            numbers[f"{name} weights at zero, {title.lower()} of strength 16"] = np.sum(part == 0)
+    return Result(panels, [draw.stroke("useful input", BLUE), draw.stroke("useless input", ORANGE)], numbers)
+
+
+@experiment("3.5", "3.6")
+def bias_and_variance(lab: Lab) -> Result:
+    """Bias against variance.
+
+    Fits of 24 Gaussian bumps to each of 100 tables of 25 rows. Under a strong penalty λ they agree with each
+    other and are all wrong. Under a weak one they scatter, but about the right curve.
+    """
+    x = np.linspace(0, 1, 25)
+    tables, logs = [lab.sinusoid(x) for _ in range(100)], np.arange(-5, 5)
+    panels, parts = [], []
+    for log in logs:
+        problem = _bump_fit(lab, tables[0], 24, 0.06, BETA * np.exp(log))
+        fits = (
+            np.array([table["t"] for table in tables]) @ companion(problem).equivalent_kernel(UNIT[:, None]).T
+        )
+        parts.append([np.mean((fits.mean(axis=0) - sine(UNIT)) ** 2), fits.var(axis=0).mean()])
+        if log in (-5, 0, 4):
+            panels.append(draw.sine_panel(f"ln λ = {log}", None))
+            panels[-1].plot(UNIT, fits[:15].T, color=SHADE, linewidth=0.6, zorder=0)
+            panels[-1].plot(UNIT, fits.mean(axis=0), color=INK)
+    (bias, variance), balance = np.transpose(parts), panel("The trade", "ln λ", "", SMALL)
+    for values, color in ((bias, BLUE), (variance, ORANGE), (bias + variance, PINK)):
+        balance.plot(logs, values, color=color)
+    balance.set_ylim(0, 0.12)
+    numbers = {"best ln λ": logs[np.argmin(bias + variance)]}
+    for index in (0, -1):
+        numbers |= {f"bias² at {logs[index]}": bias[index], f"variance at {logs[index]}": variance[index]}
+    strokes = {"one fit": SHADE, "their mean": INK, "bias²": BLUE, "variance": ORANGE, "sum": PINK}
+    return Result([*panels, balance], [draw.SINE, *(draw.stroke(*each) for each in strokes.items())], numbers)
+
+
+@experiment("3.7")
+def weight_space(lab: Lab) -> Result:
+    """Learning a line, row by row.
+
+    Above is the posterior of the intercept and slope, and below are six lines drawn from it. One row pins
+    down one direction only. A second all but fixes the line.
+    """
+    x, truth = np.append([0.9, -0.7], lab.rng.uniform(-1, 1, 18)), np.array([-0.3, 0.5])
+    table = {"x": x, "t": lab.rng.normal(truth[0] + truth[1] * x, 0.2)}
+    run = lab.fit("curve-fitting", table, y="t", degree=1, alpha=2, beta=25)
+    above, below, numbers, ends = [], [], {}, np.array([-1.0, 1.0])
+    for rows in (0, 1, 2, 20):
+        weights = companion(first(run.problem, rows) if rows else run.problem).weights
+        law, name = (weights.posterior, f"N = {rows}") if rows else (weights.prior, "prior")
+        above.append(panel(name, "intercept", "slope", SMALL))
+        for mass in draw.MASSES:
+            draw.ellipse(above[-1], law.mean, law.covariance, mass, color=INK, linewidth=1)
+        draw.dots(above[-1], *truth, RED, zorder=5)
+        if rows < 20:
+            above[-1].set(xlim=(-1.7, 1.7), ylim=(-1.7, 1.7))
+        below.append(panel("", "x", "t", SMALL))
+        below[-1].plot(
+            ends, curves(run.problem, {"w": law.draw(lab.rng, 6)}, ends).T, color=INK, linewidth=0.7
+        )
+        draw.dots(below[-1], x[:rows], table["t"][:rows], ORANGE, 4)
+        below[-1].set_ylim(-1.3, 1.3)
+        numbers[f"widest sd, {name}"] = np.sqrt(np.linalg.eigvalsh(law.covariance)[-1])
+    draw.cloud(above[-1], sampled := estimate(run).pooled["w"], most=200)
+    above[-1].set_title("N = 20, enlarged", fontsize=9.5)
+    numbers["widest sd by nuts"] = np.sqrt(np.linalg.eigvalsh(np.cov(sampled.T))[-1])
+    marks = [swatch("true weights", Look(RED), "mark"), swatch("data", Look(ORANGE), "mark")]
+    return Result([*above, *below], [draw.EXACT, draw.CLOUD, *marks], numbers)
+
+
+@experiment("3.8")
+def predictive_bands(lab: Lab) -> Result:
+    """Predictive bands.
+
+    Nine Gaussian bumps. The band for a new row is narrow near the rows seen and wide elsewhere. More rows
+    shrink it towards the noise, whose sd is 0.3, and never below.
+    """
+    x = np.append([0.35, 0.7], lab.rng.uniform(0, 1, 23))
+    run = lab.fit("basis-regression", lab.sinusoid(x), y="t", alpha=2, **_bumps(9, 0.12))
+    panels, numbers = [], {}
+    for rows in (1, 2, 4, 25):
+        outcome = predicted(problem := first(run.problem, rows), UNIT).outcome
+        panels.append(draw.sine_panel(f"N = {rows}", problem.data, reach=2.4))
+        draw.band(panels[-1], UNIT, outcome)
+        numbers[f"mean sd at N = {rows}"] = outcome.sd.mean()
+    functions = curves(run.problem, estimate(run).pooled, UNIT)
+    draw.band_of_draws(
+        panels[-1], UNIT, sampled := functions + lab.rng.normal(0, NOISE_SD, (len(functions), 1))
+    )
+    numbers["by nuts"] = sampled.std(axis=0).mean()
+    return Result(panels, [draw.ROWS, draw.SINE, draw.EXACT, draw.BAND, *draw.method_key("nuts")], numbers)
+
+
+@experiment("3.10")
+def equivalent_kernel(lab: Lab) -> Result:
+    """The equivalent kernel.
+
+    A prediction at x is a weighted sum of the targets. The weights gather around x, add up to one, and can be
+    negative. That is so even for powers of x, none of which is itself local.
+    """
+    table, at = lab.sinusoid(np.linspace(0, 1, 101)), np.array([0.2, 0.5, 0.8])
+    problems = {
+        "Gaussian bumps": _bump_fit(lab, table, 12, 0.09, 0.1),
+        "powers": lab.pose("basis-regression", table, "t", basis="polynomial", degree=10, beta=BETA),
+    }
+    panels, numbers = [], {}
+    for name, problem in problems.items():
+        kernel = companion(problem).equivalent_kernel(at[:, None])
+        panels.append(panel(name.capitalize(), "x of a row", "its weight"))
+        panels[-1].plot(UNIT, kernel.T)
+        numbers |= {
+            f"sum at 0.5, {name}": kernel[1].sum(),
+            f"heaviest row, {name}": UNIT[kernel[1].argmax()],
+            f"least weight, {name}": kernel[1].min(),
+        }
+    key = [
+        draw.stroke(f"predicting at {x}", color) for x, color in zip(at, (BLUE, ORANGE, GREEN), strict=True)
+    ]
+    return Result(panels, key, numbers)
+
+
+@experiment("3.14")
+def evidence_and_degree(lab: Lab) -> Result:
+    """The evidence picks a degree.
+
+    It needs no held-out rows. Degree 2 adds nothing to an odd function and is charged for trying. Degrees 3
+    and 4 fit, and are close. Later powers cost more than they earn.
+    """
+    problems = [lab.pose("curve-fitting", degree=degree) for degree in range(10)]
+    tables = [problems[0].data.target, *(lab.sinusoid(np.linspace(0, 1, 10))["t"] for _ in range(100))]
+    logs = np.array([[with_targets(each, t).reference.log_evidence for each in problems] for t in tables])
+    panels, mean = [], logs[1:].mean(axis=0)
+    for title, values in {"The example's ten rows": logs[0], "Mean of 100 tables": mean}.items():
+        panels.append(panel(title, "degree", "log evidence"))
+        panels[-1].plot(values, color=INK, marker="o", markersize=4)
+    numbers = {"best degree on average": mean.argmax()}
+    return Result(panels, [], numbers | {f"at degree {degree}": mean[degree] for degree in (1, 2, 3, 9)})
+
+
+@experiment("3.16", "3.17")
+def effective_parameters(lab: Lab) -> Result:
+    """How many weights the data determine.
+
+    As the prior loosens, γ climbs from 0 to all ten and the weights leave zero. The evidence peaks just where
+    γ equals alpha times the weights' squared length, which is the fixed point that re-estimation seeks.
+    """
+    table, logs = lab.sinusoid(np.linspace(0, 1, 30)), np.linspace(-8, 10, 91)
+    problems = [_bump_fit(lab, table, 9, 0.1, np.exp(log)) for log in logs]
+    w = np.array([marginal(problem, "w").mean for problem in problems])
+    gamma = np.array([np.trace(companion(each).equivalent_kernel(each.data.x)) for each in problems])
+    evidence, pull = (
+        np.array([each.reference.log_evidence for each in problems]),
+        np.exp(logs) * np.sum(w**2, axis=1),
+    )
+    crossing = logs[np.argmax(pull > gamma)]
+    balance, height = panel("", "ln alpha", "", SMALL), panel("", "ln alpha", "log evidence", SMALL)
+    balance.plot(logs, gamma, color=BLUE)
+    balance.plot(logs, pull, color=ORANGE)
+    balance.set_ylim(0, 15)
+    height.plot(logs, evidence, color=INK)
+    for axes in (balance, height):
+        draw.upright(axes, crossing)
+    weights = panel("", "γ", "weight", (LARGE[0], SMALL[1]))
+    weights.plot(gamma, w, color=INK, linewidth=0.8)
+    numbers = {
+        "ln alpha at the crossing": crossing,
+        "ln alpha at the peak": logs[evidence.argmax()],
+        "γ there": gamma[evidence.argmax()],
+        "γ under the loosest prior": gamma[0],
+        "γ under the tightest": gamma[-1],
+    }
+    return Result(
+        [balance, height, weights], [draw.stroke("γ", BLUE), draw.stroke("alpha |w|²", ORANGE)], numbers
+    )

@@ -1,0 +1,40 @@
+"""Linear models for classification."""
+
+import numpy as np
+from scipy.special import expit
+
+from bayeszoo.analytic.core.laws import Normal
+from bayeszoo.book import drawing as draw
+from bayeszoo.book.experiment import Lab, Result, estimate, experiment, marginal
+from bayeszoo.reports.figures import line, panel
+from bayeszoo.reports.palette import INK
+
+
+@experiment("4.14")
+def laplace(lab: Lab) -> Result:
+    """Laplace against the true posterior.
+
+    One logistic weight. Two rows that it can separate only rule out the negative values, so the posterior is
+    lopsided and a Gaussian at its mode misses the bulk. Two hundred overlapping rows make it nearly Gaussian.
+    """
+    x = lab.rng.normal(size=200)
+    tables = {2: {"x": [10.0, -10.0], "t": [1, 0]}, 200: {"x": x, "t": lab.rng.binomial(1, expit(x))}}
+    panels, numbers = [], {}
+    for rows, table in tables.items():
+        run = lab.fit("logistic-regression", table, "nuts,laplace", y="t", alpha=1, intercept=False)
+        truth, gaussian = marginal(run.problem, "w"), run.fits["laplace"].parameters["w[x]"]
+        w, sampled = truth.mean[0] + truth.sd[0] * np.linspace(-4, 4, 201), estimate(run).pooled["w"]
+        panels.append(panel(f"{rows} rows", "w", "density"))
+        draw.histogram(panels[-1], sampled)
+        density = run.problem.log_joint({"w": w[:, None]}) - run.truth["log_evidence"]
+        panels[-1].plot(w, np.exp(density), color=INK)
+        panels[-1].plot(
+            w, np.exp(Normal(gaussian["mean"], gaussian["sd"]).logpdf(w)), **line("laplace"), linewidth=2
+        )
+        for method, mean in (("laplace", gaussian["mean"]), ("nuts", sampled.mean())):
+            numbers[f"error of the mean in sd, {method} on {rows} rows"] = (
+                abs(mean - truth.mean[0]) / truth.sd[0]
+            )
+    return Result(
+        panels, [draw.stroke("by quadrature", INK), draw.HISTOGRAM, *draw.method_key("laplace")], numbers
+    )

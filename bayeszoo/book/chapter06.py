@@ -1,0 +1,149 @@
+"""Kernel methods."""
+
+import numpy as np
+
+from bayeszoo.book import drawing as draw
+from bayeszoo.book.drawing import BLUE, GREEN, ORANGE
+from bayeszoo.book.experiment import (
+    Lab,
+    Result,
+    ascent,
+    companion,
+    estimate,
+    experiment,
+    predicted,
+    rms,
+    with_targets,
+)
+from bayeszoo.reports.figures import LARGE, SMALL, panel
+from bayeszoo.reports.palette import DASHED, INK
+
+KERNELS = {
+    "linear": "polynomial(1, 1, degree=1, center=0)",
+    "quadratic": "polynomial(1, 1, degree=2, center=0)",
+    "Gaussian": "rbf(1, 0.35)",
+    "exponential": "exponential(1, 1)",
+}
+
+
+@experiment("6.4", "6.5")
+def kernels(lab: Lab) -> Result:
+    """The kernel decides what functions there are.
+
+    Five draws from each prior, and below, from its posterior after five rows. Lines and parabolas have two and
+    three degrees of freedom, and cannot reach the rows. The other two kernels can, smoothly or roughly.
+    """
+    x, seen, noise_sd = np.linspace(-1, 1, 81), np.array([6, 22, 38, 54, 74]), 0.05
+    t, above, below, numbers = np.sin(4 * x[seen]), [], [], {}
+    for name, kernel in KERNELS.items():
+        everywhere = lab.pose(
+            "gp-regression", {"x": x, "t": x}, "t", kernel=kernel, beta=noise_sd**-2, offset=0
+        )
+        problem = with_targets(everywhere.on(everywhere.data.take(seen)), t)
+        prior = everywhere.companion.draw_prior(lab.rng, 100)["f"]
+        # A prior draw, plus the posterior mean of what it leaves unexplained, is a posterior draw.
+        gaps = t - lab.rng.normal(prior[:5, seen], noise_sd)
+        posterior = prior[:5] + [predicted(with_targets(problem, gap), x).function.mean for gap in gaps]
+        above.append(panel(name, "x", "prior", SMALL))
+        above[-1].plot(x, prior[:5].T, linewidth=1)
+        below.append(panel("", "x", "posterior", SMALL))
+        below[-1].plot(x, posterior.T, linewidth=1)
+        draw.dots(below[-1], x[seen], t, INK, 4.5)
+        below[-1].set_ylim(-2, 2)
+        numbers[f"dimensions spanned, {name}"] = np.linalg.matrix_rank(prior, tol=1e-3)
+        numbers[f"miss at the rows, {name}"] = rms(posterior[:, seen] - t)
+    return Result([*above, *below], [], numbers)
+
+
+@experiment("6.8")
+def regression(lab: Lab) -> Result:
+    """Gaussian process regression.
+
+    The rows stop at x = 0.65. Past them the mean drifts back to zero and the band for the function opens to the
+    prior's. NUTS samples the function at the rows, and the process carries each draw to the other inputs.
+    """
+    x, table = np.linspace(0, 1.3, 105), lab.sinusoid(np.linspace(0, 0.65, 10), 0.2)
+    run = lab.fit("gp-regression", table, y="t", amplitude=1, lengthscale=0.18, beta=25)
+    exact, sampled = predicted(run.problem, x).function, run.predict({"x": x}, method="nuts")
+    fit, width = draw.sine_panel("", run.problem.data, x, LARGE, 2.2), panel("", "x", "sd of the function")
+    draw.band(fit, x, exact)
+    width.plot(x, exact.sd, color=INK)
+    for axes, column in ((fit, "f_mean"), (width, "f_sd")):
+        draw.dots(axes, x[::4], sampled[column][::4], BLUE, 4, zorder=6, marker="s")
+    numbers = {
+        "sd among the rows": exact.sd[x < 0.65].mean(),
+        "sd at x = 1.3": exact.sd[-1],
+        "largest error of the mean by nuts, in sd": np.max(abs(sampled["f_mean"] - exact.mean) / exact.sd),
+    }
+    marks = draw.swatch("nuts", draw.Look(BLUE, (), "s"), "mark")
+    return Result([fit, width], [draw.ROWS, draw.SINE, draw.EXACT, draw.BAND, marks], numbers)
+
+
+@experiment("6.10")
+def relevance(lab: Lab) -> Result:
+    """Automatic relevance determination.
+
+    The target depends on x1. Then x2 is a noisy copy of x1, and x3 is unrelated. As the evidence is climbed, each
+    input's own length scale settles, and those of the last two grow until they no longer count.
+    """
+    cause = lab.rng.normal(0, 0.3, 100)
+    inputs = {"x1": cause, "x2": lab.rng.normal(cause, 0.15), "x3": lab.rng.normal(0, 0.3, 100)}
+    t, panels = lab.sinusoid(cause, 0.15)["t"], []
+    for (name, x), color in zip(inputs.items(), (BLUE, ORANGE, GREEN), strict=True):
+        panels.append(panel("", name, "t", SMALL))
+        draw.dots(panels[-1], x, t, color, 2.5)
+    climb = companion(lab.pose("gp-hyperparameters", inputs | {"t": t}, "t")).evidence()
+    start = climb.start(lab.rng)
+    states = [start, *(state for state, _ in ascent(climb, start, 40))]
+    eta = np.array([climb.finish(state, lab.rng, 1).draws["lengthscale"][0] ** -2 for state in states])
+    panels.append(panel("", "step", "1/length²", SMALL))
+    panels[-1].semilogy(eta)
+    panels[-1].set_ylim(1e-5, 1e3)
+    key = [draw.stroke(name, color) for name, color in zip(inputs, (BLUE, ORANGE, GREEN), strict=True)]
+    return Result(
+        panels, key, {f"1/length² of {name}": value for name, value in zip(inputs, eta[-1], strict=True)}
+    )
+
+
+@experiment("6.12")
+def classification(lab: Lab) -> Result:
+    """Gaussian process classification.
+
+    A sigmoid of a latent function bends the boundary around the data. The lines are where the probability is
+    0.25, 0.5 and 0.75. The posterior has no closed form, so the reference is by importance sampling.
+    """
+    run = lab.fit("gp-classification", amplitude=3, lengthscale=1.5)
+    data = run.problem.data
+    grid = draw.plane(*np.column_stack([data.x.min(axis=0) - 0.3, data.x.max(axis=0) + 0.3]), 25)
+    table = dict(zip(data.x_names, grid.reshape(-1, 2).T, strict=True))
+    truth, sampled = (run.predict(table, method=each)["probability"].to_numpy() for each in (None, "nuts"))
+    regions, match = (
+        draw.classes_panel("", data),
+        panel("Across the plane", "probability by the reference", "by nuts"),
+    )
+    for chance, color, style in ((truth, INK, "-"), (sampled, BLUE, (0, DASHED))):
+        heights = chance.reshape(grid.shape[:2])
+        regions.contour(
+            *np.moveaxis(grid, -1, 0),
+            heights,
+            [0.25, 0.5, 0.75],
+            colors=color,
+            linestyles=[style],
+            linewidths=[0.7, 1.8, 0.7],
+        )
+    match.plot([0, 1], [0, 1], color=INK, linewidth=0.7)
+    draw.dots(match, truth, sampled, BLUE, 2.5)
+    fitted = predicted(run.problem, data.x).outcome.probabilities.argmax(axis=1)
+    line = predicted(
+        lab.pose(
+            "logistic-regression", dict(zip(data.x_names, data.x.T, strict=True)) | {"t": data.target}, "t"
+        ),
+        data.x,
+    )
+    numbers = {
+        "share of the rows misclassified": np.mean(fitted != data.target),
+        "by a straight line": np.mean(line.outcome.probabilities.argmax(axis=1) != data.target),
+        "largest gap between nuts and the reference": np.max(abs(truth - sampled)),
+    }
+    key = [*draw.classes_key(data), draw.stroke("reference", INK), draw.stroke("nuts", BLUE, DASHED)]
+    return Result([regions, match], key, numbers)

@@ -1,0 +1,91 @@
+"""Mixture models and EM."""
+
+from contextlib import suppress
+
+import numpy as np
+from scipy.special import ndtri, softmax
+
+from bayeszoo.analytic.core.companion import BreakdownError
+from bayeszoo.book import drawing as draw
+from bayeszoo.book.drawing import BLUE, ORANGE, RED
+from bayeszoo.book.experiment import Lab, Result, ascent, companion, experiment, rows_at
+from bayeszoo.reports.figures import LARGE, SMALL, line, panel
+from bayeszoo.reports.palette import INK, SERIES
+
+
+@experiment("9.7")
+def collapse(lab: Lab) -> Result:
+    """A component collapses.
+
+    Maximum likelihood lets one component shrink onto a lone row, where the density can rise without limit. From
+    the same start, EM for the posterior mode stays finite, because the prior resists a vanishing variance.
+    """
+    x, grid = np.append(ndtri((np.arange(15) + 0.5) / 15), 3.5), np.linspace(-3, 5, 801)
+    problem = lab.pose("gaussian-mixture", {"x": x})
+    mixture, near = companion(problem), np.exp(-((x - x[-1]) ** 2) / 4)
+    fit, widths, numbers = (
+        panel("The last step", "x", "density"),
+        panel("", "step", "sd of the narrower component"),
+        {},
+    )
+    draw.dots(fit, x, np.full(len(x), -0.02))
+    for objective, color in (("ml", RED), ("map", BLUE)):
+        em, state, points = (
+            mixture.em_with(objective, "standard"),
+            mixture.steps.moments(np.array([1 - near, near])),
+            [],
+        )
+        with suppress(BreakdownError):
+            while len(points) < 60:
+                points.append(em.finish(state, lab.rng, 1).draws)
+                state, _ = em.step(state)
+        sds = [point["precision"].max() ** -0.5 for point in points]
+        here = np.sort(np.append(grid, points[-1]["mu"]))[:, None]  # a spike is narrower than any grid
+        density = mixture.given(points[-1], rows_at(problem, here)).outcome.logpdf(here)[0]
+        fit.plot(here, np.minimum(np.exp(density), 1), color=color)
+        widths.semilogy(sds, color=color, marker="o", markersize=2.5)
+        numbers |= {f"steps survived of 60, {objective}": len(points), f"last sd, {objective}": sds[-1]}
+    fit.set_ylim(-0.05, 0.7)
+    key = [draw.ROWS, draw.stroke("maximum likelihood", RED), draw.stroke("posterior mode", BLUE)]
+    return Result([fit, widths], key, numbers)
+
+
+@experiment("9.8")
+def old_faithful(lab: Lab) -> Result:
+    """EM on Old Faithful, step by step.
+
+    From a start that cuts across both clusters, EM lingers on a plateau and then swings round to them. No step
+    lowers the likelihood. A row has the colour of its likelier component.
+    """
+    problem = lab.pose("gaussian-mixture")
+    mixture, data = companion(problem), problem.data
+    standard = (data.x - data.x.mean(axis=0)) / data.x.std(axis=0)
+    start = mixture.steps.moments(softmax(np.array([[-1.5, 1], [1.5, -1]]) @ standard.T, axis=0))
+    em = mixture.em()
+    path = ascent(em, start)
+    states, heights = [start, *(state for state, _ in path)], np.array([height for _, height in path])
+    turn, panels = int(np.argmax(heights > (heights[0] + heights[-1]) / 2)), []
+    for step in (0, turn // 2, turn, len(path) - 1):
+        theta = em.finish(states[step], lab.rng, 1).draws
+        owner = mixture.given(theta, data).outcome.responsibilities(data.x)[0].argmax(axis=1)
+        panels.append(panel(f"step {step + 1}", *data.x_names[:2], size=SMALL))  # type: ignore[misc]
+        for k, color in enumerate(SERIES[:2]):
+            draw.dots(panels[-1], *data.x[owner == k].T, color, 2)
+            draw.ellipse(
+                panels[-1],
+                theta["mu"][0, k],
+                np.linalg.inv(theta["precision"][0, k]),
+                0.5,
+                color=INK,
+                linewidth=1,
+            )
+    climb = panel("", "step", "log likelihood", (LARGE[0], 2.0))
+    climb.plot(np.arange(len(path)) + 1, heights, **line("em") | {"linestyle": "-"})
+    numbers = {
+        "first log likelihood": heights[0],
+        "last log likelihood": heights[-1],
+        "least gain in a step": np.diff(heights).min(),
+        "smaller weight": theta["pi"].min(),
+    }
+    key = [draw.swatch(f"component {k}", draw.Look(color), "mark") for k, color in enumerate((BLUE, ORANGE))]
+    return Result([*panels, climb], [*key, draw.stroke("half of its mass", INK)], numbers)

@@ -1,0 +1,136 @@
+"""Approximate inference."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln
+
+from bayeszoo.analytic.core.laws import Normal
+from bayeszoo.analytic.mixtures.algorithms import EMPTY
+from bayeszoo.analytic.tools.information import gaussian_kl_divergence
+from bayeszoo.book import drawing as draw
+from bayeszoo.book.drawing import RED
+from bayeszoo.book.experiment import Lab, Result, ascent, companion, estimate, experiment, marginal
+from bayeszoo.book.targets import correlated
+from bayeszoo.reports.figures import SMALL, line, panel
+from bayeszoo.reports.palette import INK, SHADE, look
+
+
+def _settled(lab: Lab, iteration: Any) -> Any:
+    """An iteration's answer, without a judge: for many small problems."""
+    return iteration.finish(ascent(iteration, iteration.start(lab.rng))[-1][0], lab.rng, 1)
+
+
+@experiment("10.2")
+def two_divergences(lab: Lab) -> Result:
+    """The two directions of KL.
+
+    The best factorised q for a Gaussian p with correlation 0.9. Variational Bayes minimises KL(q‖p), which keeps q
+    out of places that p rules out, so it is too narrow. Minimising KL(p‖q) matches the marginals, and covers
+    corners where p has nothing.
+    """
+    covariance, table, settings = correlated(0.9)
+    run = lab.fit("linear-gaussian", table, "nuts,vb", **settings)
+    factors = {"KL(q‖p)": estimate(run, "vb").marginals["x"], "KL(p‖q)": marginal(run.problem, "x")}
+    panels, numbers = [], {}
+    for name, law in factors.items():
+        p, q = (np.zeros(2), covariance), (law.mean, np.diag(law.sd**2))
+        panels.append(panel(f"Least {name}", "x[0]", "x[1]"))
+        draw.cloud(panels[-1], estimate(run).pooled["x"])
+        for mass in draw.MASSES:
+            draw.ellipse(panels[-1], *p, mass, color=INK)
+            draw.ellipse(panels[-1], *q, mass, color=RED)
+        panels[-1].set(xlim=(-4.3, 4.3), ylim=(-2.8, 2.8))
+        numbers |= {
+            f"sd at least {name}": law.sd[0],
+            f"KL(q‖p) at least {name}": gaussian_kl_divergence(*q, *p),
+            f"KL(p‖q) at least {name}": gaussian_kl_divergence(*p, *q),
+        }
+    return Result(panels, [draw.stroke("p", INK), draw.CLOUD, draw.stroke("q", RED)], numbers)
+
+
+@experiment("10.6")
+def pruning(lab: Lab) -> Result:
+    """Variational Bayes drops what it does not need.
+
+    Six components on Old Faithful, with a prior that favours empty ones. Those that explain too little lose their
+    rows and vanish. When the updates slow, the zoo also tries emptying each component, and keeps a higher bound.
+    """
+    problem = lab.pose("gaussian-mixture", components=6, alpha0=0.001)
+    vb, data = companion(problem).vb(), problem.data
+    path, panels = ascent(vb, vb.start(lab.rng)), []
+    used = [int(np.sum(state.moments.size >= EMPTY)) for state, _ in path]
+    for step in (0, used.index(sorted(set(used))[len(set(used)) // 2]), len(path) - 1):
+        panels.append(panel(f"step {step + 1}: {used[step]} left", data.x_names[0], data.x_names[1], SMALL))
+        draw.dots(panels[-1], *data.x.T, SHADE, 2)
+        for size, mean, scatter in zip(*path[step][0].moments, strict=True):
+            if size >= EMPTY:
+                draw.ellipse(panels[-1], mean, scatter / size, 0.7, color=RED, linewidth=1.2)
+    panels.append(panel("", "step", "rows of each", SMALL))
+    panels[-1].plot(np.arange(len(path)) + 1, [state.moments.size for state, _ in path], linewidth=1)
+    gains = np.diff([bound for _, bound in path])
+    numbers = {"components at first": used[0], "at last": used[-1], "least gain in the bound": gains.min()}
+    return Result(panels, [draw.stroke("a component's rows", RED)], numbers)
+
+
+@experiment("10.7")
+def bound_and_components(lab: Lab) -> Result:
+    """The bound chooses the number of components.
+
+    The likelihood of Old Faithful goes on rising with each component. The variational bound charges for them, and
+    peaks. Each point is the best of five starts, and the bound has ln K! added for the labellings that q leaves out.
+    """
+    counts, heights = np.arange(1, 7), []
+    for count in counts:
+        mixture = companion(lab.pose("gaussian-mixture", components=int(count)))
+        climbs = (mixture.em_with("map", "standard"), mixture.vb())
+        ends = [
+            max((ascent(each, each.start(lab.rng), 150)[-1] for _ in range(5)), key=lambda end: end[1])
+            for each in climbs
+        ]
+        heights.append([climbs[0].finish(ends[0][0], lab.rng, 1).figures["log_likelihood"], ends[1][1]])
+    likelihood, bound = np.transpose(heights) + np.outer([0, 1], gammaln(counts + 1))
+    panels = [
+        panel("", "components, K", "log likelihood at the mode"),
+        panel("", "components, K", "bound + ln K!"),
+    ]
+    for axes, values, method in zip(panels, (likelihood, bound), ("em", "vb"), strict=True):
+        axes.plot(counts, values, color=look(method).color, marker="o")
+        axes.set_ylim(values[1:].min() - 8, values.max() + 4)
+        axes.annotate(f"K = 1: {values[0]:,.0f}", (0.2, 0.04), xycoords="axes fraction")
+    numbers = {
+        "best K by likelihood": counts[likelihood.argmax()],
+        "best K by the bound": counts[bound.argmax()],
+    }
+    return Result(panels, [], numbers | {"lead over the next, in nats": np.diff(np.sort(bound))[-1]})
+
+
+@experiment("10.17")
+def clutter(lab: Lab) -> Result:
+    """Expectation propagation in clutter.
+
+    Half the rows are noise, and nobody says which. EP matches moments one row at a time and lands almost on the
+    posterior, while variational Bayes is too narrow. On the right are the errors on 20 fresh tables.
+    """
+    run = lab.fit("clutter", method="nuts,ep,vb")
+    truth, shape = marginal(run.problem, "theta"), panel("The example's 50 rows", "theta", "density")
+    theta = truth.mean + truth.sd * np.linspace(-4, 4, 161)
+    draw.histogram(shape, estimate(run).pooled["theta"])
+    shape.plot(theta, np.exp(run.problem.log_joint({"theta": theta}) - run.truth["log_evidence"]), color=INK)
+    errors: dict[str, list[Any]] = {"ep": [], "vb": []}
+    for _ in range(20):
+        x = np.where(lab.rng.random(50) < 0.5, lab.rng.normal(0, 10**0.5, 50), lab.rng.normal(2, 1, 50))
+        problem = lab.pose("clutter", {"x": x}, a=10, b=100)
+        exact = marginal(problem, "theta")
+        for method, found in errors.items():
+            q: Normal = _settled(lab, getattr(problem.companion, method)()).marginals["theta"]
+            found.append(np.abs([q.mean - exact.mean, q.sd - exact.sd]) / exact.sd)
+    misses, numbers = panel("", "error of the mean, in sd", "relative error of the sd"), {}
+    for method, found in errors.items():
+        shape.plot(theta, np.exp(estimate(run, method).marginals["theta"].logpdf(theta)), **line(method))
+        draw.dots(misses, *np.transpose(found), look(method).color, 5, marker=look(method).marker)
+        for name, value in zip(("mean", "sd"), np.median(found, axis=0), strict=True):
+            numbers[f"median error of the {name}, {method}"] = value
+    misses.set(xscale="log", yscale="log")
+    key = [draw.stroke("by quadrature", INK), draw.HISTOGRAM, *draw.method_key("ep", "vb")]
+    return Result([shape, misses], key, numbers)

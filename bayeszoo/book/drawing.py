@@ -1,0 +1,118 @@
+"""The marks that the experiments share, each with its entry for a key."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from bayeszoo.book.experiment import sine
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.reports.document import Picture
+from bayeszoo.reports.figures import SMALL, line, panel, swatch
+from bayeszoo.reports.palette import DASHED, GREY, INK, PALE, SERIES, SHADE, Look, look, series
+
+BLUE, ORANGE, GREEN, PINK, _, RED = SERIES[:6]
+UNIT = np.linspace(0, 1, 101)
+MASSES = (0.9, 0.5)  # inside the contours of a density
+
+ROWS = swatch("data", Look(GREY), "mark")
+SINE = swatch("sin 2πx, which made the data", Look(GREEN, DASHED))
+EXACT = swatch("closed form", Look(INK))
+BAND = swatch("90% band", Look(PALE), "area")
+CLOUD = swatch("nuts draws", look("nuts"), "mark")
+HISTOGRAM = swatch("nuts", Look("#a6cee4"), "area")
+
+
+def stroke(meaning: str, color: str, dashes: tuple[float, ...] = ()) -> Picture:
+    return swatch(meaning, Look(color, dashes))
+
+
+def method_key(*methods: str) -> list[Picture]:
+    return [swatch(method, look(method)) for method in methods]
+
+
+def dots(axes: Axes, x: Any, y: Any, color: str = GREY, size: float = 3.5, **style: Any) -> None:
+    axes.plot(x, y, linestyle="none", color=color, markersize=size, **{"marker": "o", "mew": 0} | style)
+
+
+def sine_panel(
+    title: str, data: Dataset | None, x: Array = UNIT, size: tuple[float, float] = SMALL, reach: float = 1.7
+) -> Axes:
+    axes = panel(title, "x", "t", size)
+    axes.plot(x, sine(x), color=GREEN, linestyle=(0, DASHED), linewidth=1)
+    if data is not None:
+        dots(axes, data.x[:, 0], data.target, zorder=5)
+    axes.set_ylim(-reach, reach)
+    return axes
+
+
+def band(axes: Axes, x: Array, law: Any, color: str = PALE) -> None:
+    """A law's mean, over its central 90%."""
+    axes.fill_between(x, law.quantile(0.05), law.quantile(0.95), color=color, linewidth=0, zorder=0)
+    axes.plot(x, law.mean, color=INK, linewidth=2.2, label="closed form, with its 90% band")
+
+
+def band_of_draws(axes: Axes, x: Array, functions: Array) -> None:
+    """The same from (draws, len(x)), as three lines."""
+    three = np.vstack([functions.mean(axis=0), np.quantile(functions, [0.05, 0.95], axis=0)])
+    axes.plot(x, three.T, linewidth=1, **line("nuts"))[0].set_label("NUTS")
+
+
+def histogram(axes: Axes, values: Array, bins: Any = 30) -> None:
+    heights, edges = np.histogram(values, bins, density=True)
+    axes.stairs(heights, edges, fill=True, color="#a6cee4", zorder=0)
+
+
+def plane(across: Sequence[float], up: Sequence[float], count: int = 81) -> Array:
+    """(count, count, 2): a grid over two ranges."""
+    return np.stack(
+        np.meshgrid(np.linspace(across[0], across[1], count), np.linspace(up[0], up[1], count)), -1
+    )
+
+
+def over(grid: Array, function: Callable[[Array], Array]) -> Array:
+    return np.asarray(function(grid.reshape(-1, 2))).reshape(grid.shape[:2])
+
+
+def contours(axes: Axes, grid: Array, log_density: Array, method: str = "reference") -> None:
+    """Around the likeliest half, and nine tenths, of the mass on the grid."""
+    heights = np.sort(log_density, axis=None)[::-1]
+    mass = np.cumsum(np.exp(heights - heights[0]))
+    levels, style = heights[np.searchsorted(mass, np.multiply(MASSES, mass[-1]))], line(method)
+    axes.contour(
+        *np.moveaxis(grid, -1, 0),
+        np.maximum(log_density, heights[0] - 50),
+        levels,
+        colors=style["color"],
+        linestyles=[style["linestyle"]],
+        linewidths=1.2,
+    )
+
+
+def ellipse(axes: Axes, mean: Any, covariance: Array, mass: float = 0.9, **style: Any) -> None:
+    """That holds `mass` of a Gaussian."""
+    turn, radius = np.linspace(0, 2 * np.pi, 73), np.sqrt(-2 * np.log1p(-mass))
+    edge = radius * np.linalg.cholesky(covariance) @ [np.cos(turn), np.sin(turn)]
+    axes.plot(*(edge + np.asarray(mean)[:, None]), **{"zorder": 4} | style)
+
+
+def cloud(axes: Axes, points: Array, most: int = 400) -> None:
+    x, y = points[:: max(len(points) // most, 1)].T
+    dots(axes, x, y, look("nuts").color, 2.5, alpha=0.55, zorder=1, label="NUTS draws")
+
+
+def classes_panel(title: str, data: Dataset) -> Axes:
+    axes = panel(title, data.x_names[0], data.x_names[1])
+    for index in (0, 1):
+        shown = series(index)
+        dots(axes, *data.x[data.target == index].T, shown.color, marker=shown.marker, zorder=3)
+    return axes
+
+
+def classes_key(data: Dataset) -> list[Picture]:
+    return [swatch(f"{data.y_names[0]} = {name}", series(k), "mark") for k, name in enumerate(data.labels)]
+
+
+def upright(axes: Axes, x: float) -> None:
+    axes.axvline(x, color=SHADE, linewidth=1, zorder=0)
