@@ -1,3 +1,3 @@
-from bayeszoo.cli import main
+from bayeszoo.cli import run
 
-main()
+run()

@@ -39,7 +39,7 @@ def main() -> None:
         sep="\n",
     )
     for name, case in {} if asked.no_faults else faults().items():
-        print(row(name, case, asked.replicates), flush=True)
+        print(row(name, case, asked.replicates // 2), flush=True)
     for size in asked.sizes:
         for kind in asked.kinds:
             for shape in SHAPES:

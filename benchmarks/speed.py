@@ -7,6 +7,7 @@ verdict it must match the peer's answer.
 """
 
 import argparse
+import compileall
 import contextlib
 import tempfile
 from collections.abc import Callable, Iterator
@@ -200,6 +201,9 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", choices=[case.__name__ for case in CASES], help="default: all")
     parser.add_argument("--repeats", type=int, default=3)
     parser.parse_args(namespace=ASKED)
+    compileall.compile_dir(HERE.parent / "bayeszoo", quiet=1)  # as pip has for the peers
+    for folder in ("analytic", "data", "inference", "models", "reports"):
+        compileall.compile_dir(HERE.parent / folder, quiet=1)
     print("| Work | bayeszoo | Peer | Ratio | Target |", "| --- " * 5 + "|", sep="\n")
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         for case in CASES:

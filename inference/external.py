@@ -7,14 +7,15 @@ from itertools import product
 
 import numpy as np
 
-from bayeszoo.analytic.core.reference import Quantity, Reference
+from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError, unknown
 from bayeszoo.inference.estimate import Estimate
 
 # Other samplers' names for the statistics that the judge reads.
 STATS = {"diverging": "diverging", "divergent__": "diverging", "energy": "energy", "energy__": "energy"}
-WEIGHTS = ("weight", "log_weight")
+CHAINS = ("chain", "chain_id", "chain_idx", "chain_index", "walker")
+WEIGHTS = ("weight", "weights", "log_weight", "log_weights", "logw")
 
 
 @dataclass(frozen=True)
@@ -33,23 +34,64 @@ def as_estimate(found: Found, reference: Reference, rename: Mapping[str, str]) -
     wanted = {name: quantity for name, quantity in reference.quantities.items() if quantity.parameter}
     draws = {name: _variable(name, quantity, found) for name, quantity in wanted.items()}
     stats = {ours: arrays[theirs] for theirs, ours in STATS.items() if theirs in arrays}
-    stats |= {
-        "log_weight": _log_weights(arrays, name) for name in WEIGHTS if name in arrays and name not in wanted
-    }
+    stats |= {"log_weight": _log_weights(arrays, name) for name in WEIGHTS if name in arrays}
     shapes = {name: values.shape[:2] for name, values in (draws | stats).items()}
     if len(set(shapes.values())) > 1:
         raise InputError(f"The variables must have the same (chains, draws), but have {shapes}.")
     chains, length = next(iter(shapes.values()))
     if not chains * length:
         raise InputError("The samples hold no draws.")
+    if unused := [
+        name for name in arrays if _stem(name) not in (*wanted, *STATS, *WEIGHTS) and _of_note(name)
+    ]:
+        notes = (*notes, f"Not used: {_listed(unused)}.")
+    return assemble(draws, stats, notes, {"rounding_in_sd": _rounding_in_sd(draws, reference)})
+
+
+def assemble(
+    draws: Draws, stats: Draws, notes: tuple[str, ...] = (), figures: Mapping[str, float] | None = None
+) -> Estimate:
+    """From arrays of shape (chain, draw, ...)."""
+    chains, length = next(iter(draws.values())).shape[:2]
     if "log_weight" in stats:
-        return Estimate(
-            "particles", draws, stats, notes=(*notes, "The draws are weighted, and taken as independent.")
-        )
+        notes = (*notes, "The draws are weighted, and taken as independent.")
+        return Estimate("particles", draws, stats, figures=figures or {}, notes=notes)
     if chains == 1 and length > 1:
         draws, stats = ({name: _halved(values) for name, values in group.items()} for group in (draws, stats))
         notes = (*notes, "There was a single chain, so it was split in two.")
-    return Estimate("chains", draws, stats, notes=notes)
+    return Estimate("chains", draws, stats, figures=figures or {}, notes=notes)
+
+
+def _stem(name: str) -> str:
+    return re.split(r"[\[.]", name, maxsplit=1)[0]
+
+
+def _of_note(name: str) -> bool:
+    return not name.endswith("__") and name.lower().strip("._") not in (*CHAINS, "draw")
+
+
+def _rounding_in_sd(draws: Draws, reference: Reference) -> float:
+    """How far the last digit of the draws moves them along a principal axis. Raw weights can cancel badly."""
+    if reference.whiten is None:
+        return 0.0
+    some, rng = {name: values[0, :50] for name, values in draws.items()}, np.random.default_rng(0)
+    nudged = {
+        name: values * (1 + _last_digit(values) * rng.uniform(-1, 1, values.shape))
+        for name, values in some.items()
+    }
+    with np.errstate(all="ignore"):
+        moves = reference.whiten(reference.canonical(nudged)) - reference.whiten(reference.canonical(some))
+    return float(np.nan_to_num(np.median(np.abs(moves), axis=0)).max(initial=0))
+
+
+def _last_digit(values: Array) -> float:
+    """The relative rounding that the values show."""
+    some = values.ravel()[:200]
+    for digits in range(3, 15):
+        if all(float(f"{value:.{digits}g}") == value for value in some):
+            return 2 * 10.0**-digits
+    with np.errstate(over="ignore"):
+        return 6e-8 if (some.astype(np.float32) == some).all() else 1e-15
 
 
 def _halved(values: Array) -> Array:
@@ -57,18 +99,14 @@ def _halved(values: Array) -> Array:
 
 
 def _renamed(found: Found, rename: Mapping[str, str]) -> Found:
-    def stem(name: str) -> str:
-        return re.split(r"[\[.]", name, maxsplit=1)[0]
-
     def ours(name: str) -> str:
-        return rename.get(name) or rename.get(stem(name), stem(name)) + name[len(stem(name)) :]
+        return rename.get(name) or rename.get(_stem(name), _stem(name)) + name[len(_stem(name)) :]
 
     for theirs in rename:
-        if theirs not in found.arrays and theirs not in map(stem, found.arrays):
+        if theirs not in found.arrays and theirs not in map(_stem, found.arrays):
             raise unknown("name to rename,", theirs, found.arrays)
-    last = sorted(
-        found.arrays, key=lambda name: ours(name) != name
-    )  # a renamed one replaces one of that name
+    # A renamed one replaces one of that name.
+    last = sorted(found.arrays, key=lambda name: ours(name) != name)
     labels = {ours(name): found.labels[name] for name in last if name in found.labels}
     return Found({ours(name): found.arrays[name] for name in last}, labels, found.notes)
 
@@ -88,6 +126,15 @@ def _variable(name: str, quantity: Quantity, found: Found) -> Array:
     # With w[0] there, w[1] is not the first element, however many follow it.
     for scheme in schemes[: 3 if schemes[2][0] in present else 4]:
         if all(element in present for element in scheme):
+            surplus = [
+                key
+                for key in found.arrays
+                if _stem(key) == name and not {key, key.replace(", ", ",")} & {*scheme}
+            ]
+            if surplus:
+                raise InputError(
+                    f"The samples have {_listed(surplus)}, which the model lacks. Are its settings the same?"
+                )
             columns = [
                 _whole(element, Quantity(None), _numbers(element, present[element]), None)
                 for element in scheme
@@ -114,6 +161,13 @@ def _whole(name: str, quantity: Quantity, values: Array, labels: list[list[str]]
     for axis, (ours, theirs) in enumerate(zip(quantity.axes.values(), labels or (), strict=False), start=2):
         if set(ours) == set(theirs):
             values = values.take([theirs.index(label) for label in ours], axis=axis)
+        elif any(
+            label in ours and ours.index(label) != at and not label.isdigit()
+            for at, label in enumerate(theirs)
+        ):
+            raise InputError(
+                f"The samples label {name} {_listed(theirs)}, but the model has {_listed(list(ours))}."
+            )
     return values
 
 
@@ -126,7 +180,7 @@ def _numbers(name: str, values: Array) -> Array:
 def _log_weights(arrays: Mapping[str, Array], name: str) -> Array:
     values = np.atleast_2d(_numbers(name, arrays[name]))
     with np.errstate(all="ignore"):
-        logs = np.log(values) if name == "weight" else values
+        logs = np.log(values) if name.startswith("weight") else values
     if not np.isfinite(logs.max(initial=-np.inf)):
         raise InputError(f"The samples' {name} must give finite weights, none negative and not all zero.")
     return logs

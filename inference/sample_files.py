@@ -12,7 +12,7 @@ import pandas as pd
 
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
-from bayeszoo.inference.external import STATS, WEIGHTS, Found
+from bayeszoo.inference.external import CHAINS, STATS, WEIGHTS, Found
 
 MAX_BYTES = 2 * 1024**3
 
@@ -51,18 +51,26 @@ def _ensure_even(lengths: Sequence[int], where: str) -> None:
 def _joined(parts: list[Found]) -> Found:
     if not parts:
         raise InputError("No samples were given. Name their files with --samples.")
+    if len(parts) == 1:
+        return parts[0]
+    if partial := {
+        name for part in parts for name in part.arrays if any(name not in other.arrays for other in parts)
+    }:
+        raise InputError(f"Only some of the files have {', '.join(sorted(partial)[:8])}.")
+    if any(part.labels != parts[0].labels for part in parts):
+        raise InputError("The files label their axes differently.")
+    # A part with any flat array is one chain, with no axis for it.
+    flat = [any(values.ndim == 1 for values in part.arrays.values()) for part in parts]
     arrays = {}
-    for name in parts[0].arrays:
-        chains = [part.arrays[name] for part in parts if name in part.arrays]
-        if len(parts) == 1 or any(values.ndim < 2 for values in chains):
-            arrays[name] = chains[0] if len(parts) == 1 else _array(name, chains)
-        elif len(chains) == len(parts):
-            _ensure_even([values.shape[1] for values in chains for _ in values], name)
-            if len({values.shape[2:] for values in chains}) > 1 or any(
-                part.labels != parts[0].labels for part in parts
-            ):
-                raise InputError(f"The files give {name} different shapes or labels.")
-            arrays[name] = np.concatenate(chains)
+    for name in (name for name, values in parts[0].arrays.items() if values.ndim):
+        blocks = [
+            part.arrays[name][None] if one else part.arrays[name]
+            for part, one in zip(parts, flat, strict=True)
+        ]
+        _ensure_even([values.shape[1] for values in blocks for _ in values], name)
+        if len({values.shape[2:] for values in blocks}) > 1:
+            raise InputError(f"The files give {name} different shapes.")
+        arrays[name] = np.concatenate(blocks)
     return Found(arrays, parts[0].labels, tuple(dict.fromkeys(note for part in parts for note in part.notes)))
 
 
@@ -132,9 +140,7 @@ def _from_csv(path: Path) -> Found:
     names = [name.strip().removeprefix('"').removesuffix('"').replace('""', '"') for name in names]
     body = "\n".join(lines[1:])
     decimal = "," if separator != "," and "," in body else "."
-    frame = pd.read_csv(
-        io.StringIO(body), sep=separator, decimal=decimal, header=None
-    )
+    frame = pd.read_csv(io.StringIO(body), sep=separator, decimal=decimal, header=None)
     if len(names) != frame.shape[1]:
         raise InputError(f"{path} names {len(names)} columns, but its rows have {frame.shape[1]}.")
     warmup = _saved_warmup(text)
@@ -161,11 +167,8 @@ def _from_frame(frame: pd.DataFrame, where: str) -> Found:
     by_role = {name.lower().strip("._"): name for name in frame.columns}
     if "draw" in by_role:
         frame = frame.sort_values(by_role["draw"], kind="stable")
-    chains = (
-        [frame]
-        if "chain" not in by_role
-        else [rows for _, rows in frame.groupby(by_role["chain"], dropna=False)]
-    )
+    chain = next((by_role[role] for role in CHAINS if role in by_role), None)
+    chains = [frame] if chain is None else [rows for _, rows in frame.groupby(chain, dropna=False)]
     if not len(frame):
         raise InputError(f"{where} holds no draws.")
     _ensure_even([len(rows) for rows in chains], where)

@@ -1,5 +1,6 @@
 """Runs the examples in the docs: each page in order, in an empty folder."""
 
+import json
 import re
 import runpy
 import shlex
@@ -55,3 +56,16 @@ def test_links_lead_somewhere(page):
 def test_the_model_reference_is_current():
     expected = runpy.run_path(str(ROOT / "scripts/model_reference.py"))["text"]()
     assert (ROOT / "docs/models.md").read_text(encoding="utf-8") == expected, "run scripts/model_reference.py"
+
+
+@pytest.mark.xdist_group("curve-fitting")
+def test_the_notebook_runs():
+    import matplotlib
+
+    matplotlib.use("agg")
+    names = {}
+    for cell in json.loads((ROOT / "docs/tour.ipynb").read_text(encoding="utf-8"))["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    names["plt"].close("all")
+    assert "approximate" in names["run"]._repr_html_()

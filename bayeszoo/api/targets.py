@@ -15,7 +15,7 @@ from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
 from bayeszoo.inference.estimate import as_chains
-from bayeszoo.inference.external import Found, as_estimate
+from bayeszoo.inference.external import assemble
 from bayeszoo.inference.problem import Problem
 
 
@@ -86,17 +86,21 @@ class Target:
     ) -> Run:
         """Judge unconstrained points of shape (chains, draws, dimension), or whatever `bayeszoo.check` takes."""
         if not hasattr(samples, "shape") or hasattr(samples, "columns"):
+            if log_weights is not None:
+                raise InputError("With named samples, give the weights among them, as `log_weight`.")
             return check_samples(self.problem, samples, rename or {})
         if np.ndim(samples) not in (2, 3):
             raise InputError(
                 f"Points must have shape (chains, draws, {self.dimension}), not {np.shape(samples)}."
             )
         points = np.asarray(samples).reshape(-1, *np.shape(samples)[-2:])
-        pooled = self.reference.canonical(self.constrain(points.reshape(-1, points.shape[-1])))
-        weights = {} if log_weights is None else {"log_weight": np.reshape(log_weights, (len(points), -1))}
-        return check_estimate(
-            self.problem, as_estimate(Found(as_chains(pooled, len(points)) | weights), self.reference, {})
-        )
+        draws = self.reference.canonical(self.constrain(points.reshape(-1, points.shape[-1])))
+        if log_weights is not None and np.size(log_weights) != np.prod(points.shape[:2]):
+            raise InputError(
+                f"There are {np.size(log_weights):,} log weights for points of shape {points.shape}."
+            )
+        stats = {} if log_weights is None else {"log_weight": np.reshape(log_weights, points.shape[:2])}
+        return check_estimate(self.problem, assemble(as_chains(draws, len(points)), stats))
 
     @cached_property
     def _functions(self) -> dict[bool, Any]:

@@ -1,5 +1,7 @@
 """The command line. Each module here with a `COMMANDS` list adds its functions as commands."""
 
+import atexit
+import gc
 import importlib
 import os
 import pkgutil
@@ -33,6 +35,14 @@ def _one_flag_a_file(words: list[str]) -> list[str]:
         more = spelled[-2:-1] == ["--samples"] and not word.startswith("-")
         spelled += ["--samples", word] if more else [word]
     return spelled
+
+
+def run() -> None:
+    """The program's entry point."""
+    # The collector would rescan every imported module's objects, while importing and again at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    main()
 
 
 def main() -> None:

@@ -38,5 +38,7 @@ def judge(estimate: Estimate, reference: Reference) -> Verdict:
     if check.passed or verdict.word not in ("agrees", "approximate"):
         return verdict
     return replace(
-        verdict, word="inconclusive" if np.isnan(check.value) else "disagrees", reason=sentence(check)
+        verdict,
+        word="disagrees" if np.isfinite(check.value + check.limit) else "inconclusive",
+        reason=sentence(check),
     )

@@ -33,15 +33,16 @@ class Tests:
     describe: Callable[[int], str]
 
 
-def agreement(estimate: Estimate, reference: Reference) -> tuple[list[Check], float]:
+def agreement(
+    estimate: Estimate, reference: Reference, margins: scores.Scores, jointly: bool
+) -> tuple[list[Check], float]:
     """The checks, and the resolution."""
     sample, draws = Sample(estimate), estimate.pooled
-    margins = scores.marginal(draws, reference)
     tests, ess, _ = _column_tests(sample, margins, "")
     if reference.grade == "exact":
         tests.append(_extremes(margins, estimate.weights))
     pairs = []
-    if (axes := scores.joint(draws, margins, reference)) is not None:
+    if jointly and (axes := scores.joint(draws, margins, reference)) is not None:
         on_axes, _, product_ess = _column_tests(sample, axes, "joint_")
         tests += on_axes
         if len(axes.names) > 1:

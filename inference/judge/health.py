@@ -7,6 +7,7 @@ from bayeszoo.inference import diagnostics
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.judge.averages import Sample
 from bayeszoo.inference.judge.verdict import Check, at_least, at_most, worst
+from bayeszoo.inference.many_columns import ess_of_mean
 
 R_HAT = 1.01
 ESS = 400
@@ -14,6 +15,8 @@ DIVERGENT_SHARE = 0.001
 E_BFMI = 0.3
 PARETO_K = 0.7
 LEAST_DRAWS = 20
+LOCKSTEP = 0.5
+BATCHES, BATCH_EXCESS = 64, 2.5
 
 
 def usable(values: Array, names: list[str], chains: bool) -> list[Check]:
@@ -33,7 +36,7 @@ def usable(values: Array, names: list[str], chains: bool) -> list[Check]:
     return checks
 
 
-def of_chains(estimate: Estimate, mixing: diagnostics.Mixing, names: list[str]) -> list[Check]:
+def of_chains(estimate: Estimate, values: Array, mixing: diagnostics.Mixing, names: list[str]) -> list[Check]:
     at = worst(mixing.r_hat)
     checks = [
         at_most(
@@ -47,6 +50,7 @@ def of_chains(estimate: Estimate, mixing: diagnostics.Mixing, names: list[str]) 
                 f"ess_{part}", names[at], ess[at], ESS, f"the {part} ESS is {ess[at]:,.0f} on {names[at]}"
             )
         )
+    checks += _independence(values, names)
     if (diverging := estimate.stats.get("diverging")) is not None:
         count, allowed = int(diverging.sum()), int(DIVERGENT_SHARE * diverging.size)
         checks.append(
@@ -56,6 +60,35 @@ def of_chains(estimate: Estimate, mixing: diagnostics.Mixing, names: list[str]) 
         fraction = diagnostics.energy_fraction(energy)
         checks.append(at_least("e_bfmi", "", fraction, E_BFMI, f"the lowest E-BFMI is {fraction:.2f}"))
     return checks
+
+
+def _independence(values: Array, names: list[str]) -> list[Check]:
+    """Two ways for draws to be worth less than their ESS says, seen in which side of its median each lies."""
+    chains, draws, _ = values.shape
+    sides = np.where(values > np.median(values, axis=1, keepdims=True), 1.0, -1.0)
+    sides -= sides.mean(axis=1, keepdims=True)
+    flat = sides.reshape(chains, -1)
+    together = np.triu(flat @ flat.T / max(np.mean(np.sum(flat**2, axis=1)), 1), 1).max()
+    # Interleaved chains have no short autocorrelation, and so a fine ESS; but batches of them vary too much.
+    length = int(np.clip(draws * chains // BATCHES, 1, draws // 2))
+    batches = sides[:, : draws // length * length].reshape(-1, length, len(names)).mean(axis=1)
+    with np.errstate(all="ignore"):
+        excess = np.nan_to_num(
+            batches.var(axis=0) / len(batches) * ess_of_mean(sides) / sides.var(axis=(0, 1))
+        )
+    at = worst(excess)
+    return [
+        at_most(
+            "lockstep", "", together, LOCKSTEP, f"two chains move together with correlation {together:.2f}"
+        ),
+        at_most(
+            "ordering",
+            names[at],
+            excess[at],
+            BATCH_EXCESS,
+            f"batches of {names[at]} vary {excess[at]:.1f} times as much as its ESS implies",
+        ),
+    ]
 
 
 def of_particles(estimate: Estimate, values: Array, names: list[str]) -> list[Check]:

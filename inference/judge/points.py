@@ -74,7 +74,7 @@ def judge_by_pymc(estimate: Estimate, objective: str = "log_likelihood") -> Verd
     figures, words = estimate.figures, objective.replace("_", " ")
     if "pymc_objective" not in figures:
         return Verdict("unverified", "The maximum is on the boundary, where PyMC cannot confirm it.")
-    if not figures["pymc_rounding"] < 10:
+    if np.isfinite(figures["pymc_objective"]) and not figures["pymc_rounding"] < 10:
         return Verdict(
             "unverified", "Rounding swamps the likelihood here, so PyMC cannot confirm the maximum."
         )

@@ -8,6 +8,7 @@ from bayeszoo.inference import diagnostics
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.judge import health, scores
 from bayeszoo.inference.judge.agreement import agreement
+from bayeszoo.inference.judge.gross import gross_errors
 from bayeszoo.inference.judge.verdict import Check, Verdict, at_most, first_failure, sentence
 
 RESOLUTION = 0.25
@@ -29,7 +30,7 @@ def judge_sampler(estimate: Estimate, reference: Reference) -> Verdict:
     by_element = {}
     if estimate.kind == "chains":
         mixing = diagnostics.mixing(_standardised(values))
-        checks += health.of_chains(estimate, mixing, names)
+        checks += health.of_chains(estimate, values, mixing, names)
         for key, found in (("ess", mixing.ess_bulk), ("ess_tail", mixing.ess_tail), ("r_hat", mixing.r_hat)):
             by_element[key] = np.full(len(varying), np.nan)
             by_element[key][varying] = found
@@ -42,20 +43,26 @@ def judge_sampler(estimate: Estimate, reference: Reference) -> Verdict:
         reason = "The draws look healthy, and there is no reference to hold them against."
         return Verdict("unverified", reason, tuple(checks), None, by_element)
 
-    tests, resolution = agreement(estimate, reference)
+    margins, blurred = scores.marginal(estimate.pooled, reference), scores.blurred(estimate, reference)
+    tests, resolution = agreement(estimate, reference, margins, jointly=not blurred)
+    gross = gross_errors(estimate, reference, margins)
     detail = f"a shift of {resolution:.2g} sd is the least that would surely have shown"
     sharpness = at_most("resolution", "", resolution, RESOLUTION, detail)
-    rows = (*checks, *tests, sharpness)
+    rows = (*checks, *tests, *gross, sharpness)
     wrong = first_failure([test for test in tests if not unhealthy or test.value > GROSS])
     if wrong and not np.isnan(wrong.value):
         reason = f"{sentence(wrong)} That is {wrong.value:.1f} standard errors, where chance allows {wrong.limit:.1f}."
         return Verdict("disagrees", reason, rows, resolution, by_element)
+    if wrong := first_failure(gross):
+        return Verdict("disagrees", sentence(wrong), rows, resolution, by_element)
     if doubt := first_failure(rows):
         return Verdict("inconclusive", _advised(doubt), rows, resolution, by_element)
     reason = (
         f"Means, spreads and tails match the {reference.grade} reference. "
         f"A shift of {resolution:.2g} sd would have shown."
     )
+    if blurred and len(margins.names) > 1:
+        reason += " Their dependence was not tested: rounding has taken too many of the draws' digits."
     return Verdict("agrees", reason, rows, resolution, by_element)
 
 
@@ -68,6 +75,8 @@ def _advised(check: Check) -> str:
     advice = {
         "divergences": "Try a smaller step size, or a prior that says more.",
         "e_bfmi": "The tails are hard to explore: try more draws, or a prior that says more.",
+        "ordering": "If several chains or walkers are interleaved, give them separately.",
+        "lockstep": "Give each chain a seed of its own.",
         "pareto_k": "A few particles carry the weight: try a wider proposal, or nuts.",
     }
     return f"{sentence(check)[:-1]}, against a limit of {check.limit:g}. {advice.get(check.name, MORE_DRAWS)}"

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
-from bayeszoo.analytic.core.laws import normal_scores
+from bayeszoo.analytic.core.laws import Law, Normal, normal_scores
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
 from bayeszoo.analytic.core.tabulated import from_draws
 from bayeszoo.data.dataset import Array
+from bayeszoo.inference.estimate import Estimate
 
+ROUNDING = 0.05  # sd, along a principal axis
 REFERENCE_DRAWS = 40_000
 REFERENCE_CELLS = 4_000_000  # fewer draws, where there are many quantities
 
@@ -44,12 +47,46 @@ def varying(reference: Reference) -> Array:
 
 def marginal(draws: Draws, reference: Reference) -> Scores:
     def of(name: str, quantity: Quantity) -> Array | float:
-        return np.nan if quantity.law is None else normal_scores(quantity.law, draws[name])
+        return np.nan if quantity.law is None else _unrounded(quantity.law, draws[name])
 
     known = reference.by_element(lambda _, quantity: quantity.law is not None) & varying(reference)
     values = reference.by_element(of, lead=(len(next(iter(draws.values()))),))
     names = [name for name, kept in zip(reference.element_names(), known, strict=True) if kept]
     return Scores(values[:, known], names, reference.by_element(lambda _, quantity: quantity.ess)[known])
+
+
+def at_an_end(law: Law | None, x: Array) -> Array:
+    """Which draws were rounded onto an end of the support, as a probability of 1 - 1e-20 must be."""
+    if law is None or isinstance(law, Normal):
+        return np.zeros(x.shape, dtype=bool)
+    with np.errstate(all="ignore"):
+        return (x == law.quantile(0.0)) | (x == law.quantile(1.0))
+
+
+def _unrounded(law: Law, x: Array) -> Array:
+    """Scores in which a draw at an end stands for a random one of those that round to it."""
+    values, rounded = normal_scores(law, x), at_an_end(law, x)
+    if not rounded.any():
+        return values
+    low, high = law.quantile(0.0), law.quantile(1.0)
+    # The nearest draw that is not at the end shows the step of the rounding.
+    low_step, high_step = (
+        np.where(x == end, 1e-6, np.abs(x - end)).min(axis=0).clip(max=1e-6) for end in (low, high)
+    )
+    with np.errstate(all="ignore"):
+        below = law.cdf(np.maximum(low + low_step / 2, np.nextafter(low, np.inf)))
+        above = 1 - law.cdf(np.minimum(high - high_step / 2, np.nextafter(high, -np.inf)))
+    chances = np.random.default_rng(0).random(x.shape) * np.where(x == low, below, above)
+    return np.where(rounded, np.where(x == low, 1, -1) * special.ndtri(np.maximum(chances, 1e-16)), values)
+
+
+def blurred(estimate: Estimate, reference: Reference) -> bool:
+    """Whether rounding has cost the draws so much that their narrow directions cannot be tested."""
+    return estimate.figures.get("rounding_in_sd", 0) > ROUNDING or any(
+        (at_an_end(quantity.law, estimate.draws[name]) & (quantity.law.sd > 0)).any()
+        for name, quantity in reference.quantities.items()
+        if quantity.law is not None
+    )
 
 
 def joint(draws: Draws, margins: Scores, reference: Reference) -> Scores | None:

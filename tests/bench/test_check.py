@@ -55,6 +55,12 @@ def spreadsheet_csv(draws):
     return ["a.csv"]
 
 
+def npz_a_chain(draws):
+    for chain in range(4):
+        np.savez(f"{chain}.npz", **{name: values[chain] for name, values in draws.items()})
+    return [f"{chain}.npz" for chain in range(4)]
+
+
 def cmdstan(draws):
     for chain in range(4):
         rows = np.column_stack([np.zeros((1000, 3)), draws["w"][chain], draws["precision"][chain]])
@@ -70,7 +76,7 @@ def cmdstan(draws):
     return [f"out_{chain}.csv" for chain in range(4)] + ["--rename", "beta=w", "--rename", "tau=precision"]
 
 
-@pytest.mark.parametrize("write", [netcdf, npz, csv, spreadsheet_csv, cmdstan])
+@pytest.mark.parametrize("write", [netcdf, npz, npz_a_chain, csv, spreadsheet_csv, cmdstan])
 def test_each_format_gives_the_same_draws(cli, draws, write):
     result = cli("check", MODEL, "--samples", *write(draws), "--json")
     fit = result.json["fits"]["external"]
@@ -91,6 +97,7 @@ def test_wrong_draws_exit_1_and_doubtful_ones_3(cli, draws):
     ("spoil", "message"),
     [
         (lambda frame: frame.drop(columns="w[acid_conc]"), "lack w[acid_conc]"),
+        (lambda frame: frame.assign(**{"w[more]": 1.0}), "w[more], which the model lacks"),
         (lambda frame: frame.iloc[:-1], "ragged: they have 1,000, 1,000, 1,000, 999"),
         (lambda frame: frame.assign(precision="oops"), "precision are not real numbers"),
         (lambda frame: frame.assign(weight=-1), "none negative"),
@@ -102,6 +109,12 @@ def test_bad_samples_get_one_message(cli, draws, spoil, message):
     result = cli("check", MODEL, "--samples", "a.csv")
     assert (result.code, result.out) == (2, "")
     assert message in result.err
+
+
+def test_labels_that_only_partly_match_are_refused(draws):
+    posterior = xr.Dataset({"w": (("chain", "draw", "k"), draws["w"])}, {"k": [*LABELS[1:], "const"]})
+    with pytest.raises(bz.InputError, match="the model has Intercept, air_flow"):
+        bz.check(MODEL, samples=posterior)
 
 
 def test_a_pickle_is_never_opened(cli):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import signal
 
 import bayeszoo as bz
-from bayeszoo.analytic.core.laws import StudentT
+from bayeszoo.analytic.core.laws import Normal, StudentT
 from bayeszoo.analytic.core.reference import Quantity, Reference
 from bayeszoo.analytic.core.tabulated import from_draws
 from bayeszoo.inference import many_columns
@@ -146,3 +146,61 @@ def test_diagnostics_of_many_columns_are_arvizs(seed, rho, chains, half, ties):
     ]
     found = [*many_columns.rank_diagnostics(values), many_columns.ess_of_mean(values)]
     np.testing.assert_allclose(found, expected, rtol=1e-9)
+
+
+def walkers(rng, count, steps, rho=0.9):
+    noise = rng.normal(size=(count, steps))
+    noise[:, 0] /= np.sqrt(1 - rho**2)
+    return signal.lfilter([np.sqrt(1 - rho**2)], [1, -rho], noise, axis=1)
+
+
+def of_normal(x):
+    reference = Reference("exact", "normal", {"x": Quantity(Normal(0.0, 1.0))})
+    return judge(Estimate("chains", {"x": x}), reference)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_interleaved_walkers_are_not_taken_for_independent_draws(seed):
+    found = of_normal(walkers(np.random.default_rng(seed), 16, 1000).T.reshape(2, -1))
+    assert found.word == "inconclusive"
+
+
+def test_chains_that_share_a_seed_are_not_independent():
+    x = walkers(np.random.default_rng(0), 1, 1000, rho=0.3) + np.outer([-2, -1, 1, 2], 0.3 ** np.arange(1000))
+    assert "seed of its own" in of_normal(x).reason
+
+
+@pytest.mark.parametrize(("ones", "prior", "digits"), [(5, 0.1, 17), (5, 0.01, 17), (200, 0.5, 6)])
+def test_exact_draws_that_round_to_one_agree_and_too_many_of_them_do_not(ones, prior, digits):
+    mu = np.random.default_rng(0).beta(ones + prior, prior, (4, 1000)).round(digits)
+
+    def word(mu):
+        return bz.check("beta-bernoulli", [1] * ones, {"mu": mu}, a=prior, b=prior).verdicts["external"]
+
+    assert (mu == 1).any()
+    assert word(mu) == "agrees"
+    assert word(np.where(np.random.default_rng(1).random(mu.shape) < 0.2, 1, mu)) == "disagrees"
+
+
+@pytest.mark.parametrize("alpha", [0.1, 0.01])
+def test_exact_draws_of_a_sparse_simplex_agree(alpha):
+    mu = np.random.default_rng(0).dirichlet([3 + alpha, 2 + alpha, alpha], (4, 1000))
+    run = bz.check("dirichlet-categorical", {"t": list("aaabb")}, {"mu": mu}, alpha=alpha, categories="a,b,c")
+    assert run.verdicts == {"external": "agrees"}
+
+
+def test_raw_weights_that_cancel_are_judged_on_their_marginals_and_it_is_said():
+    table = {"x": np.arange(2000.0, 2021), "t": np.sin(np.arange(21) / 3)}
+    w = bz.reference("curve-fitting", table, y="t", degree=6).draw(np.random.default_rng(0), 4000)["w"]
+    fit = bz.check("curve-fitting", table, {"w": w.reshape(4, 1000, 7)}, y="t", degree=6).fits["external"]
+    assert fit.verdict == "agrees"
+    assert "dependence was not tested" in fit.reason
+
+
+def test_gross_errors_disagree_against_a_numerical_reference_too():
+    target = bz.suite("two-modes")["two-modes"]
+    theta = target.draw(4000)["theta"].reshape(4, 1000)
+    wild = theta.copy()
+    wild[1, 5] = 1e9
+    words = [target.check({"theta": draws}).verdicts["external"] for draws in (theta, wild, theta + 1000)]
+    assert words == ["agrees", "disagrees", "disagrees"]
