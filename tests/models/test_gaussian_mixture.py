@@ -224,13 +224,14 @@ def test_bad_settings_and_sizes_are_refused(columns, settings, words):
 @pytest.mark.parametrize(
     ("rows", "seed"),
     [
-        (12, 1),
-        *(pytest.param(rows, seed, marks=pytest.mark.full) for rows in (12, 272) for seed in range(2, 7)),
+        (16, 1),
+        *(pytest.param(rows, seed, marks=pytest.mark.full) for rows in (16, 272) for seed in range(2, 7)),
     ],
 )
 def test_nuts_agrees_on_few_rows_and_many(rows, seed):
+    """At 12 rows, 0.9% of the posterior has a component all but empty, and NUTS can truly miss it. At 16, 0.07%."""
     problem = posed(FAITHFUL[:rows], seed)
-    assert problem.reference.grade == ("exact" if rows == 12 else "simulated")
+    assert problem.reference.grade == ("exact" if rows == 16 else "simulated")
     found = fit(problem, "nuts")
     assert found.verdict == "agrees", found.reason
 
