@@ -1,6 +1,6 @@
 """The Normal-Wishart posterior of a multivariate Gaussian's mean and precision (PRML 2.3.4-6)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -97,14 +97,16 @@ class MultivariateGaussian:
         return Answer("likelihood", theta, standard_errors=errors)
 
     def gibbs(self) -> Sweep[Draws]:
-        joint = self.posterior
+        """From the prior and the rows, and not from the posterior that it is judged against."""
+        prior, (n, mean, _), rows = self.prior, self.moments, self.data.totals.root
+        beta = prior.beta + n
+        centre = mean + prior.beta / beta * (prior.mean - mean)
 
         def step(theta: Draws, rng: Generator) -> Draws:
-            """The precision given the mean, a Wishart with one more degree of freedom; then the mean."""
-            root = np.linalg.qr(
-                np.vstack([np.sqrt(joint.beta) * (theta["mu"] - joint.mean), joint.root]), mode="r"
-            )
-            return replace(joint, root=root, nu=joint.nu + 1).draw(rng)
+            """The precision given the mean, which is Wishart; then the mean given the precision."""
+            gaps = np.sqrt(prior.beta) * (theta["mu"] - prior.mean), np.sqrt(n) * (theta["mu"] - mean)
+            root = np.linalg.qr(np.vstack([*gaps, rows, prior.root]), mode="r")
+            return NormalWishart(centre, beta, root, prior.nu + n + 1).draw(rng)
 
         return Sweep(lambda rng: {"mu": rng.choice(self.data.x)}, step, lambda theta: theta)
 

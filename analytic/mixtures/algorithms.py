@@ -168,6 +168,10 @@ def vb(steps: Steps, labels: Labelling) -> Iteration[_Variational]:
 
 def gibbs(steps: Steps) -> Sweep[Draws]:
     """Data augmentation: the assignments given the parameters, and then the parameters given those."""
+    if steps.count == 1:
+        raise NoAnswerError(
+            "One component leaves nothing to assign: these would be the reference's own draws."
+        )
 
     def start(rng: Generator) -> Draws:
         return steps.prior.after(steps.sample(rng).search(rng, 4, 30)[0][0]).draw(rng)

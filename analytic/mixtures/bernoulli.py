@@ -70,6 +70,9 @@ class Betas:
     def marginals(self) -> Mapping[str, Law]:
         return {"mu": Beta(self.a, self.b)}
 
+    def derived_moments(self) -> Mapping[str, tuple[Array, Array]]:
+        return {}
+
     def moments_that_exist(self) -> Mapping[str, int]:
         return {}
 

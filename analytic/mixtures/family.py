@@ -52,6 +52,9 @@ class Conjugate(Protocol):
     def expected(self) -> Components:
         """Whose log densities are averages over this law, as VB needs them."""
 
+    def derived_moments(self) -> Mapping[str, tuple[Array, Array]]:
+        """The mean and sd of each variable that `marginals` lacks."""
+
     def moments_that_exist(self) -> Mapping[str, int]:
         """How many, for each variable that lacks a mean or a variance under any one of these laws."""
 

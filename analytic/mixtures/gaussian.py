@@ -12,7 +12,7 @@ from scipy.special import digamma, gammaln
 from bayeszoo.analytic.core.companion import BreakdownError
 from bayeszoo.analytic.core.laws import LOG_2PI, Law, StudentT
 from bayeszoo.analytic.core.reference import Draws
-from bayeszoo.analytic.mixtures.moments import TINY, Moments
+from bayeszoo.analytic.mixtures.moments import TINY, Moments, outer
 from bayeszoo.data.dataset import Array
 
 ROUNDING = 16 * np.finfo(float).eps
@@ -151,6 +151,13 @@ class NormalWishart:
     def marginals(self) -> Mapping[str, Law]:
         variance = np.sum(self.root**2, axis=-2) / (self.beta * self.dof)[..., None]
         return {"mu": StudentT(self.dof[..., None], self.mean, np.sqrt(variance))}
+
+    def derived_moments(self) -> Mapping[str, tuple[Array, Array]]:
+        """Of the inverse Wishart."""
+        scatter, dof = self.root.mT @ self.root, self.dof[..., None, None]
+        for_mean, for_sd = (np.where(dof > least, dof - least, np.nan) for least in (2, 4))
+        squares = dof * scatter**2 + for_mean * outer(diagonal(scatter), diagonal(scatter))
+        return {"covariance": (scatter / for_mean, np.sqrt(squares / ((dof - 1) * for_sd)) / for_mean)}
 
     def moments_that_exist(self) -> Mapping[str, int]:
         dof = float(self.dof.min())

@@ -109,15 +109,30 @@ class Posterior:
         draws, count = self.canonical(partitions.draw(rng, size)), len(partitions.weights)
         ess = {name: np.full(values.shape[1:], float(size)) for name, values in draws.items()}
         small = count <= DENSITY_PARTITIONS and self.steps.count <= evidence.MAX_COMPONENTS
+        reference = self._summarised(axes, partitions, draws, ess)
+        quantities = dict(reference.quantities)
+        method = (
+            f"the sum over all {count:,} partitions of the rows: exact for the evidence and the predictive, "
+            f"with each parameter's figures from {size:,} exact draws, to within their mcse"
+        )
+        if self.steps.count == 1:
+            family, method = (
+                self.steps.prior.family.after(partitions.groups),
+                "the one component's conjugate posterior",
+            )
+            for name, law in family.marginals().items():
+                quantities[name] = Quantity(law, axes[name])
+            for name, (mean, sd) in family.derived_moments().items():
+                table = replace(from_draws(draws[name]), mean=mean, sd=sd)
+                quantities[name] = replace(quantities[name], law=table)
+                method += f", with the quantiles of {name} from {size:,} exact draws"
         return replace(
-            self._summarised(axes, partitions, draws, ess),
+            reference,
             grade="exact",
-            method=f"the sum over all {count:,} partitions of the rows"
-            if count > 1
-            else "one conjugate posterior",
+            method=method,
+            quantities=quantities,
             log_evidence=log_evidence,
             log_density=partial(evidence.log_density, partitions) if small else None,
-            notes=(f"The evidence and the predictive are exact. The marginals are of {size:,} exact draws.",),
         )
 
     def _simulated(self, axes: Axes, rng: Generator) -> Reference:

@@ -30,11 +30,13 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
         raise InputError(f"Setting nu0 must be above {columns - 1}, one less than the number of columns.")
     # The same for any number of components, so that their evidences can be compared.
     width, share = (0.5, "a quarter of the") if "components" in given else (1.0, "the")
+    nu0 = given.get("nu0", columns + 2.0)
+    precision = (columns + 2) / (
+        width * spread(data.totals)
+    ) ** 2  # its prior mean, however firmly nu0 holds it
     return {
         "m0": Choice(data.totals.mean.tolist(), "the mean of each column"),
-        "W0": Choice(
-            ((width * spread(data.totals)) ** -2).tolist(), f"one over {share} variance of each column"
-        ),
+        "W0": Choice((precision / nu0).tolist(), f"{columns + 2}/nu0 over {share} variance of each column"),
         "nu0": Choice(columns + 2.0, "the number of columns plus 2"),
     }
 

@@ -92,3 +92,19 @@ def test_degenerate_tables_have_a_posterior_and_no_maximum_likelihood(table):
     assert all(np.isfinite(values).all() for values in of_reference(problem.reference).values())
     with pytest.raises(NoAnswerError, match="no maximum"):
         problem.companion.ml()
+
+
+def test_a_mixture_of_one_component_has_closed_forms():
+    reference = problem_for("gaussian-mixture", ROWS, settings=PRIOR | {"components": 1}).reference
+    covariance, expected = (
+        reference.quantities["covariance"].law,
+        stats.invwishart(6, [[3.25, 1.75], [1.75, 3.25]]),
+    )
+    np.testing.assert_allclose(reference.quantities["mu"].law.mean, [[0.75, 0.75]])
+    np.testing.assert_allclose(covariance.mean[0], expected.mean())
+    np.testing.assert_allclose(covariance.sd[0] ** 2, expected.var())
+
+
+def test_the_default_prior_mean_of_the_precision_does_not_depend_on_nu0():
+    firm, weak = (problem_for("normal-wishart", CARS, settings={"nu0": nu0}).settings for nu0 in (1000, 4))
+    np.testing.assert_allclose(1000 * np.array(firm["W0"]), 4 * np.array(weak["W0"]))
