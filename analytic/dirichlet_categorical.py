@@ -73,7 +73,9 @@ class DirichletCategorical:
         alpha, mu = self.posterior, theta["mu"]
         left = np.cumsum(mu[:, ::-1], axis=1)[:, ::-1]
         later = np.cumsum(alpha[::-1])[::-1][1:]
-        return normal_scores(Beta(alpha[:-1], later), mu[:, :-1] / left[:, :-1])
+        share, rest = mu[:, :-1] / left[:, :-1], left[:, 1:] / left[:, :-1]
+        from_above = -normal_scores(Beta(later, alpha[:-1]), rest)  # a share near 1 has lost its digits
+        return np.where(share > 0.5, from_above, normal_scores(Beta(alpha[:-1], later), share))
 
     def log_prior(self, theta: Draws) -> Array:
         return log_dirichlet(theta["mu"], self.prior)

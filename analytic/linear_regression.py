@@ -140,6 +140,6 @@ class LinearRegression:
     def gibbs(self) -> Sweep[tuple[Array, float]]:
         return Sweep(
             start=lambda rng: (self.prior.weights.mean, np.nan),
-            step=lambda state, rng: self.posterior.gibbs_step(state[0], rng),
+            step=self.prior.gibbs_step(triangle_of_totals(self.data, self.design), self.data.count),
             values=lambda state: {self.design.variable: state[0], "precision": state[1]},
         )

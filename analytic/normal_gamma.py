@@ -102,7 +102,9 @@ class NormalGamma:
     def gibbs(self) -> Sweep[tuple[Array, float]]:
         return Sweep(
             start=lambda rng: (rng.choice(self.data.target, 1), np.nan),
-            step=lambda state, rng: self.posterior.gibbs_step(state[0], rng),
+            step=_joint(self.mu0, self.beta0, self.a0, self.b0).gibbs_step(
+                self.data.totals.about(0.0), self.data.count
+            ),
             values=lambda state: {"mu": state[0][0], "precision": state[1]},
         )
 

@@ -16,7 +16,7 @@ from bayeszoo.models.core.settings import labels, positives
 def build(data: Dataset, alpha: float | list[float], categories: list[str]) -> pm.Model:
     with pm.Model(coords={"category": categories}) as model:
         concentration = pm.Data("alpha", np.full(len(categories), alpha))
-        mu = pm.Dirichlet("mu", a=concentration, dims="category", streams=True)
+        mu = pm.Dirichlet("mu", a=concentration, dims="category")
         pm.Categorical("x", p=mu, observed=pm.Data("x_data", data.target.astype(int)))
     return model
 
@@ -25,7 +25,7 @@ MODEL = Model(
     name="dirichlet-categorical",
     section="2.2",
     doc=__doc__,
-    columns=Columns(target="category"),
+    columns=Columns(target="category", streams=True),
     settings=(
         Setting("alpha", "prior count of each category", positives, 1.0, prior=True),
         Setting("categories", "the categories in order, with any not yet seen", labels),

@@ -1,9 +1,12 @@
 """Gaussian weights whose precision shares an unknown factor with the noise (PRML 2.154, exercise 3.12)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from scipy import linalg
 from scipy.special import gammaln
 
 from bayeszoo.analytic.core.laws import LOG_2PI, Gamma, Normal, StudentT, normal_scores
@@ -67,8 +70,18 @@ class ScaledGaussian:
         posterior = ScaledGaussian(weights, self.a + rows / 2, self.b + misfit / 2)
         return posterior, volume + log_evidence_of_squares(misfit, rows, self.a, self.b)
 
-    def gibbs_step(self, w: Array, rng: Generator) -> tuple[Array, float]:
-        """λ given w, then w given λ."""
-        squares = np.sum((self.weights.root @ (w - self.weights.mean)) ** 2)
-        precision = rng.gamma(self.a + len(w) / 2, 1 / (self.b + squares / 2))
-        return self.weights.mean + self.weights.deviations(rng, 1)[0] / np.sqrt(precision), precision
+    def gibbs_step(self, factor: Array, rows: int) -> Callable[[Any, Generator], tuple[Array, float]]:
+        """λ given w, then w given λ, from this prior and the data's `triangle`, and never from `after`."""
+        root = self.weights.root
+        terms = np.vstack([factor, np.column_stack([root, root @ self.weights.mean])])
+        terms = terms[np.argsort(-np.abs(terms[:, :-1]).max(axis=1))]  # heavy rows first, for QR's accuracy
+        q, r = np.linalg.qr(terms[:, :-1])
+        projected, shape = q.T @ terms[:, -1], self.a + (rows + len(root)) / 2
+
+        def step(state: Any, rng: Generator) -> tuple[Array, float]:
+            squares = np.sum((terms[:, :-1] @ state[0] - terms[:, -1]) ** 2)
+            precision = rng.gamma(shape, 1 / (self.b + squares / 2))
+            noise = rng.standard_normal(len(root)) / np.sqrt(precision)
+            return linalg.solve_triangular(r, projected + noise), precision
+
+        return step

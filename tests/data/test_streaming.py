@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bayeszoo as bz
+from bayeszoo.api.candidates import check_same_outcomes
 from bayeszoo.api.posing import problem_for
 from bayeszoo.data import blocks, delimited, limits, parquet, pilot, stream
 from bayeszoo.data.dataset import Dataset
@@ -80,6 +81,13 @@ STREAMING = [
     for model in catalogue.every_model()
     if model.columns.streams
 ]
+
+
+def test_which_models_stream():
+    assert {each.id for each in STREAMING} == {
+        *("beta-bernoulli", "dirichlet-categorical", "gamma-poisson", "gaussian-mean", "gaussian-precision"),
+        *("normal-gamma", "normal-wishart", "curve-fitting", "linear-regression"),
+    }
 
 
 @pytest.mark.parametrize("model", STREAMING)
@@ -256,3 +264,32 @@ def test_merging_keeps_every_sum_of_squares(seed, cut, distinct, degree):
     assert whole.weights @ (np.polyval(w[::-1], x) - t) ** 2 == pytest.approx(expected, rel=1e-8)
     assert np.sum((whole.totals.powers_about(0, 1) @ [*w, -1]) ** 2) == pytest.approx(expected, rel=1e-10)
     assert whole.totals.scatter == pytest.approx([40 * data.x.var(), 40 * data.y.var()], abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "new"),
+    [("linear-regression", "y", 1e6 + 0.25), ("dirichlet-categorical", "group", "east")],
+)
+def test_runs_that_differ_in_one_target_outside_the_sample_do_not_compare(frame, path, model, target, new):
+    asked = {"y": target, "x": "z" if target == "y" else None, "stream": True}
+    first = problem_for(model, path, **asked)
+    frame.loc[7, target] = new
+    frame.to_csv(path, index=False)
+    other = problem_for(model, path, **asked)
+    other = other.on(replace(first.data, whole=other.data.whole))
+    check_same_outcomes({"one": first, "again": first})
+    with pytest.raises(bz.InputError, match="different rows"):
+        check_same_outcomes({"one": first, "other": other})
+
+
+def test_runs_on_one_table_compare_whatever_their_inputs_and_samples(path, monkeypatch):
+    first = problem_for("linear-regression", path, y="y", x="z", stream=True)
+    monkeypatch.setattr(stream, "SAMPLE_ROWS", HELD // 2)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 2**14)
+    other = problem_for("linear-regression", path, y="y", x="x,z,group", stream=True)
+    assert len(first.data) != len(other.data)
+    check_same_outcomes({"few": first, "many": other})
+    with pytest.raises(bz.InputError, match="different targets"):
+        check_same_outcomes(
+            {"y": first, "z": problem_for("linear-regression", path, y="z", x="x", stream=True)}
+        )
