@@ -2,26 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core import kernels
 from bayeszoo.analytic.core.companion import Answer, Iteration, NoAnswerError, Prediction
 from bayeszoo.analytic.core.known_noise import KnownNoise
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.linear import triangle
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.analytic.core.relevance import Candidates, Fitted
+from bayeszoo.analytic.core.relevance_basis import RelevanceBasis
 from bayeszoo.analytic.core.relevance_defaults import candidate_vectors
 from bayeszoo.analytic.core.scales import magnitude, spread
-from bayeszoo.data.bases import around, pruned
+from bayeszoo.data.bases import pruned
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import Design, linear
+from bayeszoo.data.design import Design
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernel_text import completed
 
 
 def listed(alpha: Array) -> list[float | None]:
@@ -30,29 +29,11 @@ def listed(alpha: Array) -> list[float | None]:
 
 
 @dataclass(frozen=True)
-class RVM:
-    data: Dataset
-    kernel: str
-    intercept: bool
+class RVM(RelevanceBasis):
     learn_beta: bool
-    learn_vectors: bool | None = None
-    lengthscale: Any = None
-    scales: Any = None
-    vectors: Any = None
-    alpha: Any = None
     beta: float = np.nan
     offset: Any = None
     offset_sd: Any = None
-    center: Any = None
-    scale: Any = None
-
-    @cached_property
-    def design(self) -> Design:
-        """Before pruning."""
-        if self.kernel == "none":
-            return linear(self.data, self.intercept, self.center, self.scale)
-        kernel = completed(self.kernel, None, self.lengthscale, self.scales)
-        return around(self.vectors, self.intercept, partial(kernels.matrix, kernel))
 
     @property
     def _level(self) -> tuple[Array, Array]:
@@ -70,9 +51,7 @@ class RVM:
 
     def candidates(self, design: Design) -> Candidates:
         (offset, held), t = self._level, self.data.target
-        features, targets = design.features(self.data.x), t - offset.sum()
-        if not max(features.max(), -features.min()) < 1e100:
-            raise InputError("The kernel overflows on these inputs. Give it a larger lengthscale.")
+        features, targets = self.features(design), t - offset.sum()
         if len(t) > 20 * features.shape[1]:
             factor = triangle(features, targets)
             features, targets = factor[:, :-1], factor[:, -1]
@@ -83,7 +62,7 @@ class RVM:
         return Candidates(np.ascontiguousarray(features.T), targets, len(t), size, held, beta)
 
     def reference(self, rng: Generator) -> Reference:
-        design, count = self.weights.design, len(self.weights.alpha) - self.intercept
+        design = self.weights.design
 
         def canonical(draws: Draws) -> Draws:
             if design.variable in draws:
@@ -92,8 +71,7 @@ class RVM:
             return draws | {design.variable: np.linalg.solve(design.raw_map[kept], draws["w"][:, kept].T).T}
 
         found = self.weights.reference("the Gaussian posterior (7.82-83), given the precisions")
-        note = f"It keeps {count} {'inputs' if self.kernel == 'none' else 'vectors'}, and takes that choice as known."
-        return replace(found, canonical=canonical, notes=(note,))
+        return replace(found, canonical=canonical, notes=(self.kept_note(len(self.weights.alpha)),))
 
     def log_prior(self, theta: Draws) -> Array:
         return self.weights.prior.logpdf(theta[self.weights.design.variable])  # (7.80)
@@ -128,7 +106,7 @@ class RVM:
                 )
             return own
 
-        return self._iteration(pool, pool.start(), pool.sequential_step, in_place, tunes=True)
+        return self._iteration(pool, pool.start(), pool.sequential_step, in_place)
 
     def em(self) -> Iteration[Fitted]:
         """Among the weights that are kept, from equal precisions."""
@@ -139,7 +117,7 @@ class RVM:
             every[self.weights.design.raw_map.any(axis=1)] = np.append(pool.held, alpha)
             return every[len(pool.held) :]
 
-        return self._iteration(pool, pool.start(full=True), pool.em_step, in_place, tunes=False)
+        return self._iteration(pool, pool.start(full=True), pool.em_step, in_place)
 
     def _iteration(
         self,
@@ -147,10 +125,7 @@ class RVM:
         start: Fitted,
         update: Callable[[Fitted], Fitted],
         in_place: Callable[[Array], Array],
-        tunes: bool,
     ) -> Iteration[Fitted]:
-        """`tunes` marks the algorithm that also chose the settings, which the reference therefore cannot judge."""
-
         def step(fit: Fitted) -> tuple[Fitted, float]:
             fit = update(fit)
             return fit, fit.log_evidence
@@ -172,8 +147,6 @@ class RVM:
                 "relevant": len(fit.kept) - len(pool.held),
             }
             draws = {"w": weights.design.named(weights.posterior.draw(rng, size))["w"]}
-            return Answer(
-                "approximation", draws, {"w": weights.raw}, figures=figures, settings=found if tunes else {}
-            )
+            return Answer("approximation", draws, {"w": weights.raw}, figures=figures, settings=found)
 
         return Iteration(lambda rng: start, step, finish, "log evidence")

@@ -2,24 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core import kernels
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
 from bayeszoo.analytic.core.logistic import Logistic, check_weights, signed_rows
 from bayeszoo.analytic.core.reference import Draws, Reference
-from bayeszoo.analytic.core.relevance_defaults import candidate_vectors, kernel_scales
-from bayeszoo.analytic.core.scales import in_force, standardising
+from bayeszoo.analytic.core.relevance_basis import RelevanceBasis, basis_choices
+from bayeszoo.analytic.core.relevance_defaults import candidate_vectors
+from bayeszoo.analytic.core.scales import in_force
 from bayeszoo.analytic.core.sparse_logistic import Pool, Sparse
-from bayeszoo.data.bases import around, check_size, pruned
+from bayeszoo.data.bases import pruned
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import Design, linear
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernel_text import completed
 
 MOST_ROWS, MOST_CANDIDATES = 10_000, 500
 MOST_KEPT, MOST_STEPS = 100, 5000
@@ -31,21 +29,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
         raise InputError(
             f"There are {len(data):,} rows, and the limit is {MOST_ROWS:,}. Fit a sample of them."
         )
-    chosen = standardising(data, given, raw=False)
-    if given["kernel"] == "none":
-        check_size(len(data), len(data.x_names), MOST_CANDIDATES)
-        if "alpha" in given:  # centring changes no slope, so it stays
-            chosen["scale"] = Choice(1.0, "raw inputs, since alpha was given")
-    else:
-        vectors = given["vectors"] if "vectors" in given else _candidates(data)
-        if any(len(vector) != len(data.x_names) for vector in vectors):
-            raise InputError(f"Each of the vectors needs a value for each of {', '.join(data.x_names)}.")
-        check_size(len(data), len(vectors), MOST_CANDIDATES)
-        chosen = {"intercept": chosen["intercept"], "vectors": Choice(vectors, "the rows")}
-        chosen["learn_vectors"] = Choice(
-            not given.keys() & {"vectors", "alpha"}, "unless they or alpha are given"
-        )
-        chosen |= kernel_scales(data, given)
+    chosen = basis_choices(data, given, _candidates, MOST_CANDIDATES)
     if "alpha" not in given:
         chosen |= _by_evidence(RVMClassification(data, **in_force(chosen, given)), "vectors" in given)
     weights = RVMClassification(data, **in_force(chosen, given)).weights
@@ -53,9 +37,9 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     return chosen
 
 
-def _candidates(data: Dataset) -> list[list[float]]:
-    rows = candidate_vectors(data.x)
-    return rows[np.unique(np.linspace(0, len(rows) - 1, MOST_CANDIDATES).round().astype(int))].tolist()
+def _candidates(x: Array) -> Array:
+    rows = candidate_vectors(x)
+    return rows[np.unique(np.linspace(0, len(rows) - 1, MOST_CANDIDATES).round().astype(int))]
 
 
 def _by_evidence(model: "RVMClassification", keep_vectors: bool) -> dict[str, Choice]:
@@ -78,26 +62,8 @@ def _by_evidence(model: "RVMClassification", keep_vectors: bool) -> dict[str, Ch
 
 
 @dataclass(frozen=True)
-class RVMClassification:
-    data: Dataset
-    kernel: str
-    intercept: bool
+class RVMClassification(RelevanceBasis):
     offset_sd: float
-    learn_vectors: bool | None = None
-    lengthscale: Any = None
-    scales: Any = None
-    vectors: Any = None
-    alpha: Any = None
-    center: Any = None
-    scale: Any = None
-
-    @cached_property
-    def design(self) -> Design:
-        """Before pruning."""
-        if self.kernel == "none":
-            return linear(self.data, self.intercept, self.center, self.scale)
-        kernel = completed(self.kernel, None, self.lengthscale, self.scales)
-        return around(self.vectors, self.intercept, partial(kernels.matrix, kernel))
 
     @property
     def _held(self) -> Array:
@@ -105,10 +71,7 @@ class RVMClassification:
 
     @cached_property
     def pool(self) -> Pool:
-        features = self.design.features(self.data.x)
-        if not np.abs(features).max(initial=0) < 1e100:
-            raise InputError("The kernel overflows on these inputs. Give it a larger lengthscale.")
-        return Pool(signed_rows(features, self.data.target), self._held)
+        return Pool(signed_rows(self.features(self.design), self.data.target), self._held)
 
     @cached_property
     def weights(self) -> Logistic:
@@ -120,11 +83,7 @@ class RVMClassification:
         return Logistic(self.data, design, np.append(self._held, alpha))
 
     def reference(self, rng: Generator) -> Reference:
-        count, kind = (
-            len(self.weights.alpha) - self.intercept,
-            "inputs" if self.kernel == "none" else "vectors",
-        )
-        note = f"It keeps {count} {kind}, and takes that choice as known."
+        note = self.kept_note(len(self.weights.alpha))
         return replace(self.weights.reference("given the precisions"), notes=(note,))
 
     def log_prior(self, theta: Draws) -> Array:
@@ -141,7 +100,7 @@ class RVMClassification:
 
     def evidence(self) -> Iteration[Sparse]:
         """From an empty model. It ends with the Laplace approximation (7.112-113) at its own precisions."""
-        search = replace(self, vectors=_candidates(self.data)) if self.learn_vectors else self
+        search = replace(self, vectors=_candidates(self.data.x).tolist()) if self.learn_vectors else self
         pool, design = search.pool, self.weights.design
 
         def step(fit: Sparse) -> tuple[Sparse, float]:

@@ -7,10 +7,10 @@ from typing import Any
 from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.core.known_noise import likeliest_beta
 from bayeszoo.analytic.core.relevance import AT_REST
-from bayeszoo.analytic.core.relevance_defaults import candidate_vectors, kernel_scales
-from bayeszoo.analytic.core.scales import in_force, spread, standardising
+from bayeszoo.analytic.core.relevance_basis import basis_choices
+from bayeszoo.analytic.core.relevance_defaults import candidate_vectors
+from bayeszoo.analytic.core.scales import in_force, spread
 from bayeszoo.analytic.rvm import RVM, listed
-from bayeszoo.data.bases import check_size
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.errors import InputError
 
@@ -18,30 +18,7 @@ MAX_KEPT, MAX_STEPS = 300, 5000
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
-    chosen, name, t = standardising(data, given, raw=False), data.y_names[0], data.target
-    idle = (
-        ("lengthscale", "scales", "vectors", "learn_vectors")
-        if given["kernel"] == "none"
-        else ("center", "scale")
-    )
-    if stray := [setting for setting in idle if setting in given]:
-        raise InputError(f"Setting {stray[0]} has no effect with kernel={given['kernel']}. Leave it out.")
-    if given["kernel"] == "none":
-        check_size(len(data), len(data.x_names))
-        if "alpha" in given:  # centring changes no slope, so it stays
-            chosen["scale"] = Choice(1.0, "raw inputs, since alpha was given")
-    else:
-        vectors = Choice(
-            given["vectors"] if "vectors" in given else candidate_vectors(data.x).tolist(), "the rows"
-        )
-        if any(len(vector) != len(data.x_names) for vector in vectors.value):
-            raise InputError(f"Each of the vectors needs a value for each of {', '.join(data.x_names)}.")
-        if "alpha" in given or "vectors" in given:
-            check_size(len(data), len(vectors.value))
-        chosen = {"intercept": chosen["intercept"], "vectors": vectors} | kernel_scales(data, given)
-        chosen["learn_vectors"] = Choice(
-            not given.keys() & {"vectors", "alpha"}, "unless they or alpha are given"
-        )
+    chosen, name, t = basis_choices(data, given, candidate_vectors), data.y_names[0], data.target
     chosen["learn_beta"] = Choice("beta" not in given, "unless it is given")
     if in_force(chosen, given)["intercept"]:
         chosen["offset"] = Choice(float(t.mean()), f"the mean of {name}")

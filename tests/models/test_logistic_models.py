@@ -162,6 +162,7 @@ def test_two_steps_are_not_taken_for_convergence(name, method):
         ("logistic-regression", SEPARABLE, {"alpha": 1e-40}, "Raise alpha"),
         ("logistic-regression", SEPARABLE, {"alpha": [1, 2, 3]}, "alpha has 3 values"),
         ("rvm-classification", noisy(10_001, 1), {}, "limit is 10,000"),
+        ("rvm-classification", SEPARABLE, {"kernel": "none", "lengthscale": 2}, "no effect"),
         ("rvm-classification", SEPARABLE, {"vectors": [[1, 2]]}, "a value for each of x"),
     ],
 )
