@@ -19,7 +19,7 @@ from bayeszoo.analytic.core.companion import (
 from bayeszoo.analytic.core.known_noise import KnownNoise, likeliest_beta
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.network import Network, Trained, activations
-from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered
+from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered, single
 from bayeszoo.analytic.core.scales import in_force, magnitude, spread, standardising
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design, linear
@@ -195,6 +195,15 @@ class NeuralNetwork:
             raise NoAnswerError("Only a frozen network has a predictive in closed form. Predict from a fit.")
         return self.linear_model.predictive(rows)
 
+    def linearised(self, mode: Draws, rows: Dataset) -> Prediction:
+        """(5.172-173)."""
+        network, v = self.network, mode["v"][0] - self._v_prior.mean
+        w = v if self.frozen else np.append(mode["u"], v)
+        y, gradients = network.linearised(w, self._scaled(rows.x))
+        variance = network.posterior(Trained(w, network.precisions)).variance_of(gradients)
+        mean = self.offset + y
+        return Prediction(Normal(mean, np.sqrt(1 / self.beta + variance)), Normal(mean, np.sqrt(variance)))
+
     def evidence(self) -> Iteration[Trained]:
         """Re-estimates the precision of each layer and of the noise, whatever the settings hold."""
         network, free = self.network, np.array([not self.frozen, True, True])
@@ -224,10 +233,10 @@ class NeuralNetwork:
             "log_evidence": fit.log_evidence + network.log_copies(fit),
         }
         marginals = {"y": Normal(self.offset + y, np.sqrt(q.variance_of(gradients)))}  # (5.172-173)
+        answer = Answer("approximation", draws, marginals, figures=figures, settings=found)
         if self.frozen:
-            return Answer("approximation", draws, marginals, figures=figures, settings=found)
-        note = (
-            "It covers one mode and its symmetric copies. Its y is that of the linearised network; "
-            "predictions from its weights are not linearised, and are wider."
-        )
-        return Answer("approximation", draws | {"u": u}, marginals, figures=figures, notes=(note,))
+            return answer
+        note = "It covers one mode and its symmetric copies. Its y and its predictions are linearised there."
+        first, second = network.split(fit.w)
+        mode = single(u=first, v=second + self._v_prior.mean)
+        return replace(answer, draws=draws | {"u": u}, notes=(note,), mode=mode)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -31,6 +31,8 @@ class Estimate:
     standard_errors: Draws = field(default_factory=dict)
     exact_on_gaussian: Literal["", "mean", "all"] = ""  # what this method must get right on a Gaussian
     notes: tuple[str, ...] = ()
+    settings: Mapping[str, Any] = field(default_factory=dict)  # those that it fitted, and predicts with
+    mode: Draws = field(default_factory=dict)  # one point; if it is there, predictions are linearised at it
 
     @property
     def shape(self) -> tuple[int, int]:

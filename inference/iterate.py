@@ -86,4 +86,6 @@ def adopt(problem: Problem, answer: Answer) -> Estimate:
         marginals=answer.marginals,
         standard_errors=answer.standard_errors,
         notes=answer.notes,
+        settings=answer.settings,
+        mode=answer.mode,
     )

@@ -1,14 +1,15 @@
 """The posterior predictive of any model: in closed form, or the likelihood averaged over draws (1.68)."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import logsumexp, softmax
 
-from bayeszoo.analytic.core.companion import Clustered, Outcomes, Prediction, Predicts
+from bayeszoo.analytic.core.companion import Clustered, Companion, Linearises, Outcomes, Prediction, Predicts
 from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.laws import Law
 from bayeszoo.analytic.core.reference import Draws
@@ -31,6 +32,8 @@ class Sample:
     draws: Draws
     source: str  # in words: "4,000 draws of nuts"
     weights: Array | None = None  # they sum to one; equal if absent
+    settings: Mapping[str, Any] = field(default_factory=dict)  # these two are as an `Estimate` has them
+    mode: Draws = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(next(iter(self.draws.values())))
@@ -46,9 +49,13 @@ def sample_of(estimate: Estimate, method: str) -> Sample:
     count = estimate.shape[0] * estimate.shape[1]
     if estimate.is_point:
         source = f"the one point that {method} found, which leaves out the parameters' uncertainty"
+    elif estimate.mode:
+        source = f"the model linearised at the one mode that {method} found"
+    elif estimate.settings:
+        source = f"the posterior given the {' and '.join(estimate.settings)} that {method} fitted"
     else:
         source = f"{count:,} {'' if estimate.weights is None else 'weighted '}draws of {method}"
-    return Sample(estimate.pooled, source, estimate.weights)
+    return Sample(estimate.pooled, source, estimate.weights, estimate.settings, estimate.mode)
 
 
 def best_sample(problem: Problem, fits: Mapping[str, Fit], size: int = DRAWS) -> Sample | None:
@@ -80,7 +87,7 @@ def _of_fit(fit: Fit) -> Sample:
     if fit.estimate is None:
         raise InputError(f"There are no draws of {fit.method} to predict from. {fit.reason}")
     sample = sample_of(fit.estimate, fit.method)
-    return Sample(sample.draws, f"{sample.source} (verdict: {fit.verdict})", sample.weights)
+    return replace(sample, source=f"{sample.source} (verdict: {fit.verdict})")
 
 
 @dataclass(frozen=True)
@@ -97,10 +104,19 @@ class Predictor:
             "the exact predictive distribution" if grade == "exact" else f"the {grade} reference's predictive"
         )
 
+    @cached_property
+    def _companion(self) -> Companion:
+        return self.problem.tuned(self.sample.settings if self.sample else {}).companion
+
     def __call__(self, rows: Dataset) -> Prediction:
-        if self.sample is None:
-            return cast(Predicts, self.problem.companion).predictive(rows)
-        each, weights = self.problem.companion.given(self.sample.draws, rows), self.sample.weights
+        sample, companion = self.sample, self._companion
+        if sample is not None and sample.mode:
+            return cast(Linearises, companion).linearised(sample.mode, rows)
+        if sample is None or (
+            sample.settings and isinstance(companion, Predicts) and self.problem.reference.grade == "exact"
+        ):
+            return cast(Predicts, companion).predictive(rows)
+        each, weights = companion.given(sample.draws, rows), sample.weights
         function = None if each.function is None else Blend(each.function, weights)
         return Prediction(_averaged(each.outcome, weights), function)
 

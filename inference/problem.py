@@ -57,6 +57,10 @@ class Problem:
         """The same model and settings on other rows."""
         return replace(self, data=data)
 
+    def tuned(self, settings: Mapping[str, Any]) -> Problem:
+        """With the settings that a method fitted in place of its own."""
+        return replace(self, settings={**self.settings, **settings}) if settings else self
+
 
 def pose(
     model: Model, data: Dataset, given: Mapping[str, Any], origins: Mapping[str, str], seed: int

@@ -25,7 +25,7 @@ NUDGE = 0.02  # in the logarithm of a setting
 
 def evidence_opinion(problem: Problem, settings: Mapping[str, Any]) -> dict[str, float]:
     """PyMC's log evidence at `settings`, and the most that it gains by moving any one number of them."""
-    tuned = replace(problem, settings={**problem.settings, **settings})
+    tuned = problem.tuned(settings)
     density, peak = tuned.density, peaks(tuned)[0]
     here = _log_evidence(density, peak)
     gains = [

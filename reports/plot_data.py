@@ -19,7 +19,7 @@ MOST_METHODS = 5
 
 def _from(run: RunRecord, sample: Sample, size: int) -> Predictor:
     draws = sample.thinned(size, run.problem.rng("report"))
-    return Predictor(run.problem, Sample(draws, sample.source))
+    return Predictor(run.problem, replace(sample, draws=draws, weights=None))
 
 
 def scene_of(run: RunRecord) -> Scene | None:

@@ -62,6 +62,14 @@ class Predicts(Protocol):
 
 
 @runtime_checkable
+class Linearises(Protocol):
+    """For an output so far from linear in its weights that Laplace's draws of them cannot be put through it."""
+
+    def linearised(self, mode: Draws, rows: Dataset) -> Prediction:
+        """The predictive with the output linearised at `mode`: its parameters have shape (rows, ...)."""
+
+
+@runtime_checkable
 class LeavesOneOut(Protocol):
     def leave_one_out(self) -> Outcomes:
         """For each fitted row, its exact predictive given all the others."""
@@ -102,8 +110,9 @@ class Answer:
     standard_errors: Draws = field(default_factory=dict)
     figures: Mapping[str, float] = field(default_factory=dict)  # log_likelihood, log_evidence, gamma, ...
     notes: tuple[str, ...] = ()
-    # Settings that it fitted. Given them the reference would be its own answer, so the PyMC model judges it.
+    # Settings that it fitted, with which it predicts. Given them an exact reference would be its own answer.
     settings: Mapping[str, Any] = field(default_factory=dict)
+    mode: Draws = field(default_factory=dict)  # one point, where a companion that `Linearises` is to do so
 
 
 class NoAnswerError(Exception):

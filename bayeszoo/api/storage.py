@@ -27,7 +27,15 @@ from bayeszoo.models.core.settings import read_all
 
 MANIFEST = "run.json"
 REPORT = "report.html"
-_OF_ESTIMATE = ("history", "figures", "standard_errors", "unconverged", "exact_on_gaussian")
+_OF_ESTIMATE = (
+    "history",
+    "figures",
+    "standard_errors",
+    "unconverged",
+    "exact_on_gaussian",
+    "settings",
+    "mode",
+)
 
 
 def save(run: RunRecord, path: Path) -> Path:
@@ -160,6 +168,8 @@ def _fit(folder: Path, method: str, saved: Mapping[str, Any]) -> Fit:
             exact_on_gaussian=saved["exact_on_gaussian"],
             evidence=saved.get("log_evidence_is", ""),
             notes=tuple(saved["notes"]),
+            settings=dict(saved.get("settings", {})),
+            mode={name: np.array(values, dtype=float) for name, values in saved.get("mode", {}).items()},
         )
         axes = {
             name: {dim: posterior[dim].to_numpy().tolist() for dim in values.dims[2:]}

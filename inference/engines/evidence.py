@@ -1,9 +1,9 @@
 """The evidence procedure: hyperparameters by type-II maximum likelihood (PRML 3.5)."""
 
 from dataclasses import replace
-from typing import Any, cast
+from typing import cast
 
-from bayeszoo.analytic.core.companion import Answer, HasEvidence
+from bayeszoo.analytic.core.companion import HasEvidence
 from bayeszoo.inference.engine import Engine, Request, needs
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.iterate import OPTIONS, iterate
@@ -12,16 +12,11 @@ from bayeszoo.inference.tuned import evidence_opinion
 
 
 def fit(problem: Problem, request: Request) -> Estimate:
-    iteration, answers = cast(HasEvidence, problem.companion).evidence(), list[Answer]()
-
-    def finish(*arguments: Any) -> Answer:
-        answers.append(iteration.finish(*arguments))
-        return answers[-1]
-
-    estimate = iterate(problem, replace(iteration, finish=finish), request)
-    if estimate.unconverged or not answers[-1].settings:
+    estimate = iterate(problem, cast(HasEvidence, problem.companion).evidence(), request)
+    # The evidence of a linearised model is not the one that PyMC would find, so that is no check of it.
+    if estimate.unconverged or not estimate.settings or estimate.mode:
         return estimate
-    return replace(estimate, figures={**estimate.figures, **evidence_opinion(problem, answers[-1].settings)})
+    return replace(estimate, figures={**estimate.figures, **evidence_opinion(problem, estimate.settings)})
 
 
 ENGINES = [

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import NoAnswerError
+from bayeszoo.analytic.core.companion import Linearises, NoAnswerError
 from bayeszoo.analytic.core.laws import LOG_2PI
 from bayeszoo.inference import gaussians
 from bayeszoo.inference.engine import Engine, Request
@@ -10,6 +10,11 @@ from bayeszoo.inference.estimate import Estimate, as_chains
 from bayeszoo.inference.kinks import kinks_of
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.starts import failure, peaks
+
+NOT_LINEARISED = (
+    "Its summaries are of draws put through the model as it is, and can be far off where that is not linear "
+    "in the weights. Its predictions are linearised at the mode instead."
+)
 
 
 def fit_map(problem: Problem, request: Request) -> Estimate:
@@ -36,6 +41,7 @@ def fit_laplace(problem: Problem, request: Request) -> Estimate:
     draws, figures = gaussians.sample(problem, best.x, best.basis, request.rng, request.total_draws)
     log_evidence = best.value + len(best.x) * LOG_2PI / 2 + np.linalg.slogdet(best.basis)[1]  # (4.135)
     one_mode = ("It covers one mode, and so does its evidence.",) if problem.model.start else ()
+    linearises = isinstance(problem.companion, Linearises)
     return Estimate(
         "approximation",
         as_chains(draws),
@@ -44,7 +50,8 @@ def fit_laplace(problem: Problem, request: Request) -> Estimate:
         figures=figures | {"log_evidence": float(log_evidence)},
         evidence="approximation",
         exact_on_gaussian="all",
-        notes=(f"Gaussian in {problem.density.coordinates}.", *one_mode),
+        notes=(f"Gaussian in {problem.density.coordinates}.", *one_mode, *[NOT_LINEARISED] * linearises),
+        mode=problem.density.constrain(best.x[None]) if linearises else {},
     )
 
 
