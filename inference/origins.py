@@ -1,5 +1,6 @@
 """Which of a problem's settings were fixed beforehand, and which came from its data."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,15 @@ def chosen_from_data(problem: Problem) -> list[str]:
         name
         for name, value in problem.settings.items()
         if problem.origins.get(name, "given") not in (*_STATED, "the default", "not used")
-        and np.asarray(value).dtype.kind in "fi"
-        and not np.isin(value, (0, 1)).all()
+        and value is not None
+        and not _neutral(value)
     ]
+
+
+def _neutral(value: Any) -> bool:
+    """Whether it holds only words, zeros and ones. A None in a list prunes a weight, which is a choice."""
+    if isinstance(value, Mapping):
+        return all(map(_neutral, value.values()))
+    if isinstance(value, list | tuple | np.ndarray):
+        return all(map(_neutral, value))
+    return isinstance(value, str) or value in (0, 1)
