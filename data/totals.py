@@ -70,6 +70,18 @@ class Totals:
         change[0, -1] = self.origin[-1] - level
         return self.powers @ change
 
+    def same_as(self, other: Totals, columns: int) -> bool:
+        """Whether the last `columns` of both have one range, mean and scatter matrix, to rounding."""
+        last = slice(-columns, None)
+        ranges = [np.append(each.low[last], each.high[last]) for each in (self, other)]
+        if self.rows != other.rows or not np.array_equal(ranges[0], ranges[1]):
+            return False
+        one, two = (each.root[:, last].T @ each.root[:, last] for each in (self, other))
+        shift = self.origin[last] - other.origin[last] + (self.sums[last] - other.sums[last]) / self.rows
+        size = np.sqrt(np.diag(one))
+        same_mean = np.all(np.abs(shift) <= 1e-12 * size / np.sqrt(self.rows))
+        return bool(same_mean and np.all(np.abs(one - two) <= 1e-11 * np.outer(size, size)))
+
     def merged(self, other: Totals) -> Totals:
         both, rows = (self, other), self.rows + other.rows
         low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)

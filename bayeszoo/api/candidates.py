@@ -167,7 +167,7 @@ def check_same_outcomes(named: Mapping[str, Problem]) -> None:
             raise InputError(
                 f"Of {pair}, only one was read in chunks. Compare the models on the table itself."
             )
-        if not np.array_equal(_outcomes(first), _outcomes(other)):
+        if not _same_outcomes(first, other):
             one, two = (", ".join(each.data.y_names or each.data.x_names) for each in (first, other))
             what = (
                 f"different rows of {one}, or rows in another order"
@@ -180,6 +180,20 @@ def check_same_outcomes(named: Mapping[str, Problem]) -> None:
                 f"Of {pair}, one gives probabilities of whole numbers or classes and the other a density, so "
                 "their scores cannot be compared."
             )
+
+
+def _same_outcomes(first: Problem, other: Problem) -> bool:
+    """Of tables read in chunks, by the totals of every row: the rows that are held are only a sample."""
+    one, two = first.data.whole, other.data.whole
+    if one is None or two is None:
+        return np.array_equal(_outcomes(first), _outcomes(other))
+    labels = first.data.labels, other.data.labels
+    if any(names not in ((), ("0", "1")) for names in labels):
+        counts = one.totals.counts, two.totals.counts
+        own, others = (dict(zip(*pair, strict=True)) for pair in zip(labels, counts, strict=True))
+        return own == others
+    width = first.data.outcome[0].size
+    return width == other.data.outcome[0].size and one.totals.same_as(two.totals, width)
 
 
 def _outcomes(problem: Problem) -> Any:

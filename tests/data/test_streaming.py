@@ -276,7 +276,8 @@ def test_runs_that_differ_in_one_target_outside_the_sample_do_not_compare(frame,
     frame.loc[7, target] = new
     frame.to_csv(path, index=False)
     other = problem_for(model, path, **asked)
-    other = other.on(replace(first.data, whole=other.data.whole))
+    assert None not in (first.data.whole, other.data.whole)
+    other = other.on(replace(first.data, whole=other.data.whole))  # the same sample
     check_same_outcomes({"one": first, "again": first})
     with pytest.raises(bz.InputError, match="different rows"):
         check_same_outcomes({"one": first, "other": other})
