@@ -13,11 +13,11 @@ from bayeszoo.analytic.core.basis_defaults import basis_defaults
 from bayeszoo.analytic.core.companion import Choice, Iteration, Prediction, Sweep
 from bayeszoo.analytic.core.laws import Gamma, Normal
 from bayeszoo.analytic.core.least_squares import residual_variance
-from bayeszoo.analytic.core.linear import triangle, update
+from bayeszoo.analytic.core.linear import triangle
 from bayeszoo.analytic.core.nodes import Nodes
 from bayeszoo.analytic.core.peaks import climb
 from bayeszoo.analytic.core.quadrature import integrate
-from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
+from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
 from bayeszoo.analytic.core.scales import in_force, magnitude, spread
 from bayeszoo.analytic.core.spectrum import spectrum
 from bayeszoo.analytic.core.tabulated import Blend, Tabulated
@@ -48,19 +48,6 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
         "b0": Choice(given["a0"] * size**2 / reach, f"makes a typical prior function the size of {name}"),
         "d0": Choice(given["c0"] * variance, "centres the noise on the least-squares residual variance"),
     }
-
-
-def start(
-    data: Dataset, rng: Generator, m0: Any, a0: float, b0: float, c0: float, d0: float, **basis: Any
-) -> Draws:
-    """For PyMC: a ridge fit of random strength, since "all is noise" can be a peak of its own."""
-    design = Basis(**basis).design(data)
-    factor, m0 = triangle(design.features(data.x), data.target), design.each(m0)
-    strength = (np.mean(factor[:, :-1] ** 2) or 1.0) * 10 ** rng.uniform(-10, 3)
-    w = update(factor, m0, design.each(strength))[0].mean
-    alpha = (a0 + len(w) / 2) / (b0 + np.sum((w - m0) ** 2) / 2)
-    beta = (c0 + len(data) / 2) / (d0 + np.sum((factor @ np.append(w, -1)) ** 2) / 2)
-    return single(**{design.variable: w}, alpha=alpha, beta=beta)
 
 
 @dataclass(frozen=True)

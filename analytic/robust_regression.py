@@ -74,16 +74,6 @@ def _check_scale(line: StudentLine, name: str) -> None:
             break
 
 
-def start(data: Dataset, rng: Generator, **settings: Any) -> Draws:
-    """For PyMC: least squares on a few random rows."""
-    design = linear(data, settings["intercept"], settings["center"], settings["input_scale"])
-    features = design.features(data.x)
-    few = rng.permutation(len(data))[: features.shape[1] + rng.integers(1, max(len(data) // 4, 2))]
-    w = np.linalg.lstsq(features[few], data.target[few])[0]
-    residuals = np.abs(data.target - features @ w)
-    return {design.variable: w[None], "scale": np.array([np.median(residuals) + 1e-3 * residuals.mean()])}
-
-
 @dataclass(frozen=True)
 class RobustRegression:
     data: Dataset

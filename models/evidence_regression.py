@@ -13,7 +13,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from bayeszoo.analytic.evidence_regression import EvidenceRegression, defaults, start
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core.reference import Draws, single
+from bayeszoo.analytic.evidence_regression import EvidenceRegression, defaults
 from bayeszoo.data.bases import Basis
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
 from bayeszoo.models.core.bases import BASIS_SETTINGS
@@ -31,6 +35,20 @@ def build(data: Dataset, m0: Any, a0: float, b0: float, c0: float, d0: float, **
         pm.Normal("t", mu=Phi @ w, tau=beta, observed=pm.Data("t_data", data.y))
         raw_weights(w, design)
     return model
+
+
+def start(
+    data: Dataset, rng: Generator, m0: Any, a0: float, b0: float, c0: float, d0: float, **basis: Any
+) -> Draws:
+    """A ridge fit of random strength, since "all is noise" can be a peak of its own."""
+    design = Basis(**basis).design(data)
+    Phi, m0 = design.features(data.x), design.each(m0)
+    (rows, size), t = Phi.shape, data.target - Phi @ m0
+    strength = (np.sum(Phi**2) / (size * (size + 1)) or 1.0) * 10 ** rng.uniform(-10, 3)
+    u = np.linalg.lstsq(np.vstack([Phi, np.sqrt(strength) * np.eye(size)]), np.append(t, np.zeros(size)))[0]
+    alpha = (a0 + size / 2) / (b0 + u @ u / 2)
+    beta = (c0 + rows / 2) / (d0 + np.sum((t - Phi @ u) ** 2) / 2)
+    return single(**{design.variable: m0 + u}, alpha=alpha, beta=beta)
 
 
 MODEL = Model(

@@ -13,7 +13,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from bayeszoo.analytic.robust_regression import RobustRegression, defaults, start
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core.reference import Draws
+from bayeszoo.analytic.robust_regression import RobustRegression, defaults
 from bayeszoo.data.design import linear
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
 from bayeszoo.models.core.settings import flag, numbers, positive, positives, reals
@@ -38,6 +42,16 @@ def build(
         pm.StudentT("t", nu=nu, mu=Phi @ w, sigma=scale, observed=pm.Data("t_data", data.y))
         raw_weights(w, design)
     return model
+
+
+def start(data: Dataset, rng: Generator, **settings: Any) -> Draws:
+    """Least squares on a few random rows."""
+    design = linear(data, settings["intercept"], settings["center"], settings["input_scale"])
+    features = design.features(data.x)
+    few = rng.permutation(len(data))[: features.shape[1] + rng.integers(1, max(len(data) // 4, 2))]
+    w = np.linalg.lstsq(features[few], data.target[few])[0]
+    residuals = np.abs(data.target - features @ w)
+    return {design.variable: w[None], "scale": np.array([np.median(residuals) + 1e-3 * residuals.mean()])}
 
 
 # Past the upper end, rounding in the density's constant outgrows its difference from a Gaussian's.

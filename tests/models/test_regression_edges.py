@@ -111,3 +111,11 @@ def test_settings_that_do_not_suit_the_table_are_refused(model, settings, words)
 def test_a_setting_that_the_basis_ignores_is_pointed_out():
     found = bz.reference("basis-regression", table(), y="t", basis="sigmoid", degree=2)
     assert found.notes == ("Setting degree has no effect on a sigmoid basis.",)
+
+
+@pytest.mark.parametrize("model", ["evidence-regression", "robust-regression"])
+def test_pymc_starts_from_the_model_file_and_not_from_the_companion(model):
+    problem = problem_for(model)
+    assert problem.model.start.__module__ == problem.model.build.__module__
+    point = problem.model.start(problem.data, np.random.default_rng(0), **problem.settings)
+    assert np.isfinite(problem.log_joint(point)).all()
