@@ -222,7 +222,7 @@ def spread_and_entropy(lab: Lab) -> Result:
     for name, width in {"narrow": 0.7, "middling": 2, "wide": 6, "uniform": np.inf}.items():
         heights = np.exp(-(((states - 14) / width) ** 2) / 2)
         numbers[name] = entropy(heights / heights.sum())
-        panels.append(panel(f"H = {numbers[name]:.2f}", "state", "probability", draw.SMALL))
+        panels.append(draw.tile(f"H = {numbers[name]:.2f}", "state", "probability"))
         panels[-1].bar(states, heights / heights.sum(), color=BLUE)
         panels[-1].set_ylim(0, 0.6)
     return Result(panels, [], numbers)

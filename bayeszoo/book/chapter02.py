@@ -15,10 +15,10 @@ from bayeszoo.book.targets import correlated
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.predictive import predictor
 from bayeszoo.inference.problem import Problem
-from bayeszoo.reports.figures import SMALL, panel
-from bayeszoo.reports.palette import DASHED, INK, SHADE
+from bayeszoo.reports.figures import panel
+from bayeszoo.reports.palette import DASHED, GREY, INK, SHADE
 
-TRUE = draw.stroke("the value that made the data", SHADE)
+TRUE = draw.stroke("the value that made the data", GREY)
 
 
 def _log_density(problem: Problem, rows: int, theta: dict[str, Array]) -> Any:
@@ -30,7 +30,7 @@ def _log_density(problem: Problem, rows: int, theta: dict[str, Array]) -> Any:
 def _updates(run: Run, name: str, grid: Array, truth: float, counts: tuple[int, ...]) -> Result:
     problem, panels = run.problem, []
     for rows in (0, *counts):
-        panels.append(panel(f"N = {rows}" if rows else "prior", name, None, SMALL))
+        panels.append(draw.tile(f"N = {rows}" if rows else "prior", name, None))
         panels[-1].plot(grid, np.exp(_log_density(problem, rows, {name: grid})), color=INK)
         panels[-1].set_ylim(bottom=0)
         draw.upright(panels[-1], truth)
@@ -71,7 +71,7 @@ def dirichlet_updates(lab: Lab) -> Result:
     for rows in (0, 5, 20, 100):
         heights = np.full(inside.shape, -np.inf)
         heights[inside] = _log_density(run.problem, rows, {"mu": shares[inside]})
-        panels.append(panel(f"N = {rows}" if rows else "prior", "mu[a]", "mu[b]", SMALL))
+        panels.append(draw.tile(f"N = {rows}" if rows else "prior", "mu[a]", "mu[b]"))
         panels[-1].plot([0, 1], [1, 0], color=SHADE, linewidth=1)
         draw.contours(panels[-1], grid, heights)
         draw.dots(panels[-1], *truth[:2], RED, 4, zorder=5)
@@ -200,11 +200,11 @@ def nonparametric(lab: Lab) -> Result:
         errors = [rms(np.array([density(x, grid, value) for x in samples]) - truth) for value in values]
         numbers |= {f"{name}, {word}": error for word, error in zip(words, errors, strict=True)}
         for value in values:
-            panels.append(panel(f"{name}, {knob} {value}", "x", "density", SMALL))
+            panels.append(draw.tile(f"{name}, {knob} {value}", "x", "density"))
             panels[-1].plot(grid, truth, color=GREEN, linestyle=(0, DASHED), linewidth=1)
             panels[-1].plot(grid, density(samples[0], grid, value), color=INK, linewidth=1)
             panels[-1].set_ylim(0, 6)
-        panels.append(panel(name, "", "RMS error", SMALL))
+        panels.append(draw.tile(name, "", "RMS error"))
         panels[-1].bar(range(3), errors, color=SHADE)
         panels[-1].set_xticks(range(3), [f"{value:g}" for value in values])
     return Result(panels, [draw.stroke("true density", GREEN, DASHED), draw.stroke("estimate", INK)], numbers)

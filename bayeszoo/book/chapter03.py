@@ -19,7 +19,7 @@ from bayeszoo.book.experiment import (
     with_targets,
 )
 from bayeszoo.inference.problem import Problem
-from bayeszoo.reports.figures import LARGE, SMALL, panel, swatch
+from bayeszoo.reports.figures import panel, swatch
 from bayeszoo.reports.palette import INK, SHADE, Look
 
 BETA = NOISE_SD**-2
@@ -81,7 +81,7 @@ def bias_and_variance(lab: Lab) -> Result:
             panels.append(draw.sine_panel(f"ln λ = {log}", None))
             panels[-1].plot(UNIT, fits[:15].T, color=SHADE, linewidth=0.6, zorder=0)
             panels[-1].plot(UNIT, fits.mean(axis=0), color=INK)
-    (bias, variance), balance = np.transpose(parts), panel("The trade", "ln λ", "", SMALL)
+    (bias, variance), balance = np.transpose(parts), draw.tile("The trade", "ln λ", "")
     for values, color in ((bias, BLUE), (variance, ORANGE), (bias + variance, PINK)):
         balance.plot(logs, values, color=color)
     balance.set_ylim(0, 0.12)
@@ -96,7 +96,7 @@ def bias_and_variance(lab: Lab) -> Result:
 def weight_space(lab: Lab) -> Result:
     """Learning a line, row by row.
 
-    Above is the posterior of the intercept and slope, and below are six lines drawn from it. One row pins
+    First the posterior of the intercept and slope, and then six lines drawn from it. One row pins
     down one direction only. A second all but fixes the line.
     """
     x, truth = np.append([0.9, -0.7], lab.rng.uniform(-1, 1, 18)), np.array([-0.3, 0.5])
@@ -106,13 +106,13 @@ def weight_space(lab: Lab) -> Result:
     for rows in (0, 1, 2, 20):
         weights = companion(first(run.problem, rows) if rows else run.problem).weights
         law, name = (weights.posterior, f"N = {rows}") if rows else (weights.prior, "prior")
-        above.append(panel(name, "intercept", "slope", SMALL))
+        above.append(draw.tile(name, "intercept", "slope"))
         for mass in draw.MASSES:
             draw.ellipse(above[-1], law.mean, law.covariance, mass, color=INK, linewidth=1)
         draw.dots(above[-1], *truth, RED, zorder=5)
         if rows < 20:
             above[-1].set(xlim=(-1.7, 1.7), ylim=(-1.7, 1.7))
-        below.append(panel("", "x", "t", SMALL))
+        below.append(draw.tile("", "x", "t"))
         below[-1].plot(
             ends, curves(run.problem, {"w": law.draw(lab.rng, 6)}, ends).T, color=INK, linewidth=0.7
         )
@@ -211,14 +211,14 @@ def effective_parameters(lab: Lab) -> Result:
         np.exp(logs) * np.sum(w**2, axis=1),
     )
     crossing = logs[np.argmax(pull > gamma)]
-    balance, height = panel("", "ln alpha", "", SMALL), panel("", "ln alpha", "log evidence", SMALL)
+    balance, height = draw.tile("", "ln alpha", ""), draw.tile("", "ln alpha", "log evidence")
     balance.plot(logs, gamma, color=BLUE)
     balance.plot(logs, pull, color=ORANGE)
     balance.set_ylim(0, 15)
     height.plot(logs, evidence, color=INK)
     for axes in (balance, height):
         draw.upright(axes, crossing)
-    weights = panel("", "γ", "weight", (LARGE[0], SMALL[1]))
+    weights = panel("", "γ", "weight", (2 * draw.TILE[0], draw.TILE[1]))
     weights.plot(gamma, w, color=INK, linewidth=0.8)
     numbers = {
         "ln alpha at the crossing": crossing,

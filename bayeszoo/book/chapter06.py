@@ -9,13 +9,12 @@ from bayeszoo.book.experiment import (
     Result,
     ascent,
     companion,
-    estimate,
     experiment,
     predicted,
     rms,
     with_targets,
 )
-from bayeszoo.reports.figures import LARGE, SMALL, panel
+from bayeszoo.reports.figures import panel
 from bayeszoo.reports.palette import DASHED, INK
 
 KERNELS = {
@@ -30,11 +29,11 @@ KERNELS = {
 def kernels(lab: Lab) -> Result:
     """The kernel decides what functions there are.
 
-    Five draws from each prior, and below, from its posterior after five rows. Lines and parabolas have two and
+    Five draws from each prior, and then from its posterior after five rows. Lines and parabolas have two and
     three degrees of freedom, and cannot reach the rows. The other two kernels can, smoothly or roughly.
     """
     x, seen, noise_sd = np.linspace(-1, 1, 81), np.array([6, 22, 38, 54, 74]), 0.05
-    t, above, below, numbers = np.sin(4 * x[seen]), [], [], {}
+    t, above, below, numbers = np.sin(4 * x[seen]) + 2 * x[seen] ** 2 - 0.6, [], [], {}
     for name, kernel in KERNELS.items():
         everywhere = lab.pose(
             "gp-regression", {"x": x, "t": x}, "t", kernel=kernel, beta=noise_sd**-2, offset=0
@@ -44,9 +43,9 @@ def kernels(lab: Lab) -> Result:
         # A prior draw, plus the posterior mean of what it leaves unexplained, is a posterior draw.
         gaps = t - lab.rng.normal(prior[:5, seen], noise_sd)
         posterior = prior[:5] + [predicted(with_targets(problem, gap), x).function.mean for gap in gaps]
-        above.append(panel(name, "x", "prior", SMALL))
+        above.append(draw.tile(name, "x", "prior"))
         above[-1].plot(x, prior[:5].T, linewidth=1)
-        below.append(panel("", "x", "posterior", SMALL))
+        below.append(draw.tile("", "x", "posterior"))
         below[-1].plot(x, posterior.T, linewidth=1)
         draw.dots(below[-1], x[seen], t, INK, 4.5)
         below[-1].set_ylim(-2, 2)
@@ -65,7 +64,10 @@ def regression(lab: Lab) -> Result:
     x, table = np.linspace(0, 1.3, 105), lab.sinusoid(np.linspace(0, 0.65, 10), 0.2)
     run = lab.fit("gp-regression", table, y="t", amplitude=1, lengthscale=0.18, beta=25)
     exact, sampled = predicted(run.problem, x).function, run.predict({"x": x}, method="nuts")
-    fit, width = draw.sine_panel("", run.problem.data, x, LARGE, 2.2), panel("", "x", "sd of the function")
+    fit, width = (
+        draw.sine_panel("", run.problem.data, x, large=True, reach=2.6),
+        panel("", "x", "sd of the function"),
+    )
     draw.band(fit, x, exact)
     width.plot(x, exact.sd, color=INK)
     for axes, column in ((fit, "f_mean"), (width, "f_sd")):
@@ -90,15 +92,15 @@ def relevance(lab: Lab) -> Result:
     inputs = {"x1": cause, "x2": lab.rng.normal(cause, 0.15), "x3": lab.rng.normal(0, 0.3, 100)}
     t, panels = lab.sinusoid(cause, 0.15)["t"], []
     for (name, x), color in zip(inputs.items(), (BLUE, ORANGE, GREEN), strict=True):
-        panels.append(panel("", name, "t", SMALL))
+        panels.append(draw.tile("", name, "t"))
         draw.dots(panels[-1], x, t, color, 2.5)
     climb = companion(lab.pose("gp-hyperparameters", inputs | {"t": t}, "t")).evidence()
     start = climb.start(lab.rng)
     states = [start, *(state for state, _ in ascent(climb, start, 40))]
     eta = np.array([climb.finish(state, lab.rng, 1).draws["lengthscale"][0] ** -2 for state in states])
-    panels.append(panel("", "step", "1/length²", SMALL))
-    panels[-1].semilogy(eta)
-    panels[-1].set_ylim(1e-5, 1e3)
+    panels.append(draw.tile("", "step", "log₁₀ 1/length²"))
+    panels[-1].plot(np.log10(eta))
+    panels[-1].set_ylim(-6, 2)
     key = [draw.stroke(name, color) for name, color in zip(inputs, (BLUE, ORANGE, GREEN), strict=True)]
     return Result(
         panels, key, {f"1/length² of {name}": value for name, value in zip(inputs, eta[-1], strict=True)}

@@ -5,7 +5,7 @@ import numpy as np
 from bayeszoo.book import drawing as draw
 from bayeszoo.book.drawing import RED, UNIT
 from bayeszoo.book.experiment import Lab, Result, curves, estimate, experiment, marginal, predicted, rms, sine
-from bayeszoo.reports.figures import LARGE, panel, swatch
+from bayeszoo.reports.figures import panel, swatch
 from bayeszoo.reports.palette import INK, Look
 
 BASIS = {"kernel": "rbf", "lengthscale": 0.15, "intercept": False}
@@ -16,13 +16,13 @@ def sparsity(lab: Lab) -> Result:
     """The relevance vector machine keeps few rows.
 
     It starts with a bump on each of 50 rows, and a precision for each. The evidence sends most precisions to
-    infinity, and the few bumps left fit as well as a Gaussian process that keeps them all.
+    infinity, and the few bumps left fit nearly as well as a Gaussian process that keeps them all.
     """
     table = lab.sinusoid(np.linspace(0, 1, 50), 0.2)
     run, process = lab.fit("rvm", table, y="t", **BASIS), lab.pose("gp-regression", table, "t")
     function, vectors = predicted(run.problem, UNIT).function, np.ravel(run.problem.settings["vectors"])
     fit, weights = (
-        draw.sine_panel("", run.problem.data, size=LARGE),
+        draw.sine_panel("", run.problem.data, large=True),
         panel("", "x of a row", "its bump's weight"),
     )
     draw.band(fit, UNIT, function)
@@ -43,7 +43,7 @@ def sparsity(lab: Lab) -> Result:
 
 @experiment("7.2.1")
 def overconfidence(lab: Lab) -> Result:
-    """It is surest where it knows least.
+    """The RVM is surest where it knows least.
 
     Far from the rows every bump has died away, so no choice of weights can move the function, and its band
     closes. A Gaussian process on the same rows returns to its prior's doubt.
@@ -56,7 +56,7 @@ def overconfidence(lab: Lab) -> Result:
     panels, numbers = [], {}
     for name, problem in problems.items():
         function = predicted(problem, x).function
-        panels.append(draw.sine_panel(name, problem.data, x, LARGE, 2))
+        panels.append(draw.sine_panel(name, problem.data, x, large=True, reach=2))
         draw.band(panels[-1], x, function)
         numbers |= {f"sd at x = 0.5, {name}": function.sd[75], f"sd at x = 2, {name}": function.sd[-1]}
     return Result(panels, [draw.ROWS, draw.SINE, draw.stroke("mean", INK), draw.BAND], numbers)

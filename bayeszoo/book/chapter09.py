@@ -9,16 +9,17 @@ from bayeszoo.analytic.core.companion import BreakdownError
 from bayeszoo.book import drawing as draw
 from bayeszoo.book.drawing import BLUE, ORANGE, RED
 from bayeszoo.book.experiment import Lab, Result, ascent, companion, experiment, rows_at
-from bayeszoo.reports.figures import LARGE, SMALL, line, panel
-from bayeszoo.reports.palette import INK, SERIES
+from bayeszoo.reports.figures import panel
+from bayeszoo.reports.palette import INK, SERIES, look
 
 
 @experiment("9.7")
 def collapse(lab: Lab) -> Result:
     """A component collapses.
 
-    Maximum likelihood lets one component shrink onto a lone row, where the density can rise without limit. From
-    the same start, EM for the posterior mode stays finite, because the prior resists a vanishing variance.
+    Maximum likelihood lets one component shrink onto a lone row, where the density can rise without limit. One
+    step after the last shown its variance is zero. From the same start,
+    EM for the posterior mode stays finite, because the prior resists a vanishing variance.
     """
     x, grid = np.append(ndtri((np.arange(15) + 0.5) / 15), 3.5), np.linspace(-3, 5, 801)
     problem = lab.pose("gaussian-mixture", {"x": x})
@@ -54,8 +55,8 @@ def collapse(lab: Lab) -> Result:
 def old_faithful(lab: Lab) -> Result:
     """EM on Old Faithful, step by step.
 
-    From a start that cuts across both clusters, EM lingers on a plateau and then swings round to them. No step
-    lowers the likelihood. A row has the colour of its likelier component.
+    From a poor start, each component takes the rows that it explains best, and is refitted to them. No
+    step lowers the likelihood. A row has the colour of its likelier component.
     """
     problem = lab.pose("gaussian-mixture")
     mixture, data = companion(problem), problem.data
@@ -68,7 +69,7 @@ def old_faithful(lab: Lab) -> Result:
     for step in (0, turn // 2, turn, len(path) - 1):
         theta = em.finish(states[step], lab.rng, 1).draws
         owner = mixture.given(theta, data).outcome.responsibilities(data.x)[0].argmax(axis=1)
-        panels.append(panel(f"step {step + 1}", *data.x_names[:2], size=SMALL))  # type: ignore[misc]
+        panels.append(draw.tile(f"step {step + 1}", data.x_names[0], data.x_names[1]))
         for k, color in enumerate(SERIES[:2]):
             draw.dots(panels[-1], *data.x[owner == k].T, color, 2)
             draw.ellipse(
@@ -79,8 +80,9 @@ def old_faithful(lab: Lab) -> Result:
                 color=INK,
                 linewidth=1,
             )
-    climb = panel("", "step", "log likelihood", (LARGE[0], 2.0))
-    climb.plot(np.arange(len(path)) + 1, heights, **line("em") | {"linestyle": "-"})
+    climb = panel("", "step", "log likelihood", (4 * draw.TILE[0], 1.9))
+    climb.plot(np.arange(len(path)) + 1, heights, color=look("em").color, marker="o", markersize=3)
+    climb.locator_params("x", integer=True)
     numbers = {
         "first log likelihood": heights[0],
         "last log likelihood": heights[-1],

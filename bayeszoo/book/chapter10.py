@@ -12,7 +12,7 @@ from bayeszoo.book import drawing as draw
 from bayeszoo.book.drawing import RED
 from bayeszoo.book.experiment import Lab, Result, ascent, companion, estimate, experiment, marginal
 from bayeszoo.book.targets import correlated
-from bayeszoo.reports.figures import SMALL, line, panel
+from bayeszoo.reports.figures import line, panel
 from bayeszoo.reports.palette import INK, SHADE, look
 
 
@@ -35,16 +35,16 @@ def two_divergences(lab: Lab) -> Result:
     panels, numbers = [], {}
     for name, law in factors.items():
         p, q = (np.zeros(2), covariance), (law.mean, np.diag(law.sd**2))
-        panels.append(panel(f"Least {name}", "x[0]", "x[1]"))
+        panels.append(panel(f"Minimising {name}", "x[0]", "x[1]"))
         draw.cloud(panels[-1], estimate(run).pooled["x"])
         for mass in draw.MASSES:
             draw.ellipse(panels[-1], *p, mass, color=INK)
             draw.ellipse(panels[-1], *q, mass, color=RED)
         panels[-1].set(xlim=(-4.3, 4.3), ylim=(-2.8, 2.8))
         numbers |= {
-            f"sd at least {name}": law.sd[0],
-            f"KL(q‖p) at least {name}": gaussian_kl_divergence(*q, *p),
-            f"KL(p‖q) at least {name}": gaussian_kl_divergence(*p, *q),
+            f"sd, minimising {name}": law.sd[0],
+            f"KL(q‖p), minimising {name}": gaussian_kl_divergence(*q, *p),
+            f"KL(p‖q), minimising {name}": gaussian_kl_divergence(*p, *q),
         }
     return Result(panels, [draw.stroke("p", INK), draw.CLOUD, draw.stroke("q", RED)], numbers)
 
@@ -61,12 +61,12 @@ def pruning(lab: Lab) -> Result:
     path, panels = ascent(vb, vb.start(lab.rng)), []
     used = [int(np.sum(state.moments.size >= EMPTY)) for state, _ in path]
     for step in (0, used.index(sorted(set(used))[len(set(used)) // 2]), len(path) - 1):
-        panels.append(panel(f"step {step + 1}: {used[step]} left", data.x_names[0], data.x_names[1], SMALL))
+        panels.append(draw.tile(f"step {step + 1}: {used[step]} left", data.x_names[0], data.x_names[1]))
         draw.dots(panels[-1], *data.x.T, SHADE, 2)
         for size, mean, scatter in zip(*path[step][0].moments, strict=True):
             if size >= EMPTY:
                 draw.ellipse(panels[-1], mean, scatter / size, 0.7, color=RED, linewidth=1.2)
-    panels.append(panel("", "step", "rows of each", SMALL))
+    panels.append(draw.tile("", "step", "rows of each"))
     panels[-1].plot(np.arange(len(path)) + 1, [state.moments.size for state, _ in path], linewidth=1)
     gains = np.diff([bound for _, bound in path])
     numbers = {"components at first": used[0], "at last": used[-1], "least gain in the bound": gains.min()}
@@ -97,7 +97,7 @@ def bound_and_components(lab: Lab) -> Result:
     for axes, values, method in zip(panels, (likelihood, bound), ("em", "vb"), strict=True):
         axes.plot(counts, values, color=look(method).color, marker="o")
         axes.set_ylim(values[1:].min() - 8, values.max() + 4)
-        axes.annotate(f"K = 1: {values[0]:,.0f}", (0.2, 0.04), xycoords="axes fraction")
+        axes.annotate(f"K = 1 is far below, at {values[0]:,.0f}", (0.3, 0.04), xycoords="axes fraction")
     numbers = {
         "best K by likelihood": counts[likelihood.argmax()],
         "best K by the bound": counts[bound.argmax()],
@@ -109,8 +109,8 @@ def bound_and_components(lab: Lab) -> Result:
 def clutter(lab: Lab) -> Result:
     """Expectation propagation in clutter.
 
-    Half the rows are noise, and nobody says which. EP matches moments one row at a time and lands almost on the
-    posterior, while variational Bayes is too narrow. On the right are the errors on 20 fresh tables.
+    Half the rows are noise, and nobody says which. EP matches moments for each row's factor, and lands almost on the
+    posterior, while variational Bayes is too narrow. The second plot has the errors on 20 fresh tables.
     """
     run = lab.fit("clutter", method="nuts,ep,vb")
     truth, shape = marginal(run.problem, "theta"), panel("The example's 50 rows", "theta", "density")

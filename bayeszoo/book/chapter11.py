@@ -11,7 +11,7 @@ from bayeszoo.data.dataset import Array
 from bayeszoo.inference.diagnostics import mixing
 from bayeszoo.inference.engine import Request
 from bayeszoo.inference.problem import Problem
-from bayeszoo.reports.figures import SMALL, panel
+from bayeszoo.reports.figures import panel
 from bayeszoo.reports.palette import INK, look
 
 WARM_UP, STEPS = 500, 5000
@@ -24,18 +24,18 @@ def rejection(lab: Lab) -> Result:
     A Dirichlet posterior of more and more shares, under the best Student-t envelope that the zoo finds. A small
     mismatch along each axis multiplies, so ever fewer proposals are kept. Those that are kept remain exact.
     """
-    dimensions, rates, patience = (1, 2, 4, 8, 16), [], {"rejection.patience": 1000}
+    dimensions, rates, patience = (1, 2, 4, 6, 8, 10), [], {"rejection.patience": 1000}
     for dimension in dimensions:
         labels = [f"c{k}" for k in range(dimension + 1)]
-        run = lab.fit("dirichlet-categorical", {"x": labels * 2}, "rejection", draws=500, options=patience)
+        run = lab.fit("dirichlet-categorical", {"x": labels * 2}, "rejection", draws=250, options=patience)
         rates.append(estimate(run, "rejection").figures["acceptance_rate"])
     kept, last = (
         panel("", "dimension", "share of proposals kept"),
-        panel("In 16 dimensions", "mu[c0]", "density"),
+        panel("In 10 dimensions", "mu[c0]", "density"),
     )
     kept.semilogy(dimensions, rates, color=look("rejection").color, marker="s")
     kept.set_ylim(top=1)
-    mu, law = np.linspace(0.001, 0.22, 101), run.reference.quantities["mu"].law
+    mu, law = np.linspace(0.001, 0.3, 101), run.reference.quantities["mu"].law
     last.stairs(
         *np.histogram(estimate(run, "rejection").pooled["mu"][:, 0], 25, density=True),
         color=look("rejection").color,
@@ -72,10 +72,10 @@ def three_chains(lab: Lab) -> Result:
     ridge's width limits them and they diffuse. Momentum carries HMC along it, at several gradients a step.
     """
     covariance, table, settings = correlated(0.98)
-    panels, memory, numbers = [], panel("", "lag", "autocorrelation", SMALL), {}
+    panels, memory, numbers = [], draw.tile("", "lag", "autocorrelation"), {}
     for method, chain in _chains(lab, lab.pose("linear-gaussian", table, **settings)).items():
         color, x = look(method).color, chain[:, 0] - chain[:, 0].mean()
-        panels.append(panel(method, "x[0]", "x[1]", SMALL))
+        panels.append(draw.tile(method, "x[0]", "x[1]"))
         draw.ellipse(panels[-1], [0, 0], covariance, color=INK, linewidth=0.8)
         panels[-1].plot(*chain[:41].T, color=color, marker="o", markersize=2, linewidth=0.6)
         panels[-1].set(xlim=(-3, 3), ylim=(-3, 3))

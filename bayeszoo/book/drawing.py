@@ -9,11 +9,13 @@ from matplotlib.axes import Axes
 from bayeszoo.book.experiment import sine
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.reports.document import Picture
-from bayeszoo.reports.figures import SMALL, line, panel, swatch
-from bayeszoo.reports.palette import DASHED, GREY, INK, PALE, SERIES, SHADE, Look, look, series
+from bayeszoo.reports.figures import line, panel, swatch
+from bayeszoo.reports.palette import DASHED, GREY, INK, PALE, SERIES, Look, look, series
 
 BLUE, ORANGE, GREEN, PINK, _, RED = SERIES[:6]
+LIGHT_BLUE = "#a6cee4"
 UNIT = np.linspace(0, 1, 101)
+TILE = (2.45, 2.2)  # inches
 MASSES = (0.9, 0.5)  # inside the contours of a density
 
 ROWS = swatch("data", Look(GREY), "mark")
@@ -21,7 +23,7 @@ SINE = swatch("sin 2πx, which made the data", Look(GREEN, DASHED))
 EXACT = swatch("closed form", Look(INK))
 BAND = swatch("90% band", Look(PALE), "area")
 CLOUD = swatch("nuts draws", look("nuts"), "mark")
-HISTOGRAM = swatch("nuts", Look("#a6cee4"), "area")
+HISTOGRAM = swatch("nuts", Look(LIGHT_BLUE), "area")
 
 
 def stroke(meaning: str, color: str, dashes: tuple[float, ...] = ()) -> Picture:
@@ -36,13 +38,18 @@ def dots(axes: Axes, x: Any, y: Any, color: str = GREY, size: float = 3.5, **sty
     axes.plot(x, y, linestyle="none", color=color, markersize=size, **{"marker": "o", "mew": 0} | style)
 
 
+def tile(title: str, x: str, y: str | None) -> Axes:
+    """A quarter of the page's width. Its ticks are short, so it gives their room to the plot."""
+    return panel(title, x, y, TILE, left=-0.14 if y else 0.0)
+
+
 def sine_panel(
-    title: str, data: Dataset | None, x: Array = UNIT, size: tuple[float, float] = SMALL, reach: float = 1.7
+    title: str, data: Dataset | None, x: Array = UNIT, large: bool = False, reach: float = 1.7
 ) -> Axes:
-    axes = panel(title, "x", "t", size)
+    axes = (panel if large else tile)(title, "x", "t")
     axes.plot(x, sine(x), color=GREEN, linestyle=(0, DASHED), linewidth=1)
     if data is not None:
-        dots(axes, data.x[:, 0], data.target, zorder=5)
+        dots(axes, data.x[:, 0], data.target, size=5, zorder=5, mew=0.5, mec="white")
     axes.set_ylim(-reach, reach)
     return axes
 
@@ -61,7 +68,7 @@ def band_of_draws(axes: Axes, x: Array, functions: Array) -> None:
 
 def histogram(axes: Axes, values: Array, bins: Any = 30) -> None:
     heights, edges = np.histogram(values, bins, density=True)
-    axes.stairs(heights, edges, fill=True, color="#a6cee4", zorder=0)
+    axes.stairs(heights, edges, fill=True, color=LIGHT_BLUE, zorder=0)
 
 
 def plane(across: Sequence[float], up: Sequence[float], count: int = 81) -> Array:
@@ -115,4 +122,4 @@ def classes_key(data: Dataset) -> list[Picture]:
 
 
 def upright(axes: Axes, x: float) -> None:
-    axes.axvline(x, color=SHADE, linewidth=1, zorder=0)
+    axes.axvline(x, color=GREY, linewidth=0.8)

@@ -15,7 +15,7 @@ from bayeszoo.api.run import Run
 from bayeszoo.book.experiment import Experiment, Lab
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference.record import plain
-from bayeszoo.reports.document import Block, Document, Paragraph, Plate, Section, Span
+from bayeszoo.reports.document import Block, Document, Paragraph, Plate, Section, Span, Table
 from bayeszoo.reports.figures import plate, styled
 from bayeszoo.reports.page import to_html
 from bayeszoo.reports.text import counted
@@ -24,7 +24,7 @@ TITLE, PAGE = "The book, recomputed", "book.html"
 INTRODUCTION = (
     "Experiments from Bishop's Pattern Recognition and Machine Learning, recomputed with the zoo's models. "
     "The data and the captions are our own, so a figure makes the book's point without being its copy. "
-    "Under each are the numbers that carry that point, and the judge's verdict on each fit."
+    "Under each are the judge's verdicts on its fits, and the numbers that carry that point."
 )
 
 
@@ -84,8 +84,8 @@ def perform(experiment: Experiment, seed: int = 1) -> Exhibit:
     return Exhibit(experiment, drawn, numbers, lab.runs, time.perf_counter() - began)
 
 
-def in_words(numbers: Mapping[str, float]) -> list[str]:
-    return [f"{name}: {value:{',.0f' if abs(value) >= 100 else '.3g'}}" for name, value in numbers.items()]
+def in_words(numbers: Mapping[str, float]) -> list[tuple[str, str]]:
+    return [(name, format(value, ",.0f" if abs(value) >= 100 else ".3g")) for name, value in numbers.items()]
 
 
 def blocks(exhibit: Exhibit) -> list[Block]:
@@ -94,7 +94,8 @@ def blocks(exhibit: Exhibit) -> list[Block]:
         for _, method, verdict in exhibit.verdicts
         for part in (Span(method, "method"), " ", Span(verdict, "verdict"), "  ")
     )
-    return [exhibit.plate, Paragraph((*verdicts, Span(" · ".join(in_words(exhibit.numbers)), "quiet")))]
+    numbers = Table([], in_words(exhibit.numbers), "numbers")
+    return [exhibit.plate, Paragraph(verdicts), Section("Its numbers", [numbers], folded=True)]
 
 
 def document(exhibits: Sequence[Exhibit], seed: int) -> Document:

@@ -28,8 +28,8 @@ def book(figures: Figures = None, seed: Seed = 1, out: Out = None, json: Json = 
         with progress_bar(experiment.place):
             exhibits.append(exhibit := gallery.perform(experiment, seed))
         if not json:
-            lines = [*gallery.in_words(exhibit.numbers), *(" ".join(each[1:]) for each in exhibit.verdicts)]
-            print(exhibit.plate.title, *lines, sep="\n  ", flush=True)
+            pairs = [*gallery.in_words(exhibit.numbers), *(each[1:] for each in exhibit.verdicts)]
+            print(exhibit.plate.title, *map(": ".join, pairs), sep="\n  ", flush=True)
     page = gallery.write(exhibits, seed, out)
     if json:
         print_json({"page": str(page), "seed": seed, "experiments": [each.to_json() for each in exhibits]})
