@@ -168,7 +168,7 @@ class NeuralNetwork:
             mode={"v": q.mean[None]},
             draw=lambda rng, size: self._complete({"v": q.draw(rng, size)}),
             log_density=lambda theta: q.logpdf(theta["v"]),
-            whiten=lambda theta: q.whiten(theta["v"]),
+            whiten=None,  # draws from elsewhere have only the predictions
             canonical=self._complete,
         )
 

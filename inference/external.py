@@ -34,7 +34,8 @@ def as_estimate(found: Found, reference: Reference, rename: Mapping[str, str]) -
     wanted = {name: quantity for name, quantity in reference.quantities.items() if quantity.parameter}
     draws = {name: _variable(name, quantity, found) for name, quantity in wanted.items()}
     stats = {ours: arrays[theirs] for theirs, ours in STATS.items() if theirs in arrays}
-    stats |= {"log_weight": _log_weights(arrays, name) for name in WEIGHTS if name in arrays}
+    if weights := next((name for name in WEIGHTS if name in arrays), None):
+        stats["log_weight"] = _log_weights(arrays, weights)
     shapes = {name: values.shape[:2] for name, values in (draws | stats).items()}
     if len(set(shapes.values())) > 1:
         raise InputError(f"The variables must have the same (chains, draws), but have {shapes}.")

@@ -6,6 +6,8 @@ _HEALTH = {
     "length": ("Length", "The draws in each chain: too few can show nothing."),
     "moving": ("Moving", "The number of chains that are stuck at one value."),
     "distinct": ("Distinct", "The number of chains that are copies of another."),
+    "lockstep": ("Lockstep", "How closely any two chains move together, as they do when they share a seed."),
+    "ordering": ("Ordering", "How much batches of draws vary, over what their ESS implies: near 1 if in order."),
     "r_hat": ("R-hat", "The spread of all chains over that within each, which is 1 when they agree."),
     "ess_bulk": ("Bulk ESS", "How many independent draws the chains are worth for the posterior's centre."),
     "ess_tail": ("Tail ESS", "How many independent draws the chains are worth for the 5% and 95% points."),
@@ -28,6 +30,8 @@ _AGREEMENT = {
     "upper_tail": ("Upper tail", f"How far the share above the reference's 95% point is from 5%, {_ERRORS}."),
     "far_tails": ("Far tails", f"How far the share outside the central 99% is from 1%, {_ERRORS}."),
     "extremes": ("Extremes", "How surprising the wildest draw is among so many, in standard errors."),
+    "overlap": ("Overlap", "The share of draws that lie more than 5 sd from the posterior."),
+    "reach": ("Reach", "How far the wildest draw is beyond the reference, as a share of what is plausible."),
     "dependence": ("Dependence", f"How far the correlations are from the reference's, {_ERRORS}."),
 }
 _OBJECTIVES = {
