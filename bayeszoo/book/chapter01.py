@@ -1,5 +1,7 @@
 """Introduction."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.random import Generator
@@ -38,7 +40,9 @@ def _errors(lab: Lab, problems: list[Problem], likeliest: bool) -> Array:
     tables, found = [lab.sinusoid(x)["t"] for _ in range(TABLES)], []
     for problem in problems:
         refits = [with_targets(problem, t) for t in tables]
-        points = [companion(each).ml().draws if likeliest else each.reference.mode for each in refits]
+        points: list[Any] = [
+            companion(each).ml().draws if likeliest else each.reference.mode for each in refits
+        ]
         theta = {"w": np.concatenate([point["w"] for point in points])}
         astray = rms(curves(problem, theta, UNIT) - sine(UNIT))
         found.append((rms(curves(problem, theta, x) - tables), np.hypot(astray, NOISE_SD)))
@@ -181,7 +185,7 @@ def bootstrap(lab: Lab) -> Result:
     rows, refits = panel("The rows", "speed − 299,000 km/s", "count"), panel("Their mean", "mu", "density")
     rows.stairs(*np.histogram(speeds, 15), fill=True, color=PALE)
     refits.stairs(*np.histogram(means, 30, density=True), **line("ml"), linewidth=1.5)
-    mu = np.linspace(*law.quantile(np.array([1e-4, 1 - 1e-4])), 101)
+    mu = law.mean + law.sd * np.linspace(-4, 4, 101)
     refits.plot(mu, np.exp(law.logpdf(mu)), color=INK)
     key = [swatch("ml on resamples", look("ml")), draw.stroke("posterior", INK)]
     return Result([rows, refits], key, {"bootstrap sd": means.std(ddof=1), "posterior sd": law.sd})
@@ -196,7 +200,7 @@ def rejection(lab: Lab) -> Result:
     """
     problem = lab.pose("logistic-regression")
     data, thresholds = problem.data, np.linspace(0.5, 0.99, 50)
-    grid = draw.plane(*np.column_stack([data.x.min(axis=0), data.x.max(axis=0)]), 41)
+    grid = draw.plane(data.x.min(axis=0), data.x.max(axis=0), 41)
     chance = draw.over(grid, lambda x: predicted(problem, x).outcome.probabilities[:, 1])
     regions = draw.classes_panel("Threshold 0.9", data)
     regions.contourf(*grid.T.swapaxes(1, 2), chance, [0.1, 0.9], colors=PALE)

@@ -10,13 +10,13 @@ from bayeszoo.analytic.tools.gaussians import gaussian_conditional, gaussian_mar
 from bayeszoo.api.run import Run
 from bayeszoo.book import drawing as draw
 from bayeszoo.book.drawing import BLUE, GREEN, ORANGE, RED, UNIT
-from bayeszoo.book.experiment import Lab, Result, estimate, experiment, first, marginal, rms
+from bayeszoo.book.experiment import Lab, Numbers, Result, estimate, experiment, first, marginal, rms
 from bayeszoo.book.targets import correlated
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.predictive import predictor
 from bayeszoo.inference.problem import Problem
-from bayeszoo.reports.figures import panel
-from bayeszoo.reports.palette import DASHED, GREY, INK, SHADE
+from bayeszoo.reports.figures import panel, swatch
+from bayeszoo.reports.palette import DASHED, GREY, INK, SHADE, Look
 
 TRUE = draw.stroke("the value that made the data", GREY)
 
@@ -63,7 +63,7 @@ def dirichlet_updates(lab: Lab) -> Result:
     The same counting with three categories, whose shares are 0.5, 0.3 and 0.2. Two shares fix the third, so
     the density lives on a triangle. The contours hold 50% and 90% of it.
     """
-    truth, grid, panels = np.array([0.5, 0.3, 0.2]), draw.plane((0.002, 0.995), (0.002, 0.995), 121), []
+    truth, grid, panels = np.array([0.5, 0.3, 0.2]), draw.plane((0.002, 0.002), (0.995, 0.995), 121), []
     table = {"x": lab.rng.choice(list("abc"), 100, p=truth)}
     run = lab.fit("dirichlet-categorical", table, alpha=2, categories=list("abc"))
     shares = np.dstack([grid, 1 - grid.sum(axis=-1)])
@@ -74,7 +74,7 @@ def dirichlet_updates(lab: Lab) -> Result:
         panels.append(draw.tile(f"N = {rows}" if rows else "prior", "mu[a]", "mu[b]"))
         panels[-1].plot([0, 1], [1, 0], color=SHADE, linewidth=1)
         draw.contours(panels[-1], grid, heights)
-        draw.dots(panels[-1], *truth[:2], RED, 4, zorder=5)
+        draw.dots(panels[-1], *truth[:2], color=RED, size=4, zorder=5)
     draw.cloud(panels[-1], (sampled := estimate(run).pooled["mu"])[:, :2], most=200)
     early, last = marginal(first(run.problem, 5), "mu"), marginal(run.problem, "mu")
     numbers = {
@@ -83,9 +83,7 @@ def dirichlet_updates(lab: Lab) -> Result:
         "sd by nuts": sampled[:, 0].std(),
         "distance from the true value, in sd": np.max(np.abs(last.mean - truth) / last.sd),
     }
-    return Result(
-        panels, [draw.EXACT, draw.CLOUD, draw.swatch("true shares", draw.Look(RED), "mark")], numbers
-    )
+    return Result(panels, [draw.EXACT, draw.CLOUD, swatch("true shares", Look(RED), "mark")], numbers)
 
 
 @experiment("2.9")
@@ -110,12 +108,16 @@ def conditional_and_marginal(lab: Lab) -> Result:
         "marginal": (gaussian_marginal([0, 0], covariance, 0), x[:, 0], INK),
         "conditional": (gaussian_conditional([0, 0], covariance, 1, 1), x[abs(x[:, 1] - 1) < 0.15, 0], RED),
     }
-    numbers = {}
+    numbers = Numbers()
     for name, ((mean, variance), sampled, color) in cases.items():
         law = Normal(mean.item(), variance.item() ** 0.5)
         alone.plot(grid, np.exp(law.logpdf(grid)), color=color)
         alone.stairs(*np.histogram(sampled, 24, density=True), color=BLUE)
-        numbers |= {f"{name} mean": law.loc, f"{name} sd": law.scale, f"{name} sd by nuts": sampled.std()}
+        numbers |= {
+            f"{name} mean": mean.item(),
+            f"{name} sd": float(law.sd),
+            f"{name} sd by nuts": sampled.std(),
+        }
     key = [
         draw.stroke("joint, and marginal", INK),
         draw.stroke("given x[1] = 1", RED),
@@ -169,7 +171,7 @@ def outliers(lab: Lab) -> Result:
             density = np.exp(source(rows).outcome.logpdf(grid))
             panels[-1].plot(grid, density, color=color, linestyle=(0, DASHED) if color == BLUE else "-")
         centres.append([marginal(gaussian, "mu").mean, marginal(run.problem, "w").mean[0]])
-    moves = np.subtract(*centres[::-1])
+    moves = np.subtract(centres[1], centres[0])
     key = [
         draw.ROWS,
         draw.stroke("Gaussian", ORANGE),
@@ -195,7 +197,7 @@ def nonparametric(lab: Lab) -> Result:
         "kernel": (kernel_density, "bandwidth", (0.005, 0.04, 0.25)),
         "neighbours": (neighbour_density, "k", (4, 20, 80)),
     }
-    panels, numbers, words = [], {}, ("rough", "between", "smooth")
+    panels, numbers, words = [], Numbers(), ("rough", "between", "smooth")
     for name, (density, knob, values) in estimators.items():
         errors = [rms(np.array([density(x, grid, value) for x in samples]) - truth) for value in values]
         numbers |= {f"{name}, {word}": error for word, error in zip(words, errors, strict=True)}

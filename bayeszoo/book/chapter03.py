@@ -1,5 +1,7 @@
 """Linear models for regression."""
 
+from typing import Any
+
 import numpy as np
 
 from bayeszoo.book import drawing as draw
@@ -7,6 +9,7 @@ from bayeszoo.book.drawing import BLUE, GREEN, ORANGE, PINK, RED, UNIT
 from bayeszoo.book.experiment import (
     NOISE_SD,
     Lab,
+    Numbers,
     Result,
     companion,
     curves,
@@ -25,7 +28,7 @@ from bayeszoo.reports.palette import INK, SHADE, Look
 BETA = NOISE_SD**-2
 
 
-def _bumps(count: int, width: float) -> dict[str, object]:
+def _bumps(count: int, width: float) -> dict[str, Any]:
     return {"basis": "gaussian", "locations": np.linspace(0, 1, count).tolist(), "width": width, "beta": BETA}
 
 
@@ -51,7 +54,7 @@ def paths(lab: Lab) -> Result:
         ("Ridge", "alpha"): np.array([marginal(problem, "w").mean for problem in ridge]),
         ("Lasso", "rate"): np.array([companion(problem).mode() for problem in lasso]),
     }
-    panels, numbers = [], {}
+    panels, numbers = [], Numbers()
     for (title, knob), path in modes.items():
         panels.append(panel(title, knob, "weight"))
         panels[-1].semilogx(strengths, path[:, :3], color=BLUE)
@@ -109,14 +112,14 @@ def weight_space(lab: Lab) -> Result:
         above.append(draw.tile(name, "intercept", "slope"))
         for mass in draw.MASSES:
             draw.ellipse(above[-1], law.mean, law.covariance, mass, color=INK, linewidth=1)
-        draw.dots(above[-1], *truth, RED, zorder=5)
+        draw.dots(above[-1], *truth, color=RED, zorder=5)
         if rows < 20:
             above[-1].set(xlim=(-1.7, 1.7), ylim=(-1.7, 1.7))
         below.append(draw.tile("", "x", "t"))
         below[-1].plot(
             ends, curves(run.problem, {"w": law.draw(lab.rng, 6)}, ends).T, color=INK, linewidth=0.7
         )
-        draw.dots(below[-1], x[:rows], table["t"][:rows], ORANGE, 4)
+        draw.dots(below[-1], x[:rows], table["t"][:rows], color=ORANGE, size=4)
         below[-1].set_ylim(-1.3, 1.3)
         numbers[f"widest sd, {name}"] = np.sqrt(np.linalg.eigvalsh(law.covariance)[-1])
     draw.cloud(above[-1], sampled := estimate(run).pooled["w"], most=200)
@@ -135,7 +138,7 @@ def predictive_bands(lab: Lab) -> Result:
     """
     x = np.append([0.35, 0.7], lab.rng.uniform(0, 1, 23))
     run = lab.fit("basis-regression", lab.sinusoid(x), y="t", alpha=2, **_bumps(9, 0.12))
-    panels, numbers = [], {}
+    panels, numbers = [], Numbers()
     for rows in (1, 2, 4, 25):
         outcome = predicted(problem := first(run.problem, rows), UNIT).outcome
         panels.append(draw.sine_panel(f"N = {rows}", problem.data, reach=2.4))
@@ -161,7 +164,7 @@ def equivalent_kernel(lab: Lab) -> Result:
         "Gaussian bumps": _bump_fit(lab, table, 12, 0.09, 0.1),
         "powers": lab.pose("basis-regression", table, "t", basis="polynomial", degree=10, beta=BETA),
     }
-    panels, numbers = [], {}
+    panels, numbers = [], Numbers()
     for name, problem in problems.items():
         kernel = companion(problem).equivalent_kernel(at[:, None])
         panels.append(panel(name.capitalize(), "x of a row", "its weight"))
@@ -191,7 +194,7 @@ def evidence_and_degree(lab: Lab) -> Result:
     for title, values in {"The example's ten rows": logs[0], "Mean of 100 tables": mean}.items():
         panels.append(panel(title, "degree", "log evidence"))
         panels[-1].plot(values, color=INK, marker="o", markersize=4)
-    numbers = {"best degree on average": mean.argmax()}
+    numbers = {"best degree on average": float(mean.argmax())}
     return Result(panels, [], numbers | {f"at degree {degree}": mean[degree] for degree in (1, 2, 3, 9)})
 
 

@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.book import drawing as draw
-from bayeszoo.book.experiment import Lab, Result, estimate, experiment, marginal
+from bayeszoo.book.experiment import Lab, Numbers, Result, estimate, experiment, marginal
 from bayeszoo.reports.figures import line, panel
 from bayeszoo.reports.palette import INK
 
@@ -19,10 +19,10 @@ def laplace(lab: Lab) -> Result:
     """
     x = lab.rng.normal(size=200)
     tables = {2: {"x": [10.0, -10.0], "t": [1, 0]}, 200: {"x": x, "t": lab.rng.binomial(1, expit(x))}}
-    panels, numbers = [], {}
+    panels, numbers = [], Numbers()
     for rows, table in tables.items():
         run = lab.fit("logistic-regression", table, "nuts,laplace", y="t", alpha=1, intercept=False)
-        truth, gaussian = marginal(run.problem, "w"), run.fits["laplace"].parameters["w[x]"]
+        truth, gaussian = marginal(run.problem, "w"), run.summary().loc["w[x]", "laplace"]
         w, sampled = truth.mean[0] + truth.sd[0] * np.linspace(-4, 4, 201), estimate(run).pooled["w"]
         panels.append(panel(f"{rows} rows", "w", "density"))
         draw.histogram(panels[-1], sampled)

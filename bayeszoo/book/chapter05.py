@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayeszoo.book import drawing as draw
-from bayeszoo.book.experiment import Lab, Result, estimate, experiment, rms, sine
+from bayeszoo.book.experiment import Lab, Numbers, Result, estimate, experiment, rms, sine
 from bayeszoo.reports.figures import line
 from bayeszoo.reports.palette import PALE
 
@@ -20,7 +20,7 @@ def network(lab: Lab) -> Result:
     settings = {"units": 3, "alpha_hidden": 1, "alpha": 0.5, "beta": 25, "center": 0.5, "scale": 0.25}
     care = {"nuts.target_accept": 0.95}
     run = lab.fit("neural-network", table, "evidence,nuts", y="t", at=x.tolist(), options=care, **settings)
-    panels, numbers, among = [], {}, abs(x - 0.5) <= 0.5
+    panels, numbers, among = [], Numbers(), abs(x - 0.5) <= 0.5
     for method in run.fits:
         y = estimate(run, method).pooled["y"]
         panels.append(draw.sine_panel(method, run.problem.data, x, large=True, reach=3.5))

@@ -14,8 +14,8 @@ from bayeszoo.book.experiment import (
     rms,
     with_targets,
 )
-from bayeszoo.reports.figures import panel
-from bayeszoo.reports.palette import DASHED, INK
+from bayeszoo.reports.figures import panel, swatch
+from bayeszoo.reports.palette import DASHED, INK, Look
 
 KERNELS = {
     "linear": "polynomial(1, 1, degree=1, center=0)",
@@ -47,7 +47,7 @@ def kernels(lab: Lab) -> Result:
         above[-1].plot(x, prior[:5].T, linewidth=1)
         below.append(draw.tile("", "x", "posterior"))
         below[-1].plot(x, posterior.T, linewidth=1)
-        draw.dots(below[-1], x[seen], t, INK, 4.5)
+        draw.dots(below[-1], x[seen], t, color=INK, size=4.5)
         below[-1].set_ylim(-2, 2)
         numbers[f"dimensions spanned, {name}"] = np.linalg.matrix_rank(prior, tol=1e-3)
         numbers[f"miss at the rows, {name}"] = rms(posterior[:, seen] - t)
@@ -71,13 +71,13 @@ def regression(lab: Lab) -> Result:
     draw.band(fit, x, exact)
     width.plot(x, exact.sd, color=INK)
     for axes, column in ((fit, "f_mean"), (width, "f_sd")):
-        draw.dots(axes, x[::4], sampled[column][::4], BLUE, 4, zorder=6, marker="s")
+        draw.dots(axes, x[::4], sampled[column][::4], color=BLUE, size=4, zorder=6, marker="s")
     numbers = {
         "sd among the rows": exact.sd[x < 0.65].mean(),
         "sd at x = 1.3": exact.sd[-1],
         "largest error of the mean by nuts, in sd": np.max(abs(sampled["f_mean"] - exact.mean) / exact.sd),
     }
-    marks = draw.swatch("nuts", draw.Look(BLUE, (), "s"), "mark")
+    marks = swatch("nuts", Look(BLUE, (), "s"), "mark")
     return Result([fit, width], [draw.ROWS, draw.SINE, draw.EXACT, draw.BAND, marks], numbers)
 
 
@@ -85,16 +85,17 @@ def regression(lab: Lab) -> Result:
 def relevance(lab: Lab) -> Result:
     """Automatic relevance determination.
 
-    The target depends on x1. Then x2 is a noisy copy of x1, and x3 is unrelated. As the evidence is climbed, each
-    input's own length scale settles, and those of the last two grow until they no longer count.
+    The target depends on x1. Then x2 is a noisy copy of x1, and x3 is unrelated. Each input has its own length
+    scale. As the evidence is climbed, those of the last two grow until they no longer count.
     """
     cause = lab.rng.normal(0, 0.3, 100)
     inputs = {"x1": cause, "x2": lab.rng.normal(cause, 0.15), "x3": lab.rng.normal(0, 0.3, 100)}
     t, panels = lab.sinusoid(cause, 0.15)["t"], []
     for (name, x), color in zip(inputs.items(), (BLUE, ORANGE, GREEN), strict=True):
         panels.append(draw.tile("", name, "t"))
-        draw.dots(panels[-1], x, t, color, 2.5)
+        draw.dots(panels[-1], x, t, color=color, size=2.5)
     climb = companion(lab.pose("gp-hyperparameters", inputs | {"t": t}, "t")).evidence()
+    climb.start(lab.rng)  # the first start is the posterior's peak, which already knows the answer
     start = climb.start(lab.rng)
     states = [start, *(state for state, _ in ascent(climb, start, 40))]
     eta = np.array([climb.finish(state, lab.rng, 1).draws["lengthscale"][0] ** -2 for state in states])
@@ -116,7 +117,7 @@ def classification(lab: Lab) -> Result:
     """
     run = lab.fit("gp-classification", amplitude=3, lengthscale=1.5)
     data = run.problem.data
-    grid = draw.plane(*np.column_stack([data.x.min(axis=0) - 0.3, data.x.max(axis=0) + 0.3]), 25)
+    grid = draw.plane(data.x.min(axis=0) - 0.3, data.x.max(axis=0) + 0.3, 25)
     table = dict(zip(data.x_names, grid.reshape(-1, 2).T, strict=True))
     truth, sampled = (run.predict(table, method=each)["probability"].to_numpy() for each in (None, "nuts"))
     regions, match = (
@@ -134,7 +135,7 @@ def classification(lab: Lab) -> Result:
             linewidths=[0.7, 1.8, 0.7],
         )
     match.plot([0, 1], [0, 1], color=INK, linewidth=0.7)
-    draw.dots(match, truth, sampled, BLUE, 2.5)
+    draw.dots(match, truth, sampled, color=BLUE, size=2.5)
     fitted = predicted(run.problem, data.x).outcome.probabilities.argmax(axis=1)
     line = predicted(
         lab.pose(

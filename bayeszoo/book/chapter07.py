@@ -1,14 +1,27 @@
 """Sparse kernel machines."""
 
+from typing import Any
+
 import numpy as np
 
 from bayeszoo.book import drawing as draw
 from bayeszoo.book.drawing import RED, UNIT
-from bayeszoo.book.experiment import Lab, Result, curves, estimate, experiment, marginal, predicted, rms, sine
+from bayeszoo.book.experiment import (
+    Lab,
+    Numbers,
+    Result,
+    curves,
+    estimate,
+    experiment,
+    marginal,
+    predicted,
+    rms,
+    sine,
+)
 from bayeszoo.reports.figures import panel, swatch
 from bayeszoo.reports.palette import INK, Look
 
-BASIS = {"kernel": "rbf", "lengthscale": 0.15, "intercept": False}
+BASIS: dict[str, Any] = {"kernel": "rbf", "lengthscale": 0.15, "intercept": False}
 
 
 @experiment("7.9")
@@ -27,11 +40,11 @@ def sparsity(lab: Lab) -> Result:
     )
     draw.band(fit, UNIT, function)
     draw.band_of_draws(fit, UNIT, curves(run.problem, estimate(run).pooled, UNIT))
-    draw.dots(fit, vectors, np.interp(vectors, table["x"], table["t"]), RED, 7, zorder=6)
+    draw.dots(fit, vectors, np.interp(vectors, table["x"], table["t"]), color=RED, size=7, zorder=6)
     w = marginal(run.problem, "w").mean
     draw.dots(weights, np.setdiff1d(table["x"], vectors), np.zeros(50 - len(vectors)))
     weights.vlines(vectors, 0, w, color=RED)
-    draw.dots(weights, vectors, w, RED, 7)
+    draw.dots(weights, vectors, w, color=RED, size=7)
     numbers = {
         "relevance vectors": len(vectors),
         "RMS distance from the sine": rms(function.mean - sine(UNIT)),
@@ -53,7 +66,7 @@ def overconfidence(lab: Lab) -> Result:
         "RVM": lab.pose("rvm", table, "t", **BASIS),
         "Gaussian process": lab.pose("gp-regression", table, "t", lengthscale=0.2),
     }
-    panels, numbers = [], {}
+    panels, numbers = [], Numbers()
     for name, problem in problems.items():
         function = predicted(problem, x).function
         panels.append(draw.sine_panel(name, problem.data, x, large=True, reach=2))

@@ -6,11 +6,12 @@ import numpy as np
 from scipy.special import ndtri, softmax
 
 from bayeszoo.analytic.core.companion import BreakdownError
+from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.book import drawing as draw
 from bayeszoo.book.drawing import BLUE, ORANGE, RED
-from bayeszoo.book.experiment import Lab, Result, ascent, companion, experiment, rows_at
-from bayeszoo.reports.figures import panel
-from bayeszoo.reports.palette import INK, SERIES, look
+from bayeszoo.book.experiment import Lab, Numbers, Result, ascent, companion, experiment, rows_at
+from bayeszoo.reports.figures import panel, swatch
+from bayeszoo.reports.palette import INK, SERIES, Look, look
 
 
 @experiment("9.7")
@@ -24,18 +25,11 @@ def collapse(lab: Lab) -> Result:
     x, grid = np.append(ndtri((np.arange(15) + 0.5) / 15), 3.5), np.linspace(-3, 5, 801)
     problem = lab.pose("gaussian-mixture", {"x": x})
     mixture, near = companion(problem), np.exp(-((x - x[-1]) ** 2) / 4)
-    fit, widths, numbers = (
-        panel("The last step", "x", "density"),
-        panel("", "step", "sd of the narrower component"),
-        {},
-    )
+    fit, widths = panel("The last step", "x", "density"), panel("", "step", "sd of the narrower component")
+    start, numbers = mixture.steps.moments(np.array([1 - near, near])), Numbers()
     draw.dots(fit, x, np.full(len(x), -0.02))
     for objective, color in (("ml", RED), ("map", BLUE)):
-        em, state, points = (
-            mixture.em_with(objective, "standard"),
-            mixture.steps.moments(np.array([1 - near, near])),
-            [],
-        )
+        em, state, points = mixture.em_with(objective, "standard"), start, list[Draws]()
         with suppress(BreakdownError):
             while len(points) < 60:
                 points.append(em.finish(state, lab.rng, 1).draws)
@@ -71,23 +65,19 @@ def old_faithful(lab: Lab) -> Result:
         owner = mixture.given(theta, data).outcome.responsibilities(data.x)[0].argmax(axis=1)
         panels.append(draw.tile(f"step {step + 1}", data.x_names[0], data.x_names[1]))
         for k, color in enumerate(SERIES[:2]):
-            draw.dots(panels[-1], *data.x[owner == k].T, color, 2)
-            draw.ellipse(
-                panels[-1],
-                theta["mu"][0, k],
-                np.linalg.inv(theta["precision"][0, k]),
-                0.5,
-                color=INK,
-                linewidth=1,
-            )
-    climb = panel("", "step", "log likelihood", (4 * draw.TILE[0], 1.9))
+            draw.dots(panels[-1], *data.x[owner == k].T, color=color, size=2)
+            covariance = np.linalg.inv(theta["precision"][0, k])
+            draw.ellipse(panels[-1], theta["mu"][0, k], covariance, 0.5, color=INK, linewidth=1)
+    climb, sizes = (panel("", "step", y, (2 * draw.TILE[0], 2.0)) for y in ("log likelihood", "rows of each"))
+    sizes.plot(np.arange(len(path)) + 1, [state.size for state in states[:-1]])
     climb.plot(np.arange(len(path)) + 1, heights, color=look("em").color, marker="o", markersize=3)
-    climb.locator_params("x", integer=True)
+    for axes in (climb, sizes):
+        axes.locator_params("x", integer=True)
     numbers = {
         "first log likelihood": heights[0],
         "last log likelihood": heights[-1],
         "least gain in a step": np.diff(heights).min(),
         "smaller weight": theta["pi"].min(),
     }
-    key = [draw.swatch(f"component {k}", draw.Look(color), "mark") for k, color in enumerate((BLUE, ORANGE))]
-    return Result([*panels, climb], [*key, draw.stroke("half of its mass", INK)], numbers)
+    key = [swatch(f"component {k}", Look(color), "mark") for k, color in enumerate((BLUE, ORANGE))]
+    return Result([*panels, climb, sizes], [*key, draw.stroke("half of its mass", INK)], numbers)

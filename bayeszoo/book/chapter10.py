@@ -10,7 +10,7 @@ from bayeszoo.analytic.mixtures.algorithms import EMPTY
 from bayeszoo.analytic.tools.information import gaussian_kl_divergence
 from bayeszoo.book import drawing as draw
 from bayeszoo.book.drawing import RED
-from bayeszoo.book.experiment import Lab, Result, ascent, companion, estimate, experiment, marginal
+from bayeszoo.book.experiment import Lab, Numbers, Result, ascent, companion, estimate, experiment, marginal
 from bayeszoo.book.targets import correlated
 from bayeszoo.reports.figures import line, panel
 from bayeszoo.reports.palette import INK, SHADE, look
@@ -32,7 +32,7 @@ def two_divergences(lab: Lab) -> Result:
     covariance, table, settings = correlated(0.9)
     run = lab.fit("linear-gaussian", table, "nuts,vb", **settings)
     factors = {"KL(q‖p)": estimate(run, "vb").marginals["x"], "KL(p‖q)": marginal(run.problem, "x")}
-    panels, numbers = [], {}
+    panels, numbers = [], Numbers()
     for name, law in factors.items():
         p, q = (np.zeros(2), covariance), (law.mean, np.diag(law.sd**2))
         panels.append(panel(f"Minimising {name}", "x[0]", "x[1]"))
@@ -62,7 +62,7 @@ def pruning(lab: Lab) -> Result:
     used = [int(np.sum(state.moments.size >= EMPTY)) for state, _ in path]
     for step in (0, used.index(sorted(set(used))[len(set(used)) // 2]), len(path) - 1):
         panels.append(draw.tile(f"step {step + 1}: {used[step]} left", data.x_names[0], data.x_names[1]))
-        draw.dots(panels[-1], *data.x.T, SHADE, 2)
+        draw.dots(panels[-1], *data.x.T, color=SHADE, size=2)
         for size, mean, scatter in zip(*path[step][0].moments, strict=True):
             if size >= EMPTY:
                 draw.ellipse(panels[-1], mean, scatter / size, 0.7, color=RED, linewidth=1.2)
@@ -128,7 +128,7 @@ def clutter(lab: Lab) -> Result:
     misses, numbers = panel("", "error of the mean, in sd", "relative error of the sd"), {}
     for method, found in errors.items():
         shape.plot(theta, np.exp(estimate(run, method).marginals["theta"].logpdf(theta)), **line(method))
-        draw.dots(misses, *np.transpose(found), look(method).color, 5, marker=look(method).marker)
+        draw.dots(misses, *np.transpose(found), color=look(method).color, size=5, marker=look(method).marker)
         for name, value in zip(("mean", "sd"), np.median(found, axis=0), strict=True):
             numbers[f"median error of the {name}, {method}"] = value
     misses.set(xscale="log", yscale="log")

@@ -1,6 +1,6 @@
 """The marks that the experiments share, each with its entry for a key."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -34,8 +34,9 @@ def method_key(*methods: str) -> list[Picture]:
     return [swatch(method, look(method)) for method in methods]
 
 
-def dots(axes: Axes, x: Any, y: Any, color: str = GREY, size: float = 3.5, **style: Any) -> None:
-    axes.plot(x, y, linestyle="none", color=color, markersize=size, **{"marker": "o", "mew": 0} | style)
+def dots(axes: Axes, *xy: Any, color: str = GREY, size: float = 3.5, **style: Any) -> None:
+    given: dict[str, Any] = {"marker": "o", "mew": 0} | style
+    axes.plot(*xy, linestyle="none", color=color, markersize=size, **given)
 
 
 def tile(title: str, x: str, y: str | None) -> Axes:
@@ -71,11 +72,9 @@ def histogram(axes: Axes, values: Array, bins: Any = 30) -> None:
     axes.stairs(heights, edges, fill=True, color=LIGHT_BLUE, zorder=0)
 
 
-def plane(across: Sequence[float], up: Sequence[float], count: int = 81) -> Array:
-    """(count, count, 2): a grid over two ranges."""
-    return np.stack(
-        np.meshgrid(np.linspace(across[0], across[1], count), np.linspace(up[0], up[1], count)), -1
-    )
+def plane(low: Any, high: Any, count: int) -> Array:
+    """(count, count, 2): a grid between two corners."""
+    return np.stack(np.meshgrid(*np.linspace(low, high, count).T), axis=-1)
 
 
 def over(grid: Array, function: Callable[[Array], Array]) -> Array:
@@ -101,19 +100,19 @@ def ellipse(axes: Axes, mean: Any, covariance: Array, mass: float = 0.9, **style
     """That holds `mass` of a Gaussian."""
     turn, radius = np.linspace(0, 2 * np.pi, 73), np.sqrt(-2 * np.log1p(-mass))
     edge = radius * np.linalg.cholesky(covariance) @ [np.cos(turn), np.sin(turn)]
-    axes.plot(*(edge + np.asarray(mean)[:, None]), **{"zorder": 4} | style)
+    axes.plot(*(edge + np.asarray(mean)[:, None]), zorder=4, **style)
 
 
 def cloud(axes: Axes, points: Array, most: int = 400) -> None:
     x, y = points[:: max(len(points) // most, 1)].T
-    dots(axes, x, y, look("nuts").color, 2.5, alpha=0.55, zorder=1, label="NUTS draws")
+    dots(axes, x, y, color=look("nuts").color, size=2.5, alpha=0.55, zorder=1, label="NUTS draws")
 
 
 def classes_panel(title: str, data: Dataset) -> Axes:
     axes = panel(title, data.x_names[0], data.x_names[1])
     for index in (0, 1):
         shown = series(index)
-        dots(axes, *data.x[data.target == index].T, shown.color, marker=shown.marker, zorder=3)
+        dots(axes, *data.x[data.target == index].T, color=shown.color, marker=shown.marker, zorder=3)
     return axes
 
 

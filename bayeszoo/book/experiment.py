@@ -22,6 +22,8 @@ from bayeszoo.reports.document import Picture
 NOISE_SD = 0.3  # of the book's running example
 AT_REST = 1e-8
 
+Numbers = dict[str, float]  # those that carry a lesson, by what they are in words
+
 
 @dataclass(frozen=True)
 class Lab:
@@ -51,7 +53,7 @@ class Lab:
 class Result:
     panels: Sequence[Axes]
     key: Sequence[Picture]
-    numbers: Mapping[str, float]  # those that carry the lesson, by what they are in words
+    numbers: Mapping[str, float]
 
 
 @dataclass(frozen=True)
