@@ -101,7 +101,7 @@ def relevance(lab: Lab) -> Result:
     eta = np.array([climb.finish(state, lab.rng, 1).draws["lengthscale"][0] ** -2 for state in states])
     panels.append(draw.tile("", "step", "log₁₀ 1/length²"))
     panels[-1].plot(np.log10(eta))
-    panels[-1].set_ylim(-6, 2)
+    panels[-1].set_ylim(-6, 4)
     key = [draw.stroke(name, color) for name, color in zip(inputs, (BLUE, ORANGE, GREEN), strict=True)]
     return Result(
         panels, key, {f"1/length² of {name}": value for name, value in zip(inputs, eta[-1], strict=True)}
