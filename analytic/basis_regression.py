@@ -148,9 +148,7 @@ class BasisRegression:
         here, fitted = self.design.features(x), self.design.features(self.data.x)
 
         def kernel(target: KnownNoise) -> Array:
-            left, right = (
-                linalg.solve_triangular(target.posterior.root, f.T, trans="T") for f in (here, fitted)
-            )
+            left, right = (linalg.solve_triangular(target.posterior.root, f.T, trans="T") for f in (here, fitted))
             return target.beta * left.T @ right
 
         return self._together(map(kernel, self.targets))
@@ -172,9 +170,7 @@ class BasisRegression:
     def ml(self) -> Answer:
         """Least squares (3.34) on centred inputs, whatever the prior's units, since that keeps the most digits."""
         own = Basis.among(vars(self))
-        frame = in_force(
-            basis_defaults(self.data, {"basis": own.basis, "intercept": own.intercept}, False), {}
-        )
+        frame = in_force(basis_defaults(self.data, {"basis": own.basis, "intercept": own.intercept}, False), {})
         stable = replace(own, center=frame.get("center"), scale=frame.get("scale")).design(self.data)
         features, same = stable.features(self.data.x), np.array_equal(stable.raw_map, self.design.raw_map)
         points, errors = [], []
@@ -182,8 +178,6 @@ class BasisRegression:
             fit = least_squares(features, target.data.target)
             w = fit.weights.mean[None]
             points.append(stable.named(w) if same else self.design.complete({"w": w @ stable.raw_map.T}))
-            errors.append(
-                single(w=fit.standard_errors(stable.raw_map, None if fit.spare_rows else 1 / target.beta))
-            )
+            errors.append(single(w=fit.standard_errors(stable.raw_map, None if fit.spare_rows else 1 / target.beta)))
         figures = fit.figures if len(points) == 1 else {}
         return Answer("likelihood", self._draws(points), standard_errors=self._draws(errors), figures=figures)

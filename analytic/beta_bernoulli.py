@@ -63,6 +63,4 @@ class BetaBernoulli:
 
     def ml(self) -> Answer:
         mu = self.ones / self.data.count  # (2.8)
-        return Answer(
-            "likelihood", single(mu=mu), standard_errors=single(mu=np.sqrt(mu * (1 - mu) / self.data.count))
-        )
+        return Answer("likelihood", single(mu=mu), standard_errors=single(mu=np.sqrt(mu * (1 - mu) / self.data.count)))

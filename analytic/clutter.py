@@ -46,8 +46,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     sigma = in_force(chosen, given)["sigma"]
     if max(np.abs(x - center).max(), values["b"] ** 0.5) > WIDEST * sigma:
         raise InputError(
-            f"Column {name!r} or the prior reaches over {WIDEST:g} times sigma from center. "
-            "Set center, or raise sigma."
+            f"Column {name!r} or the prior reaches over {WIDEST:g} times sigma from center. Set center, or raise sigma."
         )
     return chosen
 
@@ -171,9 +170,7 @@ class Clutter:
 
     def _answer(self, q: sites.Marginals, rng: Generator, size: int, **figures: float) -> Answer:
         law = Normal(self.center + self.sigma * q.mean, self.sigma * q.variance**0.5)
-        return Answer(
-            "approximation", {"theta": rng.normal(law.loc, law.scale, size)}, {"theta": law}, figures=figures
-        )
+        return Answer("approximation", {"theta": rng.normal(law.loc, law.scale, size)}, {"theta": law}, figures=figures)
 
     def _shares_at_mode(self) -> Array:
         return special.expit(self._signal(self._peaks[0].mean) - self._background)
@@ -190,9 +187,7 @@ class Clutter:
             tilt,
             self._marginals,
             sites.Sites(shares, shares * self._x),
-            lambda state, rng, size: self._answer(
-                state.marginals, rng, size, log_evidence=state.log_evidence
-            ),
+            lambda state, rng, size: self._answer(state.marginals, rng, size, log_evidence=state.log_evidence),
         )
 
     def vb(self) -> Iteration[Array]:

@@ -100,6 +100,4 @@ class CurveFitting:
             **{self.weights.design.variable: to_own @ fit.weights.mean}
         )
         errors = fit.standard_errors(stable.raw_map, None if fit.spare_rows else 1 / self.beta)
-        return Answer(
-            "likelihood", point, standard_errors=single(w=errors), figures=fit.figures, notes=fit.notes
-        )
+        return Answer("likelihood", point, standard_errors=single(w=errors), figures=fit.figures, notes=fit.notes)

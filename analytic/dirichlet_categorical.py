@@ -97,6 +97,4 @@ class DirichletCategorical:
 
     def ml(self) -> Answer:
         mu = self.counts / self.data.count  # (2.33)
-        return Answer(
-            "likelihood", single(mu=mu), standard_errors=single(mu=np.sqrt(mu * (1 - mu) / self.data.count))
-        )
+        return Answer("likelihood", single(mu=mu), standard_errors=single(mu=np.sqrt(mu * (1 - mu) / self.data.count)))

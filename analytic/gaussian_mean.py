@@ -23,9 +23,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     }
     if "sigma" not in given:
         prior = {key: given.get(key, choice.value) for key, choice in chosen.items()}
-        chosen["sigma"] = maximise(
-            lambda sigma: GaussianMean(data, sigma, **prior).log_evidence, sd, decades=3
-        )
+        chosen["sigma"] = maximise(lambda sigma: GaussianMean(data, sigma, **prior).log_evidence, sd, decades=3)
     return chosen
 
 
@@ -43,9 +41,7 @@ class GaussianMean:
     def _after(self, rows: int, total: Values) -> Normal:
         """The posterior after rows whose deviations from their overall mean sum to `total`, (2.141-142)."""
         precision, mean = 1 / self.sigma0**2 + rows / self.sigma**2, self.mean
-        return Normal(
-            mean + ((self.mu0 - mean) / self.sigma0**2 + total / self.sigma**2) / precision, precision**-0.5
-        )
+        return Normal(mean + ((self.mu0 - mean) / self.sigma0**2 + total / self.sigma**2) / precision, precision**-0.5)
 
     @cached_property
     def posterior(self) -> Normal:
@@ -55,9 +51,7 @@ class GaussianMean:
     def log_evidence(self) -> float:
         scatter, n = self.data.totals.scatter[-1], self.data.count
         about_mean = -((n - 1) * (LOG_2PI + 2 * np.log(self.sigma)) + np.log(n) + scatter / self.sigma**2) / 2
-        return float(
-            about_mean + Normal(self.mu0, np.hypot(self.sigma0, self.sigma / n**0.5)).logpdf(self.mean)
-        )
+        return float(about_mean + Normal(self.mu0, np.hypot(self.sigma0, self.sigma / n**0.5)).logpdf(self.mean))
 
     def reference(self, rng: Generator) -> Reference:
         posterior = self.posterior

@@ -75,9 +75,7 @@ class GaussianPrecision:
 
     def ml(self) -> Answer:
         if not self.squares:
-            raise NoAnswerError(
-                "Every row equals mu, so the likelihood grows without limit with the precision."
-            )
+            raise NoAnswerError("Every row equals mu, so the likelihood grows without limit with the precision.")
         precision = self.data.count / self.squares
         error = precision * np.sqrt(2 / self.data.count)
         return Answer("likelihood", single(precision=precision), standard_errors=single(precision=error))

@@ -111,9 +111,7 @@ class GPClassification:
     def predictive(self, rows: Dataset) -> Prediction:
         """(6.76) over the reference's points. The function is the log odds, given by its mean and sd."""
         if self.logistic.nodes.grade == "none":
-            raise NoAnswerError(
-                f"The reference is {self.logistic.nodes.method}. Predict from a fitted method."
-            )
+            raise NoAnswerError(f"The reference is {self.logistic.nodes.method}. Predict from a fitted method.")
         check_domain(self.latent.kernel, rows.x)
         few, rank = self.logistic.nodes.thinned(8192), self._features.shape[1]
         loadings, left = self.latent.loadings(rows.x)

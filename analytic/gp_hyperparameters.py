@@ -49,9 +49,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     sizes = [value.size for value in typical.values()]
     sizes += [np.size(prior.typical) for prior in stated.values() if isinstance(prior, Prior)]
     if not sizes:
-        raise InputError(
-            'Every scale is fixed. Give one a prior, such as "gamma(2, 1)", or fit gp-regression.'
-        )
+        raise InputError('Every scale is fixed. Give one a prior, such as "gamma(2, 1)", or fit gp-regression.')
     if sum(sizes) > MOST_SCALES:
         raise InputError(f"There are {sum(sizes)} unknown scales; the limit is {MOST_SCALES}. Set ard=false.")
     chosen = {key: _default_prior(key, value) for key, value in typical.items()}
@@ -118,9 +116,7 @@ class GPHyperparameters:
             return len(self.data) * max(NOISE_POWERS[key], 0) / 2
         term, parameter = places(self.marginal.kernel)[key]
         inputs, distinct = self.data.x.shape[1], len(np.unique(self.data.x, axis=0))
-        rank = {"constant": 1, "linear": inputs, "polynomial": inputs + term["degree"]}.get(
-            term.name, distinct
-        )
+        rank = {"constant": 1, "linear": inputs, "polynomial": inputs + term["degree"]}.get(term.name, distinct)
         return min(rank, distinct) if parameter == "amplitude" else 0
 
     def log_prior(self, theta: Draws) -> Array:
@@ -135,13 +131,9 @@ class GPHyperparameters:
     def given(self, theta: Draws, rows: Dataset) -> Prediction:
         """For further observations at these inputs, given the fitted rows as well as the scales."""
         check_domain(self.marginal.kernel, rows.x)
-        f, noises = zip(
-            *((one.function(rows.x), one.noise) for one in self.marginal.each(theta)), strict=True
-        )
+        f, noises = zip(*((one.function(rows.x), one.noise) for one in self.marginal.each(theta)), strict=True)
         function = _stacked(f)
-        return Prediction(
-            Normal(function.mean, np.sqrt(function.sd**2 + np.array(noises)[:, None])), function
-        )
+        return Prediction(Normal(function.mean, np.sqrt(function.sd**2 + np.array(noises)[:, None])), function)
 
     def given_others(self, theta: Draws) -> Normal:
         """For each fitted row, given the scales and all the other rows."""
@@ -150,9 +142,7 @@ class GPHyperparameters:
     def draw_outcome(self, theta: Draws, rng: Generator) -> Array:
         """Fresh targets at the fitted inputs for each draw of the scales, ignoring the fitted targets."""
         rows = len(self.data)
-        return np.array(
-            [self.offset + rng.standard_normal(rows) @ one.factor for one in self.marginal.each(theta)]
-        )
+        return np.array([self.offset + rng.standard_normal(rows) @ one.factor for one in self.marginal.each(theta)])
 
     def evidence(self) -> Iteration[Foothold]:
         return self.posterior.evidence()

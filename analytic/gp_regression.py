@@ -68,9 +68,7 @@ class GPRegression:
         """The posterior of z, which is independent along the prior's principal axes."""
         sds, axes = self.latent.spectrum
         precision = 1 + self.beta * sds**2
-        return Normal(
-            self.beta * sds * ((self.data.target - self.offset) @ axes) / precision, precision**-0.5
-        )
+        return Normal(self.beta * sds * ((self.data.target - self.offset) @ axes) / precision, precision**-0.5)
 
     def reference(self, rng: Generator) -> Reference:
         f = self.process.fitted

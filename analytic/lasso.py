@@ -31,9 +31,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     size = float(spread(t) if intercept else magnitude(t))
     if "rate" in given:  # centring changes no slope, so it stays
         chosen["scale"] = Choice(1.0, "raw inputs, since rate was given")
-    chosen["rate"] = Choice(
-        len(data.x_names) ** 0.5 / size, f"makes the terms together about the size of {name}"
-    )
+    chosen["rate"] = Choice(len(data.x_names) ** 0.5 / size, f"makes the terms together about the size of {name}")
     if intercept:
         chosen["offset"] = Choice(float(t.mean()), f"the mean of {name}")
         chosen["offset_sd"] = Choice(10 * size, f"ten times the sd of {name}")
@@ -43,9 +41,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
         value, origin = likeliest_beta(features, t, *prior)
         chosen["beta"] = Choice(value, f"{origin}, under a Gaussian prior of the same variance")
         if len(data) <= features.shape[1] and value > 100 / size**2:
-            chosen["beta"] = Choice(
-                100 / size**2, f"a tenth of the size of {name}, since any line fits so few rows"
-            )
+            chosen["beta"] = Choice(100 / size**2, f"a tenth of the size of {name}, since any line fits so few rows")
     return chosen
 
 
@@ -112,17 +108,12 @@ class Lasso:
         return np.column_stack([theta["level"], theta["slopes"]]) if self.intercept else theta["slopes"]
 
     def _log_prior(self, weights: Array) -> Array:
-        slopes = (
-            np.log(self.rates / 2).sum() - np.abs(weights[:, int(self.intercept) :]) @ self.rates
-        )  # (3.56)
+        slopes = np.log(self.rates / 2).sum() - np.abs(weights[:, int(self.intercept) :]) @ self.rates  # (3.56)
         return slopes + (Normal(self.offset, self.offset_sd).logpdf(weights[:, 0]) if self.intercept else 0)
 
     def _log_joint(self, weights: Array) -> Array:
         error = np.sum((weights @ self.factor[:, :-1].T - self.factor[:, -1]) ** 2, axis=1)
-        return (
-            self._log_prior(weights)
-            + (len(self.data) * (np.log(self.beta) - LOG_2PI) - self.beta * error) / 2
-        )
+        return self._log_prior(weights) + (len(self.data) * (np.log(self.beta) - LOG_2PI) - self.beta * error) / 2
 
     def mode(self) -> Array | None:
         """By coordinate descent with soft thresholds. None if that does not come to rest."""
@@ -138,9 +129,7 @@ class Lasso:
             shift = _along_face(gram, pull, rates, shift)
             slope = pull - gram @ shift
             excess = np.where(shift != 0, np.abs(slope - rates * np.sign(shift)), np.abs(slope) - rates)
-            if np.all(
-                excess <= 1e-9 * rates + 1e-13 * (np.abs(gram) @ np.abs(shift) + np.sqrt(np.diag(gram)))
-            ):
+            if np.all(excess <= 1e-9 * rates + 1e-13 * (np.abs(gram) @ np.abs(shift) + np.sqrt(np.diag(gram)))):
                 return m0 + shift + 0.0
         return None
 
@@ -193,9 +182,7 @@ def _along_face(gram: Array, pull: Array, rates: Array, x: Array) -> Array:
     """Towards the best point with the same signs, stopping at zeros. Sweeps alone crawl when columns are alike."""
     while (on := np.flatnonzero(x)).size:
         face, signs = gram[np.ix_(on, on)], np.sign(x[on]) * (rates[on] > 0)
-        step = np.linalg.solve(
-            face + 1e-12 * np.diag(np.diag(face)), pull[on] - rates[on] * signs - face @ x[on]
-        )
+        step = np.linalg.solve(face + 1e-12 * np.diag(np.diag(face)), pull[on] - rates[on] * signs - face @ x[on])
         with np.errstate(divide="ignore"):
             room = np.where(step * signs < 0, -x[on] / step, np.inf)
         x[on] += min(room.min(), 1) * step

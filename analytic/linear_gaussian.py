@@ -49,9 +49,7 @@ def _best_noise(model: "LinearGaussian") -> Choice:
     standard = (data.x - data.x.mean(axis=0)) / sd
     scatter = standard.T @ standard / len(data)
     if np.linalg.eigvalsh(scatter)[0] < 1e-10:
-        return Choice(
-            model.L, "one over each column's variance, since the rows do not vary in every direction"
-        )
+        return Choice(model.L, "one over each column's variance, since the rows do not vary in every direction")
     covariance = scatter
     for _ in range(EM_STEPS):
         inverse = np.linalg.inv(covariance)

@@ -36,18 +36,14 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     if raw:
         chosen["m0"] = Choice(0.0, "zero, since alpha was given")
         column_sizes = magnitude(factor[:, :-1]) ** 2 * len(factor) / data.count
-        chosen["alpha"] = Choice(
-            (alpha * column_sizes).tolist(), f"each term may be ten times the size of {name}"
-        )
+        chosen["alpha"] = Choice((alpha * column_sizes).tolist(), f"each term may be ten times the size of {name}")
     else:
         m0 = [float(totals.mean[-1])] + [0.0] * len(data.x_names) if centred else 0.0
         chosen["m0"] = Choice(m0, f"the mean of {name} for the intercept, else zero" if centred else "zero")
         chosen["alpha"] = Choice(alpha, f"a prior sd of ten times the spread of {name}")
     # Each weight that is fitted hides one row's worth of noise, which a_N still counts; b0 puts it back.
     hidden = min(len(design.names), data.count) / 2
-    chosen["b0"] = Choice(
-        (given["a0"] + hidden) * variance, "centres the noise on the least-squares residual variance"
-    )
+    chosen["b0"] = Choice((given["a0"] + hidden) * variance, "centres the noise on the least-squares residual variance")
     return chosen
 
 
@@ -124,9 +120,7 @@ class LinearRegression:
         fit = least_squares_of(self.data, stable)
         w = stable.raw_map @ fit.weights.mean
         own = fit.weights.mean if np.array_equal(stable.raw_map, self.design.raw_map) else None
-        point = self.design.complete(
-            single(w=w) | ({} if own is None else single(**{self.design.variable: own}))
-        )
+        point = self.design.complete(single(w=w) | ({} if own is None else single(**{self.design.variable: own})))
         precision = n / fit.squared_error if fit.squared_error and fit.spare_rows else np.inf  # (3.21)
         errors = single(w=fit.standard_errors(stable.raw_map), precision=precision * np.sqrt(2 / n))
         return Answer(

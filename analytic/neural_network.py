@@ -66,13 +66,10 @@ def _check(data: Dataset, values: Mapping[str, Any]) -> None:
             f"and {MOST_CELLS:,} weights times rows. Use fewer units, inputs or rows."
         )
     if not 0 < len(values["at"]) <= MOST_POINTS or np.shape(values["at"])[1] != inputs:
-        raise InputError(
-            f"Setting at needs 1 to {MOST_POINTS} points, each a value of {', '.join(data.x_names)}."
-        )
+        raise InputError(f"Setting at needs 1 to {MOST_POINTS} points, each a value of {', '.join(data.x_names)}.")
     if "layer" in values and not (values["frozen"] and np.shape(values["layer"]) == (inputs + 1, units)):
         raise InputError(
-            f"Setting layer needs frozen=true, and {inputs + 1} rows (the biases, then each input) "
-            f"of {units} values."
+            f"Setting layer needs frozen=true, and {inputs + 1} rows (the biases, then each input) of {units} values."
         )
     linear(data, True, values["center"], values["scale"])
 
@@ -90,9 +87,7 @@ def _even_layer(data: Dataset, values: Mapping[str, Any]) -> list[list[float]]:
 def _best_beta(model: "NeuralNetwork") -> Choice:
     if model.frozen:
         weights = model.linear_model
-        return likeliest_beta(
-            weights.design.features(model.data.x), model.data.target, weights.m0, weights.alpha
-        )
+        return likeliest_beta(weights.design.features(model.data.x), model.data.target, weights.m0, weights.alpha)
     rng, fits = np.random.default_rng(0), []
     rows = model.data.take(np.sort(rng.permutation(len(model.data))[:SEARCH_ROWS]))
     network = replace(model, data=rows).network
@@ -131,9 +126,7 @@ class NeuralNetwork:
     def network(self) -> Network:
         precisions = np.array([self.alpha_hidden, self.alpha, self.beta])
         layer = np.array(self.layer) if self.frozen else None
-        return Network(
-            self._scaled(self.data.x), self.data.target - self.offset, self.units, precisions, layer
-        )
+        return Network(self._scaled(self.data.x), self.data.target - self.offset, self.units, precisions, layer)
 
     @cached_property
     def _v_prior(self) -> Normal:
@@ -142,9 +135,7 @@ class NeuralNetwork:
     @cached_property
     def linear_model(self) -> KnownNoise:
         """Of the second layer, when the first is frozen."""
-        design = Design(
-            tuple(numbered(self.units + 1)), lambda x: activations(self._scaled(x), np.array(self.layer))
-        )
+        design = Design(tuple(numbered(self.units + 1)), lambda x: activations(self._scaled(x), np.array(self.layer)))
         return KnownNoise(self.data, design, self._v_prior.mean, design.each(self.alpha), self.beta)
 
     def _output(self, theta: Draws, x: Any) -> Array:
@@ -181,9 +172,7 @@ class NeuralNetwork:
     def draw_prior(self, rng: Generator, size: int) -> Draws:
         theta = {"v": rng.normal(self._v_prior.mean, self.alpha**-0.5, (size, self.units + 1))}
         if not self.frozen:
-            theta["u"] = rng.normal(
-                0, self.alpha_hidden**-0.5, (size, len(self.data.x_names) + 1, self.units)
-            )
+            theta["u"] = rng.normal(0, self.alpha_hidden**-0.5, (size, len(self.data.x_names) + 1, self.units))
         return self._complete(theta)
 
     def given(self, theta: Draws, rows: Dataset) -> Prediction:
@@ -225,9 +214,7 @@ class NeuralNetwork:
         w = q.draw(rng, size)
         u, v = network.split(w)
         draws = {"v": v + self._v_prior.mean, "y": self.offset + y + (w - fit.w) @ gradients.T}
-        found = {
-            name: float(value) for name, value, on in zip(PRECISIONS, fit.precisions, free, strict=True) if on
-        }
+        found = {name: float(value) for name, value, on in zip(PRECISIONS, fit.precisions, free, strict=True) if on}
         figures = found | {
             "gamma": float(fit.gamma),
             "log_evidence": fit.log_evidence + network.log_copies(fit),

@@ -118,12 +118,7 @@ class NormalGamma:
         def bound(tightness: float) -> float:
             """(10.3), at the best q(precision) for this q(mu)."""
             entropy = (1 + LOG_2PI - np.log(tightness)) / 2
-            constants = (
-                self.a0 * np.log(self.b0)
-                - gammaln(self.a0)
-                + np.log(self.beta0) / 2
-                - (a - self.a0) * LOG_2PI
-            )
+            constants = self.a0 * np.log(self.b0) - gammaln(self.a0) + np.log(self.beta0) / 2 - (a - self.a0) * LOG_2PI
             return float(entropy + constants + gammaln(a) - a * np.log(rate(tightness)))
 
         def step(state: tuple[float, float]) -> tuple[tuple[float, float], float]:

@@ -123,9 +123,7 @@ class _LeftOut:
     companion: MultivariateGaussian
 
     def logpdf(self, x: Array) -> Array:
-        return np.concatenate(
-            [self._of(block).logpdf(x[..., block, None, :])[..., 0] for block in self._blocks], -1
-        )
+        return np.concatenate([self._of(block).logpdf(x[..., block, None, :])[..., 0] for block in self._blocks], -1)
 
     def draw(self, rng: Generator) -> Array:
         return np.concatenate([self._of(block).draw(rng)[:, 0] for block in self._blocks])

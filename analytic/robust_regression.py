@@ -92,9 +92,7 @@ class RobustRegression:
     @cached_property
     def line(self) -> StudentLine:
         m0, alpha = self.design.each(self.m0, "m0"), self.design.each(self.alpha, "alpha")
-        return StudentLine(
-            self.design.features(self.data.x), self.data.target, m0, alpha, self.scale0, self.nu
-        )
+        return StudentLine(self.design.features(self.data.x), self.data.target, m0, alpha, self.scale0, self.nu)
 
     def _named(self, points: Array) -> Draws:
         return self.design.named(points[:, :-1]) | {"scale": np.exp(points[:, -1])}

@@ -90,9 +90,7 @@ class RVM(RelevanceBasis):
 
     def evidence(self) -> Iteration[Fitted]:
         """The fast sequential algorithm, from an empty model."""
-        search = (
-            replace(self, vectors=candidate_vectors(self.data.x).tolist()) if self.learn_vectors else self
-        )
+        search = replace(self, vectors=candidate_vectors(self.data.x).tolist()) if self.learn_vectors else self
         pool = search.candidates(search.design)
 
         def in_place(alpha: Array) -> Array:
@@ -101,9 +99,7 @@ class RVM(RelevanceBasis):
             found = {tuple(vector): value for vector, value in zip(search.vectors, alpha, strict=True)}
             own = np.array([found.pop(tuple(vector), np.inf) for vector in self.vectors])
             if np.isfinite(list(found.values())).any():
-                raise NoAnswerError(
-                    "It picks other vectors than those in force, so their weights do not compare."
-                )
+                raise NoAnswerError("It picks other vectors than those in force, so their weights do not compare.")
             return own
 
         return self._iteration(pool, pool.start(), pool.sequential_step, in_place)
@@ -132,9 +128,7 @@ class RVM(RelevanceBasis):
 
         def finish(fit: Fitted, rng: Generator, size: int) -> Answer:
             if self.learn_beta and fit.beta == pool.highest_beta:
-                raise NoAnswerError(
-                    "The fit is all but perfect: the evidence still rises as beta goes to infinity."
-                )
+                raise NoAnswerError("The fit is all but perfect: the evidence still rises as beta goes to infinity.")
             if not len(fit.kept):
                 raise NoAnswerError("The evidence is greatest as every alpha goes to infinity.")
             found: dict[str, Any] = {"alpha": listed(in_place(fit.alpha[pool.free]))}

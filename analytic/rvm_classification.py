@@ -26,9 +26,7 @@ PRUNED = 1e100  # the precision of a weight that is in force, and that a search 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     if len(data) > MOST_ROWS:
-        raise InputError(
-            f"There are {len(data):,} rows, and the limit is {MOST_ROWS:,}. Fit a sample of them."
-        )
+        raise InputError(f"There are {len(data):,} rows, and the limit is {MOST_ROWS:,}. Fit a sample of them.")
     chosen = basis_choices(data, given, _candidates, MOST_CANDIDATES)
     if "alpha" not in given:
         chosen |= _by_evidence(RVMClassification(data, **in_force(chosen, given)), "vectors" in given)
@@ -49,9 +47,7 @@ def _by_evidence(model: "RVMClassification", keep_vectors: bool) -> dict[str, Ch
         if (fit := pool.step(fit)).gain < 1e-11:
             break
         if fit.kept.sum() > MOST_KEPT:
-            raise InputError(
-                f"Over {MOST_KEPT} weights are relevant. Use a longer lengthscale, or fewer inputs."
-            )
+            raise InputError(f"Over {MOST_KEPT} weights are relevant. Use a longer lengthscale, or fewer inputs.")
     else:
         origin += f", which had not converged after {MOST_STEPS:,} steps"
     alpha, kept = fit.alpha[len(pool.held) :], fit.kept[len(pool.held) :]
@@ -77,9 +73,7 @@ class RVMClassification(RelevanceBasis):
     def weights(self) -> Logistic:
         design, alpha = pruned(self.design, self.alpha, self.intercept)
         if not len(alpha) + self.intercept:
-            raise InputError(
-                f"No weight is left to explain {self.data.y_names[0]!r}, and there is no intercept."
-            )
+            raise InputError(f"No weight is left to explain {self.data.y_names[0]!r}, and there is no intercept.")
         return Logistic(self.data, design, np.append(self._held, alpha))
 
     def reference(self, rng: Generator) -> Reference:
@@ -112,9 +106,7 @@ class RVMClassification(RelevanceBasis):
             own = np.flatnonzero(design.raw_map.any(axis=1))
             alpha = np.array([found.pop(self._identity(index), PRUNED) for index in own])
             if found and fit.gain < 1e-6:  # a search that was cut short is reported as that instead
-                raise NoAnswerError(
-                    "It keeps other functions than those in force, so the two do not compare."
-                )
+                raise NoAnswerError("It keeps other functions than those in force, so the two do not compare.")
             weights = Logistic(self.data, design, alpha)
             figures = {"log_evidence": fit.log_evidence, "relevant": int(fit.kept.sum()) - self.intercept}
             figures["gamma"] = float(np.sum(1 - alpha * np.diag(weights.peak.covariance)))
@@ -123,9 +115,7 @@ class RVMClassification(RelevanceBasis):
                 note += f" It prunes {dropped} of the weights that the reference keeps."
             return replace(weights.answer(weights.peak, rng, size, **figures), notes=(note,))
 
-        return Iteration(
-            lambda rng: pool.start(), step, finish, "log evidence", distance=lambda _, fit: fit.gain
-        )
+        return Iteration(lambda rng: pool.start(), step, finish, "log evidence", distance=lambda _, fit: fit.gain)
 
     def _identity(self, index: int | np.integer) -> Any:
         """What tells one function from another, in any list of vectors."""

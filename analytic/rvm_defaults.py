@@ -38,9 +38,7 @@ def _by_evidence(model: RVM, keep_vectors: bool) -> dict[str, Choice]:
     for _ in range(MAX_STEPS):
         before, fit = fit, pool.sequential_step(fit)
         if len(fit.kept) > MAX_KEPT:
-            raise InputError(
-                f"Over {MAX_KEPT} weights are relevant. Use a longer lengthscale, or a dense model."
-            )
+            raise InputError(f"Over {MAX_KEPT} weights are relevant. Use a longer lengthscale, or a dense model.")
         if (quiet := quiet + 1 if fit.log_evidence - before.log_evidence < AT_REST else 0) == 3:
             break
     else:
@@ -55,7 +53,5 @@ def _by_evidence(model: RVM, keep_vectors: bool) -> dict[str, Choice]:
         chosen["alpha"] = Choice([alpha[at] for at in kept], origin)
         chosen["vectors"] = Choice([model.vectors[at] for at in kept], f"{origin}, among {len(alpha):,} rows")
     if not len(fit.kept):
-        raise InputError(
-            f"Nothing is relevant to {model.data.y_names[0]!r}, and there is no intercept to fit."
-        )
+        raise InputError(f"Nothing is relevant to {model.data.y_names[0]!r}, and there is no intercept to fit.")
     return chosen

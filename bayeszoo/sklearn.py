@@ -143,9 +143,7 @@ class BayesianClassifier(ClassifierMixin, _Bayesian):
         x, y = validate_data(self, X, y, dtype=np.float64, copy=True)
         check_classification_targets(y)
         if type_of_target(y) != "binary":
-            raise InputError(
-                "Only binary classification is supported. Use OneVsRestClassifier for more classes."
-            )
+            raise InputError("Only binary classification is supported. Use OneVsRestClassifier for more classes.")
         self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("y holds only one class, and two are needed.")

@@ -44,9 +44,7 @@ def normals(rng: Generator, size: int, kind: str) -> Array:
 def correct(shape: str, size: int, kind: str = "independent") -> Case:
     """Marginals of this shape, joined by a Gaussian copula in which neighbours are correlated."""
     law = SHAPES[shape]
-    variances, axes = np.linalg.eigh(
-        CORRELATION ** np.abs(np.subtract.outer(np.arange(size), np.arange(size)))
-    )
+    variances, axes = np.linalg.eigh(CORRELATION ** np.abs(np.subtract.outer(np.arange(size), np.arange(size))))
     root, values = (axes * np.sqrt(variances))[:, ::-1], law.quantile(special.ndtr(_SCORES))
     whitening = np.linalg.inv(root).T
     reference = Reference(
@@ -97,9 +95,7 @@ def faults() -> dict[str, Case]:
         "one mean off by 0.1 sd": _spoiled(lambda x, rng: x + 0.1),
         "one sd 8% too wide": _spoiled(lambda x, rng: 1.08 * x),
         "one sd 8% too narrow": _spoiled(lambda x, rng: 0.92 * x),
-        "one column shuffled, breaking a correlation of 0.3": _spoiled(
-            lambda x, rng: rng.permuted(x, axis=1)
-        ),
+        "one column shuffled, breaking a correlation of 0.3": _spoiled(lambda x, rng: rng.permuted(x, axis=1)),
         "one column's tails cut at 2.5 sd": _spoiled(_cut),
         "narrowest direction of the degree-9 posterior 10% too wide": _narrowest_off(1.1),
         "narrowest direction of the degree-9 posterior 10% too narrow": _narrowest_off(0.9),

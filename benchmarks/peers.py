@@ -45,9 +45,7 @@ def fastrvm(table: pd.DataFrame) -> dict[str, Any]:
     beta = float(np.ravel(fitted.beta_)[0])
     precision, projected = np.eye(scaled.shape[1]) + beta * scaled.T @ scaled, beta * scaled.T @ y
     misfit = beta * y @ y - projected @ np.linalg.solve(precision, projected)
-    return {
-        "log_evidence": (len(y) * np.log(beta / (2 * np.pi)) - np.linalg.slogdet(precision)[1] - misfit) / 2
-    }
+    return {"log_evidence": (len(y) * np.log(beta / (2 * np.pi)) - np.linalg.slogdet(precision)[1] - misfit) / 2}
 
 
 STEPS = 20

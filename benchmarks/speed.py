@@ -68,17 +68,13 @@ def core() -> Iterator[str]:
     for work, flags, target in (("NUTS with its verdict", NUTS, 0.4), ("Default fit and report", (), 1)):
         mine = geometric_mean(ours("fit", name, *flags).seconds for name in CORE)
         theirs = geometric_mean(plain(name).seconds for name in CORE)
-        yield row(
-            f"{work}, geometric mean of the nine", f"{mine:.3g} s", f"{theirs:.3g} s", mine / theirs, target
-        )
+        yield row(f"{work}, geometric mean of the nine", f"{mine:.3g} s", f"{theirs:.3g} s", mine / theirs, target)
 
 
 def cold() -> Iterator[str]:
     for name in ("beta-bernoulli", "curve-fitting"):
         mine = once("-m", "bayeszoo", "fit", name, *NUTS, cold=True)
-        yield timed(
-            f"NUTS from empty caches, `{name}`", mine, once(HERE / "plain_pymc.py", exported(name), cold=True)
-        )
+        yield timed(f"NUTS from empty caches, `{name}`", mine, once(HERE / "plain_pymc.py", exported(name), cold=True))
 
 
 def efficiency() -> Iterator[str]:
@@ -94,9 +90,7 @@ def efficiency() -> Iterator[str]:
         mine = min(each["ess"] for each in fit["parameters"].values()) / fit["sampling_seconds"]
         other = bz.check(*problem[:2], samples=f"{exported(*problem)}/draws.npz", **keywords).fits["external"]
         theirs = min(each["ess"] for each in other.parameters.values()) / seconds
-        yield row(
-            f"Least ESS a second of sampling, {work}", f"{mine:,.0f}", f"{theirs:,.0f}", mine / theirs, 10
-        )
+        yield row(f"Least ESS a second of sampling, {work}", f"{mine:,.0f}", f"{theirs:,.0f}", mine / theirs, 10)
 
 
 def longley() -> Iterator[str]:
@@ -115,9 +109,7 @@ def rows() -> Iterator[str]:
     yield timed("NUTS regression, 100,000 x 10", small, plain(*problem), 0.1)
     first = small.json["fits"]["nuts"]["sampling_seconds"]
     for count in (1_000_000, 10_000_000):
-        large = once(
-            "-m", "bayeszoo", "fit", "linear-regression", tables.regression(count), "--y", "y", *NUTS
-        )
+        large = once("-m", "bayeszoo", "fit", "linear-regression", tables.regression(count), "--y", "y", *NUTS)
         sampling = large.json["fits"]["nuts"]["sampling_seconds"]
         yield row(
             f"Its sampling at {count:,} rows, against 100,000",
@@ -149,15 +141,11 @@ def million() -> Iterator[str]:
 
 def mixture() -> Iterator[str]:
     table = tables.clusters(200_000)
-    mine, theirs = (
-        once(HERE / "peers.py", name, table).json for name in ("our_mixtures", "sklearn_mixtures")
-    )
+    mine, theirs = (once(HERE / "peers.py", name, table).json for name in ("our_mixtures", "sklearn_mixtures"))
     assert mine["log_likelihood"] > theirs["log_likelihood"] - 1
     for method in ("em", "vb"):
         work = f"One {method.upper()} iteration, 200,000 x 5, against scikit-learn"
-        yield row(
-            work, f"{mine[method]:.2g} s", f"{theirs[method]:.2g} s", mine[method] / theirs[method], 0.5
-        )
+        yield row(work, f"{mine[method]:.2g} s", f"{theirs[method]:.2g} s", mine[method] / theirs[method], 0.5)
 
 
 def _to_the_same_evidence(work: str, name: str, target: float, *problem: str) -> str:

@@ -25,9 +25,7 @@ def regression(rows: int) -> Path:
 def curve(rows: int) -> Path:
     rng = np.random.default_rng(0)
     x = rng.uniform(-10, 10, rows)
-    return _saved(
-        f"curve-{rows}.csv", pd.DataFrame({"x": x, "y": np.sinc(x / np.pi) + rng.normal(0, 0.1, rows)})
-    )
+    return _saved(f"curve-{rows}.csv", pd.DataFrame({"x": x, "y": np.sinc(x / np.pi) + rng.normal(0, 0.1, rows)}))
 
 
 def clusters(rows: int) -> Path:

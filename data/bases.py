@@ -62,9 +62,7 @@ class Basis:
 
 def check_size(rows: int, weights: int, most: int = MAX_WEIGHTS) -> None:
     if weights > most:
-        raise InputError(
-            f"That makes {weights:,} weights; the limit is {most:,}. Use fewer inputs or functions."
-        )
+        raise InputError(f"That makes {weights:,} weights; the limit is {most:,}. Use fewer inputs or functions.")
     if rows * weights > MAX_CELLS:
         raise InputError(
             f"{rows:,} rows by {weights:,} weights is over the limit of {MAX_CELLS:,} cells. Use fewer of either."
@@ -131,9 +129,7 @@ def prior_means(m0: Any, design: Design, data: Dataset) -> Array:
     if np.ndim(m0) < 2:
         return np.broadcast_to(design.each(m0, "m0"), shape[::-1]).T
     if np.shape(m0) != (shape[0], len(data.y_names)):
-        raise InputError(
-            f"As a matrix, m0 needs {shape[0]} rows, one a weight, and a column for each target."
-        )
+        raise InputError(f"As a matrix, m0 needs {shape[0]} rows, one a weight, and a column for each target.")
     return np.reshape(m0, shape)
 
 

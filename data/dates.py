@@ -52,9 +52,7 @@ def read_dates(column: Column, context: Conventions) -> Array:
         return column.cells
     if not column.is_text:
         if (present := ~np.isnan(column.cells)).any():
-            raise context.table.fault(
-                column, first(present), "a number where a date is needed, as 2024-12-31."
-            )
+            raise context.table.fault(column, first(present), "a number where a date is needed, as 2024-12-31.")
         return np.full(len(column.cells), "NaT", "datetime64[us]")
     cells = pc.if_else(among(column.cells, MISSING_VALUES), pa.scalar(None, column.cells.type), column.cells)
     for zone in (None, "UTC"):

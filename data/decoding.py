@@ -37,9 +37,7 @@ def to_utf8(content: bytes, name: str, encoding: str | None, lines_above: int = 
                 ) from None
             guess = _windows_encoding(content[:_SNIFFED_BYTES])
             content = content.decode(guess, errors="backslashreplace").encode()
-            notes.append(
-                f"{name} is not UTF-8, and is read as {guess}; if letters look wrong, pass --encoding."
-            )
+            notes.append(f"{name} is not UTF-8, and is read as {guess}; if letters look wrong, pass --encoding.")
     content = content.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
     if b"\r" in content:
         content = content.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")

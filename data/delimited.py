@@ -40,9 +40,7 @@ def read_blocks(blocks: Iterable[tuple[bytes, bool]], name: str, reading: Readin
         content, notes = to_utf8(block, name, reading.encoding, above)
         if layout is None:
             if re.match(rb'\s*(\{\s*"|\[\s*[\[{]|<\?xml|<!doctype|<html)', content[:200], re.IGNORECASE):
-                raise InputError(
-                    f"{name} is JSON, XML or HTML, not a table that can be read. Save it as CSV or xlsx."
-                )
+                raise InputError(f"{name} is JSON, XML or HTML, not a table that can be read. Save it as CSV or xlsx.")
             separator, layout = sniff(content, name, reading)
             notes += layout.notes
         else:
@@ -112,9 +110,7 @@ def _is_comment(row: Row, layout: Layout) -> bool:
     return (spaced and 0 in layout.valued) or (layout.width > 1 and len(row.cells) == 1)
 
 
-def _read_rows(
-    rows: Iterator[Row], layout: Layout, name: str, notes: list[str]
-) -> tuple[list[Any], array[int]]:
+def _read_rows(rows: Iterator[Row], layout: Layout, name: str, notes: list[str]) -> tuple[list[Any], array[int]]:
     chunks: list[list[Any]] = [[] for _ in range(layout.width)]
     lines, short, tail = array("q"), list[int](), list[Row]()
 
@@ -210,9 +206,7 @@ def _is_regular(content: bytes, start: int, end: int, separator: str, layout: La
     return len(tail) == 2 and bool(tail[1].filled) and without_footer(tail, layout)[0] == 2
 
 
-def _plain_columns(
-    head: list[Row], separator: str, layout: Layout, reading: Reading
-) -> tuple[str | None, set[int]]:
+def _plain_columns(head: list[Row], separator: str, layout: Layout, reading: Reading) -> tuple[str | None, set[int]]:
     """The columns that Arrow may turn into doubles itself, because their first cells leave no doubt."""
     columns = [
         [cell.strip() for cell in cells if cell.strip().lower() not in MISSING_VALUES]
@@ -225,13 +219,9 @@ def _plain_columns(
         numeric = {
             index
             for index, cells in enumerate(columns)
-            if cells
-            and all(map(plain.fullmatch, cells))
-            and not (as_labels and folded(titles[index]) in as_labels)
+            if cells and all(map(plain.fullmatch, cells)) and not (as_labels and folded(titles[index]) in as_labels)
         }
-        evident = any(
-            mark in cell and not re.fullmatch(EITHER_WAY, cell) for i in numeric for cell in columns[i]
-        )
+        evident = any(mark in cell and not re.fullmatch(EITHER_WAY, cell) for i in numeric for cell in columns[i])
         if mark != separator and (evident or reading.decimal):
             return mark, numeric
         if mark == "." and separator == "," and not any("," in cell for cells in columns for cell in cells):

@@ -67,9 +67,7 @@ def polynomial(degree: int, center: float = 0.0, scale: float = 1.0) -> Design:
         for low, high in zip(*np.triu_indices(degree + 1), strict=True):
             to_raw[low, high] = comb(high, low) * np.float64(-center / scale) ** (high - low) / scale**low
         if not np.abs(to_raw).max() < 1e140 or np.diag(to_raw).min() < 1e-140:
-            raise InputError(
-                f"Powers of the input up to degree {degree} overflow. Lower the degree or rescale it."
-            )
+            raise InputError(f"Powers of the input up to degree {degree} overflow. Lower the degree or rescale it.")
     return Design(
         names=tuple(map(str, powers)),
         features=lambda x: np.vander((x[:, 0] - center) / scale, degree + 1, increasing=True),
@@ -84,9 +82,7 @@ def linear(data: Dataset, intercept: bool, center: Any = 0.0, scale: Any = 1.0) 
     if inputs + first == 0:
         raise InputError("With no inputs and no intercept there is nothing to fit. Name inputs with --x.")
     if intercept and "Intercept" in data.x_names:
-        raise InputError(
-            "A column is named 'Intercept'. Leave it out with --x, or use --set intercept=false."
-        )
+        raise InputError("A column is named 'Intercept'. Leave it out with --x, or use --set intercept=false.")
     center, scale = per_element("center", center, data.x_names), per_element("scale", scale, data.x_names)
     if center.any() and not intercept:
         raise InputError("Setting center must be 0 when there is no intercept.")

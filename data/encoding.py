@@ -173,9 +173,7 @@ class Encoding:
             return table
         used = [name for name in self.table_names if name in inputs + targets]
         untargeted = [name for name in self.table_names if name not in targets]
-        for names in (
-            (self.table_names, used) if needs_target else (self.table_names, inputs, untargeted, used)
-        ):
+        for names in (self.table_names, used) if needs_target else (self.table_names, inputs, untargeted, used):
             if len(names) == len(table.columns):
                 pairs = zip(table.columns, names, strict=True)
                 columns = tuple(replace(column, name=name, unnamed=False) for column, name in pairs)

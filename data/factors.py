@@ -42,9 +42,7 @@ class Coded:
 def restored(text: str, table: Table) -> str:
     """Text with the columns' names back in place of their placeholders."""
     names = table.names
-    return PLACEHOLDER.sub(
-        lambda found: names[int(found[1])] if int(found[1]) < len(names) else found[0], text
-    )
+    return PLACEHOLDER.sub(lambda found: names[int(found[1])] if int(found[1]) < len(names) else found[0], text)
 
 
 def parse_factor(text: str, table: Table) -> ast.expr:
@@ -112,10 +110,7 @@ class Translator:
 
     def _category(self, variable: Variable, baseline: int) -> Coded:
         name = variable.name
-        dummies = [
-            Feature(f"{name}[{level}]", ("==", name, float(code)))
-            for code, level in enumerate(variable.levels)
-        ]
+        dummies = [Feature(f"{name}[{level}]", ("==", name, float(code))) for code, level in enumerate(variable.levels)]
         return Coded(dummies, baseline)
 
     def _declared_category(self, call: ast.Call) -> Coded:
@@ -155,9 +150,7 @@ class Translator:
                 return (_OPERATORS[type(operator)], self._number(left), self._number(right))
             case ast.Call(args=arguments, keywords=[]):
                 return self._call(tree, [self._number(argument) for argument in arguments])
-        raise self._refusal(
-            tree, f"only columns, numbers, + - * / ^ %, comparisons and {', '.join(FUNCTIONS)}."
-        )
+        raise self._refusal(tree, f"only columns, numbers, + - * / ^ %, comparisons and {', '.join(FUNCTIONS)}.")
 
     def _call(self, call: ast.Call, arguments: list[Expression]) -> Expression:
         match _function(call), arguments:
@@ -182,9 +175,7 @@ class Translator:
     def _values(self, inner: Expression, call: ast.Call) -> Array:
         values = np.broadcast_to(evaluate(inner, self.columns), int(self.kept.sum()))
         if not (finite := np.isfinite(values)).all():
-            raise undefined(
-                Feature(self._name(call), inner), self.columns, int(finite.argmin()), self.kept, self.table
-            )
+            raise undefined(Feature(self._name(call), inner), self.columns, int(finite.argmin()), self.kept, self.table)
         return values
 
     def _polynomial(self, call: ast.Call) -> list[Feature]:
@@ -196,9 +187,7 @@ class Translator:
             ):
                 inner = self._number(argument)
             case _:
-                raise self._refusal(
-                    call, f"write poly(x, 3) or poly(x, 3, raw=True), up to degree {MAX_DEGREE}."
-                )
+                raise self._refusal(call, f"write poly(x, 3) or poly(x, 3, raw=True), up to degree {MAX_DEGREE}.")
         names = [f"poly({self._name(argument)}, {degree})[{power}]" for power in range(1, degree + 1)]
         if raw:
             return [Feature(name, ("**", inner, float(power))) for power, name in enumerate(names, 1)]

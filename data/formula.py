@@ -146,9 +146,7 @@ def _terms(side: str, text: str, table: Table) -> Terms:
     terms = [() if term == ("1",) else term for term in terms]
     for factor in {factor for term in terms for factor in term}:
         if isinstance(parse_factor(factor, table), ast.Constant):
-            raise InputError(
-                f"--formula has the constant {factor} as a factor. For arithmetic write I(2 * x)."
-            )
+            raise InputError(f"--formula has the constant {factor} as a factor. For arithmetic write I(2 * x).")
     return terms
 
 
@@ -175,9 +173,7 @@ def _check_expansion(outline: str, table: Table) -> None:
         else:
             stack[-1] = [total, so_far * (last + (token != ":")), 1]
         if max(stack[-1]) > limits.MAX_FORMULA_TERMS:
-            raise InputError(
-                f"--formula expands to over {limits.MAX_FORMULA_TERMS:,} terms. Use fewer interactions."
-            )
+            raise InputError(f"--formula expands to over {limits.MAX_FORMULA_TERMS:,} terms. Use fewer interactions.")
 
 
 def _columns_in(terms: Terms, table: Table) -> list[Column]:
@@ -193,10 +189,7 @@ def _full_rank_terms(terms: Terms, coded: dict[str, Coded], intercept: bool) -> 
     if any(sum(coded[factor].baseline is not None for factor in term) > 8 for term in terms):
         raise InputError("--formula crosses more than 8 category columns in one term. Use fewer.")
     stand_in = pd.DataFrame(
-        {
-            key: [0.0, 1.0] if each.baseline is None else pd.Categorical(["a", "b"])
-            for key, each in by_key.items()
-        },
+        {key: [0.0, 1.0] if each.baseline is None else pd.Categorical(["a", "b"]) for key, each in by_key.items()},
         index=range(2),
     )
     lookups = [Term([Factor(keys[factor], eval_method="lookup") for factor in term]) for term in terms]

@@ -37,9 +37,7 @@ class Gaps:
                 f"{name} has no complete row: each of its {rows} has a missing value ({where}). Fill them in, "
                 "or use other columns."
             )
-        note = (
-            f"{DROPPED}{self.dropped:,} of {rows} with missing values ({where}); the first is {self.first}."
-        )
+        note = f"{DROPPED}{self.dropped:,} of {rows} with missing values ({where}); the first is {self.first}."
         return [note] if self.dropped else []
 
 

@@ -86,22 +86,16 @@ def _kernel(node: ast.expr) -> Kernel:
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Mult):
         kind: type[Sum | Product] = Sum if isinstance(node.op, ast.Add) else Product
         sides = _kernel(node.left), _kernel(node.right)
-        return kind(
-            tuple(part for side in sides for part in (side.parts if isinstance(side, kind) else [side]))
-        )
+        return kind(tuple(part for side in sides for part in (side.parts if isinstance(side, kind) else [side])))
     call = ast.Call(node, [], []) if isinstance(node, ast.Name) else node
     if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
-        raise ValueError(
-            "must be named kernels joined by + and *, with every number inside a kernel's brackets"
-        )
+        raise ValueError("must be named kernels joined by + and *, with every number inside a kernel's brackets")
     name = ALIASES.get(call.func.id, call.func.id)
     if name == "prml":
         return _prml({key: _number(value, key) for key, value in _arguments(call, name, _THETAS).items()})
     if name not in PARAMETERS:
         raise unknown("kernel", name, [*PARAMETERS, "prml"])
-    return Term(
-        name, {key: _value(value, key) for key, value in _arguments(call, name, PARAMETERS[name]).items()}
-    )
+    return Term(name, {key: _value(value, key) for key, value in _arguments(call, name, PARAMETERS[name]).items()})
 
 
 def _prml(theta: Mapping[str, float]) -> Kernel:
@@ -109,9 +103,7 @@ def _prml(theta: Mapping[str, float]) -> Kernel:
     if not theta:
         return Sum((Term("rbf"), Term("constant"), Term("linear")))
     if len(theta) < 4 or min(theta.values()) < 0 or not (theta["theta0"] and theta["theta1"]):
-        raise ValueError(
-            "must give prml all four thetas or none, with the first two positive and none negative"
-        )
+        raise ValueError("must give prml all four thetas or none, with the first two positive and none negative")
     amplitude, inverse_length, constant, slope = (math.sqrt(theta[name]) for name in _THETAS)
     parts = [Term("rbf", {"amplitude": amplitude, "lengthscale": 1 / inverse_length})]
     parts += [Term("constant", {"amplitude": constant})] if constant else []
@@ -189,11 +181,7 @@ def _number(node: ast.expr, what: str) -> float:
     sign = 1.0
     if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub | ast.UAdd):
         sign, node = -1.0 if isinstance(node.op, ast.USub) else 1.0, node.operand
-    if (
-        not isinstance(node, ast.Constant)
-        or not isinstance(node.value, int | float)
-        or isinstance(node.value, bool)
-    ):
+    if not isinstance(node, ast.Constant) or not isinstance(node.value, int | float) or isinstance(node.value, bool):
         raise ValueError(f"must have a number for {what}")
     if node.value and not 1 / LARGEST <= node.value <= LARGEST:
         raise ValueError(f"must have {what} between {1 / LARGEST:g} and {LARGEST:g} in size")

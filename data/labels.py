@@ -127,18 +127,14 @@ def given_levels(categories: str | Sequence[object]) -> tuple[str, ...]:
     items = categories.split(",") if isinstance(categories, str) else categories
     levels = tuple(_plain(str(item).lower() if isinstance(item, bool) else str(item)) for item in items)
     if not levels or "" in levels or len(set(levels)) < len(levels) or len(levels) > limits.MAX_LEVELS:
-        raise InputError(
-            f"categories must be 1 to {limits.MAX_LEVELS:,} different labels; got {listed(levels)}."
-        )
+        raise InputError(f"categories must be 1 to {limits.MAX_LEVELS:,} different labels; got {listed(levels)}.")
     return levels
 
 
 def _spellings(column: Column) -> _Spellings:
     if column.is_text:
         encoded = column.cells.dictionary_encode()
-        return _Spellings(
-            [_plain(cell) for cell in encoded.dictionary.to_pylist()], encoded.indices.to_numpy()
-        )
+        return _Spellings([_plain(cell) for cell in encoded.dictionary.to_pylist()], encoded.indices.to_numpy())
     distinct, rows = np.unique(column.cells, return_inverse=True)
     if column.is_date:
         return _Spellings(np.datetime_as_string(distinct, unit="auto").tolist(), rows)
@@ -185,9 +181,7 @@ def _merge_cases(counts: dict[str, int], column: Column, context: Conventions) -
         groups[_word(label)].append(label)
     merged = {}
     for key, group in groups.items():
-        usual = all(
-            label in (label.lower(), label.upper(), label.title(), label.capitalize()) for label in group
-        )
+        usual = all(label in (label.lower(), label.upper(), label.title(), label.capitalize()) for label in group)
         if len(group) > 1 and usual and (len(key) > 2 or key == "no"):
             merged[group[0]] = sum(counts[label] for label in group)
             context.notes.append(
@@ -196,9 +190,7 @@ def _merge_cases(counts: dict[str, int], column: Column, context: Conventions) -
             continue
         merged |= {label: counts[label] for label in group}
         if len(group) > 1:
-            context.warnings.append(
-                f"Column {column.name!r}: {listed(group)} look alike, but are separate labels."
-            )
+            context.warnings.append(f"Column {column.name!r}: {listed(group)} look alike, but are separate labels.")
     return merged
 
 

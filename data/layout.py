@@ -63,8 +63,7 @@ class Layout:
         pairs = [pair for pair in zip(titles, cells, strict=False) if pair[0] or not is_blank(pair[1])]
         if self.header is None:
             return tuple(
-                Column(default_name(index, len(pairs)), values, unnamed=True)
-                for index, (_, values) in enumerate(pairs)
+                Column(default_name(index, len(pairs)), values, unnamed=True) for index, (_, values) in enumerate(pairs)
             )
         return tuple(
             Column(title or f"column{index + 1}", values, unnamed=not title)
@@ -82,9 +81,7 @@ class Head:
     def __init__(self, rows: Sequence[Row]) -> None:
         self.rows = rows
         self.width = max(len(row.cells) for row in rows)
-        flat = text_cells(
-            [cell for row in rows for cell in (*row.cells, *[""] * (self.width - len(row.cells)))]
-        )
+        flat = text_cells([cell for row in rows for cell in (*row.cells, *[""] * (self.width - len(row.cells)))])
         shape = (len(rows), self.width)
         self.text = np.array(flat.to_pylist(), dtype=object).reshape(shape)
         self.values = (number_like(flat) | date_like(flat)).reshape(shape)
@@ -117,8 +114,7 @@ class Head:
         notes, doubt = [], ""
         if top > 0:
             notes.append(
-                f"Skipped {counted(top, 'row')} above the table, from {self.rows[0].shown}; "
-                "--skip-rows sets how many."
+                f"Skipped {counted(top, 'row')} above the table, from {self.rows[0].shown}; --skip-rows sets how many."
             )
         if header is None:
             doubt = self._doubt(top) if found is None else ""
@@ -175,8 +171,7 @@ class Head:
     def _recurs(self, index: int) -> bool:
         """Whether each of a row's words is also a label further down its column."""
         return all(
-            self.text[index, column].casefold()
-            in {cell.casefold() for cell in self.text[index + 1 :, column]}
+            self.text[index, column].casefold() in {cell.casefold() for cell in self.text[index + 1 :, column]}
             for column in np.flatnonzero(self.present[index])
         )
 
@@ -185,9 +180,7 @@ class Head:
             top = wide[0]
             if top + 2 < len(self.rows) and self.rows[top + 1].after_gap and self._outranks(top + 1, top):
                 top += 1
-            return (
-                None if self._recurs(top) or set(map(str.lower, self.rows[top].filled)) <= _OUTCOMES else top
-            )
+            return None if self._recurs(top) or set(map(str.lower, self.rows[top].filled)) <= _OUTCOMES else top
         found = None
         for index in wide:
             if self._is_names(index):
@@ -266,11 +259,7 @@ def _is_total(row: Row, above: Sequence[Row], layout: Layout) -> bool:
         if _TOTAL.fullmatch(label) or (position in layout.valued and _AVERAGE.fullmatch(label)):
             others = text_cells([other for other in row.filled if other != cell.strip()])
             recurs = any(cell in other.cells for other in above)
-            return (
-                len(others) > 0
-                and not recurs
-                and bool((number_like(others) | among(others, MISSING_VALUES)).all())
-            )
+            return len(others) > 0 and not recurs and bool((number_like(others) | among(others, MISSING_VALUES)).all())
     return False
 
 

@@ -23,9 +23,7 @@ def linear_map(data: Dataset, mu: Any, Lambda: Any, A: Any, b: Any, L: Any) -> L
     """Where a matrix is wanted, a number is that times the identity, and a list is the diagonal."""
     columns = list(data.x_names)
     if (size := max(len(columns), *np.shape(A), 0)) > MAX_SIZE:
-        raise InputError(
-            f"There are {size:,} columns, in the table or in A; the limit is {MAX_SIZE}. Use fewer."
-        )
+        raise InputError(f"There are {size:,} columns, in the table or in A; the limit is {MAX_SIZE}. Use fewer.")
     matrix = np.array(A, dtype=float) if np.ndim(A) == 2 else _square("A", A, columns)
     if len(matrix) != len(columns):
         raise InputError(f"Setting A has {len(matrix)} rows, but needs one for each of {', '.join(columns)}.")
@@ -43,7 +41,5 @@ def _square(name: str, value: Any, labels: list[str]) -> Array:
     if np.ndim(value) < 2:
         return np.diag(per_element(name, value, labels))
     if len(value) != len(labels):
-        raise InputError(
-            f"Setting {name} has {len(value)} rows, but needs one for each of {', '.join(labels)}."
-        )
+        raise InputError(f"Setting {name} has {len(value)} rows, but needs one for each of {', '.join(labels)}.")
     return np.array(value, dtype=float)

@@ -119,9 +119,7 @@ def _plain_features(inputs: Sequence[Variable], has_constant: bool, context: Con
         if variable.kind != "category":
             features.append(Feature(name, name))
             continue
-        dummies = [
-            Feature(f"{name}[{level}]", ("==", name, float(code))) for code, level in enumerate(levels)
-        ]
+        dummies = [Feature(f"{name}[{level}]", ("==", name, float(code))) for code, level in enumerate(levels)]
         features += dummies[1:] if has_constant else dummies
         if has_constant and len(levels) > 1:
             context.notes.append(f"Column {name!r} is a category, with {listed(levels[:1])} as its baseline.")

@@ -77,14 +77,8 @@ def read_numbers(column: Column, context: Conventions) -> tuple[Array, str]:
     unit = _shared_unit(column, numerals.units, missing, context)
     mark = _decimal_mark(column, numerals, context)
     if (wrong := ~missing & ~numerals.fits[mark]).any():
-        why = (
-            f"--decimal is {mark!r}"
-            if context.reading.decimal
-            else f"other rows have a decimal {_NAMES[mark]}"
-        )
-        problem = (
-            f"{_cell(column, first(wrong))} has a decimal {_NAMES[_OTHER[mark]]}, but {why}. Make them agree."
-        )
+        why = f"--decimal is {mark!r}" if context.reading.decimal else f"other rows have a decimal {_NAMES[mark]}"
+        problem = f"{_cell(column, first(wrong))} has a decimal {_NAMES[_OTHER[mark]]}, but {why}. Make them agree."
         raise context.table.fault(column, first(wrong), problem)
     if (grouped := mask(pc.match_substring(numerals.bare, _OTHER[mark]))).any():
         context.notes.append(
@@ -187,9 +181,7 @@ def _decimal_mark(column: Column, numerals: _Numerals, context: Conventions) -> 
         return "."
     elif settled := _mark_from_outside(numerals, open_cells, context):
         if settled == "," and mask(pc.match_substring(numerals.bare, ",")).any():
-            context.notes.append(
-                "Commas in numbers are read as decimal commas; --decimal . makes them thousands."
-            )
+            context.notes.append("Commas in numbers are read as decimal commas; --decimal . makes them thousands.")
         return context.settle_decimal(settled)
     row = first(open_cells)
     text = numerals.bare[row].as_py()

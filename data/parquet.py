@@ -99,9 +99,7 @@ def _opened(source: Any, name: str) -> Iterator[Any]:
         with parquet.ParquetFile(source, buffer_size=2**16, pre_buffer=False) as file:
             yield file
     except FileNotFoundError:
-        raise InputError(
-            f"There is no file {name}. On a cluster, each worker needs it at that path."
-        ) from None
+        raise InputError(f"There is no file {name}. On a cluster, each worker needs it at that path.") from None
     except PermissionError:
         raise InputError(f"Cannot read {name}: permission denied.") from None
     except (pa.ArrowException, OSError) as error:

@@ -64,9 +64,7 @@ def _one_of_each(column: Column, order: Array) -> Array:
     enough = 2 * limits.MAX_LEVELS  # some are spellings of one label
     for rows in (order[: 2 * enough], order):
         cells = column.cells.take(rows)
-        firsts = np.unique(cells.dictionary_encode().indices if column.is_text else cells, return_index=True)[
-            1
-        ]
+        firsts = np.unique(cells.dictionary_encode().indices if column.is_text else cells, return_index=True)[1]
         if len(firsts) >= enough:
             break
     return rows[np.sort(firsts)[:enough]]

@@ -35,9 +35,7 @@ def choose_roles(
     inputs = None if x is None else table.select(x)
     if columns.target is None:
         if y is not None:
-            raise InputError(
-                "This model has no target: it describes whole rows. Choose columns with --x, not --y."
-            )
+            raise InputError("This model has no target: it describes whole rows. Choose columns with --x, not --y.")
         return [], usable_columns([], context, drop_identifiers=False) if inputs is None else inputs
     targets = _default_target(columns, inputs, context) if y is None else table.select(y)
     check_target_count([column.name for column in targets], columns)
@@ -69,9 +67,7 @@ def input_kind(column: Column, columns: Columns, context: Conventions) -> Kind:
     return kind
 
 
-def usable_columns(
-    taken: list[Column], context: Conventions, *, drop_identifiers: bool = True
-) -> list[Column]:
+def usable_columns(taken: list[Column], context: Conventions, *, drop_identifiers: bool = True) -> list[Column]:
     """The other columns, without those that cannot be meant as data. Each one left out gets a note."""
     usable = []
     for column in context.table.columns:
@@ -103,9 +99,7 @@ def _default_target(columns: Columns, inputs: list[Column] | None, context: Conv
         which = "the only other column" if inputs else "the last column"
         context.notes.append(f"The target is {free[-1].name!r}, {which}; --y chooses another.")
         return free[-1:]
-    raise InputError(
-        f"Which column of {table.name} is the target? Name it with --y: {listed(table.names, 30)}."
-    )
+    raise InputError(f"Which column of {table.name} is the target? Name it with --y: {listed(table.names, 30)}.")
 
 
 def _is_row_index(column: Column, table: Table) -> bool:
@@ -127,11 +121,7 @@ def _is_empty(column: Column) -> bool:
 def _is_identifier(column: Column, context: Conventions) -> bool:
     if not column.is_text or column.order is not None or column in context.categorical:
         return False
-    return (
-        len(column.cells) >= _FEWEST_IDENTIFIERS
-        and kind_of(column, context) == "category"
-        and _all_differ(column)
-    )
+    return len(column.cells) >= _FEWEST_IDENTIFIERS and kind_of(column, context) == "category" and _all_differ(column)
 
 
 def _all_differ(column: Column) -> bool:

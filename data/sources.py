@@ -48,9 +48,7 @@ def with_target(table: Table, y: Any, names: Sequence[str] = ()) -> Table:
     """The table with target values from Python as its last columns."""
     target = table_of(y, "y")
     if target.rows != table.rows:
-        raise InputError(
-            f"y has {counted(target.rows, 'value')}, but {table.name} has {counted(table.rows, 'row')}."
-        )
+        raise InputError(f"y has {counted(target.rows, 'value')}, but {table.name} has {counted(table.rows, 'row')}.")
     if names and len(names) != len(target.columns):
         raise InputError(f"y has {counted(len(target.columns), 'column')}, but the model has {len(names)}.")
     names = names or [f"y{column.name[1:]}" if column.unnamed else column.name for column in target.columns]

@@ -20,9 +20,7 @@ _RULE = re.compile(r"[-=+|:_ \t,;]*(?:---|===|___)[-=+|:_ \t,;]*|```\w*")
 _HEAD_CELLS = 50_000
 
 
-def split_rows(
-    content: bytes, separator: str, name: str, first_line: int = 1, above: int = 0
-) -> Iterator[Row]:
+def split_rows(content: bytes, separator: str, name: str, first_line: int = 1, above: int = 0) -> Iterator[Row]:
     """Each row from a line on. A blank line is a row of no cells; a drawn rule is nothing.
 
     Lines are numbered as in a file that has `above` more before `content`.
@@ -81,9 +79,7 @@ def sniff(content: bytes, name: str, reading: Reading) -> tuple[str, Layout]:
                 best = (merit, candidate, layout)
     for candidate, failure in failures.items():
         # Taking each line whole must not hide a fault in a table that has this separator.
-        if best is None or (
-            best[1] == ONE_COLUMN and candidate != WHITESPACE and candidate.encode() in opening
-        ):
+        if best is None or (best[1] == ONE_COLUMN and candidate != WHITESPACE and candidate.encode() in opening):
             raise failure
     if best is None:
         skipped = f" after --skip-rows {reading.skip_rows}" if reading.skip_rows else ""
@@ -155,6 +151,4 @@ def _with_row_names(head: Head, layout: Layout) -> Layout:
     counting = names == [str(number + 1) for number in range(len(names))]
     if len(set(names)) < len(names) or (0 in layout.valued and not counting):
         return layout
-    return replace(
-        layout, header=replace(layout.header, cells=["", *layout.header.cells]), width=layout.width + 1
-    )
+    return replace(layout, header=replace(layout.header, cells=["", *layout.header.cells]), width=layout.width + 1)

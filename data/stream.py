@@ -33,9 +33,7 @@ _MOST_NOTES = 30
 def can_stream(columns: Columns, y: Any, formula: str | None) -> bool:
     """Not with target values from Python, nor with a formula whose columns are fitted to all the rows."""
     named = y is None or isinstance(y, str | int)
-    return (
-        columns.streams and named and not re.search(r"\b(center|scale|standardize|poly)\s*\(", formula or "")
-    )
+    return columns.streams and named and not re.search(r"\b(center|scale|standardize|poly)\s*\(", formula or "")
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,9 +57,7 @@ class Table:
         return not all(column.unnamed for column in self.columns)
 
     def fault(self, column: Column, row: int, problem: str) -> InputError:
-        return InputError(
-            f"{self.name}, {self.place(row)}, column {column.name!r}: {problem}{self._unsplit()}"
-        )
+        return InputError(f"{self.name}, {self.place(row)}, column {column.name!r}: {problem}{self._unsplit()}")
 
     def find(self, name: str) -> Column | None:
         """The column of that name: exactly, else in any letter case, else with any spacing."""
@@ -70,9 +68,7 @@ class Table:
                 return matches[0]
             if matches:
                 found = " and ".join(repr(column.name) for column in matches[:3])
-                raise InputError(
-                    f"{self.name} has more than one column named {name!r} ({found}). Rename one."
-                )
+                raise InputError(f"{self.name} has more than one column named {name!r} ({found}). Rename one.")
         return None
 
     def column(self, name: str) -> Column:

@@ -57,9 +57,7 @@ class Whole:
 
 
 def _lists(fields: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in fields.items()
-    }
+    return {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in fields.items()}
 
 
 def _arrays(fields: dict[str, Any]) -> dict[str, Any]:

@@ -99,17 +99,13 @@ def _replicate(problem: Problem, engine: Engine | None, request: Request, rng: G
     else:
         raise InputError(f"{problem.model.name} has no reference to calibrate. Name a method with --method.")
     if estimate.is_point:
-        raise InputError(
-            "Calibration ranks the truth among draws, and this method gives one point. Try nuts."
-        )
+        raise InputError("Calibration ranks the truth among draws, and this method gives one point. Try nuts.")
     if estimate.unconverged:
         return Replicate({}, failure=estimate.unconverged)
     truth, drawn = _tested(simulated, theta), _tested(simulated, _thinned(estimate, rng))
     if np.isnan(truth).any() or np.isnan(drawn).any():
         return Replicate({}, failure="Its draws were not finite.")
-    names = [
-        name for name, kept in zip(reference.element_names(), scores.varying(reference), strict=True) if kept
-    ]
+    names = [name for name, kept in zip(reference.element_names(), scores.varying(reference), strict=True) if kept]
     ranks = (drawn < truth).sum(axis=0) + rng.integers((drawn == truth).sum(axis=0) + 1)
     return Replicate(dict(zip([*names, "log likelihood"], ranks.tolist(), strict=True)), estimate.kind)
 
@@ -137,9 +133,7 @@ def assess(problem: Problem, method: str, found: list[Replicate]) -> Calibration
         [each.failure for each in found if each.failure],
     )
     names = [name for name in kept[0].ranks if all(name in each.ranks for each in kept)] if kept else []
-    ranks = np.array([[each.ranks[name] for name in names] for each in kept], dtype=int).reshape(
-        len(kept), len(names)
-    )
+    ranks = np.array([[each.ranks[name] for name in names] for each in kept], dtype=int).reshape(len(kept), len(names))
     if len(failures) > LOST_SHARE * len(found):
         lost = f"{len(failures)} of {len(found)} fits failed, so the rest are no fair sample. The first: {failures[0]}"
         verdict = Verdict("inconclusive", lost)

@@ -22,11 +22,7 @@ def criteria(problem: Problem) -> dict[str, float]:
     problem.data.need_every_row("It")
     point, rows = problem.reference.canonical(_likeliest(problem)), len(problem.data)
     priors = {setting.name for setting in problem.model.settings if setting.prior}
-    fitted = [
-        name
-        for name in chosen_from_data(problem)
-        if name not in priors and "evidence" in problem.origins[name]
-    ]
+    fitted = [name for name in chosen_from_data(problem) if name not in priors and "evidence" in problem.origins[name]]
     count = _free_parameters(problem, point) + sum(np.size(problem.settings[name]) for name in fitted)
     with np.errstate(all="ignore"):
         best = float(log_likelihood(problem.companion, point, problem.data)[0])

@@ -79,10 +79,7 @@ class Density:
         blocks = np.split(points, self._ends[1:-1], axis=1)
         with np.errstate(all="ignore"):
             values = function(
-                *(
-                    block.reshape(len(points), *shape)
-                    for block, shape in zip(blocks, self._shapes, strict=True)
-                )
+                *(block.reshape(len(points), *shape) for block, shape in zip(blocks, self._shapes, strict=True))
             )
         return dict(zip(names, values, strict=True))
 
@@ -107,9 +104,7 @@ class Density:
         jacobian = model.logp(model.free_RVs, jacobian=True) - prior
         by_row = model.logp(model.observed_RVs, sum=False) if model.observed_RVs else []
         # The row weights are cycled, so that a single 1 serves for rows that are not compressed.
-        likelihood = sum(
-            pt.sum(term.ravel() * row_weights[pt.arange(term.size) % row_weights.size]) for term in by_row
-        )
+        likelihood = sum(pt.sum(term.ravel() * row_weights[pt.arange(term.size) % row_weights.size]) for term in by_row)
         terms = pt.stack([prior, likelihood + model.potentiallogp, jacobian])
         function, self._shared = compiled(_flat(len(self._shapes)), [*model.value_vars, row_weights], [terms])
         rank = max(map(len, self._shapes))
@@ -134,9 +129,7 @@ class Density:
         inputs = [*self._rows[:2], row_weights, *data]
         probes = self.start + np.random.default_rng(0).standard_normal((2, self.size))
         try:
-            same = np.allclose(
-                self._terms(probes, inputs), self._terms(probes, self._rows), rtol=1e-6, atol=0
-            )
+            same = np.allclose(self._terms(probes, inputs), self._terms(probes, self._rows), rtol=1e-6, atol=0)
         except (ValueError, AssertionError):  # something else in the model has one entry a row
             same = False
         return inputs if same else self._rows
@@ -150,9 +143,7 @@ class Density:
     @cached_property
     def _forward(self) -> Callable[..., Any]:
         free, transforms = self.model.free_RVs, self.model.rvs_to_transforms
-        outputs = [
-            rv if transforms[rv] is None else transforms[rv].forward(rv, *rv.owner.inputs) for rv in free
-        ]
+        outputs = [rv if transforms[rv] is None else transforms[rv].forward(rv, *rv.owner.inputs) for rv in free]
         return _over_draws(free, outputs)
 
 
@@ -188,14 +179,10 @@ def _batched(count: int) -> Compile:
         batched = [pt.tensor(dtype="float64", shape=(None, *each.type.shape)) for each in inputs[:count]]
         results = vectorize_graph(outputs, dict(zip(inputs, batched, strict=False)))
         results = [
-            result
-            if result.ndim > output.ndim
-            else pt.broadcast_to(result, (batched[0].shape[0], *result.shape))
+            result if result.ndim > output.ndim else pt.broadcast_to(result, (batched[0].shape[0], *result.shape))
             for result, output in zip(results, outputs, strict=True)
         ]
-        return pytensor.function(
-            [*batched, *inputs[count:]], results, mode=_INTERPRETED, on_unused_input="ignore"
-        )
+        return pytensor.function([*batched, *inputs[count:]], results, mode=_INTERPRETED, on_unused_input="ignore")
 
     return compile
 

@@ -50,6 +50,4 @@ def pareto_k(log_ratios: Array) -> float:
     if len(finite) < 100 or np.ptp(finite) < 1e-3:
         return np.nan
     with np.errstate(all="ignore"):
-        return float(
-            _arviz().psislw(-finite, r_eff=1, axis=-1)[1]
-        )  # it takes log likelihoods, and negates them
+        return float(_arviz().psislw(-finite, r_eff=1, axis=-1)[1])  # it takes log likelihoods, and negates them

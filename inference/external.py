@@ -42,9 +42,7 @@ def as_estimate(found: Found, reference: Reference, rename: Mapping[str, str]) -
     chains, length = next(iter(shapes.values()))
     if not chains * length:
         raise InputError("The samples hold no draws.")
-    if unused := [
-        name for name in arrays if _stem(name) not in (*wanted, *STATS, *WEIGHTS) and _of_note(name)
-    ]:
+    if unused := [name for name in arrays if _stem(name) not in (*wanted, *STATS, *WEIGHTS) and _of_note(name)]:
         notes = (*notes, f"Not used: {_listed(unused)}.")
     return assemble(draws, stats, notes, {"rounding_in_sd": _rounding_in_sd(draws, reference)})
 
@@ -77,8 +75,7 @@ def _rounding_in_sd(draws: Draws, reference: Reference) -> float:
         return 0.0
     some, rng = {name: values[0, :50] for name, values in draws.items()}, np.random.default_rng(0)
     nudged = {
-        name: values * (1 + _last_digit(values) * rng.uniform(-1, 1, values.shape))
-        for name, values in some.items()
+        name: values * (1 + _last_digit(values) * rng.uniform(-1, 1, values.shape)) for name, values in some.items()
     }
     with np.errstate(all="ignore"):
         moves = reference.whiten(reference.canonical(nudged)) - reference.whiten(reference.canonical(some))
@@ -128,18 +125,13 @@ def _variable(name: str, quantity: Quantity, found: Found) -> Array:
     for scheme in schemes[: 3 if schemes[2][0] in present else 4]:
         if all(element in present for element in scheme):
             surplus = [
-                key
-                for key in found.arrays
-                if _stem(key) == name and not {key, key.replace(", ", ",")} & {*scheme}
+                key for key in found.arrays if _stem(key) == name and not {key, key.replace(", ", ",")} & {*scheme}
             ]
             if surplus:
                 raise InputError(
                     f"The samples have {_listed(surplus)}, which the model lacks. Are its settings the same?"
                 )
-            columns = [
-                _whole(element, Quantity(None), _numbers(element, present[element]), None)
-                for element in scheme
-            ]
+            columns = [_whole(element, Quantity(None), _numbers(element, present[element]), None) for element in scheme]
             if len({column.shape for column in columns}) > 1:
                 raise InputError(f"The elements of {name} have different numbers of draws.")
             return np.stack(columns, axis=-1).reshape(*columns[0].shape, *quantity.shape)
@@ -162,13 +154,8 @@ def _whole(name: str, quantity: Quantity, values: Array, labels: list[list[str]]
     for axis, (ours, theirs) in enumerate(zip(quantity.axes.values(), labels or (), strict=False), start=2):
         if set(ours) == set(theirs):
             values = values.take([theirs.index(label) for label in ours], axis=axis)
-        elif any(
-            label in ours and ours.index(label) != at and not label.isdigit()
-            for at, label in enumerate(theirs)
-        ):
-            raise InputError(
-                f"The samples label {name} {_listed(theirs)}, but the model has {_listed(list(ours))}."
-            )
+        elif any(label in ours and ours.index(label) != at and not label.isdigit() for at, label in enumerate(theirs)):
+            raise InputError(f"The samples label {name} {_listed(theirs)}, but the model has {_listed(list(ours))}.")
     return values
 
 

@@ -17,9 +17,7 @@ def balanced_normals(rng: Generator, count: int, size: int) -> Array:
     return rng.permutation(np.vstack([half, -half]))
 
 
-def sample(
-    problem: Problem, mean: Array, root: Array, rng: Generator, count: int
-) -> tuple[Draws, dict[str, float]]:
+def sample(problem: Problem, mean: Array, root: Array, rng: Generator, count: int) -> tuple[Draws, dict[str, float]]:
     """Draws of N(mean, root rootᵀ), and its lower bound (10.3) with that bound's error, and Pareto k."""
     normals = balanced_normals(rng, max(count, 4000), len(mean))
     points = mean + normals @ root.T

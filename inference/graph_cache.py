@@ -20,9 +20,7 @@ _COMPILED: dict[tuple[Any, ...], Callable[..., Any]] = {}
 
 def compiled(compile: Compile, inputs: list[Any], outputs: list[Any]) -> tuple[Callable[..., Any], list[Any]]:
     """A function of `inputs` and then of the values of the shared variables, which are returned with it."""
-    shared = [
-        variable for variable in ancestors(outputs, blockers=inputs) if isinstance(variable, SharedVariable)
-    ]
+    shared = [variable for variable in ancestors(outputs, blockers=inputs) if isinstance(variable, SharedVariable)]
     stand_ins = {variable: variable.type() for variable in [*inputs, *shared]}
     key = (compile, _structure([*inputs, *shared], outputs))
     if key not in _COMPILED:
@@ -37,9 +35,9 @@ def _structure(inputs: Sequence[Any], outputs: Sequence[Any]) -> tuple[Any, ...]
     def refer(variable: Any) -> Any:
         if isinstance(variable, Constant) and variable not in places:
             data = variable.data
-            return variable.type, hashlib.sha256(data.tobytes()).digest() if isinstance(
-                data, np.ndarray
-            ) else repr(data)
+            return variable.type, hashlib.sha256(data.tobytes()).digest() if isinstance(data, np.ndarray) else repr(
+                data
+            )
         return places[variable]
 
     steps: list[Any] = [tuple(variable.type for variable in inputs)]

@@ -59,9 +59,7 @@ def iterate(problem: Problem, iteration: Iteration[Any], request: Request) -> Es
     best = ascents[0]
     estimate = adopt(problem, iteration.finish(best.state, request.rng, max(request.total_draws, 4000)))
     if iteration.objective == "lower bound":
-        estimate = replace(
-            estimate, figures={"log_evidence": best.history[-1], **estimate.figures}, evidence="bound"
-        )
+        estimate = replace(estimate, figures={"log_evidence": best.history[-1], **estimate.figures}, evidence="bound")
     broken = (f"{len(breakdowns)} of {restarts} starts broke down. {breakdowns[0]}",) if breakdowns else ()
     return replace(
         estimate,

@@ -56,9 +56,7 @@ def _ess(series: Array) -> Array:
     means = series.mean(axis=2)
     centred, between = series - means[..., None], means.var(axis=1, ddof=1)
     lags = range(min(SHORT_LAGS, 2 * ((draws - 1) // 2)))
-    sums = np.array(
-        [np.vecdot(centred[..., lag:], centred[..., : draws - lag]).mean(axis=1) for lag in lags]
-    ).T
+    sums = np.array([np.vecdot(centred[..., lag:], centred[..., : draws - lag]).mean(axis=1) for lag in lags]).T
     time, cut_short = _correlation_time(sums, between, draws)
     if cut_short.any():
         spectrum = np.abs(np.fft.rfft(centred[cut_short], 2 * draws)) ** 2

@@ -53,9 +53,7 @@ def _climb(log_density: LogDensity, x: Array, max_steps: int) -> Peak:
         curvatures, axes = _curvature(whitened(log_density, x, basis), len(x))
         if not np.isfinite(value + gradient.sum() + curvatures.sum()):
             break
-        basis = (
-            basis @ axes / np.sqrt(np.maximum(np.abs(curvatures), max(1e-9 * np.abs(curvatures).max(), 1e-6)))
-        )
+        basis = basis @ axes / np.sqrt(np.maximum(np.abs(curvatures), max(1e-9 * np.abs(curvatures).max(), 1e-6)))
         newton = gradient @ basis
         distance, settled = float(np.linalg.norm(newton)), np.all(np.abs(curvatures - 1) < 0.1)
         at_rest = distance < CLOSE or last_distance / 2 < distance < CLOSE_AS_ROUNDING_ALLOWS
@@ -108,9 +106,7 @@ def _uphill(log_density: LogDensity, value: float, newton: Array) -> Array:
     return np.zeros_like(newton)
 
 
-def ascend(
-    log_density: LogDensity, start: Array, max_steps: int, slope: float = 1e-6
-) -> tuple[Array, list[float]]:
+def ascend(log_density: LogDensity, start: Array, max_steps: int, slope: float = 1e-6) -> tuple[Array, list[float]]:
     """L-BFGS, until no gradient exceeds `slope`. Returns the end point and the value after each step."""
     from scipy.optimize import OptimizeResult, minimize
 

@@ -77,9 +77,7 @@ def sound_samplers(fits: Mapping[str, Fit]) -> dict[str, Fit]:
     return {
         method: fit
         for method, fit in fits.items()
-        if fit.verdict in ("agrees", "unverified")
-        and fit.estimate
-        and fit.estimate.kind in ("chains", "particles")
+        if fit.verdict in ("agrees", "unverified") and fit.estimate and fit.estimate.kind in ("chains", "particles")
     }
 
 
@@ -100,9 +98,7 @@ class Predictor:
         if self.sample is not None:
             return self.sample.source
         grade = self.problem.reference.grade
-        return (
-            "the exact predictive distribution" if grade == "exact" else f"the {grade} reference's predictive"
-        )
+        return "the exact predictive distribution" if grade == "exact" else f"the {grade} reference's predictive"
 
     @cached_property
     def _companion(self) -> Companion:

@@ -45,9 +45,7 @@ class Problem:
         from bayeszoo.inference.density import Density  # imports PyMC
         from bayeszoo.inference.sufficient import of_every_row
 
-        return of_every_row(
-            lambda rows, weights: Density(self.model.build(rows, **self.settings), weights), self.data
-        )
+        return of_every_row(lambda rows, weights: Density(self.model.build(rows, **self.settings), weights), self.data)
 
     def log_joint(self, theta: Draws) -> Array:
         """By the companion, in the parameters as the model states them."""
@@ -62,9 +60,7 @@ class Problem:
         return replace(self, settings={**self.settings, **settings}) if settings else self
 
 
-def pose(
-    model: Model, data: Dataset, given: Mapping[str, Any], origins: Mapping[str, str], seed: int
-) -> Problem:
+def pose(model: Model, data: Dataset, given: Mapping[str, Any], origins: Mapping[str, str], seed: int) -> Problem:
     """Complete the settings, which have been read and checked, with fixed defaults and then the data's own."""
     values = {setting.name: setting.default for setting in model.settings if setting.default is not None}
     origins = dict.fromkeys(values, "the default") | dict.fromkeys(given, "given") | dict(origins)

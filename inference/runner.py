@@ -31,9 +31,7 @@ def run_engine(
 ) -> Fit:
     """A random method that is rejected, or leaves a doubt, gets one fresh longer run, whose verdict stands."""
     if reason := engine.obstacle(problem.model) or (engine.needs_mode and problem.reference.no_mode):
-        return Fit(
-            engine.name, "skipped", f"There is no interior mode. {reason}" if engine.needs_mode else reason
-        )
+        return Fit(engine.name, "skipped", f"There is no interior mode. {reason}" if engine.needs_mode else reason)
     options = {option.name: option.default for option in engine.options} | dict(options or {})
     if engine.random and max_iterations:
         draws = min(draws, max_iterations)

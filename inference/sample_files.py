@@ -43,9 +43,7 @@ def _array(name: str, values: Any) -> Array:
 def _ensure_even(lengths: Sequence[int], where: str) -> None:
     if len(set(lengths)) > 1:
         counts = ", ".join(f"{length:,}" for length in lengths[:12])
-        raise InputError(
-            f"The chains of {where} are ragged: they have {counts} draws. Cut them to one length."
-        )
+        raise InputError(f"The chains of {where} are ragged: they have {counts} draws. Cut them to one length.")
 
 
 def _joined(parts: list[Found]) -> Found:
@@ -53,9 +51,7 @@ def _joined(parts: list[Found]) -> Found:
         raise InputError("No samples were given. Name their files with --samples.")
     if len(parts) == 1:
         return parts[0]
-    if partial := {
-        name for part in parts for name in part.arrays if any(name not in other.arrays for other in parts)
-    }:
+    if partial := {name for part in parts for name in part.arrays if any(name not in other.arrays for other in parts)}:
         raise InputError(f"Only some of the files have {', '.join(sorted(partial)[:8])}.")
     if any(part.labels != parts[0].labels for part in parts):
         raise InputError("The files label their axes differently.")
@@ -63,10 +59,7 @@ def _joined(parts: list[Found]) -> Found:
     flat = [any(values.ndim == 1 for values in part.arrays.values()) for part in parts]
     arrays = {}
     for name in (name for name, values in parts[0].arrays.items() if values.ndim):
-        blocks = [
-            part.arrays[name][None] if one else part.arrays[name]
-            for part, one in zip(parts, flat, strict=True)
-        ]
+        blocks = [part.arrays[name][None] if one else part.arrays[name] for part, one in zip(parts, flat, strict=True)]
         _ensure_even([values.shape[1] for values in blocks for _ in values], name)
         if len({values.shape[2:] for values in blocks}) > 1:
             raise InputError(f"The files give {name} different shapes.")
@@ -78,9 +71,7 @@ def _from_file(path: Path) -> Found:
     if not path.is_file():
         raise InputError(f"There is no file of samples {path}.")
     if path.stat().st_size > MAX_BYTES:
-        raise InputError(
-            f"{path} is over {MAX_BYTES / 1024**3:g} GB. Thin the draws, or keep only the parameters."
-        )
+        raise InputError(f"{path} is over {MAX_BYTES / 1024**3:g} GB. Thin the draws, or keep only the parameters.")
     try:
         with path.open("rb") as file:
             magic = file.read(4)
@@ -107,22 +98,17 @@ def _from_xarray(tree: Any) -> Found:
     variables = dict(posterior.data_vars)
     if "sample_stats" in groups:
         variables |= {
-            name: values
-            for name, values in groups["sample_stats"].data_vars.items()
-            if name in (*STATS, *WEIGHTS)
+            name: values for name, values in groups["sample_stats"].data_vars.items() if name in (*STATS, *WEIGHTS)
         }
     ordered = {
-        str(name): (values if "chain" in values.dims else values.expand_dims("chain")).transpose(
-            "chain", "draw", ...
-        )
+        str(name): (values if "chain" in values.dims else values.expand_dims("chain")).transpose("chain", "draw", ...)
         for name, values in variables.items()
         if "draw" in values.dims
     }
     if not ordered:
         raise InputError("The samples have no posterior group with a 'draw' dimension.")
     labels = {
-        name: [list(map(str, values[dim].to_numpy())) for dim in values.dims[2:]]
-        for name, values in ordered.items()
+        name: [list(map(str, values[dim].to_numpy())) for dim in values.dims[2:]] for name, values in ordered.items()
     }
     return Found({name: values.to_numpy() for name, values in ordered.items()}, labels)
 

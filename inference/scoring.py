@@ -57,25 +57,19 @@ class Scorer:
         if not self._evidences() and "bridge" not in self.fits:
             self.fits["bridge"] = run_engine(self.problem, engines.find("bridge"))
         if not (found := self._evidences()):
-            raise NoAnswerError(
-                f"The reference has none, and {tried} gave none to trust: {self.fits[tried].reason}"
-            )
+            raise NoAnswerError(f"The reference has none, and {tried} gave none to trust: {self.fits[tried].reason}")
         best, fit = min(found, key=lambda pair: _TRUST.index(pair[0]))
         assert fit.estimate is not None
         figures = fit.estimate.figures
         if best == "approximation" and self.problem.model.start:
-            self.notes.append(
-                f"The evidence by {fit.method} may miss modes, such as a mixture's K! labellings."
-            )
+            self.notes.append(f"The evidence by {fit.method} may miss modes, such as a mixture's K! labellings.")
         return _evidence(figures["log_evidence"], figures.get("log_evidence_error"), best, fit.method)
 
     def _evidences(self) -> list[tuple[str, Fit]]:
         return [
             (fit.estimate.evidence, fit)
             for fit in self.fits.values()
-            if fit.estimate is not None
-            and fit.estimate.evidence
-            and fit.verdict not in ("disagrees", "inconclusive")
+            if fit.estimate is not None and fit.estimate.evidence and fit.verdict not in ("disagrees", "inconclusive")
             if np.isfinite(fit.estimate.figures.get("log_evidence", np.nan))
         ]
 
@@ -100,9 +94,7 @@ class Scorer:
         if len(data) > MAX_PSIS_ROWS:
             raise NoAnswerError(f"It has no closed form, and PSIS takes at most {MAX_PSIS_ROWS:,} rows.")
         if (sample := best_sample(problem, sound_samplers(self.fits))) is None:
-            raise NoAnswerError(
-                "There are no draws to estimate it from. Compare runs in which a sampler converged."
-            )
+            raise NoAnswerError("There are no draws to estimate it from. Compare runs in which a sampler converged.")
         theta, blocks = sample.thinned(DRAWS, problem.rng("loo")), []
         count, step = len(next(iter(theta.values()))), max(1, CHUNK_CELLS // data.outcome.size)
         for start in range(0, count, step):

@@ -15,9 +15,7 @@ def second_opinion(problem: Problem, answer: Answer) -> dict[str, float]:
     """The objective by the companion; and, at an interior point, by PyMC, with how much PyMC can add to it."""
     with np.errstate(all="ignore"):
         if answer.kind == "likelihood":
-            figures = {
-                "log_likelihood": float(log_likelihood(problem.companion, answer.draws, problem.data)[0])
-            }
+            figures = {"log_likelihood": float(log_likelihood(problem.companion, answer.draws, problem.data)[0])}
         else:
             figures = {"log_joint": float(problem.log_joint(answer.draws)[0])}
     density = problem.density

@@ -26,9 +26,7 @@ def peaks(problem: Problem, jacobian: bool = True, max_steps: int | None = None)
     if (jacobian, max_steps) not in density.peaks:
         points, rng = [density.start], problem.rng("starts")
         if start is not None:
-            points = [
-                density.unconstrain(start(problem.data, rng, **problem.settings))[0] for _ in range(RESTARTS)
-            ]
+            points = [density.unconstrain(start(problem.data, rng, **problem.settings))[0] for _ in range(RESTARTS)]
         kinks = kinks_of(density)
         ascend = climb if kinks is None else partial(climb_kinked, kinks=kinks)
         found = [ascend(density.weighted(jacobian=jacobian), x, max_steps or MAX_STEPS) for x in points]

@@ -26,15 +26,11 @@ def pseudo_rows(model: pm.Model) -> tuple[dict[Any, Array], Array] | None:
     if not isinstance(holder, SharedVariable) or not holder.ndim:
         return None
     values = holder.get_value(borrow=True)
-    per_row = [
-        data for data in model.data_vars if data is not holder and _shape(data)[:1] == values.shape[:1]
-    ]
+    per_row = [data for data in model.data_vars if data is not holder and _shape(data)[:1] == values.shape[:1]]
     op = observed.owner.op
     if not per_row and values.dtype.kind == "i":
         distinct, counts = np.unique(values, axis=0, return_counts=True)
-        return {holder: distinct}, np.repeat(
-            counts.astype(float), np.prod(values.shape[1 + op.ndim_supp :], dtype=int)
-        )
+        return {holder: distinct}, np.repeat(counts.astype(float), np.prod(values.shape[1 + op.ndim_supp :], dtype=int))
     if not per_row and (isinstance(op, pm.MvNormal) or (isinstance(op, pm.Normal) and values.ndim == 1)):
         points = _same_mean_and_scatter(values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
         return {holder: points}, np.full(len(points), len(values) / len(points))

@@ -70,10 +70,7 @@ def by_parameter(columns: Mapping[str, Array], reference: Reference) -> Paramete
     """As the JSON has it: the model's parameters by name, with None for what does not exist."""
     shown = reference.by_element(lambda _, quantity: quantity.parameter)
     return {
-        name: {
-            key: float(values[index]) if np.isfinite(values[index]) else None
-            for key, values in columns.items()
-        }
+        name: {key: float(values[index]) if np.isfinite(values[index]) else None for key, values in columns.items()}
         for index, name in enumerate(reference.element_names())
         if shown[index]
     }

@@ -41,10 +41,7 @@ def evidence_opinion(problem: Problem, settings: Mapping[str, Any]) -> dict[str,
 def _nudged(density: Density, name: str) -> Iterator[list[Density]]:
     values = density.model[name].get_value()
     for unit in np.eye(values.size):
-        yield [
-            density.with_data(name, values * np.exp(by * unit.reshape(values.shape)))
-            for by in (-NUDGE, NUDGE)
-        ]
+        yield [density.with_data(name, values * np.exp(by * unit.reshape(values.shape))) for by in (-NUDGE, NUDGE)]
 
 
 def _log_evidence(density: Density, near: Peak) -> float:

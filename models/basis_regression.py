@@ -1,7 +1,7 @@
 """Linear regression on fixed basis functions.
 
-    w ~ N(m0, I/alpha)
-    t_n ~ N(wᵀφ(x_n), 1/beta)
+w ~ N(m0, I/alpha)
+t_n ~ N(wᵀφ(x_n), 1/beta)
 
 Several targets share the basis, and each has a column of weights and may have its own alpha and beta. If neither
 m0 nor alpha is given, a linear or polynomial basis is of (x - center)/scale, so that the fit does not depend on
@@ -37,16 +37,12 @@ MODEL = Model(
     doc=__doc__,
     columns=Columns(target="real", inputs="any", several_targets=True),
     settings=(
-        Setting(
-            "m0", "prior mean of each weight", numbers((0, 1, 2), "a number, a list or a matrix"), prior=True
-        ),
+        Setting("m0", "prior mean of each weight", numbers((0, 1, 2), "a number, a list or a matrix"), prior=True),
         Setting("alpha", "prior precision of the weights, for each target", positives, prior=True),
         Setting("beta", "known precision of the noise, for each target", positives),
         *BASIS_SETTINGS,
     ),
-    example=Example(
-        "sinusoid", y="t", x="x", settings={"basis": "gaussian", "functions": 6, "alpha": 2, "beta": 11.1}
-    ),
+    example=Example("sinusoid", y="t", x="x", settings={"basis": "gaussian", "functions": 6, "alpha": 2, "beta": 11.1}),
     build=build,
     companion=BasisRegression,
     defaults=defaults,

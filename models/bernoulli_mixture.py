@@ -1,8 +1,8 @@
 """A mixture of Bernoulli distributions, or latent class analysis.
 
-    pi ~ Dirichlet(alpha0)
-    mu_ki ~ Beta(a, b)
-    x_n ~ Σ_k pi_k Π_i Bernoulli(x_ni | mu_ki)
+pi ~ Dirichlet(alpha0)
+mu_ki ~ Beta(a, b)
+x_n ~ Σ_k pi_k Π_i Bernoulli(x_ni | mu_ki)
 
 Nothing orders the components. Every fit is relabelled before it is summarised, and the evidence counts all
 the labellings.

@@ -1,7 +1,7 @@
 """A Gaussian's mean in background clutter.
 
-    theta ~ N(center, b)
-    x_n ~ (1 - w) N(theta, sigma²) + w N(center, a)
+theta ~ N(center, b)
+x_n ~ (1 - w) N(theta, sigma²) + w N(center, a)
 
 The book has center 0 and sigma 1, and so does this model when a or b is given. Otherwise they follow the
 data, so that the fit does not depend on units. The posterior is a mixture of 2^N Gaussians.

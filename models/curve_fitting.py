@@ -1,7 +1,7 @@
 """Bayesian polynomial curve fitting.
 
-    w ~ N(0, I/alpha)
-    t_n ~ N(w_0 + w_1 x_n + ... + w_degree x_n^degree, 1/beta)
+w ~ N(0, I/alpha)
+t_n ~ N(w_0 + w_1 x_n + ... + w_degree x_n^degree, 1/beta)
 
 If alpha is not given, the prior is put on powers of (x - center)/scale, with w_0 centred on offset, so that
 the fit does not depend on units. The weights are always reported for raw powers of x.
@@ -20,9 +20,7 @@ def build(
 ) -> pm.Model:
     design = polynomial(degree, center, scale)
     with pm.Model(coords={"weight": design.names}) as model:
-        Phi, alpha, beta, m0 = inputs(
-            Phi=design.features(data.x), alpha=alpha, beta=beta, m0=[offset] + [0] * degree
-        )
+        Phi, alpha, beta, m0 = inputs(Phi=design.features(data.x), alpha=alpha, beta=beta, m0=[offset] + [0] * degree)
         w = pm.Normal(design.variable, mu=m0, tau=alpha, dims="weight")
         pm.Normal("t", mu=Phi @ w, tau=beta, observed=pm.Data("t_data", data.y))
         raw_weights(w, design)

@@ -1,9 +1,9 @@
 """Linear regression with both precisions unknown.
 
-    alpha ~ Gamma(a0, b0)
-    beta ~ Gamma(c0, d0)
-    w ~ N(m0, I/alpha)
-    t_n ~ N(wᵀφ(x_n), 1/beta)
+alpha ~ Gamma(a0, b0)
+beta ~ Gamma(c0, d0)
+w ~ N(m0, I/alpha)
+t_n ~ N(wᵀφ(x_n), 1/beta)
 
 If neither m0 nor b0 is given, a linear or polynomial basis is of (x - center)/scale, so that the fit does not
 depend on units. The weights are always reported for the raw columns.
@@ -37,9 +37,7 @@ def build(data: Dataset, m0: Any, a0: float, b0: float, c0: float, d0: float, **
     return model
 
 
-def start(
-    data: Dataset, rng: Generator, m0: Any, a0: float, b0: float, c0: float, d0: float, **basis: Any
-) -> Draws:
+def start(data: Dataset, rng: Generator, m0: Any, a0: float, b0: float, c0: float, d0: float, **basis: Any) -> Draws:
     """A ridge fit of random strength, since "all is noise" can be a peak of its own."""
     design = Basis(**basis).design(data)
     Phi, m0 = design.features(data.x), design.each(m0)

@@ -25,9 +25,7 @@ MODEL = Model(
     doc=__doc__,
     columns=Columns(target="count", streams=True),
     settings=(
-        Setting(
-            "a0", "shape of the rate's Gamma prior: the events that it is worth", positive, 1.0, prior=True
-        ),
+        Setting("a0", "shape of the rate's Gamma prior: the events that it is worth", positive, 1.0, prior=True),
         Setting("b0", "rate of that prior: the rows that it is worth", positive, prior=True),
     ),
     example=Example("discoveries", y="count", settings={"a0": 2, "b0": 0.5}),

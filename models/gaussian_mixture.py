@@ -1,9 +1,9 @@
 """A mixture of Gaussians with full covariances.
 
-    pi ~ Dirichlet(alpha0)
-    precision_k ~ Wishart(W0, nu0)
-    mu_k ~ N(m0, (beta0 precision_k)⁻¹)
-    x_n ~ Σ_k pi_k N(mu_k, precision_k⁻¹)
+pi ~ Dirichlet(alpha0)
+precision_k ~ Wishart(W0, nu0)
+mu_k ~ N(m0, (beta0 precision_k)⁻¹)
+x_n ~ Σ_k pi_k N(mu_k, precision_k⁻¹)
 
 Nothing orders the components. Every fit is relabelled before it is summarised, and the evidence counts all
 the labellings.
@@ -23,13 +23,9 @@ from bayeszoo.models.core import multivariate as mv
 from bayeszoo.models.core.mixture import WEIGHTS
 
 
-def build(
-    data: Dataset, components: int, alpha0: float, m0: Any, beta0: float, W0: Any, nu0: float
-) -> pm.Model:
+def build(data: Dataset, components: int, alpha0: float, m0: Any, beta0: float, W0: Any, nu0: float) -> pm.Model:
     with pm.Model(coords={"component": range(components), **mv.columns(data)}) as model:
-        alpha0, m0, beta0, nu0 = inputs(
-            alpha0=[alpha0] * components, m0=mv.vector(m0, data), beta0=beta0, nu0=nu0
-        )
+        alpha0, m0, beta0, nu0 = inputs(alpha0=[alpha0] * components, m0=mv.vector(m0, data), beta0=beta0, nu0=nu0)
         pi = pm.Dirichlet("pi", a=alpha0, dims="component")
         precision = mv.wishart("precision", mv.matrix(W0, data), nu0, dims=("component", *mv.MATRIX))
         mu = mv.normal("mu", m0, beta0, precision, dims=("component", "column"))
@@ -37,9 +33,7 @@ def build(
     return model
 
 
-def start(
-    data: Dataset, rng: np.random.Generator, components: int, W0: Any, nu0: float, **_: Any
-) -> dict[str, Any]:
+def start(data: Dataset, rng: np.random.Generator, components: int, W0: Any, nu0: float, **_: Any) -> dict[str, Any]:
     """A component on each cluster of K-means."""
     members = kmeans(data.x, components, rng) + 0.01 / len(data)  # so that none is empty
     sizes = members.sum(axis=1)

@@ -1,7 +1,7 @@
 """Gaussian process classification.
 
-    f ~ N(0, K), with K_nm = k(x_n, x_m)
-    t_n ~ Bernoulli(σ(f_n))
+f ~ N(0, K), with K_nm = k(x_n, x_m)
+t_n ~ Bernoulli(σ(f_n))
 
 Scales that are not given are chosen by maximum evidence, in the Laplace approximation. PyMC sees f = K^½ z
 with standard normal z, which needs no jitter.

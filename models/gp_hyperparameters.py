@@ -1,7 +1,7 @@
 """A Gaussian process with priors on its scales and its noise.
 
-    each scale of the kernel, and noise_sd ~ its own prior
-    t ~ N(offset, K + noise_sd² I), with K_nm = k(x_n, x_m)
+each scale of the kernel, and noise_sd ~ its own prior
+t ~ N(offset, K + noise_sd² I), with K_nm = k(x_n, x_m)
 
 A scale is a number, which fixes it, or a prior: gamma(shape, rate), inverse_gamma(shape, scale),
 exponential(rate), half_normal(sigma), half_cauchy(scale), log_normal(mu, sigma), or ~2.5 for a log-normal
@@ -59,8 +59,7 @@ def start(data: Dataset, rng: Generator, **settings: Any) -> Draws:
     return single(
         **{
             key: prior.typical
-            * 10
-            ** (moved * rng.uniform(*decades.get(parameter_of(key), (-0.8, 0.3)), np.shape(prior.typical)))
+            * 10 ** (moved * rng.uniform(*decades.get(parameter_of(key), (-0.8, 0.3)), np.shape(prior.typical)))
             for key, prior in given.items()
             if isinstance(prior, Prior)
         }
@@ -68,9 +67,7 @@ def start(data: Dataset, rng: Generator, **settings: Any) -> Draws:
 
 
 def _scale(name: str, meaning: str) -> Setting:
-    return Setting(
-        name, f"{meaning}: a prior or a number", partial(scale_or_prior, parameter=name), prior=True
-    )
+    return Setting(name, f"{meaning}: a prior or a number", partial(scale_or_prior, parameter=name), prior=True)
 
 
 MODEL = Model(

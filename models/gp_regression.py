@@ -1,7 +1,7 @@
 """Gaussian process regression.
 
-    f ~ N(offset, K), with K_nm = k(x_n, x_m)
-    t_n ~ N(f_n, 1/beta)
+f ~ N(offset, K), with K_nm = k(x_n, x_m)
+t_n ~ N(f_n, 1/beta)
 
 The default kernel is amplitude² exp(-d²/2 lengthscale²). Scales that are not given, and beta, are chosen by
 maximum evidence. The offset is zero if an amplitude or a length scale is given, and else the target's mean.

@@ -1,8 +1,8 @@
 """The Bayesian lasso.
 
-    slopes_j ~ Laplace(0, 1/rate)
-    level ~ N(offset, offset_sd²)
-    t_n ~ N(level + slopesᵀ(x_n - center)/scale, 1/beta)
+slopes_j ~ Laplace(0, 1/rate)
+level ~ N(offset, offset_sd²)
+t_n ~ N(level + slopesᵀ(x_n - center)/scale, 1/beta)
 
 The mode minimises (3.29) with q = 1 and λ = 2 rate/beta, and has true zeros. The posterior mean has none. If rate
 is given, scale is 1. The weights w are the same line, for the raw columns.

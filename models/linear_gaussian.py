@@ -1,7 +1,7 @@
 """A Gaussian vector, seen through a linear map and Gaussian noise.
 
-    x ~ N(mu, Lambda⁻¹)
-    y_n ~ N(A x + b, L⁻¹)
+x ~ N(mu, Lambda⁻¹)
+y_n ~ N(A x + b, L⁻¹)
 
 Each row of the table is one y. With the default A and b, x is the rows' mean. Where a matrix is wanted, a
 number is that times the identity, and a list is the diagonal.

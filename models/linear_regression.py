@@ -1,8 +1,8 @@
 """Linear regression with unknown noise.
 
-    precision ~ Gamma(a0, b0)
-    w ~ N(m0, diag(1/(alpha precision)))
-    t_n ~ N(wᵀx_n, 1/precision)
+precision ~ Gamma(a0, b0)
+w ~ N(m0, diag(1/(alpha precision)))
+t_n ~ N(wᵀx_n, 1/precision)
 
 If neither m0 nor alpha is given, the prior is put on the weights of (x - center)/scale, so that the fit does
 not depend on units. The weights are always reported for the raw columns.
@@ -39,9 +39,7 @@ MODEL = Model(
     columns=Columns(target="real", inputs="any", streams=True),
     settings=(
         Setting("m0", "prior mean of each weight", reals, prior=True),
-        Setting(
-            "alpha", "prior precision of each weight, as a multiple of the noise's", positives, prior=True
-        ),
+        Setting("alpha", "prior precision of each weight, as a multiple of the noise's", positives, prior=True),
         Setting("a0", "shape of the noise precision's Gamma prior", positive, 1.0, prior=True),
         Setting("b0", "rate of the noise precision's Gamma prior", positive, prior=True),
         Setting("intercept", "whether there is a constant term", flag),

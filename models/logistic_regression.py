@@ -1,7 +1,7 @@
 """Bayesian logistic regression.
 
-    w ~ N(0, I/alpha)
-    t_n ~ Bernoulli(σ(wᵀx_n))
+w ~ N(0, I/alpha)
+t_n ~ Bernoulli(σ(wᵀx_n))
 
 If alpha is not given, the prior is put on the weights of (x - center)/scale, so that the fit does not depend
 on units. The weights are always reported for the raw columns.

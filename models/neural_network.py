@@ -1,9 +1,9 @@
 """A Bayesian neural network with one hidden layer.
 
-    u ~ N(0, I/alpha_hidden)
-    v ~ N((offset, 0, ..., 0), I/alpha)
-    y(x) = v_0 + Σ v_j tanh(u_0j + Σ u_ij (x_i - center_i)/scale_i)
-    t_n ~ N(y(x_n), 1/beta)
+u ~ N(0, I/alpha_hidden)
+v ~ N((offset, 0, ..., 0), I/alpha)
+y(x) = v_0 + Σ v_j tanh(u_0j + Σ u_ij (x_i - center_i)/scale_i)
+t_n ~ N(y(x_n), 1/beta)
 
 Units can be swapped and their signs flipped, so what is reported and judged is y at the inputs `at`. There
 is no reference, unless frozen=true holds u at `layer`, which leaves a linear model with an exact one. The
@@ -66,9 +66,7 @@ MODEL = Model(
         Setting("scale", "divides each input", positives),
         Setting("at", "the inputs at which y is reported and judged", points),
         Setting("frozen", "whether the hidden layer is held at layer", flag),
-        Setting(
-            "layer", "frozen weights: a row of biases, then one for each input", numbers((2,), "a matrix")
-        ),
+        Setting("layer", "frozen weights: a row of biases, then one for each input", numbers((2,), "a matrix")),
     ),
     example=Example("sinusoid", y="t", x="x", settings={"beta": 11.1, "frozen": True}),
     build=build,

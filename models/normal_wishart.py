@@ -1,8 +1,8 @@
 """The mean and the precision matrix of a multivariate Gaussian.
 
-    precision ~ Wishart(W0, nu0)
-    mu ~ N(m0, (beta0 precision)⁻¹)
-    x_n ~ N(mu, precision⁻¹)
+precision ~ Wishart(W0, nu0)
+mu ~ N(m0, (beta0 precision)⁻¹)
+x_n ~ N(mu, precision⁻¹)
 
 W0 is the scale of the precision, not of the covariance: E[precision] = nu0 W0.
 """

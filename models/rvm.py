@@ -1,8 +1,8 @@
 """The relevance vector machine.
 
-    w_0 ~ N(offset, offset_sd²)
-    w_i ~ N(0, 1/alpha_i)
-    t_n ~ N(w_0 + Σ w_i k(x_n, vector_i), 1/beta)
+w_0 ~ N(offset, offset_sd²)
+w_i ~ N(0, 1/alpha_i)
+t_n ~ N(w_0 + Σ w_i k(x_n, vector_i), 1/beta)
 
 Unless they are given, the precisions are those of maximum evidence. Most are then infinite, and only the relevance
 vectors remain. With kernel=none the functions are the inputs themselves: automatic relevance determination.

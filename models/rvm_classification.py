@@ -1,8 +1,8 @@
 """The relevance vector machine for two classes.
 
-    w_0 ~ N(0, offset_sd²)
-    w_i ~ N(0, 1/alpha_i)
-    t_n ~ Bernoulli(σ(w_0 + Σ w_i k(x_n, vector_i)))
+w_0 ~ N(0, offset_sd²)
+w_i ~ N(0, 1/alpha_i)
+t_n ~ Bernoulli(σ(w_0 + Σ w_i k(x_n, vector_i)))
 
 Unless they are given, the precisions come from the evidence procedure, and only the relevance vectors remain.
 With kernel=none the functions are the inputs themselves: automatic relevance determination.

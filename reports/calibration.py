@@ -52,9 +52,7 @@ def write_calibration(found: Calibration, path: Path, command: str) -> None:
         Section("Checks", [Table(_HEADER, _rows(found))] if found.checks else []),
         Section("To repeat it", [Code(command)]),
     ]
-    write_page(
-        Document(f"Calibration of {found.method} on {found.problem.model.name}", _about(found), blocks), path
-    )
+    write_page(Document(f"Calibration of {found.method} on {found.problem.model.name}", _about(found), blocks), path)
 
 
 def _rank_plots(found: Calibration) -> Plate:

@@ -69,10 +69,7 @@ def remarks(rows: Rows) -> list[str]:
             )
         for text in filter(None, said):
             about.setdefault(text, []).append(row["label"])
-    return [
-        text if len(labels) == len(rows) else f"{text} ({'; '.join(labels)})"
-        for text, labels in about.items()
-    ]
+    return [text if len(labels) == len(rows) else f"{text} ({'; '.join(labels)})" for text, labels in about.items()]
 
 
 def headline(rows: Rows) -> str:
@@ -115,9 +112,7 @@ def figure(rows: Rows) -> Figure:
     )
     with styled():
         left, lowest = 0.07 * max(map(len, labels)), 0.0
-        axes = panel(
-            " ", "log score less the best model's", size=(5.6 + left, 1.1 + 0.36 * len(rows)), left=left
-        )
+        axes = panel(" ", "log score less the best model's", size=(5.6 + left, 1.1 + 0.36 * len(rows)), left=left)
         for index, (name, (key, factor)) in enumerate(scores.items()):
             if not (known := [(place, row) for place, row in enumerate(rows) if row[key] is not None]):
                 continue
@@ -143,9 +138,7 @@ def figure(rows: Rows) -> Figure:
         axes.set_ylim(len(rows) - 0.5, -0.5)
         axes.set_label("Each score of each model")
         if axes.containers:
-            axes.legend(
-                loc="lower center", bbox_to_anchor=(0.5, 0.99), ncols=5, columnspacing=1, handletextpad=0.3
-            )
+            axes.legend(loc="lower center", bbox_to_anchor=(0.5, 0.99), ncols=5, columnspacing=1, handletextpad=0.3)
     drawn = axes.get_figure(root=True)
     assert drawn is not None
     return drawn
@@ -168,9 +161,7 @@ def rendered(rows: Rows, kind: str) -> bytes:
             drawn.savefig(stream, format=kind, dpi=150)
             return stream.getvalue()
         picture = plate("Scores.", "Further right is better. Bars are one standard error.", [drawn])
-    table = Table(
-        ["", *found], list(zip([row["label"] for row in rows], *found.values(), strict=True)), "numbers"
-    )
+    table = Table(["", *found], list(zip([row["label"] for row in rows], *found.values(), strict=True)), "numbers")
     blocks: list[Block] = [Paragraph(headline(rows), "lead"), table, Paragraph(HOW_TO_READ, "quiet"), picture]
     page = Document("Comparison", f"{rows[0]['n']:,} rows", [*blocks, *map(Paragraph, remarks(rows))])
     return to_html(page).encode()

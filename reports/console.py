@@ -52,9 +52,7 @@ def show_rows(console: Console, rows: Iterable[Sequence[str | Text]], header: Se
     cells = [[plain(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
     if not cells:
         return
-    table = Table(
-        box=None, padding=(0, 2, 0, 0), pad_edge=False, show_header=bool(header), header_style="dim"
-    )
+    table = Table(box=None, padding=(0, 2, 0, 0), pad_edge=False, show_header=bool(header), header_style="dim")
     for index in range(len(cells[0])):
         table.add_column(header[index] if header else "", overflow="fold")
     for row in cells:

@@ -120,9 +120,7 @@ def attempt(what: str, make: Callable[..., Iterable[Block]], *arguments: object)
         if os.environ.get("BAYESZOO_DEBUG"):
             raise
         cause = f"{type(error).__name__}: {str(error).strip().partition('\n')[0]}"
-        blocks.append(
-            Paragraph(f"Could not show {what} ({cause}). Set BAYESZOO_DEBUG=1 to see why.", "warning")
-        )
+        blocks.append(Paragraph(f"Could not show {what} ({cause}). Set BAYESZOO_DEBUG=1 to see why.", "warning"))
     return blocks
 
 

@@ -128,9 +128,7 @@ def swatch(meaning: str, shown: Look, shape: Literal["line", "mark", "area"] = "
 def picture(drawn: Axes | Figure, description: str = "") -> Picture:
     figure, text = drawn.get_figure(root=True), io.StringIO()
     assert figure is not None
-    figure.savefig(
-        text, format="svg", dpi=2 * PIXELS, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
-    )
+    figure.savefig(text, format="svg", dpi=2 * PIXELS, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     svg = text.getvalue()
     svg = svg[svg.index("<svg") :].replace("'DejaVu Sans'", "system-ui, 'DejaVu Sans'")
     svg = _SPARE_DIGITS.sub(r"\1 \2", svg)

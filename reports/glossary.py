@@ -73,13 +73,7 @@ _APPROXIMATION = {
 
 def explained(check: str, kind: str = "") -> tuple[str, str]:
     """`kind` is the estimate's. A check that is not known here has its name for a title, and no sentence."""
-    known = (
-        _HEALTH
-        | _AGREEMENT
-        | _OBJECTIVES
-        | _SUITABILITY
-        | (_APPROXIMATION if kind == "approximation" else {})
-    )
+    known = _HEALTH | _AGREEMENT | _OBJECTIVES | _SUITABILITY | (_APPROXIMATION if kind == "approximation" else {})
     if check.startswith("joint_") and (entry := _AGREEMENT.get(check.removeprefix("joint_"))):
         title = entry[0].lower()
         return (

@@ -35,9 +35,7 @@ def outline(run: RunRecord) -> Document:
     with styled():
         sections = [
             Section("Verdict", [*_verdict(run)]),
-            Section(
-                "Data and predictions", [*_data(run), *attempt("the predictions", plot_data.predictions, run)]
-            ),
+            Section("Data and predictions", [*_data(run), *attempt("the predictions", plot_data.predictions, run)]),
             Section("Posterior", [*_posterior(run)]),
             Section("Does the model suit the data?", attempt("these checks", _suitability, run)),
             Section("Checks on the fits", [*_fits(run)]),
@@ -101,17 +99,11 @@ def _posterior(run: RunRecord) -> Iterator[Block]:
         )
     if tables and total > len(names):
         more = parameters.chosen(run, MOST_FOLDED)
-        title = (
-            f"All {total:,} parameters"
-            if len(more) == total
-            else f"{len(more):,} of the {total:,} parameters"
-        )
+        title = f"All {total:,} parameters" if len(more) == total else f"{len(more):,} of the {total:,} parameters"
         yield Section(title, [*_numbers(run, more)], folded=True)
     if evidences := wording.evidences(run):
         meaning = "How probable the model makes the data. Among models of the same rows, higher is better."
-        table = Table(
-            [], [[Span(source, "method"), value, kind] for source, value, kind in evidences], "numbers"
-        )
+        table = Table([], [[Span(source, "method"), value, kind] for source, value, kind in evidences], "numbers")
         yield Section("Log evidence", [Paragraph(meaning, "quiet"), table])
 
 
@@ -152,9 +144,7 @@ def _fit_checks(fit: Fit, title: str) -> Section:
     held, kind = sum(check.passed for check in fit.checks), fit.estimate.kind if fit.estimate else ""
     table = _checks([*map(asdict, fit.checks)], kind, "differs" if fit.verdict == "approximate" else "fails")
     title += f": {held} of {counted(len(fit.checks), 'check')} held"
-    return Section(
-        title, [table] if fit.checks else [], folded=fit.verdict not in ("disagrees", "inconclusive")
-    )
+    return Section(title, [table] if fit.checks else [], folded=fit.verdict not in ("disagrees", "inconclusive"))
 
 
 def _fits(run: RunRecord) -> Iterator[Block]:
@@ -164,12 +154,8 @@ def _fits(run: RunRecord) -> Iterator[Block]:
             first = _fit_checks(fit.first_try, f"{name}, first try")
             yield Section(first.title, first.blocks, folded=True)
     for name, fit in run.fits.items():
-        yield Section(
-            f"The chains of {name}", attempt(f"the chains of {name}", plot_progress.chains, run, fit)
-        )
-    steps = [
-        attempt(f"the steps of {name}", plot_progress.histories, run, fit) for name, fit in run.fits.items()
-    ]
+        yield Section(f"The chains of {name}", attempt(f"the chains of {name}", plot_progress.chains, run, fit))
+    steps = [attempt(f"the steps of {name}", plot_progress.histories, run, fit) for name, fit in run.fits.items()]
     yield Section("Step by step", [block for blocks in steps for block in blocks])
 
 
@@ -193,9 +179,7 @@ def _reproduce(run: RunRecord) -> Iterator[Block]:
     yield Code(wording.command(run))
     if not run.command:
         yield Paragraph("This run was made from Python; the command is its equivalent.", "quiet")
-    times = ", ".join(
-        f"{name} {fit.seconds:.1f} s" for name, fit in run.fits.items() if fit.estimate is not None
-    )
+    times = ", ".join(f"{name} {fit.seconds:.1f} s" for name, fit in run.fits.items() if fit.estimate is not None)
     rows: list[Sequence[Words]] = [
         ["Seed", str(run.problem.seed)],
         ["Data's hash", Span(run.problem.data.digest()[:16], "code")],

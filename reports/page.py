@@ -106,9 +106,7 @@ def _block(block: Block, level: int) -> str:
         case Code(text):
             return f"<pre>{_text(text)}</pre>"
         case Maths(lines):
-            return (
-                f'<div class="maths">{"".join(f"<p>{typeset(printable(line))}</p>" for line in lines)}</div>'
-            )
+            return f'<div class="maths">{"".join(f"<p>{typeset(printable(line))}</p>" for line in lines)}</div>'
         case Table():
             return _table(block)
         case Plate():

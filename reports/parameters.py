@@ -67,14 +67,11 @@ def choice_note(shown: int, total: int) -> str:
     if shown >= total:
         return ""
     return (
-        f"Showing {shown} of {total:,} parameters: those where a check failed, "
-        "then those most clearly away from zero."
+        f"Showing {shown} of {total:,} parameters: those where a check failed, then those most clearly away from zero."
     )
 
 
-def group(
-    source: str, rows: Parameters, names: Sequence[str], keys: Sequence[str], scale: Parameters
-) -> Group:
+def group(source: str, rows: Parameters, names: Sequence[str], keys: Sequence[str], scale: Parameters) -> Group:
     """Without the columns that are empty. `scale` gives the sd that decides how many digits are shown."""
 
     def cell(name: str, key: str) -> str:
@@ -95,9 +92,7 @@ def _spreads(run: RunRecord, names: Sequence[str], interval: bool) -> list[Group
         keys += ["q05", "q50", "q95"] if interval else ["q50"]  # where a moment does not exist
     elif interval:
         keys += ["q05", "q95"]
-    sources = {"reference": run.truth["parameters"]} | {
-        name: fit.parameters for name, fit in run.fits.items()
-    }
+    sources = {"reference": run.truth["parameters"]} | {name: fit.parameters for name, fit in run.fits.items()}
     groups: list[Group] = []
     for source, rows in sources.items():
         if (found := group(source, rows, names, keys, scale)).columns:

@@ -19,9 +19,7 @@ SIDE = 30  # of the grid over two inputs
 
 
 def _probabilities(predict: Predictor, rows: Dataset) -> Array:
-    parts = [
-        (cast(Categorical, predict(part).outcome).probabilities, len(part)) for part in predict.chunks(rows)
-    ]
+    parts = [(cast(Categorical, predict(part).outcome).probabilities, len(part)) for part in predict.chunks(rows)]
     return np.concatenate([np.broadcast_to(values, (count, values.shape[-1])) for values, count in parts])
 
 
@@ -39,9 +37,7 @@ def plates(scene: Scene) -> Iterator[Plate]:
 
 def shares_plate(title: str, caption: str, names: list[str], seen: Array, predicted: Array, x: str) -> Plate:
     """Bars of observed shares, with the predicted ones marked on them."""
-    axes = panel(
-        x=x, size=(LARGE[0], 0.9 + 0.2 * max(len(names), 4)), left=0.07 * min(18, max(map(len, names))) - 0.2
-    )
+    axes = panel(x=x, size=(LARGE[0], 0.9 + 0.2 * max(len(names), 4)), left=0.07 * min(18, max(map(len, names))) - 0.2)
     axes.barh(range(len(names)), seen, color=SHADE)
     axes.plot(predicted, range(len(names)), "D", color=INK, markersize=5, clip_on=False)
     axes.set_yticks(range(len(names)), [label(name, 18) for name in names])
@@ -68,10 +64,7 @@ def _chance(data: Dataset) -> str:
 
 
 def _class_key(data: Dataset) -> list[Picture]:
-    return [
-        swatch(f"{data.y_names[0]} is {name}", series(index), "mark")
-        for index, name in enumerate(data.labels)
-    ]
+    return [swatch(f"{data.y_names[0]} is {name}", series(index), "mark") for index, name in enumerate(data.labels)]
 
 
 def _curve(scene: Scene, column: int, rows: Dataset) -> Plate:
@@ -118,9 +111,7 @@ def _separation(scene: Scene) -> Plate:
             key.append(swatch(f"{data.y_names[0]} is {name}", series(index), "area"))
     else:
         axes, key = panel(x="probability given to the row's own class", y="rows"), []
-        axes.stairs(
-            np.histogram(chances[np.arange(len(classes)), classes], edges)[0], edges, fill=True, color=SHADE
-        )
+        axes.stairs(np.histogram(chances[np.arange(len(classes)), classes], edges)[0], edges, fill=True, color=SHADE)
     right = np.mean(chances.argmax(axis=1) == classes)
     caption = f"The likeliest class is right for {right:.0%} of these fitted rows; expect less on new ones."
     return plate("How well the classes separate", scene.caption(caption), [axes], key)

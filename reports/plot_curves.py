@@ -52,9 +52,7 @@ def _band(scene: Scene, column: int, rows: Dataset) -> Plate:
         lines = overlay(axes, x, centre[index], {method: curves[index] for method, curves in others.items()})
         axes.plot(scene.rows.x[:, column], observed, **scene.dots())
         (bottom, top), reach = axes.get_ylim(), np.ptp(observed) or np.inf
-        axes.set(
-            xlim=x[[0, -1]], ylim=(max(bottom, observed.min() - reach), min(top, observed.max() + reach))
-        )
+        axes.set(xlim=x[[0, -1]], ylim=(max(bottom, observed.min() - reach), min(top, observed.max() + reach)))
         mark_dates(axes, data, data.x_names[column])
         panels.append(axes)
     key = [
@@ -72,9 +70,7 @@ def _against_observed(scene: Scene) -> Plate:
     centres = np.hstack([_centre(each) for each in predictions])
     lows, highs = np.concatenate([_interval(each.outcome) for each in predictions], axis=-1)
     observations = _columns(scene.rows.target)
-    for name, observed, centre, low, high in zip(
-        scene.data.y_names, observations, centres, lows, highs, strict=False
-    ):
+    for name, observed, centre, low, high in zip(scene.data.y_names, observations, centres, lows, highs, strict=False):
         order = np.argsort(centre)
         views = [(f"observed {name}", 0 * centre), ("observed − predicted", centre)]
         for y, base in views if len(observations) < 3 else views[:1]:

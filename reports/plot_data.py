@@ -33,9 +33,7 @@ def scene_of(run: RunRecord) -> Scene | None:
     if isinstance(problem.companion, Predicts) and run.truth["grade"] == "exact":
         best = Predictor(problem)
     elif (sample := best_sample(problem, run.fits, DRAWS) or next(iter(samples.values()), None)) is not None:
-        best = _from(
-            run, replace(sample, source=sample.source.replace(f"{len(sample):,} draws", "draws")), DRAWS
-        )
+        best = _from(run, replace(sample, source=sample.source.replace(f"{len(sample):,} draws", "draws")), DRAWS)
     else:
         return None
     # One sampler stands for them all, since those that are right draw the same curve.

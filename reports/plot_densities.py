@@ -122,9 +122,7 @@ def _on_a_plane(scene: Scene, clusters: Array | None) -> Iterator[Plate]:
     across, up = np.meshgrid(*(grid(column, SIDE, margin=0.15) for column in points.T))
     at, axes = np.column_stack([across.ravel(), up.ravel()]), panel(x=x, y=y)
     density = _density(scene, scene.best, at)
-    levels = np.unique(
-        np.quantile(_density(scene, scene.best, _simulated(scene, 1500)), 1 - np.array(SHARES))
-    )
+    levels = np.unique(np.quantile(_density(scene, scene.best, _simulated(scene, 1500)), 1 - np.array(SHARES)))
     axes.contour(across, up, density.reshape(SIDE, SIDE), levels, colors=INK, linewidths=0.9, zorder=3)
     key = [*_scatter(scene, axes, points, clusters), swatch("predictive density", Look(INK))]
     caption = "The contours should hold about 50, 80 and 95% of new rows."
@@ -133,18 +131,14 @@ def _on_a_plane(scene: Scene, clusters: Array | None) -> Iterator[Plate]:
     if clusters is None or not np.ptp(points, axis=0).all():
         return
     panels, ceiling = [], 1.2 * density.max()
-    for name, values in (
-        {"This model": density} | {name: of(points, at) for name, of in BASELINES.items()}
-    ).items():
+    for name, values in ({"This model": density} | {name: of(points, at) for name, of in BASELINES.items()}).items():
         panels.append(panel(name, x, y, size=(SMALL[0], 2.0)))
         box = (across.min(), across.max(), up.min(), up.max())
         shades = np.sqrt(np.minimum(values / ceiling, 1)).reshape(SIDE, SIDE)
         panels[-1].imshow(
             shades, "Greys", vmin=0, vmax=1, extent=box, origin="lower", aspect="auto", interpolation="none"
         )
-    caption = (
-        "Three estimates that assume no shape (PRML 2.5), on one scale with the model's: darker is denser."
-    )
+    caption = "Three estimates that assume no shape (PRML 2.5), on one scale with the model's: darker is denser."
     yield plate("Beside simpler density estimates", caption, panels)
 
 
@@ -157,18 +151,14 @@ def _in_pairs(scene: Scene, clusters: Array | None) -> Plate:
         key = _scatter(scene, axes, points[:, pair], clusters)
         axes.set(xlim=grid(points[:, pair[0]], 2, 0.3), ylim=grid(points[:, pair[1]], 2, 0.3))
         panels.append(axes)
-    caption = (
-        f"Two views of the {len(names)} columns. If the model suits the data, the two clouds look alike."
-    )
+    caption = f"Two views of the {len(names)} columns. If the model suits the data, the two clouds look alike."
     key.append(swatch("rows simulated from the model", Look(SHADE), "mark"))
     return plate("The data and simulated rows", scene.caption(caption), panels, key)
 
 
 def _binary(scene: Scene, clusters: Array | None) -> Plate:
     points, names = _table(scene.rows), _names(scene.data)
-    shown = np.sort(
-        np.argsort(-points.var(axis=0), kind="stable")[: MOST_CLASSES if clusters is None else 64]
-    )
+    shown = np.sort(np.argsort(-points.var(axis=0), kind="stable")[: MOST_CLASSES if clusters is None else 64])
     some = f" These are the {len(shown)} most varied of {len(names):,} columns." * (len(shown) < len(names))
     if clusters is None:
         caption = scene.caption(f"How often each column is 1, in the data and in simulated rows.{some}")

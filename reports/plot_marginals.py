@@ -90,9 +90,7 @@ def _window(run: RunRecord, name: str) -> Window:
     return min(near) - 0.04 * span, max(near) + 0.04 * span
 
 
-def _of_laws(
-    reference: Reference, laws: Mapping[str, Law | None], windows: Mapping[str, Window]
-) -> dict[str, Curve]:
+def _of_laws(reference: Reference, laws: Mapping[str, Law | None], windows: Mapping[str, Window]) -> dict[str, Curve]:
     found, place = dict[str, Curve](), places(reference)
     for variable, quantity in reference.quantities.items():
         own = {place[name][1]: name for name in windows if place[name][0] == variable}
@@ -133,9 +131,7 @@ def _key(fits: Sequence[Fit], grade: str) -> Iterator[Picture]:
     if grade != "none":
         yield swatch(f"reference ({grade})", Look(SHADE), "area")
     for fit in fits:
-        yield swatch(
-            fit.method, look(fit.method), "mark" if fit.estimate and fit.estimate.is_point else "line"
-        )
+        yield swatch(fit.method, look(fit.method), "mark" if fit.estimate and fit.estimate.is_point else "line")
 
 
 def densities(run: RunRecord) -> Iterator[Plate]:
@@ -167,8 +163,7 @@ def densities(run: RunRecord) -> Iterator[Plate]:
 def _caption(run: RunRecord, fits: Sequence[Fit], shown: int) -> str:
     points = [fit.estimate.is_point for fit in fits if fit.estimate is not None]
     sentences = [
-        "The grey shape is the reference: where each parameter probably lies."
-        * (run.truth["grade"] != "none"),
+        "The grey shape is the reference: where each parameter probably lies." * (run.truth["grade"] != "none"),
         "Each curve is a method's answer; one far too narrow leaves through the top." * (not all(points)),
         "A mark is a method's single best value, and is a hollow arrow when off the scale." * any(points),
         parameters.choice_note(shown, len(run.truth["parameters"])),
@@ -184,9 +179,7 @@ def errors(run: RunRecord) -> Iterator[Plate]:
         return
 
     def middle_and_width(rows: Mapping[str, Mapping[str, float | None]]) -> Curve:
-        low, middle, high = np.array(
-            [[rows[name][key] for name in truth] for key in ("q05", "q50", "q95")], float
-        )
+        low, middle, high = np.array([[rows[name][key] for name in truth] for key in ("q05", "q50", "q95")], float)
         return middle, high - low
 
     x = "parameter, in the model's order"

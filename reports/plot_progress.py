@@ -36,9 +36,7 @@ def _slowest(run: RunRecord, fit: Fit) -> dict[str, Array]:
     return found
 
 
-def _by_arviz(
-    plot: str, axes: Sequence[Axes], draws: Sequence[Array], diverging: Array | None, **options: Any
-) -> None:
+def _by_arviz(plot: str, axes: Sequence[Axes], draws: Sequence[Array], diverging: Array | None, **options: Any) -> None:
     """On our own axes, which keeps pyplot out of it."""
     import arviz_plots
     import xarray as xr
@@ -49,9 +47,7 @@ def _by_arviz(
     stats = xr.Dataset({} if diverging is None else {"diverging": (dims, diverging)}, index)
     plots = xr.Dataset({"plot": ("parameter", np.array(axes, dtype=object))}, each)
     colors = [series(chain).color for chain in index["chain"]]
-    by_chain = (
-        {"aes": {"color": ["chain"], "overlay": ["chain"]}, "color": colors} if plot != "plot_ess" else {}
-    )
+    by_chain = {"aes": {"color": ["chain"], "overlay": ["chain"]}, "color": colors} if plot != "plot_ess" else {}
     collection = arviz_plots.PlotCollection(posterior, xr.DataTree(plots), backend="matplotlib", **by_chain)
     visuals = {"title": False, "xlabel": False} | options.pop("visuals")
     tree = xr.DataTree.from_dict({"posterior": posterior, "sample_stats": stats})
@@ -79,9 +75,7 @@ def chains(run: RunRecord, fit: Fit) -> Iterator[Plate]:
     _by_arviz("plot_trace", axes, [values[:, ::step] for values in draws], diverging, visuals=visuals)
     which = "The parameters with the fewest effective draws. " * (len(fit.parameters) > len(draws))
     ticks = " Black ticks are divergences." * bool(diverging is not None and diverging.any())
-    yield plate(
-        "Trace", f"{which}Healthy chains overlap, with no drift and no flat stretch.{ticks}", axes, key
-    )
+    yield plate("Trace", f"{which}Healthy chains overlap, with no drift and no flat stretch.{ticks}", axes, key)
     if length < LEAST_DRAWS:
         return
 
@@ -92,9 +86,7 @@ def chains(run: RunRecord, fit: Fit) -> Iterator[Plate]:
             "remove_axis": False,
         }
         options = {"method": "mtc_c", "thin": False, "envelope_prob": 0.99, "visuals": visuals}
-        _by_arviz(
-            "plot_rank", axes, [values[:, :: -(-length // MOST_RANKS)] for values in draws], None, **options
-        )
+        _by_arviz("plot_rank", axes, [values[:, :: -(-length // MOST_RANKS)] for values in draws], None, **options)
         caption = (
             "How far each chain's ranks are from evenly spread. Healthy chains wander near zero; "
             "where p is below 0.01, marks show where they differ."
@@ -155,9 +147,7 @@ def _energy(energy: Array, color: str) -> Plate:
 
 def histories(run: RunRecord, fit: Fit) -> Iterator[Plate]:
     for name, every in fit.estimate.history.items() if fit.estimate is not None else ():
-        curves = [
-            np.asarray(curve, dtype=float) for curve in every[:MOST_CURVES] if np.isfinite(curve).sum() > 1
-        ]
+        curves = [np.asarray(curve, dtype=float) for curve in every[:MOST_CURVES] if np.isfinite(curve).sum() > 1]
         if not curves:
             continue
         assert fit.estimate is not None
@@ -165,9 +155,7 @@ def histories(run: RunRecord, fit: Fit) -> Iterator[Plate]:
         axes = panel(x="step", y=name, size=(LARGE[0], 2.1), left=0.2)
         for order, curve in enumerate(curves):
             steps = np.unique(np.linspace(0, len(curve) - 1, MOST_STEPS).round().astype(int))
-            style: dict[str, Any] = (
-                {"color": color, "zorder": 3} if sampled or not order else {"color": SHADE}
-            )
+            style: dict[str, Any] = {"color": color, "zorder": 3} if sampled or not order else {"color": SHADE}
             axes.plot(steps + 1, curve[steps], marker="." if len(curve) < 30 else "", linewidth=1.2, **style)
         low, high = axes.get_ylim()
         axes.ticklabel_format(axis="y", useOffset=bool(high - low < 3e-6 * abs(high)))  # while six digits do

@@ -33,9 +33,7 @@ class Scene:
 
     def dots(self, **style: Any) -> dict[str, Any]:
         """Keywords for `Axes.plot`: the more rows, the smaller and fainter."""
-        size, alpha = (
-            (4.5, 0.9) if len(self.rows) < 60 else (3.5, 0.7) if len(self.rows) < 400 else (2.5, 0.5)
-        )
+        size, alpha = (4.5, 0.9) if len(self.rows) < 60 else (3.5, 0.7) if len(self.rows) < 400 else (2.5, 0.5)
         common = {"color": INK, "marker": "o", "linestyle": "none", "markeredgewidth": 0, "zorder": 2.5}
         return common | {"markersize": size, "alpha": alpha} | style
 

@@ -23,9 +23,7 @@ def scoreboard(runs: Sequence[RunRecord], linked: bool = True) -> Document:
     for run in runs:
         name = run.problem.model.name
         link = f"{name}/report.html" if linked else ""
-        cells: list[Words] = [
-            Span(run.fits[each].verdict, kind, link) if each in run.fits else "" for each in methods
-        ]
+        cells: list[Words] = [Span(run.fits[each].verdict, kind, link) if each in run.fits else "" for each in methods]
         grid.append([Span(name, link=link), Span(run.truth["grade"], "quiet"), *cells])
         doubts += [
             [Span(name, link=link), Span(fit.method, "method"), Span(fit.verdict, "verdict"), fit.reason]
@@ -35,9 +33,7 @@ def scoreboard(runs: Sequence[RunRecord], linked: bool = True) -> Document:
     words: list[Sequence[Words]] = [
         [(Span(word, "sign"), f" {word}"), meaning] for word, meaning in wording.VERDICTS.items()
     ]
-    titles: list[Sequence[Words]] = [
-        [Span(name, "method"), engines[name].title] for name in methods if name in engines
-    ]
+    titles: list[Sequence[Words]] = [[Span(name, "method"), engines[name].title] for name in methods if name in engines]
     blocks: list[Block] = [
         Paragraph(wording.tally(fits), "lead"),
         Paragraph("Each model's example is fitted by each method, and held against a separate reference."),

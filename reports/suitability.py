@@ -50,9 +50,7 @@ def _held_out(found: Examination, column: int, failed: list[str]) -> Iterator[Dr
         axes.axhspan(-1.645, 1.645, color=PALE, linewidth=0)
         axes.axhline(0, color=GREY, linewidth=0.7)
         axes.plot(x[shown], z[shown], "o", color=INK, markersize=3, alpha=0.7)
-        caption = (
-            "Each row against its prediction from the others. Nine in ten belong in the band, in no pattern."
-        )
+        caption = "Each row against its prediction from the others. Nine in ten belong in the band, in no pattern."
         yield "Leave-one-out errors", caption, axes
     grid = np.linspace(0, 1, 201)
     excess = np.searchsorted(np.sort(special.ndtr(z)), grid, side="right") / len(z) - grid
@@ -82,18 +80,12 @@ def _beside(found: Examination, simulated: Array, column: int, source: str, expe
         shown, axes = _evenly(rows, 80), panel("", name, "share of rows below")
         heights = (shown + 0.5) / rows
         curves = [np.column_stack([np.sort(table)[shown], heights]) for table in tables]
-        axes.add_collection(
-            LineCollection(curves, colors=SERIES[0], linewidths=0.7, alpha=0.4), autolim=False
-        )
+        axes.add_collection(LineCollection(curves, colors=SERIES[0], linewidths=0.7, alpha=0.4), autolim=False)
         axes.plot(np.sort(observed)[shown], heights, color=INK, marker="." if rows < 30 else "")
-        ends = np.nanmedian(
-            np.sort(tables)[:, [0, -1]], axis=0
-        )  # so that one wild table does not set the scale
+        ends = np.nanmedian(np.sort(tables)[:, [0, -1]], axis=0)  # so that one wild table does not set the scale
         axes.update_datalim([(end, 0.5) for end in ends if np.isfinite(end)])
         axes.autoscale_view()
-    caption = (
-        f"The data, in black, {expected} {len(tables)} tables simulated from the {source.lower()}, in blue."
-    )
+    caption = f"The data, in black, {expected} {len(tables)} tables simulated from the {source.lower()}, in blue."
     return f"{source} predictive check", caption, axes
 
 

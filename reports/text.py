@@ -20,11 +20,7 @@ def number(value: float | None, sd: float | None = None) -> str:
     digits = 4
     if sd and value:
         digits = min(max(digits, math.floor(math.log10(abs(value))) - math.floor(math.log10(sd)) + 3), 15)
-    return (
-        f"{value:.0f}"
-        if 1e4 <= abs(value) < 1e7 and digits <= math.log10(abs(value)) + 1
-        else f"{value:.{digits}g}"
-    )
+    return f"{value:.0f}" if 1e4 <= abs(value) < 1e7 and digits <= math.log10(abs(value)) + 1 else f"{value:.{digits}g}"
 
 
 def setting(value: Any) -> str:

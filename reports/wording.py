@@ -39,9 +39,7 @@ def data_line(data: Dataset) -> str:
     if data.x_names:
         role = "input" if data.y_names else "column"
         parts.append(f"{role}{'s' * (len(data.x_names) > 1)} {listed(data.x_names)}")
-    return (
-        "; ".join(parts) + "." + f" Source: {sentence(data.source)}" * (data.source not in ("", "the table"))
-    )
+    return "; ".join(parts) + "." + f" Source: {sentence(data.source)}" * (data.source not in ("", "the table"))
 
 
 def reference_line(truth: Mapping[str, Any]) -> str:
@@ -106,11 +104,7 @@ def headline(run: RunRecord) -> str:
     """The whole result in a sentence or two, the worst news first."""
     grade = run.truth["grade"]
     if not run.fits:
-        return (
-            "No method was run."
-            if grade == "none"
-            else f"This is the {grade} posterior; no other method was run."
-        )
+        return "No method was run." if grade == "none" else f"This is the {grade} posterior; no other method was run."
     against = "the PyMC model" if grade == "none" else f"the {grade} reference"
     phrases = {
         "disagrees": (

@@ -38,9 +38,7 @@ def readme(zoo: Path | None, path: Path) -> None:
     runs = [bz.load(zoo / model.name) for model in catalogue.every_model()] if zoo else bz.zoo()
     board = scoreboard(runs, linked=False)
     exhibits = [gallery.perform(experiment) for experiment in gallery.chosen(FIGURES)]
-    figures = [
-        block for exhibit in exhibits for block in gallery.blocks(exhibit) if not isinstance(block, Section)
-    ]
+    figures = [block for exhibit in exhibits for block in gallery.blocks(exhibit) if not isinstance(block, Section)]
     blocks = [
         Paragraph("The output of bayeszoo zoo, and part of that of bayeszoo book. make gallery rebuilds it."),
         Section(board.title, board.blocks),

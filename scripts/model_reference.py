@@ -52,9 +52,7 @@ def text() -> str:
         f"{', '.join(engine.name for engine in engines_for(model) if engine.name not in everywhere)} |"
         for model in models
     ]
-    table = "\n".join(
-        ["| Model | PRML | Example's reference | Further methods |", "| --- | --- | --- | --- |", *rows]
-    )
+    table = "\n".join(["| Model | PRML | Example's reference | Further methods |", "| --- | --- | --- | --- |", *rows])
     methods = f"Every model takes these [methods](methods.md): {', '.join(everywhere)}."
     return "\n\n".join([INTRODUCTION + "\n" + methods, table, *map(_section, models)]) + "\n"
 

@@ -53,9 +53,7 @@ def folder(tmp_path, monkeypatch):
 def timeless(value):
     if isinstance(value, dict):
         return {
-            key: timeless(item)
-            for key, item in value.items()
-            if not key.endswith(("seconds", "command", "folder"))
+            key: timeless(item) for key, item in value.items() if not key.endswith(("seconds", "command", "folder"))
         }
     return [timeless(item) for item in value] if isinstance(value, list) else value
 

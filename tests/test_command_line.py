@@ -122,9 +122,7 @@ def test_zoo_writes_an_index_that_links_to_each_report(cli):
 
 
 def test_a_model_file_runs_as_a_script(tmp_path):
-    done = python(
-        ROOT / "models/curve_fitting.py", "--set", "degree=3", "--method", "exact", "--json", cwd=tmp_path
-    )
+    done = python(ROOT / "models/curve_fitting.py", "--set", "degree=3", "--method", "exact", "--json", cwd=tmp_path)
     expected = bz.reference("curve-fitting", degree=3).log_evidence
     assert json.loads(done.stdout)["reference"]["log_evidence"] == expected
     assert json.loads(done.stdout)["command"].startswith("bayeszoo fit curve-fitting --set")
@@ -148,10 +146,7 @@ def test_quick_commands_import_nothing_heavy(tmp_path, arguments):
 
 
 def test_importing_the_package_loads_nothing_else(tmp_path):
-    assert (
-        python("-c", "import sys, bayeszoo; print('numpy' in sys.modules)", cwd=tmp_path).stdout.strip()
-        == "False"
-    )
+    assert python("-c", "import sys, bayeszoo; print('numpy' in sys.modules)", cwd=tmp_path).stdout.strip() == "False"
 
 
 def test_build_gives_a_model_to_use_as_any_other():

@@ -34,9 +34,7 @@ def small(name):
     for setting in problem.model.settings:
         value = settings[setting.name]
         if isinstance(value, float) and (value or setting.prior):
-            settings[setting.name] = setting.read(
-                value * rng.uniform(1.15, 1.6) if value else rng.uniform(0.2, 0.4)
-            )
+            settings[setting.name] = setting.read(value * rng.uniform(1.15, 1.6) if value else rng.uniform(0.2, 0.4))
     rows = np.sort(rng.permutation(len(problem.data))[:9])
     return replace(problem, data=problem.data.take(rows), settings=settings)
 
@@ -53,18 +51,14 @@ def test_pymc_and_companion_have_the_same_prior_and_likelihood(name):
     points, theta = scattered(problem)
     prior, likelihood, _ = problem.density.terms(points, by_row=True).T
     np.testing.assert_allclose(prior, problem.companion.log_prior(theta), rtol=1e-6, atol=1e-6)
-    np.testing.assert_allclose(
-        likelihood, log_likelihood(problem.companion, theta, problem.data), rtol=1e-6, atol=1e-6
-    )
+    np.testing.assert_allclose(likelihood, log_likelihood(problem.companion, theta, problem.data), rtol=1e-6, atol=1e-6)
 
 
 @every_model
 def test_sufficient_statistics_give_the_row_by_row_density(name):
     problem = example(name)
     points, _ = scattered(problem)
-    np.testing.assert_allclose(
-        problem.density.terms(points), problem.density.terms(points, by_row=True), rtol=1e-9
-    )
+    np.testing.assert_allclose(problem.density.terms(points), problem.density.terms(points, by_row=True), rtol=1e-9)
 
 
 @every_model
@@ -82,9 +76,7 @@ def test_joint_over_posterior_is_the_evidence_at_every_point(name):
         pytest.skip("the reference has no density")
     points, theta = scattered(problem)
     joint = problem.density.terms(points)[:, :2].sum(axis=1)
-    np.testing.assert_allclose(
-        joint - reference.log_density(theta), reference.log_evidence, rtol=1e-6, atol=1e-6
-    )
+    np.testing.assert_allclose(joint - reference.log_density(theta), reference.log_evidence, rtol=1e-6, atol=1e-6)
 
 
 @every_model
@@ -107,15 +99,11 @@ def test_predictive_is_the_likelihood_averaged_over_the_posterior(name):
     companion, reference, rows = problem.companion, problem.reference, problem.data.take(slice(3))
     if not isinstance(companion, Predicts) or reference.draw is None:
         pytest.skip("the predictive has no closed form")
-    terms = companion.given(reference.draw(np.random.default_rng(3), 20_000), rows).outcome.logpdf(
-        rows.outcome
-    )
+    terms = companion.given(reference.draw(np.random.default_rng(3), 20_000), rows).outcome.logpdf(rows.outcome)
     average = logsumexp(terms, axis=0) - np.log(len(terms))
     ess = min(len(terms), reference.by_element(lambda _, quantity: quantity.ess).min() / 2)
     error = np.exp(terms - average).std(axis=0) / np.sqrt(ess)
-    assert np.all(
-        np.abs(companion.predictive(rows).outcome.logpdf(rows.outcome) - average) <= 5 * error + 1e-9
-    )
+    assert np.all(np.abs(companion.predictive(rows).outcome.logpdf(rows.outcome) - average) <= 5 * error + 1e-9)
 
 
 @every_model
@@ -144,6 +132,11 @@ def test_leave_one_out_equals_refits(name):
 @every_model
 def test_example_has_the_grade_that_the_model_lists(name):
     assert example(name).reference.grade == example(name).model.grade
+
+
+@every_model
+def test_the_file_opens_with_its_generative_model(name):
+    assert any("~" in line for line in catalogue.built_in(name).maths)
 
 
 def engine_cases():

@@ -67,9 +67,7 @@ def switches(name):
 
 
 def fitted(name, table):
-    return bz.fit(
-        name, table, y="t" if MODELS[name].columns.target else None, method="exact", **switches(name)
-    )
+    return bz.fit(name, table, y="t" if MODELS[name].columns.target else None, method="exact", **switches(name))
 
 
 @cache
@@ -130,9 +128,7 @@ def test_a_table_where_nothing_varies_gets_a_finite_answer_or_one_line(name, fau
         column = "a"
     if column not in table:
         return
-    table = {"one row": table[:1], "header alone": table[:0]}.get(
-        fault, table.assign(**{column: table[column][1]})
-    )
+    table = {"one row": table[:1], "header alone": table[:0]}.get(fault, table.assign(**{column: table[column][1]}))
     table.to_csv(tmp_path / "table.csv", index=False)
     try:
         run = fitted(name, tmp_path / "table.csv")
@@ -202,16 +198,13 @@ def test_a_row_with_an_empty_cell_is_dropped_aloud(name):
     assert any("Dropped 1 of 16" in note for note in data.notes)
 
 
-@models_where(
-    lambda model: issubclass(model.companion, LeavesOneOut) and issubclass(model.companion, Predicts)
-)
+@models_where(lambda model: issubclass(model.companion, LeavesOneOut) and issubclass(model.companion, Predicts))
 def test_loo_has_a_term_for_each_row_that_equals_a_refit(name):
     problem = fitted(name, table_for(name, rows=20)).problem
     scorer, data = Scorer(problem, {}), problem.data
     total = scorer.leave_one_out()["loo"]
     refits = [
-        predictor(problem.on(data.take(np.arange(20) != row)), {}).log_density(data.take([row]))[0]
-        for row in range(20)
+        predictor(problem.on(data.take(np.arange(20) != row)), {}).log_density(data.take([row]))[0] for row in range(20)
     ]
     np.testing.assert_allclose(scorer.pointwise, refits, rtol=1e-5, atol=1e-5)
     assert total == pytest.approx(sum(refits), abs=1e-3)
@@ -233,9 +226,7 @@ def test_a_joint_likelihood_splits_into_a_term_for_each_row(name):
 def test_an_update_adds_the_new_rows_predictive_to_the_evidence(name):
     run, new = run_of(name), table_for(name, rows=3, seed=7)[2:]
     step = predictor(run.problem, {}).log_density(run.problem.data.encoding.apply(new, outcome="required"))[0]
-    assert run.update(new).reference.log_evidence == pytest.approx(
-        run.reference.log_evidence + step, abs=1e-6
-    )
+    assert run.update(new).reference.log_evidence == pytest.approx(run.reference.log_evidence + step, abs=1e-6)
 
 
 @models_where(has_posterior)

@@ -19,11 +19,7 @@ def test_a_wheel_built_from_the_sdist_runs_on_its_own(tmp_path):
         names = set(wheel.namelist())
         wheel.extractall(tmp_path / "site")
     assert {name.split("/")[0] for name in names if ".dist-info" not in name} == {"bayeszoo"}
-    modules = {
-        f"bayeszoo/{path.relative_to(source)}"
-        for folder in FOLDERS
-        for path in (source / folder).rglob("*.py")
-    }
+    modules = {f"bayeszoo/{path.relative_to(source)}" for folder in FOLDERS for path in (source / folder).rglob("*.py")}
     modules |= {str(path.relative_to(source)) for path in (source / "bayeszoo").rglob("*.py")}
     assert modules - names == set()
 

@@ -40,14 +40,10 @@ def test_a_divergence_is_infinite_only_one_way():
 
 
 def test_gaussian_information():
-    assert tools.gaussian_entropy(COVARIANCE) == pytest.approx(
-        stats.multivariate_normal(MEAN, COVARIANCE).entropy()
-    )
+    assert tools.gaussian_entropy(COVARIANCE) == pytest.approx(stats.multivariate_normal(MEAN, COVARIANCE).entropy())
     assert tools.gaussian_mutual_information([[4, 3], [3, 9]], 0) == pytest.approx(-np.log(1 - 0.25) / 2)
     rest = tools.gaussian_conditional(MEAN, COVARIANCE, 1, 7.0)
-    assert tools.gaussian_conditional_entropy(COVARIANCE, 1) == pytest.approx(
-        tools.gaussian_entropy(rest.covariance)
-    )
+    assert tools.gaussian_conditional_entropy(COVARIANCE, 1) == pytest.approx(tools.gaussian_entropy(rest.covariance))
 
 
 def test_gaussian_divergence_by_quadrature_and_as_information():
@@ -95,17 +91,13 @@ def test_histogram_is_numpys():
 
 def test_gaussian_kernel_is_scipys():
     x, at = SAMPLE[:, 0], np.linspace(-4, 6, 9)
-    np.testing.assert_allclose(
-        tools.kernel_density(x, at, 0.3 * x.std(ddof=1)), stats.gaussian_kde(x, 0.3)(at)
-    )
+    np.testing.assert_allclose(tools.kernel_density(x, at, 0.3 * x.std(ddof=1)), stats.gaussian_kde(x, 0.3)(at))
 
 
 @pytest.mark.parametrize("options", [None, {"kernel": "gaussian"}, {"kernel": "cube"}])
 def test_estimates_in_two_dimensions_integrate_to_one(options):
     grid = np.stack(np.meshgrid(np.arange(-7, 9, 0.07), np.arange(-7, 3, 0.05)), axis=-1).reshape(-1, 2)
-    found = (
-        tools.kernel_density(SAMPLE, grid, **options) if options else tools.histogram_density(SAMPLE, grid)
-    )
+    found = tools.kernel_density(SAMPLE, grid, **options) if options else tools.histogram_density(SAMPLE, grid)
     assert found.sum() * 0.07 * 0.05 == pytest.approx(1, abs=0.02)
 
 

@@ -11,9 +11,7 @@ from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.errors import InputError
 
 
-def basis_defaults(
-    data: Dataset, given: Mapping[str, Any], raw: bool, low: float = -1.0
-) -> dict[str, Choice]:
+def basis_defaults(data: Dataset, given: Mapping[str, Any], raw: bool, low: float = -1.0) -> dict[str, Choice]:
     """The settings of a `Basis`. Unless they are `raw`, a polynomial's inputs are taken onto [low, 1]."""
     implied = "polynomial" if "degree" in given else "linear"
     implied = "gaussian" if given.keys() & {"functions", "locations", "width"} else implied

@@ -39,9 +39,7 @@ def newton_step(signed: Array, alpha: Array, w: Array) -> Gaussian:
     return Gaussian(w + step, root)
 
 
-def ascend(
-    signed: Array, alpha: Array, start: Array | None = None, steps: int = 500
-) -> tuple[Gaussian, bool]:
+def ascend(signed: Array, alpha: Array, start: Array | None = None, steps: int = 500) -> tuple[Gaussian, bool]:
     """The Laplace approximation (4.144), and whether the steps came to rest."""
     w = np.zeros(len(alpha)) if start is None else start
     for _ in range(steps):

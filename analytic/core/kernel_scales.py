@@ -47,16 +47,12 @@ def given_kernel(data: Dataset, given: Mapping[str, Any]) -> Kernel:
     return kernel
 
 
-def as_settings(
-    chosen: Mapping[str, Choice], given: Mapping[str, Any], others: Container[str]
-) -> dict[str, Choice]:
+def as_settings(chosen: Mapping[str, Choice], given: Mapping[str, Any], others: Container[str]) -> dict[str, Choice]:
     """With those scales that have no setting of their own gathered into `scales`."""
     own = {key: choice for key, choice in chosen.items() if key in BESIDE or key in others}
     rest = {key: choice for key, choice in chosen.items() if key not in own}
     if rest and "scales" in given:
-        raise InputError(
-            f"Setting scales lacks {', '.join(rest)}. To give only some, write them in the kernel."
-        )
+        raise InputError(f"Setting scales lacks {', '.join(rest)}. To give only some, write them in the kernel.")
     said = dict.fromkeys(choice.origin for choice in rest.values())
     origins = "; ".join(one for one in said if not any(other.startswith(f"{one},") for other in said))
     values = {key: choice.value for key, choice in rest.items()}
@@ -87,9 +83,7 @@ def open_scales(kernel: Kernel, data: Dataset, size: float, ard: bool) -> OpenSc
         with np.errstate(over="ignore"):
             variance = kernels.diagonal(unit, x).mean()
         if not variance < 1e200:
-            raise InputError(
-                f"The {term.name} kernel overflows on these inputs. Give it a larger lengthscale."
-            )
+            raise InputError(f"The {term.name} kernel overflows on these inputs. Give it a larger lengthscale.")
         typical["amplitude" + term.suffix] = np.asarray(share / np.sqrt(variance or 1.0))
     order = [name + term.suffix for term in terms(kernel) for name in PARAMETERS[term.name]]
     return OpenScales(kernel, fixed, {key: typical[key] for key in order if key in typical})

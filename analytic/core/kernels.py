@@ -183,9 +183,7 @@ def _spline(term: Term, x: Array, z: Array) -> tuple[Array, Pullback]:
 
     def pullback(weights: Array) -> dict[str, Any]:
         others = (prod(factors[:d] + factors[d + 1 :]) for d in range(len(factors)))
-        return {
-            "lengthscale": [np.vdot(weights * rest, own) for rest, own in zip(others, slopes, strict=True)]
-        }
+        return {"lengthscale": [np.vdot(weights * rest, own) for rest, own in zip(others, slopes, strict=True)]}
 
     return reduce(np.multiply, factors), pullback
 

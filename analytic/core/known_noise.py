@@ -79,9 +79,7 @@ class KnownNoise:
     def predictive(self, rows: Dataset) -> Prediction:
         features = self.design.features(rows.x)
         mean, variance = features @ self.posterior.mean, self.posterior.variance_of(features)
-        return Prediction(
-            Normal(mean, np.sqrt(1 / self.beta + variance)), Normal(mean, np.sqrt(variance))
-        )  # (3.58)
+        return Prediction(Normal(mean, np.sqrt(1 / self.beta + variance)), Normal(mean, np.sqrt(variance)))  # (3.58)
 
     def leave_one_out(self) -> Normal:
         self.data.need_every_row("Leaving out each row")
@@ -90,9 +88,7 @@ class KnownNoise:
         mean, sd = t - (t - features @ self.posterior.mean) / np.maximum(kept, 1e-6), np.empty(len(t))
         sd[:] = (self.beta * np.maximum(kept, 1e-6)) ** -0.5
         for row in np.flatnonzero(kept < 1e-6):  # there the subtraction leaves too few digits, so refit
-            others = KnownNoise(
-                self.data.take(np.arange(len(t)) != row), self.design, self.m0, self.alpha, self.beta
-            )
+            others = KnownNoise(self.data.take(np.arange(len(t)) != row), self.design, self.m0, self.alpha, self.beta)
             mean[row] = features[row] @ others.posterior.mean
             sd[row] = np.sqrt(1 / self.beta + others.posterior.variance_of(features[[row]])[0])
         return Normal(mean, sd)

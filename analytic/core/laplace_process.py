@@ -39,9 +39,7 @@ class LaplaceProcess:
         try:
             return root, linalg.cholesky(np.eye(len(f)) + root[:, None] * self._gram * root, lower=True)
         except (np.linalg.LinAlgError, ValueError):
-            raise SingularError(
-                "The kernel's variance is too large to work with. Lower the amplitude."
-            ) from None
+            raise SingularError("The kernel's variance is too large to work with. Lower the amplitude.") from None
 
     @cached_property
     def _mode(self) -> tuple[Array, Array, Array]:
@@ -53,9 +51,7 @@ class LaplaceProcess:
             if moved < 1e-5:  # the error is now about the square of that
                 break
             slope = self.t - special.expit(f) - weights
-            step = slope - root * linalg.cho_solve(
-                (factor, True), root * (self._gram @ slope), check_finite=False
-            )
+            step = slope - root * linalg.cho_solve((factor, True), root * (self._gram @ slope), check_finite=False)
             floor = self._height(weights) - 1e-9
             while self._height(weights + step) < floor:
                 step /= 2

@@ -93,9 +93,7 @@ class Logistic:
         for start in range(0, len(features), 32):
             odds = np.exp(np.clip(features[start : start + 32] @ few.points.T, -700, 700))
             zero = 1 / (1 + odds)
-            probabilities[start : start + 32] = np.column_stack(
-                [zero @ few.weights, zero * odds @ few.weights]
-            )
+            probabilities[start : start + 32] = np.column_stack([zero @ few.weights, zero * odds @ few.weights])
         mean = self.nodes.weights @ self.nodes.points
         root = np.linalg.qr(np.sqrt(self.nodes.weights)[:, None] * (self.nodes.points - mean), mode="r")
         activation = Normal(features @ mean, np.linalg.norm(features @ root.T, axis=1))
@@ -138,9 +136,7 @@ class Logistic:
         def step(xi: Array) -> tuple[Array, float]:
             factors = bounds(xi)
             mean, variance, log_mass = self._marginals(factors)
-            bound = log_mass + np.sum(
-                special.log_expit(xi) - xi / 2 + factors.precision * xi**2 / 2
-            )  # (10.164)
+            bound = log_mass + np.sum(special.log_expit(xi) - xi / 2 + factors.precision * xi**2 / 2)  # (10.164)
             return np.sqrt(variance + mean**2 + 1e-200), float(bound)  # (10.163)
 
         return Iteration(

@@ -59,8 +59,7 @@ class MarginalProcess:
     def _batch(self, theta: Draws) -> Array:
         x, count, rows = self.data.x, len(next(iter(theta.values()))), len(self.data)
         shaped = {
-            key: values.reshape(count, 1, 1, *[-1] * (parameter_of(key) in PER_INPUT))
-            for key, values in theta.items()
+            key: values.reshape(count, 1, 1, *[-1] * (parameter_of(key) in PER_INPUT)) for key, values in theta.items()
         }
         gram = kernels.values(filled(self.kernel, shaped), x[:, None], x)
         covariances = gram + self._variance(shaped) * np.eye(rows)

@@ -75,9 +75,7 @@ class Nodes:
         """`parts` are a `Reference`'s other fields. After a failure, only what needs no points is kept."""
         if self.grade == "none":
             lawless = {name: replace(quantity, law=None) for name, quantity in quantities.items()}
-            kept = {
-                name: part for name, part in parts.items() if name not in ("draw", "log_density", "whiten")
-            }
+            kept = {name: part for name, part in parts.items() if name not in ("draw", "log_density", "whiten")}
             return Reference("none", self.method, lawless, **kept)
         method = f"{self.method}, {of}" if of else self.method
         return Reference(self.grade, method, quantities, self.log_evidence, self.log_evidence_error, **parts)

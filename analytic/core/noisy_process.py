@@ -75,9 +75,7 @@ class NoisyProcess:
         for rows in (slice(start, start + step) for start in range(0, len(x), step)):
             cross = kernels.matrix(self.kernel, x[rows], self.x)
             mean[rows] = self.offset + cross @ self.weights  # (6.66)
-            explained = solve_triangular(
-                self.factor, cross.T, trans="T", overwrite_b=True, check_finite=False
-            )
+            explained = solve_triangular(self.factor, cross.T, trans="T", overwrite_b=True, check_finite=False)
             variance[rows] -= np.einsum("nm,nm->m", explained, explained)  # (6.67)
         return Normal(mean, np.sqrt(np.maximum(variance, 0)))
 

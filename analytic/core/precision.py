@@ -50,9 +50,7 @@ class ScaledGaussian:
         return StudentT(2 * a, targets - residuals, np.sqrt(b / a / kept))
 
     def logpdf(self, w: Array, precision: Array) -> Array:
-        standard = Normal(0.0, precision[:, None] ** -0.5).logpdf(
-            (w - self.weights.mean) @ self.weights.root.T
-        )
+        standard = Normal(0.0, precision[:, None] ** -0.5).logpdf((w - self.weights.mean) @ self.weights.root.T)
         return self.precision.logpdf(precision) + standard.sum(axis=1) + self.weights.half_log_det
 
     def whiten(self, w: Array, precision: Array) -> Array:

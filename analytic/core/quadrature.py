@@ -55,18 +55,14 @@ def refined(log_joint: LogJoint, cover: Cover, most: int) -> Nodes | None:
 
     while 2 * len(points) <= most:
         cubes = [rule.random(rule.num_generated or count) for rule, count in zip(rules, counts, strict=True)]
-        new = np.vstack(
-            [patch.place(special.ndtri(u)) for patch, u in zip(cover.patches, cubes, strict=True)]
-        )
+        new = np.vstack([patch.place(special.ndtri(u)) for patch, u in zip(cover.patches, cubes, strict=True)])
         points = np.vstack([points, new])
         log_weights = np.append(log_weights, evaluate(log_joint, new) - cover.logpdf(new))
         if len(points) < min(LEAST_NODES, most // 2):
             continue
         quarter, half, whole = (first(len(points) // part) for part in (4, 2, 1))
         # One change alone can be small by luck.
-        error = max(
-            abs(whole.log_evidence - half.log_evidence), abs(half.log_evidence - quarter.log_evidence) / 2
-        )
+        error = max(abs(whole.log_evidence - half.log_evidence), abs(half.log_evidence - quarter.log_evidence) / 2)
         if error < EVIDENCE_TOLERANCE and _quantile_change(half, whole) < QUANTILE_TOLERANCE:
             return replace(whole, log_evidence_error=error, coarser=coarser)
     return None

@@ -63,13 +63,9 @@ class Reference:
     notes: tuple[str, ...] = ()
 
     def element_names(self) -> list[str]:
-        return [
-            element for name, quantity in self.quantities.items() for element in quantity.element_names(name)
-        ]
+        return [element for name, quantity in self.quantities.items() for element in quantity.element_names(name)]
 
-    def by_element(
-        self, values: Callable[[str, Quantity], Array | float], lead: tuple[int, ...] = ()
-    ) -> Array:
+    def by_element(self, values: Callable[[str, Quantity], Array | float], lead: tuple[int, ...] = ()) -> Array:
         """`values` of each quantity side by side: shape (*lead, elements), in the order of `element_names`."""
         blocks = [
             np.broadcast_to(values(name, quantity), (*lead, *quantity.shape)).reshape(*lead, -1)

@@ -29,9 +29,7 @@ def candidate_vectors(x: Array) -> Array:
 def kernel_scales(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     """Those of a Gaussian process. The sparse model's own evidence would reward kernels that fit single rows."""
     kernel, t = known_kernel(data, given), data.target
-    if not priors(kernel) and all(
-        key in stated(kernel) or key.startswith("amplitude") for key in places(kernel)
-    ):
+    if not priors(kernel) and all(key in stated(kernel) or key.startswith("amplitude") for key in places(kernel)):
         return {}
 
     def evidence(kernel: Kernel, rows: Dataset, scales: Mapping[str, Array]) -> LaplaceProcess | NoisyProcess:

@@ -43,11 +43,7 @@ class _Objective:
     @cached_property
     def log_evidence(self) -> float:
         return self.process.log_evidence + sum(
-            float(
-                np.sum(
-                    scale_priors.logpdf(prior, self.scales[key]) + self.jacobian * np.log(self.scales[key])
-                )
-            )
+            float(np.sum(scale_priors.logpdf(prior, self.scales[key]) + self.jacobian * np.log(self.scales[key])))
             for key, prior in self.priors.items()
         )
 
@@ -97,9 +93,7 @@ class ScalePosterior:
 
         def log_joint(points: Array) -> Array:
             theta = surface.scales(points)
-            return (
-                self.marginal.log_likelihood(theta) + self.log_prior(theta) + points.sum(axis=1) + log_typical
-            )
+            return self.marginal.log_likelihood(theta) + self.log_prior(theta) + points.sum(axis=1) + log_typical
 
         guesses = [_gaussian(surface.measured(peak)) for peak in self._peaks]
         most = int(np.clip(MICROSECONDS / self.marginal.microseconds, 4096, 2**19))
@@ -134,9 +128,7 @@ class ScalePosterior:
 
         def finish(top: Foothold, rng: Generator, size: int) -> Answer:
             if self._noiseless(top) and np.abs(top.slope).max() > 0.01:
-                raise NoAnswerError(
-                    "The evidence has no maximum: it rises until the noise is lost in rounding."
-                )
+                raise NoAnswerError("The evidence has no maximum: it rises until the noise is lost in rounding.")
             notes = tuple(
                 f"The evidence is as high when {key} goes to {end}, so its value here only stands for that."
                 for end, move in (("zero", -10), ("infinity", 10))

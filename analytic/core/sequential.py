@@ -37,9 +37,7 @@ def inverse_root(gram: Array, alpha: Array) -> Array:
     return lapack.dtrtri(lower, lower=True)[0]
 
 
-def factors(
-    squares: Array, cross: Array, projections: Array, alpha: Array, inverse: Array
-) -> tuple[Array, Array]:
+def factors(squares: Array, cross: Array, projections: Array, alpha: Array, inverse: Array) -> tuple[Array, Array]:
     """The sparsity s and quality q of every candidate, (7.98-99).
 
     With B the noise precisions, `squares` is the diagonal of ΦᵀBΦ, `cross` its rows for the candidates that
@@ -70,16 +68,12 @@ def _share(alpha: Array, s: Array, q: Array) -> Array:
     return (q**2 / (alpha + s) - np.log1p(s / alpha)) / 2
 
 
-def move_for_rows(
-    features: Array, targets: Array, noise: Array, alpha: Array, free: Array | bool = True
-) -> Move:
+def move_for_rows(features: Array, targets: Array, noise: Array, alpha: Array, free: Array | bool = True) -> Move:
     """`best_move` where each row has its own `noise` precision, as in classification (7.116-119)."""
     kept = np.isfinite(alpha)
     cross, squares = (
         (features[:, kept].T * noise) @ features,
         np.einsum("n,nk,nk->k", noise, features, features),
     )
-    s, q = factors(
-        squares, cross, (noise * targets) @ features, alpha, inverse_root(cross[:, kept], alpha[kept])
-    )
+    s, q = factors(squares, cross, (noise * targets) @ features, alpha, inverse_root(cross[:, kept], alpha[kept]))
     return best_move(s, q, squares, alpha, free)

@@ -61,9 +61,7 @@ def _judged(points: Array, log_weights: Array, stages: int) -> Nodes:
     return weighted(points, log_weights, error, "simulated", f"{name}, with {ess:,.0f} effective draws")
 
 
-def _annealed(
-    log_joint: LogJoint, cover: Cover, rng: Generator, size: int, stages: int
-) -> tuple[Array, Array]:
+def _annealed(log_joint: LogJoint, cover: Cover, rng: Generator, size: int, stages: int) -> tuple[Array, Array]:
     """Points and log weights, by way of the densities cover^(1 - b) joint^b."""
     x = cover.draw(rng, size)
     excess = evaluate(log_joint, x) - cover.logpdf(x)

@@ -79,9 +79,7 @@ class Spectrum:
                 f"gamma is 0, beta is {beta[-1]:.6g} and ln Z is {heights[-1]:.6g}."
             )
         limit = "has no limit" if self.rows > np.count_nonzero(self.singular) else f"is {heights[0]:.6g}"
-        return (
-            f"The evidence is greatest as beta goes to infinity, where the fit is perfect and ln Z {limit}."
-        )
+        return f"The evidence is greatest as beta goes to infinity, where the fit is perfect and ln Z {limit}."
 
 
 def summits(heights: Array) -> list[int]:

@@ -55,9 +55,7 @@ class StudentLine:
 
     def weights_given(self, trust: Array, scale: float) -> Gaussian:
         root = np.sqrt(trust)
-        return update(
-            triangle(self.features * root[:, None], self.targets * root), self.m0, self.alpha, scale**-2
-        )[0]
+        return update(triangle(self.features * root[:, None], self.targets * root), self.m0, self.alpha, scale**-2)[0]
 
     def _squares(self, w: Array, trust: Array) -> float:
         return float(trust @ (self.targets - self.features @ w) ** 2)
@@ -107,9 +105,7 @@ class StudentLine:
         squares = self._squares(w, trust) / self.scale0**2
         half = (rows - squares) / 2
         root = np.sqrt(half**2 + (rows + 2) * squares)
-        return w, self.scale0 * float(
-            np.sqrt(squares / (root + half) if half > 0 else (root - half) / (rows + 2))
-        )
+        return w, self.scale0 * float(np.sqrt(squares / (root + half) if half > 0 else (root - half) / (rows + 2)))
 
     def gibbs_step(self, state: State, rng: Generator) -> State:
         """A half-Cauchy scale's precision is Gam(1/2, rate) with rate ~ Gam(1/2, 1/scale0²), so all is conjugate."""

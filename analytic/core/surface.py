@@ -104,9 +104,7 @@ class Surface:
 
     def _slope(self, here: Evidence) -> Array:
         slopes = here.gradient()
-        return np.hstack(
-            [slopes[key] if value.ndim else np.sum(slopes[key]) for key, value in self.typical.items()]
-        )
+        return np.hstack([slopes[key] if value.ndim else np.sum(slopes[key]) for key, value in self.typical.items()])
 
 
 def _height(here: Evidence) -> float:

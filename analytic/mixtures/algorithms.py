@@ -43,9 +43,7 @@ def em(steps: Steps, with_prior: bool, variant: str) -> Iteration[Any]:
     def finish(moments: Moments, rng: Generator, size: int) -> Answer:
         theta = single(**steps.maximise(moments, with_prior)[0])
         log_likelihood = float(steps.mixture(theta).logpdf(steps.x).sum())
-        return Answer(
-            "mode" if with_prior else "likelihood", theta, figures={"log_likelihood": log_likelihood}
-        )
+        return Answer("mode" if with_prior else "likelihood", theta, figures={"log_likelihood": log_likelihood})
 
     objective = "log joint" if with_prior else "log likelihood"
     standard = Iteration(
@@ -153,9 +151,7 @@ def vb(steps: Steps, labels: Labelling) -> Iteration[_Variational]:
             q = steps.prior.after(moments.at(orders[0]))
             weights = {"pi": Beta(q.alpha, q.alpha.sum() - q.alpha)} if steps.count > 1 else {}
             marginals = {**weights, **q.family.marginals()}
-        return Answer(
-            "approximation", draws, marginals, figures={"components_used": used}, notes=tuple(notes)
-        )
+        return Answer("approximation", draws, marginals, figures={"components_used": used}, notes=tuple(notes))
 
     return Iteration(
         lambda rng: _Variational(steps.start(rng)),
@@ -169,9 +165,7 @@ def vb(steps: Steps, labels: Labelling) -> Iteration[_Variational]:
 def gibbs(steps: Steps) -> Sweep[Draws]:
     """Data augmentation: the assignments given the parameters, and then the parameters given those."""
     if steps.count == 1:
-        raise NoAnswerError(
-            "One component leaves nothing to assign: these would be the reference's own draws."
-        )
+        raise NoAnswerError("One component leaves nothing to assign: these would be the reference's own draws.")
 
     def start(rng: Generator) -> Draws:
         return steps.prior.after(steps.sample(rng).search(rng, 4, 30)[0][0]).draw(rng)

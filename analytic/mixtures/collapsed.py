@@ -70,9 +70,7 @@ def _absorb(row: Array, sign: int, beta: float, mean: Array, root: Array, gap: A
 
 
 @compiled
-def _rebuild(
-    x: Array, z: Array, k: int, m0: Array, beta0: float, root0: Array, mean: Array, root: Array
-) -> float:
+def _rebuild(x: Array, z: Array, k: int, m0: Array, beta0: float, root0: Array, mean: Array, root: Array) -> float:
     log_det, beta, gap = 0.0, beta0, np.empty(len(m0))
     for i in range(len(m0)):
         mean[i] = m0[i]

@@ -55,9 +55,7 @@ def bridged(steps: Steps, sweeps: Moments, rng: Generator) -> tuple[float, float
 
     def spaced(first: int, last: int, count: int) -> Partitions:
         kept = np.linspace(first, last, count // chains, dtype=int)
-        return from_sweeps(
-            steps.prior, sweeps.at((np.repeat(np.arange(chains), len(kept)), np.tile(kept, chains)))
-        )
+        return from_sweeps(steps.prior, sweeps.at((np.repeat(np.arange(chains), len(kept)), np.tile(kept, chains))))
 
     far, near = spaced(0, length // 4, PROPOSALS), spaced(length // 3, length - 1, DRAWS)
 

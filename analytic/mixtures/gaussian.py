@@ -99,11 +99,7 @@ class NormalWishart:
         """(B.79), and the Gaussian's."""
         d = self.columns
         gammas = gammaln(self._halves).sum(axis=-1) + d * (d - 1) / 4 * np.log(np.pi)
-        return (
-            gammas
-            + self.nu * (d / 2 * np.log(2) - log_det(self.root))
-            + d / 2 * (LOG_2PI - np.log(self.beta))
-        )
+        return gammas + self.nu * (d / 2 * np.log(2) - log_det(self.root)) + d / 2 * (LOG_2PI - np.log(self.beta))
 
     def after(self, moments: Moments) -> "NormalWishart":
         beta, gap = self.beta + moments.size, moments.mean - self.mean

@@ -31,9 +31,7 @@ class Labelling:
         orders = []
         for part in blocks(draws, count * theta["mu"][0].size):
             some = {name: values[part, None] for name, values in theta.items()}
-            fit = sizes[:, None] * log_weights(some) + self.family.components(some).total(
-                self.pivot.at(np.s_[:, None])
-            )
+            fit = sizes[:, None] * log_weights(some) + self.family.components(some).total(self.pivot.at(np.s_[:, None]))
             costs = np.clip(np.nan_to_num(-fit), -1e100, 1e100)
             orders += [linear_sum_assignment(cost)[1] for cost in costs]
         return np.array(orders)

@@ -42,9 +42,7 @@ class Partitions:
         # By the drawn weights and not their means, since the labels depend on them.
         index = np.arange(len(chosen))[:, None], labels.order(theta)
         shares = np.zeros((members.shape[1], groups))
-        np.add.at(
-            shares, (np.arange(len(shares)), members[index]), np.maximum(parts * theta["pi"][index], TINY)
-        )
+        np.add.at(shares, (np.arange(len(shares)), members[index]), np.maximum(parts * theta["pi"][index], TINY))
         kept = weights > 0
         components = self.prior.family.after(self.groups.at(kept)).predictive()
         return Mixture(np.log(weights[kept]), components, labels=(shares / shares.sum(axis=0))[:, kept])

@@ -101,9 +101,7 @@ class Posterior:
                 canonical=self.labels,
             )
 
-    def _enumerated(
-        self, axes: Axes, partitions: Partitions, log_evidence: float, rng: Generator
-    ) -> Reference:
+    def _enumerated(self, axes: Axes, partitions: Partitions, log_evidence: float, rng: Generator) -> Reference:
         cells = sum(values.size for values in partitions.draw(rng, 1).values())
         size = int(np.clip(4_000_000 // cells, 4000, EXACT_DRAWS))
         draws, count = self.canonical(partitions.draw(rng, size)), len(partitions.weights)
@@ -139,9 +137,7 @@ class Posterior:
         found = self.simulated(rng)
         reference = self._summarised(axes, self._visited(found.sweeps), found.draws, found.ess)
         if self.steps.count > evidence.MAX_COMPONENTS:
-            return replace(
-                reference, notes=(f"The evidence is found for up to {evidence.MAX_COMPONENTS} components.",)
-            )
+            return replace(reference, notes=(f"The evidence is found for up to {evidence.MAX_COMPONENTS} components.",))
         log_evidence, error = evidence.bridged(self.steps, found.sweeps, rng)
         return replace(reference, log_evidence=log_evidence, log_evidence_error=error)
 
@@ -186,9 +182,7 @@ class Posterior:
         return single(**theta), ""
 
 
-def _quantity(
-    draws: Array, axes: Mapping[str, Sequence[str]], ess: Array, moments: int, parameter: bool
-) -> Quantity:
+def _quantity(draws: Array, axes: Mapping[str, Sequence[str]], ess: Array, moments: int, parameter: bool) -> Quantity:
     law = from_draws(draws)
     law = replace(
         law,

@@ -70,9 +70,7 @@ def _run(
     for start in starts:
         z = pick(normalised(steps.variational(start).log_terms(x), 0)[0], rng.random(len(x)))
         for kept, every in ((1, thin * KEPT // 10), (KEPT, thin)):  # to warm up, and then to keep
-            moments = prior.family.collapsed_sweeps(
-                x, z, steps.count, float(prior.alpha[0]), kept, every, rng
-            )
+            moments = prior.family.collapsed_sweeps(x, z, steps.count, float(prior.alpha[0]), kept, every, rng)
         chains.append(moments)
     sweeps = stacked(chains)
     draws = canonical(prior.after(sweeps.at(tuple(np.indices((CHAINS, KEPT)).reshape(2, -1)))).draw(rng))

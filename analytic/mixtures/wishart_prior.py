@@ -31,9 +31,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     # The same for any number of components, so that their evidences can be compared.
     width, share = (0.5, "a quarter of the") if "components" in given else (1.0, "the")
     nu0 = given.get("nu0", columns + 2.0)
-    precision = (columns + 2) / (
-        width * spread(data.totals)
-    ) ** 2  # its prior mean, however firmly nu0 holds it
+    precision = (columns + 2) / (width * spread(data.totals)) ** 2  # its prior mean, however firmly nu0 holds it
     return {
         "m0": Choice(data.totals.mean.tolist(), "the mean of each column"),
         "W0": Choice((precision / nu0).tolist(), f"{columns + 2}/nu0 over {share} variance of each column"),

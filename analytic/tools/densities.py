@@ -87,9 +87,7 @@ def neighbour_density(sample: ArrayLike, at: ArrayLike, k: int | None = None) ->
 def _tables(sample: ArrayLike, at: ArrayLike) -> tuple[Array, Array]:
     rows, points = finite("The sample", sample), finite("at", at)
     if rows.ndim not in (1, 2) or not rows.size:
-        raise InputError(
-            f"The sample must be a list or a table with a row or more; its shape is {rows.shape}."
-        )
+        raise InputError(f"The sample must be a list or a table with a row or more; its shape is {rows.shape}.")
     rows = rows.reshape(len(rows), -1)
     if points.ndim < 2:
         points = points.reshape(-1, 1) if rows.shape[1] == 1 else points.reshape(1, -1)

@@ -26,9 +26,7 @@ def gaussian_marginal(mean: ArrayLike, covariance: ArrayLike, keep: Indices) -> 
     return Moments(joint.mean[kept], joint.covariance[np.ix_(kept, kept)])
 
 
-def gaussian_conditional(
-    mean: ArrayLike, covariance: ArrayLike, given: Indices, values: ArrayLike
-) -> Moments:
+def gaussian_conditional(mean: ArrayLike, covariance: ArrayLike, given: Indices, values: ArrayLike) -> Moments:
     """Of the other coordinates, in their order, when those `given` have these `values` (2.81-82)."""
     joint, seen = moments(mean, covariance), np.atleast_1d(finite("values", values))
     known, rest = split(given, len(joint.mean))
@@ -42,9 +40,7 @@ def gaussian_conditional(
     return Moments(joint.mean[rest] + root[count:, :count] @ surprise, remainder @ remainder.T)
 
 
-def gaussian_joint(
-    mean: ArrayLike, covariance: ArrayLike, A: ArrayLike, b: ArrayLike, noise: ArrayLike
-) -> Moments:
+def gaussian_joint(mean: ArrayLike, covariance: ArrayLike, A: ArrayLike, b: ArrayLike, noise: ArrayLike) -> Moments:
     """Of x and then y, where y = Ax + b plus noise of covariance `noise` (2.105), (2.108).
 
     Its marginal in y is (2.115), and its conditional given y is Bayes' theorem (2.116).

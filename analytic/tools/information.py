@@ -74,9 +74,7 @@ def _entropy(covariance: Array) -> float:
 def _two_way(joint: ArrayLike) -> Array:
     table = distribution("The joint table", joint)
     if table.ndim != 2:
-        raise InputError(
-            f"The joint table must have rows for x and columns for y; its shape is {table.shape}."
-        )
+        raise InputError(f"The joint table must have rows for x and columns for y; its shape is {table.shape}.")
     return table
 
 

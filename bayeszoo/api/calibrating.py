@@ -43,9 +43,7 @@ def calibrate(
 
     The table gives the number of rows, the inputs and any default priors; its outcomes are replaced.
     """
-    problem = problem_for(
-        model, table, y=y, x=x, formula=formula, reading=reading, seed=seed, settings=settings
-    )
+    problem = problem_for(model, table, y=y, x=x, formula=formula, reading=reading, seed=seed, settings=settings)
     return calibrate_problem(problem, method, replicates, draws, options or {}, scheduler=scheduler)
 
 
@@ -68,9 +66,7 @@ def calibrate_problem(
     if engine is not None:
         if obstacle := engine.obstacle(problem.model):
             raise InputError(f"{engine.name} cannot fit {problem.model.name}. {obstacle}")
-        chosen = {option.name: option.default for option in engine.options} | dict(
-            plan.options.get(engine.name, {})
-        )
+        chosen = {option.name: option.default for option in engine.options} | dict(plan.options.get(engine.name, {}))
     request = Request(problem.rng("calibration"), sizes["draws"], chains=1, options=chosen)
     numbers, found = range(sizes["replicates"]), []
     shares = [numbers[start : start + SHARE] for start in numbers[::SHARE]]

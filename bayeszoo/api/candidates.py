@@ -75,18 +75,14 @@ def candidates(
     if not models and (
         grid or settings or table is not None or any(asked[key] is not None for key in ("y", *COLUMN_CHOICES))
     ):
-        raise InputError(
-            "Finished runs have their data and settings already. Name a model to give it others."
-        )
+        raise InputError("Finished runs have their data and settings already. Name a model to give it others.")
     known = dict.fromkeys(setting.name for model in models for setting in model.settings)
     for name in (*settings, *(name for name in grid if name not in COLUMN_CHOICES)):
         if name not in known:
             raise unknown("setting", name, known)
     if both := [name for name in grid if name in settings or (name in COLUMN_CHOICES and asked[name])]:
         raise InputError(f"{both[0]} is both set and varied. Choose one.")
-    grids = [
-        {name: grid[name] for name in grid if name in COLUMN_CHOICES or _has(model, name)} for model in models
-    ]
+    grids = [{name: grid[name] for name in grid if name in COLUMN_CHOICES or _has(model, name)} for model in models]
     if sum(prod(map(len, each.values())) for each in grids) > MAX_CANDIDATES:
         raise InputError(f"That is more than {MAX_CANDIDATES} models, which is the limit. Vary fewer values.")
     source, result, own_grids = _rereadable(table), [], iter(grids)
@@ -98,9 +94,7 @@ def candidates(
         for values in product(*own.values()):
             varied = dict(zip(own, values, strict=True))
             problem = _posed(each, models[0], source(), asked, {**settings, **varied})
-            result.append(
-                Candidate(problem, {name: stated(problem).get(name, varied[name]) for name in varied})
-            )
+            result.append(Candidate(problem, {name: stated(problem).get(name, varied[name]) for name in varied}))
     return result
 
 
@@ -117,9 +111,7 @@ def _has(model: Model, name: str) -> bool:
     return any(setting.name == name for setting in model.settings)
 
 
-def _posed(
-    model: Model, first: Model, table: Any, asked: Mapping[str, Any], values: Mapping[str, Any]
-) -> Problem:
+def _posed(model: Model, first: Model, table: Any, asked: Mapping[str, Any], values: Mapping[str, Any]) -> Problem:
     """With no table, every model gets the first one's example."""
     asked = dict(asked) | {name: values[name] for name in COLUMN_CHOICES if name in values}
     example, own = first.example, model.example
@@ -164,9 +156,7 @@ def check_same_outcomes(named: Mapping[str, Problem]) -> None:
                 "cannot be compared. If one dropped rows with missing values, remove them from the table."
             )
         if (first.data.whole is None) != (other.data.whole is None):
-            raise InputError(
-                f"Of {pair}, only one was read in chunks. Compare the models on the table itself."
-            )
+            raise InputError(f"Of {pair}, only one was read in chunks. Compare the models on the table itself.")
         if not _same_outcomes(first, other):
             one, two = (", ".join(each.data.y_names or each.data.x_names) for each in (first, other))
             what = (

@@ -39,9 +39,7 @@ def check(
     (chain, draw, ...) arrays. A `weight` or `log_weight` among them weights the draws. `rename` maps their
     names to the model's.
     """
-    problem = problem_for(
-        model, table, y=y, x=x, formula=formula, reading=reading, seed=seed, settings=settings
-    )
+    problem = problem_for(model, table, y=y, x=x, formula=formula, reading=reading, seed=seed, settings=settings)
     return check_samples(problem, samples, rename or {})
 
 

@@ -153,11 +153,7 @@ def _labels(found: Sequence[Candidate]) -> list[str]:
         name, shown = each.problem.model.name, each.varied
         if not shown:
             alike = [_choices(other) for other in found if other.problem.model.name == name]
-            shown = {
-                key: value
-                for key, value in _choices(each).items()
-                if any(one.get(key) != value for one in alike)
-            }
+            shown = {key: value for key, value in _choices(each).items() if any(one.get(key) != value for one in alike)}
         words = [f"{key}={setting(value)}" for key, value in shown.items()]
         return each.folder or " ".join([name] * (several or not words) + words)
 

@@ -161,9 +161,7 @@ def updated(run: Run, table: Any, y: Any, method: str | Iterable[str], reading: 
     """The first prior with all the rows, which equals the sequential update and carries no rounding."""
     problem, plan = run.problem, plan_for(method)
     if run.truth["grade"] != "exact":
-        raise InputError(
-            f"{problem.model.name} has no closed-form posterior to update. Fit it again on all the rows."
-        )
+        raise InputError(f"{problem.model.name} has no closed-form posterior to update. Fit it again on all the rows.")
     more = new_rows(problem, table, reading, outcome="required", y=y)
     data = replace(problem.data.joined(more), source=f"{problem.data.source}, then {more.source}")
     settings = {name: value for name, value in problem.settings.items() if value is not None}

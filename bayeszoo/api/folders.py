@@ -29,17 +29,11 @@ def ensure_replaceable(path: Path) -> None:
     except OSError as error:
         raise _unwritable(path, error) from None
     if taken:
-        raise InputError(
-            f"{path} holds something that is not a saved run, so it is left alone. Choose another --out."
-        )
+        raise InputError(f"{path} holds something that is not a saved run, so it is left alone. Choose another --out.")
     if Path.cwd().is_relative_to(path.resolve()):
-        raise InputError(
-            "A run replaces its whole folder, so it cannot be the current one. Choose another --out."
-        )
+        raise InputError("A run replaces its whole folder, so it cannot be the current one. Choose another --out.")
     if not (parent.is_dir() and os.access(parent, os.W_OK)):
-        raise InputError(
-            f"Cannot write {path}: {parent} is not a folder that you can write to. Choose another --out."
-        )
+        raise InputError(f"Cannot write {path}: {parent} is not a folder that you can write to. Choose another --out.")
 
 
 def _holds_only_output(folder: Path) -> bool:
@@ -50,14 +44,10 @@ def _holds_only_output(folder: Path) -> bool:
         return bool(runs) and all((run / "run.json").is_file() and _holds_only_output(run) for run in runs)
     try:
         manifest = json.loads((folder / "run.json").read_text(encoding="utf-8"))
-        own = {"run.json", "report.html", "report.md", "data.nc"} | {
-            f"{name}.nc" for name in manifest["fits"]
-        }
+        own = {"run.json", "report.html", "report.md", "data.nc"} | {f"{name}.nc" for name in manifest["fits"]}
     except (OSError, ValueError, KeyError, TypeError):
         return not entries
-    if (pictures := folder / "report-figures").is_dir() and all(
-        each.suffix == ".svg" for each in pictures.iterdir()
-    ):
+    if (pictures := folder / "report-figures").is_dir() and all(each.suffix == ".svg" for each in pictures.iterdir()):
         own.add(pictures.name)
     return "format" in manifest and entries <= own
 

@@ -27,9 +27,7 @@ class Plan:
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by method
 
 
-def plan_for(
-    method: str | Iterable[str], options: Mapping[str, Any] | None = None, **sizes: int | None
-) -> Plan:
+def plan_for(method: str | Iterable[str], options: Mapping[str, Any] | None = None, **sizes: int | None) -> Plan:
     """`options` are named `method.option`, as in `nuts.tune`."""
     names = [name.strip().lower() for name in (method.split(",") if isinstance(method, str) else method)]
     if not any(names):

@@ -50,9 +50,7 @@ def problem_for(
         table, credit = bundled.bundled(example.table), bundled.credit(example.table)
     if is_example and y is None and x is None and formula is None:
         preset = {
-            name: value
-            for name, value in read_all(found.settings, example.settings).items()
-            if name not in given
+            name: value for name, value in read_all(found.settings, example.settings).items() if name not in given
         }
         y, x, given, origins = example.y, example.x, preset | given, dict.fromkeys(preset, "the example's")
     asked = {"y": y, "x": x, "formula": formula, "reading": reading or Reading()}
@@ -74,9 +72,7 @@ def _dataset(
     if stream and can_stream(columns, asked["y"], asked["formula"]):
         parts = parts_of(table, asked["reading"], limits.STREAM_CELLS)
     if scheduler is not None and not (isinstance(table, str | Path) and Path(table).expanduser().is_dir()):
-        raise InputError(
-            "For one fit, --scheduler spreads the reading of a folder of Parquet files. Name one."
-        )
+        raise InputError("For one fit, --scheduler spreads the reading of a folder of Parquet files. Name one.")
     if scheduler is not None and not can_stream(columns, asked["y"], asked["formula"]):
         raise InputError(f"This fit of {model.name} needs every row on one machine. Leave out --scheduler.")
     if scheduler is not None:

@@ -45,9 +45,7 @@ def rule_for(problem: Problem, loss: Any, reject: Any) -> Rule | None:
         problem.data.labels,
     )
     if not labels:
-        raise InputError(
-            f"--loss and --reject choose between classes, and {problem.model.name} predicts none."
-        )
+        raise InputError(f"--loss and --reject choose between classes, and {problem.model.name} predicts none.")
     if rule.loss is not None and np.shape(rule.loss) != (len(labels),) * 2:
         raise InputError(
             "The loss matrix needs a row for each true class and a column for each choice, in the order "
@@ -131,7 +129,5 @@ def remarks(predictor: Predictor, rows: Dataset, rule: Rule | None = None) -> li
     elif data.encoding is not None and data.encoding.formula and data.y is not None and not data.labels:
         said.append(f"They are of {', '.join(data.y_names)}.")
     if rule is not None and rule.loss is not None:
-        said.append(
-            f"The loss matrix has true classes by row and choices by column: {', '.join(data.labels)}."
-        )
+        said.append(f"The loss matrix has true classes by row and choices by column: {', '.join(data.labels)}.")
     return said

@@ -26,13 +26,9 @@ class Run(RunRecord):
         """One row a parameter: the reference beside each method. The columns are (source, statistic)."""
         import pandas as pd
 
-        sources = {"reference": self.truth["parameters"]} | {
-            name: fit.parameters for name, fit in self.fits.items()
-        }
+        sources = {"reference": self.truth["parameters"]} | {name: fit.parameters for name, fit in self.fits.items()}
         tables = {
-            name: pd.DataFrame.from_dict(rows, orient="index", dtype=float)
-            for name, rows in sources.items()
-            if rows
+            name: pd.DataFrame.from_dict(rows, orient="index", dtype=float) for name, rows in sources.items() if rows
         }
         return pd.concat(tables, axis=1).rename_axis("parameter")
 
@@ -93,9 +89,7 @@ class Run(RunRecord):
         )
         table = self.summary()
         table = table.loc[:, table.columns.get_level_values(1).isin(["mean", "sd", "estimate"])]
-        return (verdicts.T.to_html() if self.fits else "") + table.to_html(
-            max_rows=60, float_format="{:.5g}".format
-        )
+        return (verdicts.T.to_html() if self.fits else "") + table.to_html(max_rows=60, float_format="{:.5g}".format)
 
 
 def load(path: str | Path, model: ModelName | None = None) -> Run:

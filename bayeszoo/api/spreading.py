@@ -39,9 +39,7 @@ def spread[Item, Result](
                 f"One task killed several workers of {scheduler} in turn. Give them more memory."
             ) from None
         except CancelledError:
-            raise InputError(
-                f"The Dask scheduler at {scheduler} was lost before the work was done."
-            ) from None
+            raise InputError(f"The Dask scheduler at {scheduler} was lost before the work was done.") from None
 
 
 def _client(scheduler: str) -> Any:

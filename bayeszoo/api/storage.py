@@ -86,9 +86,7 @@ def read(path: Path, model: ModelName | None = None) -> RunRecord:
     try:
         recover(folder.resolve())
         if not (folder / MANIFEST).is_file():
-            raise InputError(
-                f"{path} is not a saved run: it has no {MANIFEST}. Make one with `bayeszoo fit --out`."
-            )
+            raise InputError(f"{path} is not a saved run: it has no {MANIFEST}. Make one with `bayeszoo fit --out`.")
         manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
         if manifest["format"] > FORMAT:
             raise InputError(
@@ -157,13 +155,10 @@ def _fit(folder: Path, method: str, saved: Mapping[str, Any]) -> Fit:
             {name: values.to_numpy() for name, values in posterior.items()},
             {name: values.to_numpy() for name, values in stats.items()},
             history={
-                name: [list(map(_number, curve)) for curve in curves]
-                for name, curves in saved["history"].items()
+                name: [list(map(_number, curve)) for curve in curves] for name, curves in saved["history"].items()
             },
             figures={name: _number(value) for name, value in saved["figures"].items()},
-            standard_errors={
-                name: np.array(se, dtype=float) for name, se in saved["standard_errors"].items()
-            },
+            standard_errors={name: np.array(se, dtype=float) for name, se in saved["standard_errors"].items()},
             unconverged=saved["unconverged"],
             exact_on_gaussian=saved["exact_on_gaussian"],
             evidence=saved.get("log_evidence_is", ""),
@@ -177,8 +172,7 @@ def _fit(folder: Path, method: str, saved: Mapping[str, Any]) -> Fit:
             if all(dim in posterior.coords for dim in values.dims)
         }
     checks = tuple(
-        Check(**row | {"value": _number(row["value"]), "limit": _number(row["limit"])})
-        for row in saved["checks"]
+        Check(**row | {"value": _number(row["value"]), "limit": _number(row["limit"])}) for row in saved["checks"]
     )
     return Fit(
         method,

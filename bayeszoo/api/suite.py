@@ -47,9 +47,7 @@ ENTRIES = {
     "skewed": Entry("gaussian-precision", {"t": 2 * _wiggle(3)}, {"mu": 0, "a0": 1, "b0": 1}),
     "simplex": Entry("dirichlet-categorical", {"t": list("aaaaaaaabbbbccde")}, {"alpha": 1}),
     "boundary": Entry("beta-bernoulli", {"t": [0] * 5}, {"a": 0.5, "b": 0.5}),
-    "high-dimensional": Entry(
-        "linear-regression", _regression(300, 99), _FLAT | {"alpha": 1, "a0": 2, "b0": 1}
-    ),
+    "high-dimensional": Entry("linear-regression", _regression(300, 99), _FLAT | {"alpha": 1, "a0": 2, "b0": 1}),
     "ill-conditioned": Entry(
         "curve-fitting",
         {"x": _GRID, "t": np.round(np.sin(2 * np.pi * _GRID) + 0.4 * _wiggle(10), 6)},
@@ -83,8 +81,7 @@ def scoreboard(sampler: Sampler, *names: str, seed: int = 1) -> pd.DataFrame:
     The ESS is the least of any parameter. Gradients and seconds include the warm-up, but not compiling.
     """
     rows = {
-        name: _score(sampler, target, target.problem.rng(f"{name} {seed}"))
-        for name, target in suite(*names).items()
+        name: _score(sampler, target, target.problem.rng(f"{name} {seed}")) for name, target in suite(*names).items()
     }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("target")
 

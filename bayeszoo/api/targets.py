@@ -81,24 +81,18 @@ class Target:
             raise InputError(f"{self.name} has no reference to draw from.")
         return self.reference.draw(np.random.default_rng(seed), size)
 
-    def check(
-        self, samples: Any, log_weights: Array | None = None, rename: Mapping[str, str] | None = None
-    ) -> Run:
+    def check(self, samples: Any, log_weights: Array | None = None, rename: Mapping[str, str] | None = None) -> Run:
         """Judge unconstrained points of shape (chains, draws, dimension), or whatever `bayeszoo.check` takes."""
         if not hasattr(samples, "shape") or hasattr(samples, "columns"):
             if log_weights is not None:
                 raise InputError("With named samples, give the weights among them, as `log_weight`.")
             return check_samples(self.problem, samples, rename or {})
         if np.ndim(samples) not in (2, 3):
-            raise InputError(
-                f"Points must have shape (chains, draws, {self.dimension}), not {np.shape(samples)}."
-            )
+            raise InputError(f"Points must have shape (chains, draws, {self.dimension}), not {np.shape(samples)}.")
         points = np.asarray(samples).reshape(-1, *np.shape(samples)[-2:])
         draws = self.reference.canonical(self.constrain(points.reshape(-1, points.shape[-1])))
         if log_weights is not None and np.size(log_weights) != np.prod(points.shape[:2]):
-            raise InputError(
-                f"There are {np.size(log_weights):,} log weights for points of shape {points.shape}."
-            )
+            raise InputError(f"There are {np.size(log_weights):,} log weights for points of shape {points.shape}.")
         stats = {} if log_weights is None else {"log_weight": np.reshape(log_weights, points.shape[:2])}
         return check_estimate(self.problem, assemble(as_chains(draws, len(points)), stats))
 

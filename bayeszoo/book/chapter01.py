@@ -40,9 +40,7 @@ def _errors(lab: Lab, problems: list[Problem], likeliest: bool) -> Array:
     tables, found = [lab.sinusoid(x)["t"] for _ in range(TABLES)], []
     for problem in problems:
         refits = [with_targets(problem, t) for t in tables]
-        points: list[Any] = [
-            companion(each).ml().draws if likeliest else each.reference.mode for each in refits
-        ]
+        points: list[Any] = [companion(each).ml().draws if likeliest else each.reference.mode for each in refits]
         theta = {"w": np.concatenate([point["w"] for point in points])}
         astray = rms(curves(problem, theta, UNIT) - sine(UNIT))
         found.append((rms(curves(problem, theta, x) - tables), np.hypot(astray, NOISE_SD)))

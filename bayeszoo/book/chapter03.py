@@ -46,9 +46,7 @@ def paths(lab: Lab) -> Result:
     x, truth = lab.rng.normal(size=(40, 6)), np.array([3, -2, 1, 0, 0, 0])
     table = {f"x{j}": column for j, column in enumerate(x.T)} | {"t": lab.rng.normal(x @ truth, 1)}
     strengths, shared = np.geomspace(0.1, 1000, 41), {"beta": 1, "intercept": False}
-    ridge = [
-        lab.pose("basis-regression", table, "t", basis="linear", alpha=each, **shared) for each in strengths
-    ]
+    ridge = [lab.pose("basis-regression", table, "t", basis="linear", alpha=each, **shared) for each in strengths]
     lasso = [lab.pose("lasso", table, "t", rate=each, **shared) for each in strengths]
     modes = {
         ("Ridge", "alpha"): np.array([marginal(problem, "w").mean for problem in ridge]),
@@ -76,9 +74,7 @@ def bias_and_variance(lab: Lab) -> Result:
     panels, parts = [], []
     for log in logs:
         problem = _bump_fit(lab, tables[0], 24, 0.06, BETA * np.exp(log))
-        fits = (
-            np.array([table["t"] for table in tables]) @ companion(problem).equivalent_kernel(UNIT[:, None]).T
-        )
+        fits = np.array([table["t"] for table in tables]) @ companion(problem).equivalent_kernel(UNIT[:, None]).T
         parts.append([np.mean((fits.mean(axis=0) - sine(UNIT)) ** 2), fits.var(axis=0).mean()])
         if log in (-5, 0, 4):
             panels.append(draw.sine_panel(f"ln λ = {log}", None))
@@ -116,9 +112,7 @@ def weight_space(lab: Lab) -> Result:
         if rows < 20:
             above[-1].set(xlim=(-1.7, 1.7), ylim=(-1.7, 1.7))
         below.append(draw.tile("", "x", "t"))
-        below[-1].plot(
-            ends, curves(run.problem, {"w": law.draw(lab.rng, 6)}, ends).T, color=INK, linewidth=0.7
-        )
+        below[-1].plot(ends, curves(run.problem, {"w": law.draw(lab.rng, 6)}, ends).T, color=INK, linewidth=0.7)
         draw.dots(below[-1], x[:rows], table["t"][:rows], color=ORANGE, size=4)
         below[-1].set_ylim(-1.3, 1.3)
         numbers[f"widest sd, {name}"] = np.sqrt(np.linalg.eigvalsh(law.covariance)[-1])
@@ -145,9 +139,7 @@ def predictive_bands(lab: Lab) -> Result:
         draw.band(panels[-1], UNIT, outcome)
         numbers[f"mean sd at N = {rows}"] = outcome.sd.mean()
     functions = curves(run.problem, estimate(run).pooled, UNIT)
-    draw.band_of_draws(
-        panels[-1], UNIT, sampled := functions + lab.rng.normal(0, NOISE_SD, (len(functions), 1))
-    )
+    draw.band_of_draws(panels[-1], UNIT, sampled := functions + lab.rng.normal(0, NOISE_SD, (len(functions), 1)))
     numbers["by nuts"] = sampled.std(axis=0).mean()
     return Result(panels, [draw.ROWS, draw.SINE, draw.EXACT, draw.BAND, *draw.method_key("nuts")], numbers)
 
@@ -174,9 +166,7 @@ def equivalent_kernel(lab: Lab) -> Result:
             f"heaviest row, {name}": UNIT[kernel[1].argmax()],
             f"least weight, {name}": kernel[1].min(),
         }
-    key = [
-        draw.stroke(f"predicting at {x}", color) for x, color in zip(at, (BLUE, ORANGE, GREEN), strict=True)
-    ]
+    key = [draw.stroke(f"predicting at {x}", color) for x, color in zip(at, (BLUE, ORANGE, GREEN), strict=True)]
     return Result(panels, key, numbers)
 
 
@@ -230,6 +220,4 @@ def effective_parameters(lab: Lab) -> Result:
         "γ under the loosest prior": gamma[0],
         "γ under the tightest": gamma[-1],
     }
-    return Result(
-        [balance, height, weights], [draw.stroke("γ", BLUE), draw.stroke("alpha |w|²", ORANGE)], numbers
-    )
+    return Result([balance, height, weights], [draw.stroke("γ", BLUE), draw.stroke("alpha |w|²", ORANGE)], numbers)

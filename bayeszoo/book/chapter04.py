@@ -28,13 +28,7 @@ def laplace(lab: Lab) -> Result:
         draw.histogram(panels[-1], sampled)
         density = run.problem.log_joint({"w": w[:, None]}) - run.truth["log_evidence"]
         panels[-1].plot(w, np.exp(density), color=INK)
-        panels[-1].plot(
-            w, np.exp(Normal(gaussian["mean"], gaussian["sd"]).logpdf(w)), **line("laplace"), linewidth=2
-        )
+        panels[-1].plot(w, np.exp(Normal(gaussian["mean"], gaussian["sd"]).logpdf(w)), **line("laplace"), linewidth=2)
         for method, mean in (("laplace", gaussian["mean"]), ("nuts", sampled.mean())):
-            numbers[f"error of the mean in sd, {method} on {rows} rows"] = (
-                abs(mean - truth.mean[0]) / truth.sd[0]
-            )
-    return Result(
-        panels, [draw.stroke("by quadrature", INK), draw.HISTOGRAM, *draw.method_key("laplace")], numbers
-    )
+            numbers[f"error of the mean in sd, {method} on {rows} rows"] = abs(mean - truth.mean[0]) / truth.sd[0]
+    return Result(panels, [draw.stroke("by quadrature", INK), draw.HISTOGRAM, *draw.method_key("laplace")], numbers)

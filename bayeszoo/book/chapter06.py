@@ -35,9 +35,7 @@ def kernels(lab: Lab) -> Result:
     x, seen, noise_sd = np.linspace(-1, 1, 81), np.array([6, 22, 38, 54, 74]), 0.05
     t, above, below, numbers = np.sin(4 * x[seen]) + 2 * x[seen] ** 2 - 0.6, [], [], {}
     for name, kernel in KERNELS.items():
-        everywhere = lab.pose(
-            "gp-regression", {"x": x, "t": x}, "t", kernel=kernel, beta=noise_sd**-2, offset=0
-        )
+        everywhere = lab.pose("gp-regression", {"x": x, "t": x}, "t", kernel=kernel, beta=noise_sd**-2, offset=0)
         problem = with_targets(everywhere.on(everywhere.data.take(seen)), t)
         prior = everywhere.companion.draw_prior(lab.rng, 100)["f"]
         # A prior draw, plus the posterior mean of what it leaves unexplained, is a posterior draw.
@@ -103,9 +101,7 @@ def relevance(lab: Lab) -> Result:
     panels[-1].plot(np.log10(eta))
     panels[-1].set_ylim(-6, 4)
     key = [draw.stroke(name, color) for name, color in zip(inputs, (BLUE, ORANGE, GREEN), strict=True)]
-    return Result(
-        panels, key, {f"1/length² of {name}": value for name, value in zip(inputs, eta[-1], strict=True)}
-    )
+    return Result(panels, key, {f"1/length² of {name}": value for name, value in zip(inputs, eta[-1], strict=True)})
 
 
 @experiment("6.12")
@@ -138,9 +134,7 @@ def classification(lab: Lab) -> Result:
     draw.dots(match, truth, sampled, color=BLUE, size=2.5)
     fitted = predicted(run.problem, data.x).outcome.probabilities.argmax(axis=1)
     line = predicted(
-        lab.pose(
-            "logistic-regression", dict(zip(data.x_names, data.x.T, strict=True)) | {"t": data.target}, "t"
-        ),
+        lab.pose("logistic-regression", dict(zip(data.x_names, data.x.T, strict=True)) | {"t": data.target}, "t"),
         data.x,
     )
     numbers = {

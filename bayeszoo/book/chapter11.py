@@ -41,9 +41,7 @@ def rejection(lab: Lab) -> Result:
         color=look("rejection").color,
     )
     last.plot(mu, np.exp(law.logpdf(mu[:, None])[:, 0]), color=INK)  # type: ignore[union-attr]
-    numbers = {
-        f"kept in dimension {dimension}": rate for dimension, rate in zip(dimensions, rates, strict=True)
-    }
+    numbers = {f"kept in dimension {dimension}": rate for dimension, rate in zip(dimensions, rates, strict=True)}
     return Result([kept, last], [draw.stroke("rejection", look("rejection").color), draw.EXACT], numbers)
 
 

@@ -44,9 +44,7 @@ def tile(title: str, x: str, y: str | None) -> Axes:
     return panel(title, x, y, TILE, left=-0.14 if y else 0.0)
 
 
-def sine_panel(
-    title: str, data: Dataset | None, x: Array = UNIT, large: bool = False, reach: float = 1.7
-) -> Axes:
+def sine_panel(title: str, data: Dataset | None, x: Array = UNIT, large: bool = False, reach: float = 1.7) -> Axes:
     axes = (panel if large else tile)(title, "x", "t")
     axes.plot(x, sine(x), color=GREEN, linestyle=(0, DASHED), linewidth=1)
     if data is not None:

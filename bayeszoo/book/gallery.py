@@ -77,9 +77,7 @@ def perform(experiment: Experiment, seed: int = 1) -> Exhibit:
     began, lab = time.perf_counter(), Lab(seed, experiment.numbers[0])
     with styled():
         result = experiment.perform(lab)
-        drawn = plate(
-            f"{experiment.place}: {experiment.title}", experiment.caption, result.panels, result.key
-        )
+        drawn = plate(f"{experiment.place}: {experiment.title}", experiment.caption, result.panels, result.key)
     numbers = {name: float(value) for name, value in result.numbers.items()}
     return Exhibit(experiment, drawn, numbers, lab.runs, time.perf_counter() - began)
 
@@ -100,9 +98,7 @@ def blocks(exhibit: Exhibit) -> list[Block]:
 
 def document(exhibits: Sequence[Exhibit], seed: int) -> Document:
     chapters = [
-        Section(
-            f"{number}. {_chapter(number).__doc__.rstrip('.')}", [b for each in own for b in blocks(each)]
-        )
+        Section(f"{number}. {_chapter(number).__doc__.rstrip('.')}", [b for each in own for b in blocks(each)])
         for number, own in groupby(exhibits, lambda exhibit: exhibit.experiment.chapter)
     ]
     subtitle = f"bayeszoo book · {counted(len(exhibits), 'experiment')} · seed {seed}"
@@ -118,9 +114,7 @@ def page_in(folder: Path) -> Path:
     except OSError as error:
         raise InputError(f"Cannot write {folder}: {error.strerror or error}. Choose another --out.") from None
     if held and not own:
-        raise InputError(
-            f"{folder} holds something that is not a gallery, so it is left alone. Choose another --out."
-        )
+        raise InputError(f"{folder} holds something that is not a gallery, so it is left alone. Choose another --out.")
     if not own:
         folders.ensure_replaceable(page)
     return page

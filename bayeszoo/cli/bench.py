@@ -104,9 +104,7 @@ def calibrate(
     out = out or folders.fresh(f"{problem.model.name}-calibration")
     folders.ensure_replaceable(out)
     with progress_bar(f"{problem.model.name}: calibrating {method}") as progress:
-        found = calibrate_problem(
-            problem, method, replicates, draws, asked.method_options, progress, scheduler
-        )
+        found = calibrate_problem(problem, method, replicates, draws, asked.method_options, progress, scheduler)
     with folders.writing(out) as folder:
         (folder / "calibration.json").write_text(dumps(found.to_json()), encoding="utf-8")
         write_calibration(found, folder / "report.html", command_line())

@@ -41,8 +41,7 @@ def show(model: ModelArgument, json: Json = False) -> None:
     if json:
         settings = {each.name: {"meaning": each.meaning, "default": each.default} for each in found.settings}
         print_json(
-            _describe(found)
-            | {"maths": found.maths, "settings": settings, "source": inspect.getsource(found.build)}
+            _describe(found) | {"maths": found.maths, "settings": settings, "source": inspect.getsource(found.build)}
         )
     else:
         from bayeszoo.reports.catalogue import show_model

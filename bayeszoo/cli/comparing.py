@@ -14,9 +14,7 @@ from bayeszoo.data.errors import InputError
 def compare(
     models: Annotated[list[str], Argument(metavar="MODEL...", help="Models, or the folders of saved runs.")],
     *,
-    data: Annotated[
-        str | None, Option(metavar="TABLE", help="The table. Default: the first model's example.")
-    ] = None,
+    data: Annotated[str | None, Option(metavar="TABLE", help="The table. Default: the first model's example.")] = None,
     vary: Annotated[
         list[str] | None,
         Option(metavar="NAME=VALUES", help="degree=0..9, kernel=rbf,matern52 or 'x=a;a,b'. Repeats."),
@@ -49,9 +47,7 @@ def compare(
     if asked.method_options:
         raise InputError(f"compare takes no method's options, such as {next(iter(asked.method_options))}.")
     if tables := [name for name in models if Path(name).is_file() and not name.endswith(".py")]:
-        raise InputError(
-            f"{tables[0]} is not a model or a run's folder. For a table, use --data {tables[0]}."
-        )
+        raise InputError(f"{tables[0]} is not a model or a run's folder. For a table, use --data {tables[0]}.")
     if out is not None:
         out = out / "comparison.html" if out.is_dir() or not out.suffix else out
         comparison.format_of(out)

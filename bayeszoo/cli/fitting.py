@@ -31,9 +31,7 @@ def fit(
     table: TableArgument = None,
     *,
     asked: ProblemOptions,
-    method: Annotated[
-        str, Option(metavar="A,B,C", help="Methods; `exact` is the reference alone.")
-    ] = "nuts,advi,map",
+    method: Annotated[str, Option(metavar="A,B,C", help="Methods; `exact` is the reference alone.")] = "nuts,advi,map",
     draws: Draws = 1000,
     chains: Chains = 4,
     max_iterations: MaxIterations = None,
@@ -89,9 +87,7 @@ def zoo(
     with folders.writing(out) as folder:
         for (problem, plan), run in zip(tasks, carry_out_each(tasks, scheduler, progress_bar), strict=True):
             name, methods = problem.model.name, ",".join(engine.name for engine in plan.engines) or "exact"
-            command = (
-                f"bayeszoo fit {name} --method {methods} --draws {draws} --chains {chains} --seed {seed}"
-            )
+            command = f"bayeszoo fit {name} --method {methods} --draws {draws} --chains {chains} --seed {seed}"
             runs.append(replace(run, command=command))
             with progress_bar(f"{name}: report"):
                 (folder / name).mkdir()

@@ -26,15 +26,11 @@ TableArgument = Annotated[
     ),
 ]
 RunArgument = Annotated[Path, Argument(metavar="RUN", help="A saved run's folder.")]
-ModelFile = Annotated[
-    str | None, Option("--model", metavar="FILE", help="The model's file, if it is your own.")
-]
+ModelFile = Annotated[str | None, Option("--model", metavar="FILE", help="The model's file, if it is your own.")]
 Draws = Annotated[int, Option(help="Draws in each chain.")]
 Chains = Annotated[int, Option(help="Chains of each sampler.")]
 Seed = Annotated[int, Option(help="Seed of every random draw.")]
-Out = Annotated[
-    Path | None, Option(metavar="DIR", help="Where to save. Default: a fresh folder under runs/.")
-]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Where to save. Default: a fresh folder under runs/.")]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="A Dask scheduler to spread the work on. Default: run here.")
 ]
@@ -53,15 +49,11 @@ class ReadingOptions:
     sep: Annotated[str | None, Option(help="The table's separator. Default: detected.")] = None
     decimal: Annotated[str | None, Option(help="Its decimal mark, . or , Default: detected.")] = None
     encoding: Annotated[str | None, Option(help="Its text encoding. Default: detected.")] = None
-    header: Annotated[bool | None, Option("--header/--no-header", help="Whether it names its columns.")] = (
-        None
-    )
+    header: Annotated[bool | None, Option("--header/--no-header", help="Whether it names its columns.")] = None
     skip_rows: Annotated[int | None, Option(help="Title rows above it. Default: detected.")] = None
     sheet: Annotated[str | None, Option(help="Its sheet in a workbook.")] = None
     dates: Annotated[str | None, Option(help="The order of its dates: dmy or mdy.")] = None
-    categorical: Annotated[str | None, Option(metavar="COL,COL", help="Columns to take as categories.")] = (
-        None
-    )
+    categorical: Annotated[str | None, Option(metavar="COL,COL", help="Columns to take as categories.")] = None
 
     def reading(self) -> "Reading":
         from bayeszoo.data.reading import Reading
@@ -72,9 +64,7 @@ class ReadingOptions:
 @dataclass(frozen=True)
 class ProblemOptions:
     y: Annotated[str | None, Option(metavar="COL", help="The target column.")] = None
-    x: Annotated[
-        str | None, Option(metavar="COL,COL", help="The input columns. Default: all the others.")
-    ] = None
+    x: Annotated[str | None, Option(metavar="COL,COL", help="The input columns. Default: all the others.")] = None
     formula: Annotated[str | None, Option(help='Instead of --y and --x: "y ~ x + log(z) + group".')] = None
     set: Annotated[
         list[str] | None,
@@ -103,26 +93,17 @@ class ProblemOptions:
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """Lets a command take the records above as parameters: Typer sees their fields, and the command the records."""
     parameters = inspect.signature(command).parameters.values()
-    groups = {
-        each.name: each.annotation
-        for each in parameters
-        if each.annotation in (ProblemOptions, ReadingOptions)
-    }
+    groups = {each.name: each.annotation for each in parameters if each.annotation in (ProblemOptions, ReadingOptions)}
 
     @functools.wraps(command)
     def flat(**values: Any) -> None:
-        records = {
-            name: group(*(values.pop(field.name) for field in fields(group)))
-            for name, group in groups.items()
-        }
+        records = {name: group(*(values.pop(field.name) for field in fields(group))) for name, group in groups.items()}
         command(**values, **records)
 
     spread = [
         parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
         for each in parameters
-        for parameter in (
-            inspect.signature(groups[each.name]).parameters.values() if each.name in groups else [each]
-        )
+        for parameter in (inspect.signature(groups[each.name]).parameters.values() if each.name in groups else [each])
     ]
     flat.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
     flat.__annotations__ = {parameter.name: parameter.annotation for parameter in spread}

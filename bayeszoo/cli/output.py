@@ -19,9 +19,7 @@ def command_line() -> str:
 
     built_in = Path(models.__file__).resolve().parent
     words = [
-        Path(word).stem.replace("_", "-")
-        if word.endswith(".py") and Path(word).resolve().parent == built_in
-        else word
+        Path(word).stem.replace("_", "-") if word.endswith(".py") and Path(word).resolve().parent == built_in else word
         for word in sys.argv[1:]
     ]
     return shlex.join(["bayeszoo", *words])

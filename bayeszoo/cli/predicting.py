@@ -43,9 +43,7 @@ def predict(
     reject: Annotated[
         float | None, Option(metavar="P", help="Choose no class unless one is more probable than this.")
     ] = None,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="Where to write. Default: standard output.")
-    ] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Where to write. Default: standard output.")] = None,
     model: ModelFile = None,
     json: Json = False,
     reading: ReadingOptions,
@@ -81,11 +79,7 @@ def predict(
 def _check_out(out: Path, table: str) -> None:
     if out.is_file() and Path(table).is_file() and out.samefile(table):
         raise InputError(f"{out} is the table itself, which would be lost. Choose another --out.")
-    if (
-        out.is_file()
-        and (out.parent / "run.json").is_file()
-        and out.suffix in (".nc", ".json", ".html", ".md")
-    ):
+    if out.is_file() and (out.parent / "run.json").is_file() and out.suffix in (".nc", ".json", ".html", ".md"):
         raise InputError(f"{out} is part of a saved run. Choose another --out.")
 
 

@@ -11,9 +11,7 @@ from bayeszoo.models.core.model import Model
 
 @cache
 def every_engine() -> dict[str, Engine]:
-    modules = (
-        importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__)
-    )
+    modules = (importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__))
     engines = [engine for module in modules for engine in getattr(module, "ENGINES", ())]
     return {engine.name: engine for engine in sorted(engines, key=lambda engine: engine.place)}
 

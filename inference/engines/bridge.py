@@ -39,9 +39,7 @@ def fit(problem: Problem, request: Request) -> Estimate:
             for draws in (late.reshape(-1, density.size), proposal.draw(request.rng, request.total_draws))
         )
         steps, error, overlap = bridge(at_posterior.reshape(len(late), -1), at_proposal)
-    doubt = (
-        f"The proposal and the posterior share only {overlap:.0f} effective draws. Try more draws, or smc."
-    )
+    doubt = f"The proposal and the posterior share only {overlap:.0f} effective draws. Try more draws, or smc."
     return replace(
         chains,
         unconverged=chains.unconverged or ("" if overlap >= LEAST_OVERLAP else doubt),

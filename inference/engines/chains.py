@@ -41,9 +41,7 @@ def fit(method: str, problem: Problem, request: Request) -> Estimate:
         request.progress(len(chains) / request.chains)
     draws = problem.density.constrain(np.concatenate([chain.pop("x") for chain in chains]))
     stats = {name: np.stack([chain[name] for chain in chains]) for name in chains[0]}
-    figures = (
-        {"acceptance_rate": float(stats["acceptance_rate"].mean())} if "acceptance_rate" in stats else {}
-    )
+    figures = {"acceptance_rate": float(stats["acceptance_rate"].mean())} if "acceptance_rate" in stats else {}
     return Estimate("chains", as_chains(draws, request.chains), stats, history=history, figures=figures)
 
 

@@ -34,14 +34,10 @@ def fit(problem: Problem, request: Request) -> Estimate:
         raise NoAnswerError(f"This model has no {variant} EM. Leave out em.variant.")
     estimate = iterate(problem, cast(HasEM, companion).em(), request)
     if objective and estimate.kind != KINDS[objective]:
-        raise NoAnswerError(
-            f"This model's EM has one objective, which is not {objective}. Leave out em.objective."
-        )
+        raise NoAnswerError(f"This model's EM has one objective, which is not {objective}. Leave out em.objective.")
     return estimate
 
 
 ENGINES = [
-    Engine(
-        "em", "expectation maximisation", fit, 80, OPTIONS + CHOICES, needs(HasEM, "latent variables for EM")
-    )
+    Engine("em", "expectation maximisation", fit, 80, OPTIONS + CHOICES, needs(HasEM, "latent variables for EM"))
 ]

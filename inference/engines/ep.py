@@ -13,6 +13,4 @@ def fit(problem: Problem, request: Request) -> Estimate:
     return iterate(problem, cast(HasEP, problem.companion).ep(), request)
 
 
-ENGINES = [
-    Engine("ep", "expectation propagation", fit, 100, OPTIONS, needs(HasEP, "factors for EP to match"))
-]
+ENGINES = [Engine("ep", "expectation propagation", fit, 100, OPTIONS, needs(HasEP, "factors for EP to match"))]

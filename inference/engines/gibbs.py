@@ -19,9 +19,7 @@ def fit(problem: Problem, request: Request) -> Estimate:
         for index in range(tune + request.draws):
             state = sweep.step(state, request.rng)
             if index >= tune:
-                kept.append(
-                    {name: np.array(value, dtype=float) for name, value in sweep.values(state).items()}
-                )
+                kept.append({name: np.array(value, dtype=float) for name, value in sweep.values(state).items()})
         request.progress((chain + 1) / request.chains)
     draws = {name: np.stack([values[name] for values in kept]) for name in kept[0]}
     return Estimate("chains", as_chains(draws, request.chains))

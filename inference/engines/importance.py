@@ -16,9 +16,7 @@ from bayeszoo.inference.sampling.proposal import OPTIONS, PILOT_CURVE, fitted_pr
 from bayeszoo.models.core.settings import Setting, whole
 
 POOR_SHARE = 0.1  # of the proposals: when their weights are worth less, it is not for want of draws
-SOME_MODES = (
-    "It covers the modes that were found, in one labelling, and so does its evidence. smc counts all."
-)
+SOME_MODES = "It covers the modes that were found, in one labelling, and so does its evidence. smc counts all."
 
 
 def fit_importance(problem: Problem, request: Request) -> Estimate:
@@ -63,9 +61,7 @@ def _weigh(problem: Problem, request: Request, count: int) -> tuple[Array, Array
     worth, k, size = weights.effective(log_weights), pareto_k(log_weights), problem.density.size
     doubt = ""
     if worth < min(ESS, POOR_SHARE * count) or k > PARETO_K:
-        cause = (
-            f"The dimension, {size}, defeats it" if size > 3 else "The proposal does not cover the posterior"
-        )
+        cause = f"The dimension, {size}, defeats it" if size > 3 else "The proposal does not cover the posterior"
         tail = f", and their Pareto k is {k:.2f}" if np.isfinite(k) else ""
         doubt = f"{cause}: {count:,} weighted proposals are worth {worth:,.0f} draws{tail}. Try nuts or smc."
     figures = {"effective_draws": worth, "pareto_k": k}

@@ -10,9 +10,7 @@ from bayeszoo.inference.iterate import OPTIONS, adopt, iterate
 from bayeszoo.inference.problem import Problem
 from bayeszoo.models.core.settings import Setting, whole
 
-BOOTSTRAP = Setting(
-    "bootstrap", "resamples of the rows, to take the standard errors from", whole(10, 100_000)
-)
+BOOTSTRAP = Setting("bootstrap", "resamples of the rows, to take the standard errors from", whole(10, 100_000))
 
 
 def fit(problem: Problem, request: Request) -> Estimate:

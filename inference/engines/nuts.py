@@ -94,9 +94,7 @@ def _columns(draws: Any, stats: Any, tune: int, peak: Peak) -> dict[str, Array]:
     import pyarrow
 
     z = pyarrow.array(draws.column("z")).values.to_numpy().reshape(-1, len(peak.x))
-    columns = {
-        name: pyarrow.array(stats.column(own)).to_numpy(zero_copy_only=False) for name, own in STATS.items()
-    }
+    columns = {name: pyarrow.array(stats.column(own)).to_numpy(zero_copy_only=False) for name, own in STATS.items()}
     return {name: values[tune:] for name, values in (columns | {"x": peak.x + z @ peak.basis.T}).items()}
 
 

@@ -35,9 +35,7 @@ def fit(problem: Problem, request: Request) -> Estimate:
         running = np.exp(weights.so_far(np.where(taken, 0, -np.inf))).tolist()
         history = {"acceptance rate, by per cent of the proposals": [running]} | history
     else:
-        points = points[
-            request.rng.permutation(weights.resample(log_ratios, request.total_draws, request.rng))
-        ]
+        points = points[request.rng.permutation(weights.resample(log_ratios, request.total_draws, request.rng))]
         doubt = _defeat(rate, problem.density.size, request.options["patience"])
         notes = ("What is shown is resampled from the pilot's proposals, and is not exact.",)
     return Estimate(
@@ -58,9 +56,7 @@ def _highest_ratio(problem: Problem, proposal: Proposal, points: Array, log_rati
         value, gradient = log_density(x)
         return value - float(proposal.logpdf(x)), gradient - proposal.gradient(x)
 
-    starts = np.concatenate(
-        [np.argsort(-log_ratios)[:SEARCHES], np.argsort(proposal.logpdf(points))[:SEARCHES]]
-    )
+    starts = np.concatenate([np.argsort(-log_ratios)[:SEARCHES], np.argsort(proposal.logpdf(points))[:SEARCHES]])
     with np.errstate(all="ignore"):
         climbs = [
             ascend(whitened(log_ratio, points[start], basis), np.zeros(len(basis)), 100, slope=1e-3)[1]

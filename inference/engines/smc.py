@@ -15,9 +15,7 @@ from bayeszoo.inference.sampling.edges import minding_edges
 from bayeszoo.models.core.settings import Setting, fraction, whole
 
 PILOT = 500
-MAX_DIMENSION = (
-    500  # the pilot needs more points than there are dimensions, and each stage keeps dense matrices
-)
+MAX_DIMENSION = 500  # the pilot needs more points than there are dimensions, and each stage keeps dense matrices
 MAX_STAGES = 100
 LEAST_POINTS = 100  # in a run
 LAST_MOVES = 3  # times those of a stage, to part the copies that resampling made
@@ -30,9 +28,7 @@ TOO_VAGUE = (
 def fit(problem: Problem, request: Request) -> Estimate:
     density, options, rng = problem.density, request.options, request.rng
     if density.size > MAX_DIMENSION:
-        raise NoAnswerError(
-            f"It has {density.size:,} free parameters, and smc takes {MAX_DIMENSION}. Use bridge."
-        )
+        raise NoAnswerError(f"It has {density.size:,} free parameters, and smc takes {MAX_DIMENSION}. Use bridge.")
     with np.errstate(all="ignore"):
         draw = tempering.prior_sampler(density, rng)
         points = draw(max(PILOT, 6 * density.size))
@@ -107,9 +103,7 @@ def _pooled(
 
 
 def _schedule(stages: tuple[tempering.Stage, ...]) -> dict[str, list[list[float]]]:
-    return {
-        "log10 of the likelihood's power, by stage": [np.log10([stage.beta for stage in stages]).tolist()]
-    }
+    return {"log10 of the likelihood's power, by stage": [np.log10([stage.beta for stage in stages]).tolist()]}
 
 
 ENGINES = [
@@ -121,9 +115,7 @@ ENGINES = [
         options=(
             Setting("runs", "independent populations, whose spread gives the errors", whole(10, 1000), 32),
             Setting("kept", "the share of a population that a stage's weights are worth", fraction, 0.5),
-            Setting(
-                "effort", "the most gradients that a particle's moves take in a stage", whole(1, 1000), 20
-            ),
+            Setting("effort", "the most gradients that a particle's moves take in a stage", whole(1, 1000), 20),
         ),
         random=True,
         in_zoo=False,

@@ -13,6 +13,4 @@ def fit(problem: Problem, request: Request) -> Estimate:
     return iterate(problem, cast(HasVB, problem.companion).vb(), request)
 
 
-ENGINES = [
-    Engine("vb", "variational Bayes", fit, 90, OPTIONS, needs(HasVB, "variational updates in closed form"))
-]
+ENGINES = [Engine("vb", "variational Bayes", fit, 90, OPTIONS, needs(HasVB, "variational updates in closed form"))]

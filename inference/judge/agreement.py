@@ -51,9 +51,7 @@ def agreement(
     checks = [_worst_of(test, limit) for test in tests]
     checks += [_worst_of(test, _limit(FALSE_ALARMS * PAIR_SHARE, pairs)) for test in pairs]
     dof = max(min(ess.min() / 8, sample.dof), 1)
-    return checks, float(
-        (special.ndtri(POWER) - special.stdtrit(dof, special.ndtr(-limit))) / np.sqrt(ess.min())
-    )
+    return checks, float((special.ndtri(POWER) - special.stdtrit(dof, special.ndtr(-limit))) / np.sqrt(ess.min()))
 
 
 def _limit(false_alarms: float, family: list[Tests]) -> float:
@@ -122,9 +120,7 @@ def _extremes(scored: scores.Scores, weights: Array | None) -> Tests:
     chances = 2 * special.ndtr(-np.abs(scored.values))
     with np.errstate(all="ignore"):
         bounds = (
-            chances * len(chances)
-            if weights is None
-            else np.where(weights[:, None] > 0, chances / weights[:, None], 1)
+            chances * len(chances) if weights is None else np.where(weights[:, None] > 0, chances / weights[:, None], 1)
         )
     rows = bounds.argmin(axis=0)
     furthest = np.abs(scored.values[rows, np.arange(len(rows))])

@@ -18,11 +18,7 @@ def gross_errors(estimate: Estimate, reference: Reference, margins: scores.Score
     if weights is not None and np.sum(weights**2) > 0.05:  # a few particles could be anywhere by chance
         return []
     outside = np.abs(margins.values) > OUTSIDE
-    shares = (
-        outside.reshape(*estimate.shape, -1).mean(axis=1).min(axis=0)
-        if weights is None
-        else weights @ outside
-    )
+    shares = outside.reshape(*estimate.shape, -1).mean(axis=1).min(axis=0) if weights is None else weights @ outside
     at = worst(shares)
     name = margins.names[at]
     detail = f"{shares[at]:.0%} of the draws of {name} lie where the posterior has next to no mass"

@@ -38,24 +38,16 @@ def usable(values: Array, names: list[str], chains: bool) -> list[Check]:
 
 def of_chains(estimate: Estimate, values: Array, mixing: diagnostics.Mixing, names: list[str]) -> list[Check]:
     at = worst(mixing.r_hat)
-    checks = [
-        at_most(
-            "r_hat", names[at], mixing.r_hat[at], R_HAT, f"R-hat is {mixing.r_hat[at]:.3f} on {names[at]}"
-        )
-    ]
+    checks = [at_most("r_hat", names[at], mixing.r_hat[at], R_HAT, f"R-hat is {mixing.r_hat[at]:.3f} on {names[at]}")]
     for part, ess in (("bulk", mixing.ess_bulk), ("tail", mixing.ess_tail)):
         at = worst(-ess)
         checks.append(
-            at_least(
-                f"ess_{part}", names[at], ess[at], ESS, f"the {part} ESS is {ess[at]:,.0f} on {names[at]}"
-            )
+            at_least(f"ess_{part}", names[at], ess[at], ESS, f"the {part} ESS is {ess[at]:,.0f} on {names[at]}")
         )
     checks += _independence(values, names)
     if (diverging := estimate.stats.get("diverging")) is not None:
         count, allowed = int(diverging.sum()), int(DIVERGENT_SHARE * diverging.size)
-        checks.append(
-            at_most("divergences", "", count, allowed, f"{count} of {diverging.size:,} draws diverged")
-        )
+        checks.append(at_most("divergences", "", count, allowed, f"{count} of {diverging.size:,} draws diverged"))
     if (energy := estimate.stats.get("energy")) is not None:
         fraction = diagnostics.energy_fraction(energy)
         checks.append(at_least("e_bfmi", "", fraction, E_BFMI, f"the lowest E-BFMI is {fraction:.2f}"))
@@ -73,14 +65,10 @@ def _independence(values: Array, names: list[str]) -> list[Check]:
     length = int(np.clip(draws * chains // BATCHES, 1, draws // 2))
     batches = sides[:, : draws // length * length].reshape(-1, length, len(names)).mean(axis=1)
     with np.errstate(all="ignore"):
-        excess = np.nan_to_num(
-            batches.var(axis=0) / len(batches) * ess_of_mean(sides) / sides.var(axis=(0, 1))
-        )
+        excess = np.nan_to_num(batches.var(axis=0) / len(batches) * ess_of_mean(sides) / sides.var(axis=(0, 1)))
     at = worst(excess)
     return [
-        at_most(
-            "lockstep", "", together, LOCKSTEP, f"two chains move together with correlation {together:.2f}"
-        ),
+        at_most("lockstep", "", together, LOCKSTEP, f"two chains move together with correlation {together:.2f}"),
         at_most(
             "ordering",
             names[at],
@@ -96,8 +84,6 @@ def of_particles(estimate: Estimate, values: Array, names: list[str]) -> list[Ch
     at = worst(-ess)
     detail = f"the particles are worth {ess[at]:,.0f} independent draws of {names[at]}"
     checks = [at_least("ess", names[at], ess[at], ESS, detail)]
-    if "log_weight" in estimate.stats and not np.isnan(
-        k := diagnostics.pareto_k(estimate.stats["log_weight"].ravel())
-    ):
+    if "log_weight" in estimate.stats and not np.isnan(k := diagnostics.pareto_k(estimate.stats["log_weight"].ravel())):
         checks.append(at_most("pareto_k", "", k, PARETO_K, f"the weights' Pareto k is {k:.2f}"))
     return checks

@@ -43,9 +43,7 @@ def _against_mode(estimate: Estimate, reference: Reference) -> Verdict:
         figures.get("pymc_objective", figures.get("log_joint", np.nan)),
         figures.get("companion_log_joint", np.nan),
     )
-    same = at_most(
-        "log_joint", "", abs(by_pymc - here), NATS, f"PyMC's log joint differs by {by_pymc - here:.3g} nats"
-    )
+    same = at_most("log_joint", "", abs(by_pymc - here), NATS, f"PyMC's log joint differs by {by_pymc - here:.3g} nats")
     if not same.passed or reference.gaussian:
         return Verdict("disagrees", sentence(near), (near, same))
     lead = here - figures.get("reference_log_joint", np.nan)
@@ -57,16 +55,10 @@ def _against_mode(estimate: Estimate, reference: Reference) -> Verdict:
         f"its peak is {abs(lead):.3g} nats {'above' if lead > 0 else 'below'} the reference's",
     )
     if height.passed:
-        return Verdict(
-            "agrees", "It is as high as the reference's mode, so the top is shared.", (same, height)
-        )
+        return Verdict("agrees", "It is as high as the reference's mode, so the top is shared.", (same, height))
     if lead > 0:
-        return Verdict(
-            "unverified", f"{sentence(height)} The reference's search missed it.", (near, same, height)
-        )
-    return Verdict(
-        "inconclusive", f"{sentence(height)} It is a local one: try another seed.", (near, same, height)
-    )
+        return Verdict("unverified", f"{sentence(height)} The reference's search missed it.", (near, same, height))
+    return Verdict("inconclusive", f"{sentence(height)} It is a local one: try another seed.", (near, same, height))
 
 
 def judge_by_pymc(estimate: Estimate, objective: str = "log_likelihood") -> Verdict:
@@ -75,9 +67,7 @@ def judge_by_pymc(estimate: Estimate, objective: str = "log_likelihood") -> Verd
     if "pymc_objective" not in figures:
         return Verdict("unverified", "The maximum is on the boundary, where PyMC cannot confirm it.")
     if np.isfinite(figures["pymc_objective"]) and not figures["pymc_rounding"] < 10:
-        return Verdict(
-            "unverified", "Rounding swamps the likelihood here, so PyMC cannot confirm the maximum."
-        )
+        return Verdict("unverified", "Rounding swamps the likelihood here, so PyMC cannot confirm the maximum.")
     limit = NATS + figures["pymc_rounding"]
     gap, gain = figures["pymc_objective"] - figures[objective], figures["pymc_gain"]
     checks = (

@@ -22,9 +22,7 @@ def judge_sampler(estimate: Estimate, reference: Reference) -> Verdict:
     names = [name for name, kept in zip(reference.element_names(), varying, strict=True) if kept]
     checks = health.usable(values, names, estimate.kind == "chains")
     if broken := first_failure(checks):
-        advice = (
-            MORE_DRAWS if broken.name == "length" else "Such draws say nothing: look at the sampler itself."
-        )
+        advice = MORE_DRAWS if broken.name == "length" else "Such draws say nothing: look at the sampler itself."
         return Verdict("inconclusive", f"{sentence(broken)} {advice}", tuple(checks))
 
     by_element = {}

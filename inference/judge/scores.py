@@ -39,9 +39,7 @@ def scale(reference: Reference) -> Array:
 
 def varying(reference: Reference) -> Array:
     """False for an element that the posterior fixes, such as the weight of a single component."""
-    size = reference.by_element(
-        lambda _, quantity: 0 if quantity.law is None else np.nan_to_num(quantity.law.mean)
-    )
+    size = reference.by_element(lambda _, quantity: 0 if quantity.law is None else np.nan_to_num(quantity.law.mean))
     return ~(scale(reference) <= 4e-16 * np.abs(size))
 
 
@@ -70,9 +68,7 @@ def _unrounded(law: Law, x: Array) -> Array:
         return values
     low, high = law.quantile(0.0), law.quantile(1.0)
     # The nearest draw that is not at the end shows the step of the rounding.
-    low_step, high_step = (
-        np.where(x == end, 1e-6, np.abs(x - end)).min(axis=0).clip(max=1e-6) for end in (low, high)
-    )
+    low_step, high_step = (np.where(x == end, 1e-6, np.abs(x - end)).min(axis=0).clip(max=1e-6) for end in (low, high))
     with np.errstate(all="ignore"):
         below = law.cdf(np.maximum(low + low_step / 2, np.nextafter(low, np.inf)))
         above = 1 - law.cdf(np.minimum(high - high_step / 2, np.nextafter(high, -np.inf)))

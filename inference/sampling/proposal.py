@@ -36,9 +36,7 @@ class Proposal:
 
     def draw(self, rng: Generator, count: int) -> Array:
         counts = rng.multinomial(count, self.shares)
-        return rng.permutation(
-            np.vstack([part.draw(rng, n) for part, n in zip(self.parts, counts, strict=True)])
-        )
+        return rng.permutation(np.vstack([part.draw(rng, n) for part, n in zip(self.parts, counts, strict=True)]))
 
     def by_part(self, points: Array) -> Array:
         """(..., parts): the log of each one's share times its density."""
@@ -88,9 +86,7 @@ def distinct_peaks(problem: Problem) -> list[Peak]:
 
     def same(first: int, second: int) -> bool:
         level = abs(found[first].value - found[second].value) < 1e-4
-        alike = all(
-            np.abs(block[first] - block[second]).max() <= 1e-3 * np.ptp(block[first]) for block in blocks
-        )
+        alike = all(np.abs(block[first] - block[second]).max() <= 1e-3 * np.ptp(block[first]) for block in blocks)
         return same_place(found[first], found[second]) or (level and alike)
 
     return [peak for index, peak in enumerate(found) if not any(same(other, index) for other in range(index))]

@@ -34,12 +34,8 @@ class Student:
     def logpdf(self, points: Array) -> Array:
         """(2.162)."""
         size, squares = len(self.center), np.sum(((points - self.center) @ self.inverse.T) ** 2, axis=-1)
-        constant = (
-            gammaln((self.dof + size) / 2) - gammaln(self.dof / 2) - size * np.log(np.pi * self.dof) / 2
-        )
-        return (
-            constant - np.linalg.slogdet(self.basis)[1] - (self.dof + size) / 2 * np.log1p(squares / self.dof)
-        )
+        constant = gammaln((self.dof + size) / 2) - gammaln(self.dof / 2) - size * np.log(np.pi * self.dof) / 2
+        return constant - np.linalg.slogdet(self.basis)[1] - (self.dof + size) / 2 * np.log1p(squares / self.dof)
 
     def gradient(self, x: Array) -> Array:
         z = self.inverse @ (x - self.center)

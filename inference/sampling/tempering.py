@@ -98,9 +98,7 @@ def pilot(
         yield Stage(beta, shortcuts + moves), points
 
 
-def _shortcuts(
-    log_density: LogDensity, cloud: Cloud, peak: Student, rng: Generator
-) -> tuple[list[Move], Cloud]:
+def _shortcuts(log_density: LogDensity, cloud: Cloud, peak: Student, rng: Generator) -> tuple[list[Move], Cloud]:
     """Jumps to the posterior's peak, widened. A narrow peak can take over before local moves have found it."""
     move = Move(peak)
     cloud, accepted = move(log_density, cloud, rng)
@@ -140,9 +138,7 @@ def _rank_correlation(first: Array, second: Array) -> float:
     return float(np.corrcoef(first.argsort().argsort(), second.argsort().argsort())[0, 1])
 
 
-def run(
-    density: Density, points: Array, stages: Sequence[Stage], rng: Generator
-) -> tuple[Array, Array, Array]:
+def run(density: Density, points: Array, stages: Sequence[Stage], rng: Generator) -> tuple[Array, Array, Array]:
     """Up to the last stage's weights: the points, their log weights, and ln Z after each stage (11.75).
 
     The mean of the weights is the run's estimate of the evidence, so runs can be pooled as they are.

@@ -144,9 +144,7 @@ def suitability(problem: Problem, fits: Mapping[str, Fit]) -> dict[str, Any]:
         why = "a reference, or a sampler that converged" if found.can_draw else "fewer parameters"
         notes.append(f"These checks were not made, since they need {why}: {', '.join(absent)}.")
     if len(found.chosen) < problem.data.count:
-        notes.append(
-            f"The checks use {len(found.chosen):,} of the {problem.data.count:,} rows, taken at random."
-        )
+        notes.append(f"The checks use {len(found.chosen):,} of the {problem.data.count:,} rows, taken at random.")
     warnings = [f"The model does not suit the data: {check.detail}." for check in checks if not check.passed]
     notes += [sentence(check) for check in checks if check.detail.startswith("the prior matters")]
     return plain({"warnings": warnings, "notes": notes, "checks": [asdict(check) for check in checks]})

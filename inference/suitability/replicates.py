@@ -30,9 +30,7 @@ class Statistic:
         if observed == middle or (observed < middle and not self.either_side):
             return 0.0
         # The other side's reach stands in where this side is cut off, as at the least possible value.
-        own, other = np.abs(np.array([simulated.max(), simulated.min()]) - middle)[
-            :: 1 if observed > middle else -1
-        ]
+        own, other = np.abs(np.array([simulated.max(), simulated.min()]) - middle)[:: 1 if observed > middle else -1]
         room = max(own, min(other, 2.5 * simulated.std()), 1e-9 * abs(middle), 1e-300) + self.grain
         return float(abs(observed - middle) / room)
 
@@ -81,9 +79,7 @@ def _stacked(observed: Array, simulated: Array) -> Array:
 def _furthest(name: str, statistics: Sequence[Statistic], source: str, advice: str) -> Check:
     reach, worst = max(((each.reach, each) for each in statistics), key=lambda pair: pair[0])
     if reach <= REACH:
-        return at_most(
-            name, worst.name, reach, REACH, f"the data look like tables simulated from the {source}"
-        )
+        return at_most(name, worst.name, reach, REACH, f"the data look like tables simulated from the {source}")
     simulated = worst.values[1:]
     detail = (
         f"{worst.name} is {worst.values[0]:.5g}, but in {len(simulated)} tables simulated from the {source} "

@@ -25,9 +25,7 @@ def prior_shifts(problem: Problem, theta: Draws) -> tuple[dict[str, float], floa
     shifts = log_prior @ values / len(values) / values.std(axis=0)
     wanted = reference.by_element(lambda _, quantity: quantity.parameter) & np.isfinite(shifts)
     named = zip(reference.element_names(), shifts, wanted, strict=True)
-    return {name: float(shift) for name, shift, kept in named if kept}, float(
-        log_prior.std() / len(values) ** 0.5
-    )
+    return {name: float(shift) for name, shift, kept in named if kept}, float(log_prior.std() / len(values) ** 0.5)
 
 
 def sensitivity(shifts: dict[str, float], error: float) -> Check:

@@ -12,9 +12,7 @@ from bayeszoo.models.core.model import Model
 
 
 def names() -> list[str]:
-    return [
-        module.name.replace("_", "-") for module in pkgutil.iter_modules(models.__path__) if not module.ispkg
-    ]
+    return [module.name.replace("_", "-") for module in pkgutil.iter_modules(models.__path__) if not module.ispkg]
 
 
 def built_in(name: str) -> Model:

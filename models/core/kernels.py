@@ -32,9 +32,7 @@ def matrix(kernel: Kernel, x: Array, z: Array | None = None) -> Array:
     from pytensor.compile.mode import Mode
 
     z, left, right = x if z is None else z, pt.dmatrix(), pt.dmatrix()
-    function = pytensor.function(
-        [left, right], covariance(kernel, left, right), mode=Mode(linker="py", optimizer=None)
-    )
+    function = pytensor.function([left, right], covariance(kernel, left, right), mode=Mode(linker="py", optimizer=None))
     step = max(BLOCK_CELLS // max(z.size, 1), 1)
     return np.vstack([function(x[start : start + step], z) for start in range(0, len(x), step)])
 
@@ -70,9 +68,7 @@ def _unit(term: Term, x: Any, z: Any) -> Any:
             shape = _tensor(term["shape"])
             return pt.exp(-shape * pt.log1p(r2 / (2 * shape)))
         case "periodic":
-            return pt.exp(
-                -2 * pt.sum((pt.sin(np.pi * (x - z) / _tensor(term["period"])) / length) ** 2, axis=-1)
-            )
+            return pt.exp(-2 * pt.sum((pt.sin(np.pi * (x - z) / _tensor(term["period"])) / length) ** 2, axis=-1))
         case "linear":
             return pt.sum(u * v, axis=-1)
         case "polynomial":

@@ -31,7 +31,7 @@ def _no_defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
 class Model:
     name: str
     section: str  # of PRML
-    doc: str  # the file's docstring: a title, the generative model indented, then any remarks
+    doc: str  # the file's docstring: a title, a paragraph of maths, then any remarks
     columns: Columns
     settings: tuple[Setting, ...]
     example: Example
@@ -46,14 +46,17 @@ class Model:
     start: Callable[..., Draws] | None = None
 
     @property
+    def _paragraphs(self) -> list[str]:
+        return self.doc.strip().split("\n\n")
+
+    @property
     def title(self) -> str:
-        return self.doc.strip().splitlines()[0].rstrip(".")
+        return self._paragraphs[0].rstrip(".")
 
     @property
     def maths(self) -> list[str]:
-        return [line.strip() for line in self.doc.splitlines() if line.startswith("    ")]
+        return [line.strip() for paragraph in self._paragraphs[1:2] for line in paragraph.splitlines()]
 
     @property
     def remarks(self) -> str:
-        lines = self.doc.strip().splitlines()[1:]
-        return " ".join(line for line in lines if line and not line.startswith("    "))
+        return " ".join(" ".join(self._paragraphs[2:]).split())

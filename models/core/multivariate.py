@@ -17,9 +17,7 @@ from bayeszoo.models.core.settings import Setting, positive, positive_definite, 
 NORMAL_WISHART = (
     Setting("m0", "prior mean of mu: a number, or one a column", reals, prior=True),
     Setting("beta0", "how many rows the prior mean is worth", positive, 0.01, prior=True),
-    Setting(
-        "W0", "Wishart scale, E[precision] / nu0: a number, diagonal or matrix", positive_definite, prior=True
-    ),
+    Setting("W0", "Wishart scale, E[precision] / nu0: a number, diagonal or matrix", positive_definite, prior=True),
     Setting("nu0", "Wishart degrees of freedom", positive, prior=True),
 )
 MATRIX = ("column", "other_column")

@@ -67,9 +67,7 @@ def _known(value: Any) -> dict[str, Any]:
     return scales
 
 
-KERNEL = Setting(
-    "kernel", 'a name, or sums and products such as "rbf(2, 0.5) + linear"', read_kernel, "rbf", True
-)
+KERNEL = Setting("kernel", 'a name, or sums and products such as "rbf(2, 0.5) + linear"', read_kernel, "rbf", True)
 ARD = Setting("ard", "whether each input gets its own length scale, where none is given", flag, True)
 KNOWN_KERNEL = (
     KERNEL,

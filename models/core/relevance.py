@@ -42,7 +42,5 @@ RELEVANCE_SETTINGS = (
     Setting("kernel", "a kernel as for gp-regression, or none for the raw columns", kernel_or_none, "rbf"),
     *(setting for setting in KNOWN_KERNEL if setting.name in ("lengthscale", "scales")),
     Setting("vectors", "where the kernels are centred", points),
-    Setting(
-        "alpha", "prior precision of each weight but the intercept; null prunes it", precisions, prior=True
-    ),
+    Setting("alpha", "prior precision of each weight but the intercept; null prunes it", precisions, prior=True),
 )

@@ -24,15 +24,11 @@ CARS = pd.read_csv(bundled("cars"))
 def test_the_ten_evidences_on_bishops_data(cli, published):
     table, expected = published("bishop_curvefitting")
     settings = ["--set", "alpha=0.005", "--set", "beta=11.1", "--json"]
-    rows = cli(
-        "compare", "curve-fitting", "--vary", "degree=0..9", "--data", table, "--y", "t", *settings
-    ).json
+    rows = cli("compare", "curve-fitting", "--vary", "degree=0..9", "--data", table, "--y", "t", *settings).json
     evidences = np.array(list(expected["recomputed"]["log_evidence"].values()))
     assert [row["settings"]["degree"] for row in rows] == list(range(10))
     np.testing.assert_allclose([row["log_evidence"] for row in rows], evidences, rtol=1e-10)
-    np.testing.assert_allclose(
-        [row["probability"] for row in rows], np.exp(evidences) / np.exp(evidences).sum()
-    )
+    np.testing.assert_allclose([row["probability"] for row in rows], np.exp(evidences) / np.exp(evidences).sum())
     np.testing.assert_allclose([row["bayes_factor"] for row in rows], np.exp(evidences - evidences.max()))
     assert all(row["log_evidence_is"] == "exact" and not row["chosen_from_data"] for row in rows)
 

@@ -30,9 +30,7 @@ def line(table=LINE, method="exact"):
 def test_a_new_process_predicts_far_from_the_data_without_the_table(tmp_path):
     line().save(tmp_path / "run")
     command = [sys.executable, "-m", "bayeszoo", "predict", "run", "-"]
-    done = subprocess.run(
-        command, input="X\n90\n0\n", cwd=tmp_path, capture_output=True, text=True, check=True
-    )
+    done = subprocess.run(command, input="X\n90\n0\n", cwd=tmp_path, capture_output=True, text=True, check=True)
     table = pd.read_csv(io.StringIO(done.stdout))
     assert list(table) == ["mean", "sd", "q05", "q95", "f_mean", "f_sd"]
     np.testing.assert_allclose(table["sd"], [1.0954, 28.48], rtol=1e-4)
@@ -91,9 +89,7 @@ def test_an_unseen_category_is_named():
 def test_decisions_follow_the_loss_and_labels_are_never_formulas(cli, tmp_path):
     table = pd.DataFrame({"t": ["=1+1"] * 7 + ["@sum, é/"]})
     table.to_csv("new.csv", index=False)
-    bz.fit("dirichlet-categorical", table, alpha=1, categories=["=1+1", "@sum, é/"], method="exact").save(
-        "run"
-    )
+    bz.fit("dirichlet-categorical", table, alpha=1, categories=["=1+1", "@sum, é/"], method="exact").save("run")
 
     def first(*options):
         assert cli("predict", "run", "new.csv", "--out", "out.csv", *options).code == 0

@@ -77,9 +77,7 @@ def test_a_damaged_or_newer_run_gets_a_clear_message(run, tmp_path, file, harm, 
         bz.load(tmp_path / "run")
 
 
-@pytest.mark.parametrize(
-    ("fault", "code"), [(OSError(errno.ENOSPC, "No space left"), 2), (KeyboardInterrupt(), 130)]
-)
+@pytest.mark.parametrize(("fault", "code"), [(OSError(errno.ENOSPC, "No space left"), 2), (KeyboardInterrupt(), 130)])
 @pytest.mark.parametrize("place", ["bayeszoo.reports.html.write_report", "os.fsync"])
 def test_a_full_disk_or_ctrl_c_leaves_the_earlier_run(run, cli, tmp_path, monkeypatch, fault, code, place):
     def fail(*arguments):

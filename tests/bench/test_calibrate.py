@@ -44,9 +44,7 @@ def test_a_declaration_that_takes_a_variance_for_an_sd_is_caught():
     def build(data, sigma, mu0, sigma0):
         return gaussian_mean.build(data, sigma**0.5, mu0, sigma0)
 
-    found = bz.calibrate(
-        replace(gaussian_mean.MODEL, build=build), TABLE, replicates=100, draws=200, **SETTINGS
-    )
+    found = bz.calibrate(replace(gaussian_mean.MODEL, build=build), TABLE, replicates=100, draws=200, **SETTINGS)
     assert found.verdict == "disagrees"
 
 

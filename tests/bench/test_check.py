@@ -49,9 +49,7 @@ def csv(draws):
 
 
 def spreadsheet_csv(draws):
-    as_frame(draws).to_csv(
-        "a.csv", sep=";", decimal=",", encoding="utf-8-sig", index=False, lineterminator="\r\n"
-    )
+    as_frame(draws).to_csv("a.csv", sep=";", decimal=",", encoding="utf-8-sig", index=False, lineterminator="\r\n")
     return ["a.csv"]
 
 
@@ -65,9 +63,7 @@ def cmdstan(draws):
     for chain in range(4):
         rows = np.column_stack([np.zeros((1000, 3)), draws["w"][chain], draws["precision"][chain]])
         with open(f"out_{chain}.csv", "w") as file:  # noqa: PTH123
-            file.write(
-                "# model = m\n#     num_warmup = 50\n#     save_warmup = true\n#     thin = 1 (Default)\n"
-            )
+            file.write("# model = m\n#     num_warmup = 50\n#     save_warmup = true\n#     thin = 1 (Default)\n")
             file.write("lp__,treedepth__,divergent__,beta.1,beta.2,beta.3,beta.4,tau\n")
             np.savetxt(file, rows[:50] * 9, delimiter=",")
             file.write("# Adaptation terminated\n# Step size = 0.4\n")
@@ -125,9 +121,9 @@ def test_a_pickle_is_never_opened(cli):
 
 
 def test_a_single_chain_is_split_and_said_so(draws):
-    fit = bz.check(
-        MODEL, samples={"w": draws["w"].reshape(-1, 4), "precision": draws["precision"].ravel()}
-    ).fits["external"]
+    fit = bz.check(MODEL, samples={"w": draws["w"].reshape(-1, 4), "precision": draws["precision"].ravel()}).fits[
+        "external"
+    ]
     assert (fit.verdict, fit.estimate.shape) == ("agrees", (2, 2000))
     assert "split" in fit.estimate.notes[0]
 
@@ -136,9 +132,7 @@ def test_weights_are_used():
     law = bz.reference("gaussian-mean").quantities["mu"].law
     z = np.random.default_rng(0).normal(0.5, 1.6, 8000)
     proposals = {"mu": law.mean + law.sd * z}
-    bz.testing.assert_agrees(
-        "gaussian-mean", samples=proposals | {"log_weight": ((z - 0.5) / 1.6) ** 2 / 2 - z**2 / 2}
-    )
+    bz.testing.assert_agrees("gaussian-mean", samples=proposals | {"log_weight": ((z - 0.5) / 1.6) ** 2 / 2 - z**2 / 2})
     with pytest.raises(AssertionError, match=r"disagrees\. The mean of mu is 0\.\d+ sd too high"):
         bz.testing.assert_agrees("gaussian-mean", samples=proposals)
 

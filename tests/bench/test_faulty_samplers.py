@@ -51,9 +51,7 @@ def test_metropolis_without_the_hastings_term(hastings, expected):
         return proposal, hastings * ((proposal[0] - 3) ** 2 - (x[0] - 3) ** 2) / (2 * 1.5**2)
 
     assert (
-        verdict(
-            target, metropolis(target.log_density, target.start, np.random.default_rng(0), independent, 2000)
-        )
+        verdict(target, metropolis(target.log_density, target.start, np.random.default_rng(0), independent, 2000))
         == expected
     )
 
@@ -85,9 +83,7 @@ def test_scoreboard_counts_gradients_and_survives_a_sampler_that_raises():
     board = bz.scoreboard(sampler, "gaussian", "boundary")
     assert board.verdict.tolist() == ["agrees", "inconclusive"]
     row = board.loc["gaussian"]
-    assert row.gradients == pytest.approx(
-        4 * 1200 * 4, rel=0.03
-    )  # two leapfrog steps on average, of two calls
+    assert row.gradients == pytest.approx(4 * 1200 * 4, rel=0.03)  # two leapfrog steps on average, of two calls
     assert row.ess_per_gradient == row.ess / row.gradients
 
 
@@ -106,9 +102,7 @@ def test_the_flat_density_integrates_to_the_evidence(name):
 def test_the_gradient_is_the_densitys():
     target = bz.suite("funnel")["funnel"]
     x = np.random.default_rng(0).normal(size=target.dimension)
-    differences = [
-        target.log_density(x + step) - target.log_density(x - step) for step in 1e-6 * np.eye(len(x))
-    ]
+    differences = [target.log_density(x + step) - target.log_density(x - step) for step in 1e-6 * np.eye(len(x))]
     np.testing.assert_allclose(target.gradient(x), np.array(differences) / 2e-6, rtol=1e-5)
     with pytest.raises(bz.InputError, match=r"shape \(10,\)"):
         target.log_density(x[:3])
@@ -122,9 +116,7 @@ def test_chains_that_all_miss_a_mode(leaps, expected):
         return (-x if leaps and rng.random() < 0.3 else x) + 0.5 * rng.normal(size=1), 0.0
 
     assert (
-        verdict(
-            target, metropolis(target.log_density, np.array([3.0]), np.random.default_rng(0), propose, 3000)
-        )
+        verdict(target, metropolis(target.log_density, np.array([3.0]), np.random.default_rng(0), propose, 3000))
         == expected
     )
 

@@ -81,10 +81,7 @@ def test_a_broken_sampler_is_inconclusive(spoil, cause):
 
 
 def test_poor_mixing_does_not_excuse_a_gross_error():
-    assert (
-        verdict(np.repeat(exact_draws(200), 20, axis=0) + 3 * CURVE.quantities["w"].law.sd).word
-        == "disagrees"
-    )
+    assert verdict(np.repeat(exact_draws(200), 20, axis=0) + 3 * CURVE.quantities["w"].law.sd).word == "disagrees"
 
 
 def test_divergences_and_low_energy_fraction_leave_it_inconclusive():
@@ -95,9 +92,7 @@ def test_divergences_and_low_energy_fraction_leave_it_inconclusive():
 
 def test_a_target_with_no_moments_is_judged_by_its_quantiles():
     x = np.random.default_rng(0).standard_cauchy((4, 1000))
-    words = [
-        judge(Estimate("chains", {"x": draws}), CAUCHY).word for draws in (x, 1.3 * x, np.clip(x, -30, 30))
-    ]
+    words = [judge(Estimate("chains", {"x": draws}), CAUCHY).word for draws in (x, 1.3 * x, np.clip(x, -30, 30))]
     assert words == ["agrees", "disagrees", "disagrees"]
 
 

@@ -202,9 +202,7 @@ def test_what_needs_every_row_gets_them(path):
 @pytest.mark.xdist_group("linear-regression")
 def test_a_saved_run_needs_no_table(cli, frame, path, tmp_path):
     methods = "--method", "nuts,map,ml"
-    fitted = cli(
-        "fit", "linear-regression", path, "--y", "y", "--x", "x,z", *methods, "--out", "run", "--json"
-    )
+    fitted = cli("fit", "linear-regression", path, "--y", "y", "--x", "x,z", *methods, "--out", "run", "--json")
     assert (fitted.code, fitted.json["n"]) == (0, ROWS)
     assert {fit["verdict"] for fit in fitted.json["fits"].values()} == {"agrees"}
     assert not any("broke down" in note for note in fitted.json["suitability"]["notes"])
@@ -291,6 +289,4 @@ def test_runs_on_one_table_compare_whatever_their_inputs_and_samples(path, monke
     assert len(first.data) != len(other.data)
     check_same_outcomes({"few": first, "many": other})
     with pytest.raises(bz.InputError, match="different targets"):
-        check_same_outcomes(
-            {"y": first, "z": problem_for("linear-regression", path, y="z", x="x", stream=True)}
-        )
+        check_same_outcomes({"y": first, "z": problem_for("linear-regression", path, y="z", x="x", stream=True)})

@@ -66,9 +66,7 @@ def test_arrays():
     assert load(np.ma.masked_equal([1, 2, 3], 2), Columns("real")).y.tolist() == [1, 3]
 
 
-@pytest.mark.parametrize(
-    "source", [np.zeros((2, 2, 2)), [[1, 2], [3]], {"a": [1], "b": [1, 2]}, None, [], [1j]]
-)
+@pytest.mark.parametrize("source", [np.zeros((2, 2, 2)), [[1, 2], [3]], {"a": [1], "b": [1, 2]}, None, [], [1j]])
 def test_what_is_no_table_is_refused(source):
     with pytest.raises(InputError):
         load(source, ROWS)

@@ -89,9 +89,7 @@ def test_unnamed_columns_follow_the_order_of_the_inputs():
 
 
 def test_training_conventions_settle_a_small_file():
-    encoding = load(
-        io.StringIO("day;x;y\n01/01/2024;1,5;1\n13/01/2024;2.000,5;2\n"), REGRESSION, y="y"
-    ).encoding
+    encoding = load(io.StringIO("day;x;y\n01/01/2024;1,5;1\n13/01/2024;2.000,5;2\n"), REGRESSION, y="y").encoding
     assert encoding.apply(io.StringIO("day;x\n01/02/2024;1.234\n")).x.tolist() == [[31, 1234]]
     with pytest.raises(InputError, match="--decimal"):
         encoding.apply(io.StringIO("day,x\n01/02/2024,1.234\n"))

@@ -41,9 +41,7 @@ def test_doubles_come_back_bit_for_bit(rows, style, encoding, quoting, title, la
 
 @quick
 @given(
-    numerals=st.lists(
-        st.from_regex(r"[1-9][0-9]{0,20}\.[0-9]{4,25}", fullmatch=True), min_size=1, max_size=5
-    ),
+    numerals=st.lists(st.from_regex(r"[1-9][0-9]{0,20}\.[0-9]{4,25}", fullmatch=True), min_size=1, max_size=5),
     marks=st.sampled_from([",.", ".,", " ,", "'."]),
 )
 def test_grouped_digits_round_correctly(numerals, marks):

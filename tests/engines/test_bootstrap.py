@@ -37,9 +37,7 @@ def test_an_iteration_is_refitted_too():
     rng = np.random.default_rng(2)
     x = rng.normal(3, 2, 400)
     table = pd.DataFrame({"x": x, "t": (rng.logistic(size=400) < 0.6 * x - 2).astype(int)})
-    by_curvature = (
-        bz.fit("logistic-regression", table, y="t", method="ml").fits["ml"].parameters["w[x]"]["se"]
-    )
+    by_curvature = bz.fit("logistic-regression", table, y="t", method="ml").fits["ml"].parameters["w[x]"]["se"]
     found = bootstrapped("logistic-regression", table, 200, y="t").parameters["w[x]"]["se"]
     assert found != by_curvature
     assert found == pytest.approx(by_curvature, rel=0.25)

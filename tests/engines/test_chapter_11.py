@@ -118,9 +118,7 @@ def test_smc_notices_runs_that_all_fall_short(monkeypatch):
         return points, log_weights, curve - 1
 
     monkeypatch.setattr(tempering, "run", lagging)
-    assert (
-        "below what importance sampling finds" in estimate_of(skewed(), "smc", draws=100, runs=10).unconverged
-    )
+    assert "below what importance sampling finds" in estimate_of(skewed(), "smc", draws=100, runs=10).unconverged
 
 
 @cache
@@ -138,9 +136,7 @@ def test_an_evidence_of_one_labelling_says_so(method):
     estimate = estimate_of(problem, method)
     assert len(distinct_peaks(problem)) == 1
     assert estimate.evidence == "approximation"
-    assert estimate.figures["log_evidence"] == pytest.approx(
-        problem.reference.log_evidence - np.log(2), abs=0.06
-    )
+    assert estimate.figures["log_evidence"] == pytest.approx(problem.reference.log_evidence - np.log(2), abs=0.06)
 
 
 @pytest.mark.full
@@ -169,9 +165,7 @@ def test_a_proposal_has_scipys_density_and_its_gradient(seed):
         [Student(np.ones(2), BASIS, 3), Student(-np.ones(2), BASIS.T, 7)],
     )
     proposal = Proposal(parts, np.array([0.3, 0.7]))
-    densities = [
-        stats.multivariate_t(part.center, part.basis @ part.basis.T, part.dof).pdf(x) for part in parts
-    ]
+    densities = [stats.multivariate_t(part.center, part.basis @ part.basis.T, part.dof).pdf(x) for part in parts]
     assert proposal.logpdf(x) == pytest.approx(np.log(proposal.shares @ densities))
     steps = 1e-6 * np.eye(2)
     slopes = (proposal.logpdf(x + steps) - proposal.logpdf(x - steps)) / 2e-6

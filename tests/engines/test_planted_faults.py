@@ -37,9 +37,9 @@ def test_a_wrong_maximum_likelihood_formula_disagrees():
         def ml(self):
             return replace(super().ml(), draws={"mu": self.posterior.mean[None]})
 
-    assert bz.fit(
-        replace(gaussian_mean.MODEL, companion=Shrunk), TABLE, method="ml", **SETTINGS
-    ).verdicts == {"ml": "disagrees"}
+    assert bz.fit(replace(gaussian_mean.MODEL, companion=Shrunk), TABLE, method="ml", **SETTINGS).verdicts == {
+        "ml": "disagrees"
+    }
 
 
 @pytest.mark.parametrize("method", ["nuts", "advi", "fullrank-advi", "map", "laplace"])
@@ -66,11 +66,7 @@ def test_a_cap_on_iterations_is_not_taken_for_convergence(method):
 
 def test_the_same_seed_gives_the_same_draws_whatever_else_is_run():
     def draws(method, seed):
-        return (
-            bz.fit("gaussian-mean", TABLE, method=method, seed=seed, **SETTINGS)
-            .fits["nuts"]
-            .estimate.draws["mu"]
-        )
+        return bz.fit("gaussian-mean", TABLE, method=method, seed=seed, **SETTINGS).fits["nuts"].estimate.draws["mu"]
 
     assert (draws("nuts", 5) == draws("advi,nuts", 5)).all()
     assert (draws("nuts", 5) != draws("nuts", 6)).all()

@@ -29,9 +29,7 @@ def column(parameters, key):
 
 
 def by_hand(kind, a, b):
-    distances = np.column_stack(
-        [(x - place) / width for x, width in ((a, 1.5), (b, 0.8)) for place in (-1, 2)]
-    )
+    distances = np.column_stack([(x - place) / width for x, width in ((a, 1.5), (b, 0.8)) for place in (-1, 2)])
     return {
         "linear": np.column_stack([a, b]),
         "polynomial": np.column_stack([a, b, a * a, a * b, b * b]),

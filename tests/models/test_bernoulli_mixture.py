@@ -20,9 +20,7 @@ def glyphs():
 
 @pytest.mark.parametrize("variant", ["standard", "generalised", "incremental", "monte-carlo"])
 def test_each_em_variant_finds_the_letters_at_pymcs_mode(variant):
-    found = run_engine(
-        glyphs(), engines.find("em"), options={"objective": "map", "variant": variant, "restarts": 3}
-    )
+    found = run_engine(glyphs(), engines.find("em"), options={"objective": "map", "variant": variant, "restarts": 3})
     assert found.verdict == "agrees", found.reason
     letters = {"".join(str(int(mean > 0.5)) for mean in means) for means in found.estimate.pooled["mu"][0]}
     assert letters == {"100100111", "111010010", "101010101"}

@@ -85,15 +85,11 @@ def test_with_no_clutter_the_bound_is_the_evidence():
 def test_the_default_sigma_has_the_greatest_evidence():
     x = [-6.2, 0.3, 2.1, 2.5, 2.6, 3.0, 7.9]
     settings = clutter(x).settings
-    below, at, above = (
-        enumerated(x, **settings | {"sigma": settings["sigma"] * by})[0] for by in (0.97, 1, 1.03)
-    )
+    below, at, above = (enumerated(x, **settings | {"sigma": settings["sigma"] * by})[0] for by in (0.97, 1, 1.03))
     assert below < at > above
 
 
-@pytest.mark.parametrize(
-    ("name", "method"), [("clutter", "ep"), ("clutter", "vb"), ("neural-network", "evidence")]
-)
+@pytest.mark.parametrize(("name", "method"), [("clutter", "ep"), ("clutter", "vb"), ("neural-network", "evidence")])
 def test_two_steps_are_not_taken_for_convergence(name, method):
     assert fit(problem_for(name), method, max_iterations=2).verdict == "inconclusive"
 
@@ -105,9 +101,7 @@ def test_a_frozen_network_is_a_gaussian_process():
     x, t, reference = problem.data.x[:, 0], problem.data.y, problem.reference
 
     def kernel(a, b):
-        return (
-            1 + np.tanh(layer[0] + np.outer(a, layer[1])) @ np.tanh(layer[0] + np.outer(b, layer[1])).T
-        ) / 0.4
+        return (1 + np.tanh(layer[0] + np.outer(a, layer[1])) @ np.tanh(layer[0] + np.outer(b, layer[1])).T) / 0.4
 
     covariance, law = kernel(x, x) + np.eye(len(x)) / 7, reference.quantities["y"].law
     gain = np.linalg.solve(covariance, kernel(x, at)).T
@@ -135,9 +129,7 @@ def test_the_evidence_procedure_ends_at_a_mode_with_its_own_precisions():
     volume = np.log(roots).sum() + len(t) / 2 * np.log(figures["beta"] / 2 / np.pi)
     one_mode = volume - best.cost - np.linalg.slogdet(hessian)[1] / 2  # (5.175)
     assert found.verdict == "unverified"
-    assert [gamma, len(t) - gamma] == pytest.approx(
-        [np.sum(best.fun[-4:] ** 2), np.sum(best.fun[:-4] ** 2)], 1e-4
-    )
+    assert [gamma, len(t) - gamma] == pytest.approx([np.sum(best.fun[-4:] ** 2), np.sum(best.fun[:-4] ** 2)], 1e-4)
     assert figures["log_evidence"] == pytest.approx(one_mode + np.log(2), abs=1e-4)
 
 

@@ -17,9 +17,7 @@ def exact(model, table, **settings):
 
 def by_quadrature(joint, low, high):
     """The log evidence, mean and sd."""
-    mass, first, second = (
-        integrate.quad(lambda v, k=k: v**k * joint(v), low, high, epsabs=0)[0] for k in range(3)
-    )
+    mass, first, second = (integrate.quad(lambda v, k=k: v**k * joint(v), low, high, epsabs=0)[0] for k in range(3))
     return np.log(mass), first / mass, np.sqrt(second / mass - (first / mass) ** 2)
 
 
@@ -55,17 +53,13 @@ def by_quadrature(joint, low, high):
 def test_posterior_matches_quadrature(model, table, settings, parameter, joint, limits):
     found = exact(model, table, **settings)
     row = found["parameters"][parameter]
-    assert (found["log_evidence"], row["mean"], row["sd"]) == pytest.approx(
-        by_quadrature(joint, *limits), rel=1e-7
-    )
+    assert (found["log_evidence"], row["mean"], row["sd"]) == pytest.approx(by_quadrature(joint, *limits), rel=1e-7)
 
 
 def test_normal_gamma_evidence_is_a_multivariate_student_density():
     scale = 3 / 2.5 * (np.eye(5) + 1 / 0.7)
     expected = stats.multivariate_t.logpdf(X, np.full(5, -0.5), scale, df=5)
-    assert exact("normal-gamma", X, mu0=-0.5, beta0=0.7, a0=2.5, b0=3)["log_evidence"] == pytest.approx(
-        expected
-    )
+    assert exact("normal-gamma", X, mu0=-0.5, beta0=0.7, a0=2.5, b0=3)["log_evidence"] == pytest.approx(expected)
 
 
 @given(
@@ -108,9 +102,7 @@ def test_with_no_mode_map_and_laplace_are_skipped():
 @pytest.mark.xdist_group("gaussian-mean")
 def test_advi_reaches_a_mean_far_from_the_prior():
     values = 100 + np.linspace(-1.7, 1.7, 50)
-    for fit in bz.fit(
-        "gaussian-mean", values, sigma=1, mu0=0, sigma0=100, method="advi,fullrank-advi"
-    ).fits.values():
+    for fit in bz.fit("gaussian-mean", values, sigma=1, mu0=0, sigma0=100, method="advi,fullrank-advi").fits.values():
         assert fit.verdict == "agrees"
         assert fit.parameters["mu"]["mean"] == pytest.approx(100.000, abs=5e-4)
         assert fit.parameters["mu"]["sd"] == pytest.approx(0.1414, abs=5e-5)
@@ -120,9 +112,7 @@ def test_advi_reaches_a_mean_far_from_the_prior():
 def test_a_variance_that_does_not_exist_is_null_and_nuts_is_still_judged():
     run = bz.fit("normal-gamma", [1.5], a0=0.5, b0=1, mu0=0, beta0=1, method="nuts").to_json()
     assert run["reference"]["parameters"]["mu"]["sd"] is None
-    assert run["reference"]["parameters"]["mu"]["q95"] == pytest.approx(
-        stats.t.ppf(0.95, 2, 0.75, (1.5625 / 2) ** 0.5)
-    )
+    assert run["reference"]["parameters"]["mu"]["q95"] == pytest.approx(stats.t.ppf(0.95, 2, 0.75, (1.5625 / 2) ** 0.5))
     assert run["fits"]["nuts"]["parameters"]["mu"]["sd"] is None
     assert run["fits"]["nuts"]["verdict"] == "agrees"
 
@@ -132,9 +122,7 @@ def test_variational_bound_is_the_expectation_that_defines_it():
     run = bz.fit("normal-gamma", X, mu0=-0.5, beta0=0.7, a0=2.5, b0=3, method="vb", draws=50_000)
     estimate = run.fits["vb"].estimate
     theta = estimate.pooled
-    ratios = run.problem.log_joint(theta) - sum(
-        law.logpdf(theta[name]) for name, law in estimate.marginals.items()
-    )
+    ratios = run.problem.log_joint(theta) - sum(law.logpdf(theta[name]) for name, law in estimate.marginals.items())
     assert estimate.figures["log_evidence"] == pytest.approx(ratios.mean(), abs=4 * stats.sem(ratios))
     assert estimate.figures["log_evidence"] < run.truth["log_evidence"]
 

@@ -49,18 +49,14 @@ def test_count_laws_are_scipys(log_shape, log_rate):
 @pytest.mark.parametrize("law", [Poisson(np.full(20_000, 2.5)), NegativeBinomial(np.full(20_000, 2.5), 0.4)])
 def test_count_draws_follow_their_law(law):
     draws = law.draw(np.random.default_rng(0))
-    assert [np.mean(draws <= x) for x in (0, 2, 5)] == pytest.approx(
-        [law.cdf(x)[0] for x in (0, 2, 5)], abs=0.015
-    )
+    assert [np.mean(draws <= x) for x in (0, 2, 5)] == pytest.approx([law.cdf(x)[0] for x in (0, 2, 5)], abs=0.015)
 
 
 def test_poisson_posterior_matches_quadrature():
     counts = [0, 3, 1, 7]
     mass, first, second = (
         integrate.quad(
-            lambda r, k=k: (
-                r**k * stats.gamma.pdf(r, 2.5, scale=1 / 0.7) * stats.poisson.pmf(counts, r).prod()
-            ),
+            lambda r, k=k: r**k * stats.gamma.pdf(r, 2.5, scale=1 / 0.7) * stats.poisson.pmf(counts, r).prod(),
             0,
             30,
             epsabs=0,
@@ -74,9 +70,7 @@ def test_poisson_posterior_matches_quadrature():
 
 
 @pytest.mark.xdist_group("gamma-poisson")
-@pytest.mark.parametrize(
-    ("counts", "mean"), [([0, 0, 0], 0.25), ([4], 4), ([7] * 5, 7), ([2 * 10**9] * 3, 2e9)]
-)
+@pytest.mark.parametrize(("counts", "mean"), [([0, 0, 0], 0.25), ([4], 4), ([7] * 5, 7), ([2 * 10**9] * 3, 2e9)])
 def test_counts_that_do_not_vary_have_a_finite_answer(counts, mean):
     run = bz.fit("gamma-poisson", counts, method="nuts,ml")
     assert run.to_json()["reference"]["parameters"]["rate"]["mean"] == pytest.approx(mean)
@@ -93,9 +87,7 @@ def test_what_is_no_count_is_refused_by_column(cell):
 def test_predicted_counts_are_negative_binomial():
     row = bz.fit("gamma-poisson", [0, 3, 1, 7], method="exact", a0=2.5, b0=0.7).predict([2]).iloc[0]
     law = stats.nbinom(13.5, 4.7 / 5.7)
-    assert row[["mean", "sd", "q05", "q95"]].tolist() == pytest.approx(
-        [law.mean(), law.std(), *law.ppf([0.05, 0.95])]
-    )
+    assert row[["mean", "sd", "q05", "q95"]].tolist() == pytest.approx([law.mean(), law.std(), *law.ppf([0.05, 0.95])])
 
 
 @pytest.mark.parametrize("columns", [3, 1])
@@ -130,8 +122,7 @@ def test_the_default_noise_has_the_greatest_evidence():
     for nudge in np.eye(3) + rng.normal(0, 0.01, (10, 3, 3)):
         L = nudge @ problem.settings["L"] @ nudge.T
         assert (
-            exact("linear-gaussian", Y, **{**problem.settings, "L": L})["log_evidence"]
-            < problem.reference.log_evidence
+            exact("linear-gaussian", Y, **{**problem.settings, "L": L})["log_evidence"] < problem.reference.log_evidence
         )
 
 
@@ -142,16 +133,12 @@ def test_linear_gaussian_follows_a_change_of_units():
     plain, moved = exact("linear-gaussian", Y), run.to_json()["reference"]
     np.testing.assert_allclose((column(moved, "mean") - origin) / scale, column(plain, "mean"), atol=1e-6)
     np.testing.assert_allclose(column(moved, "sd") / scale, column(plain, "sd"), rtol=1e-6)
-    assert moved["log_evidence"] == pytest.approx(
-        plain["log_evidence"] - len(Y) * np.log(scale).sum(), abs=1e-5
-    )
+    assert moved["log_evidence"] == pytest.approx(plain["log_evidence"] - len(Y) * np.log(scale).sum(), abs=1e-5)
     assert {fit.verdict for fit in run.fits.values()} == {"agrees"}
 
 
 @pytest.mark.xdist_group("linear-gaussian")
-@pytest.mark.parametrize(
-    "table", [Y[:1], Y[:2], Y[:, :1], Y * [1, 0, 1], np.full((4, 2), 0.1), Y[:, [0, 0, 1]]]
-)
+@pytest.mark.parametrize("table", [Y[:1], Y[:2], Y[:, :1], Y * [1, 0, 1], np.full((4, 2), 0.1), Y[:, [0, 0, 1]]])
 def test_rows_that_do_not_vary_have_a_finite_answer(table):
     run = bz.fit("linear-gaussian", table, method="laplace")
     found = run.to_json()["reference"]

@@ -26,9 +26,7 @@ def test_curve_fitting_equals_its_dual_form(seed, rows, degree, alpha, beta):
     ).truth
     features = x[:, None] ** np.arange(degree + 1)
     covariance = features @ features.T / alpha + np.eye(rows) / beta
-    assert truth["log_evidence"] == pytest.approx(
-        stats.multivariate_normal.logpdf(t, cov=covariance), rel=1e-7
-    )
+    assert truth["log_evidence"] == pytest.approx(stats.multivariate_normal.logpdf(t, cov=covariance), rel=1e-7)
     mean = features.T @ np.linalg.solve(covariance, t) / alpha
     np.testing.assert_allclose(column(truth["parameters"], "mean"), mean, rtol=1e-6, atol=1e-8)
 
@@ -40,9 +38,7 @@ def test_linear_regression_evidence_is_a_multivariate_student_density(seed, rows
     found = bz.reference("linear-regression", frame, y="t", m0=m0, alpha=alpha, a0=2.5, b0=4)
     features = np.column_stack([np.ones(rows), frame.a, frame.b])
     scale = 4 / 2.5 * (np.eye(rows) + features / alpha @ features.T)
-    assert found.log_evidence == pytest.approx(
-        stats.multivariate_t.logpdf(frame.t, features @ m0, scale, df=5)
-    )
+    assert found.log_evidence == pytest.approx(stats.multivariate_t.logpdf(frame.t, features @ m0, scale, df=5))
 
 
 def test_default_priors_leave_the_least_squares_answer_even_when_the_noise_is_tiny():
@@ -62,9 +58,7 @@ def test_evidence_keeps_its_constants():
 
 @curve
 def test_degree_nine_is_exact_for_all_but_mean_field_which_has_the_right_mean():
-    run = bz.fit(
-        "curve-fitting", degree=9, alpha=0.005, beta=11.1, method="nuts,map,laplace,fullrank-advi,advi"
-    )
+    run = bz.fit("curve-fitting", degree=9, alpha=0.005, beta=11.1, method="nuts,map,laplace,fullrank-advi,advi")
     assert run.verdicts == dict.fromkeys(run.fits, "agrees") | {"advi": "approximate"}
     features = np.vander(run.problem.data.x[:, 0], 10, increasing=True)
     precision = 0.005 * np.eye(10) + 11.1 * features.T @ features
@@ -101,9 +95,9 @@ def test_pymc_engines_agree_in_any_units(shift, stretch):
 @pytest.mark.parametrize("degree", [0, 1, 3, 9])
 def test_bishops_table_of_weights(cli, published, degree):
     table, expected = published("bishop_curvefitting")
-    fit = cli(
-        "fit", "curve-fitting", table, *BOOK, "--set", f"degree={degree}", "--method", "ml", "--json"
-    ).json["fits"]["ml"]
+    fit = cli("fit", "curve-fitting", table, *BOOK, "--set", f"degree={degree}", "--method", "ml", "--json").json[
+        "fits"
+    ]["ml"]
     printed = expected["published"]["table_1_1"][str(degree)]
     np.testing.assert_allclose(column(fit["parameters"], "estimate"), printed, rtol=2e-5, atol=0.005)
     assert fit["verdict"] == "agrees"
@@ -112,9 +106,7 @@ def test_bishops_table_of_weights(cli, published, degree):
 def test_bishops_evidences(cli, published):
     table, expected = published("bishop_curvefitting")
     for degree, log_evidence in expected["recomputed"]["log_evidence"].items():
-        result = cli(
-            "fit", "curve-fitting", table, *BOOK, "--set", f"degree={degree}", "--method", "exact", "--json"
-        )
+        result = cli("fit", "curve-fitting", table, *BOOK, "--set", f"degree={degree}", "--method", "exact", "--json")
         assert result.json["reference"]["log_evidence"] == pytest.approx(log_evidence, rel=1e-11)
 
 

@@ -23,9 +23,7 @@ VARIANTS = ["standard", "generalised", "incremental", "monte-carlo"]
 
 
 def posed(table, seed=1, **settings):
-    return problem_for(
-        "gaussian-mixture", pd.DataFrame(table).rename(columns=str), seed=seed, settings=settings
-    )
+    return problem_for("gaussian-mixture", pd.DataFrame(table).rename(columns=str), seed=seed, settings=settings)
 
 
 def fit(problem, method, max_iterations=None, **options):
@@ -178,9 +176,7 @@ def test_the_fit_does_not_depend_on_units(scale, shift):
         ours, theirs = fit(plain, method), fit(other, method)
         assert theirs.verdict == ours.verdict
         means = [found.estimate.pooled["mu"].mean(axis=0) for found in (ours, theirs)]
-        np.testing.assert_allclose(
-            (means[1] - shift) / scale, means[0], rtol=1e-3 if method == "vb" else 1e-5
-        )
+        np.testing.assert_allclose((means[1] - shift) / scale, means[0], rtol=1e-3 if method == "vb" else 1e-5)
 
 
 @pytest.mark.parametrize("table", [FAITHFUL[:1], FAITHFUL[:8].assign(waiting=3.0), np.zeros((6, 1))])

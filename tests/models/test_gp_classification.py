@@ -70,9 +70,7 @@ def test_reference_and_predictive_equal_prior_draws_weighted_by_the_likelihood()
     for law, own in ((reference.quantities["f"].law, slice(9)), (predicted.function, slice(9, None))):
         assert np.all(np.abs(law.mean - mean[own]) < 0.05 * sd[own])
         np.testing.assert_allclose(law.sd, sd[own], rtol=0.04)
-    np.testing.assert_allclose(
-        predicted.outcome.probabilities[:, 1], weights @ special.expit(f[:, 9:]), atol=0.01
-    )
+    np.testing.assert_allclose(predicted.outcome.probabilities[:, 1], weights @ special.expit(f[:, 9:]), atol=0.01)
 
 
 def one_site_at_a_time(gram, signs):
@@ -99,9 +97,7 @@ def test_ep_equals_the_sequential_algorithm_and_knows_when_it_is_capped():
     expected = one_site_at_a_time(2.5**2 * sk.RBF(0.8)(frame[["x"]]), 2 * frame.t.to_numpy() - 1)
     assert fit.verdict == "agrees"
     assert fit.estimate.figures["log_evidence"] == pytest.approx(expected, abs=1e-6)
-    assert (
-        bz.fit("gp-classification", frame, max_iterations=2, **settings).fits["ep"].verdict == "inconclusive"
-    )
+    assert bz.fit("gp-classification", frame, max_iterations=2, **settings).fits["ep"].verdict == "inconclusive"
 
 
 def test_units_do_not_matter():

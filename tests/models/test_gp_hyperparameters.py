@@ -82,9 +82,7 @@ def test_posteriordb_gp_regr(published):
 @pytest.mark.full
 @compiles
 def test_nuts_agrees_on_posteriordb_gp_regr(published):
-    run = bz.fit(
-        "gp-hyperparameters", published("posteriordb_gp_regr")[0], y="y", method="nuts", **POSTERIORDB
-    )
+    run = bz.fit("gp-hyperparameters", published("posteriordb_gp_regr")[0], y="y", method="nuts", **POSTERIORDB)
     assert run.fits["nuts"].verdict == "agrees"
 
 
@@ -94,9 +92,7 @@ def test_mauna_loa_optimised_from_the_published_scales(published):
     frame = pd.read_csv(path).rename(columns={"co2": "t"})[["time", "t"]]
     theta = [f"~{value}" for value in expected["published"]["theta"]]
     kernel = "rbf({},{}) + rbf({},{}) * periodic(lengthscale={}, period=1) + rq({},{},{}) + rbf({},{})"
-    height, answer = climbed(
-        pose(frame, kernel=kernel.format(*theta), noise_sd=theta[10], offset=frame.t.mean())
-    )
+    height, answer = climbed(pose(frame, kernel=kernel.format(*theta), noise_sd=theta[10], offset=frame.t.mean()))
     assert height == pytest.approx(expected["recomputed"]["optimised_log_marginal_likelihood"], abs=1e-4)
     found = np.concatenate(list(answer.draws.values()))
     np.testing.assert_allclose(found, expected["recomputed"]["optimised_theta"], rtol=0.01)
@@ -111,9 +107,7 @@ def test_one_unknown_scale_equals_adaptive_quadrature(name, power):
         likelihood = stats.multivariate_normal(cov=gram + value**power * np.eye(15)).pdf(problem.data.y)
         return likelihood * stats.gamma.pdf(value, 2, scale=1 / 1.5)
 
-    mass, first = integrate.quad_vec(lambda v: joint(v) * np.array([1, v]), 0.003, 25, epsabs=0, epsrel=1e-6)[
-        0
-    ]
+    mass, first = integrate.quad_vec(lambda v: joint(v) * np.array([1, v]), 0.003, 25, epsabs=0, epsrel=1e-6)[0]
     assert problem.reference.log_evidence == pytest.approx(np.log(mass), abs=1e-3)
     assert problem.reference.quantities[name].law.mean == pytest.approx(first / mass, rel=1e-3)
     mode = problem.reference.mode[name][0]
@@ -192,9 +186,7 @@ def test_units_change_only_the_units():
     before = pose(frame).reference
     after = pose(frame.assign(x0=frame.x0 * 1000 + 1e9, t=(frame.t + 50) * 1e6)).reference
     for name, factor in {"amplitude": 1e6, "lengthscale": 1000, "noise_sd": 1e6}.items():
-        assert after.quantities[name].law.mean / factor == pytest.approx(
-            before.quantities[name].law.mean, 1e-4
-        )
+        assert after.quantities[name].law.mean / factor == pytest.approx(before.quantities[name].law.mean, 1e-4)
     assert after.log_evidence == pytest.approx(before.log_evidence - 15 * np.log(1e6), abs=1e-4)
 
 
@@ -208,10 +200,7 @@ def test_a_length_scale_that_the_rows_cannot_show_keeps_its_prior(frame):
 
 @compiles
 def test_a_capped_evidence_procedure_is_inconclusive():
-    assert (
-        bz.fit("gp-hyperparameters", method="evidence", max_iterations=2).fits["evidence"].verdict
-        == "inconclusive"
-    )
+    assert bz.fit("gp-hyperparameters", method="evidence", max_iterations=2).fits["evidence"].verdict == "inconclusive"
 
 
 @pytest.mark.parametrize(

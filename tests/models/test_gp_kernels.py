@@ -110,9 +110,7 @@ def test_bad_text_is_refused_with_its_cause(text, message):
         read_kernel(text)
 
 
-@given(
-    st.lists(st.sampled_from(["rbf", "prml", "gamma", "shape=", *"()[]+*,~-12. "]), max_size=12).map("".join)
-)
+@given(st.lists(st.sampled_from(["rbf", "prml", "gamma", "shape=", *"()[]+*,~-12. "]), max_size=12).map("".join))
 def test_any_text_is_refused_or_reads_back_the_same(text):
     try:
         kept = read_kernel(text)

@@ -100,9 +100,7 @@ def test_irls_and_the_mode_match_scikit_learn():
     table = noisy(60, 2)
     x, problem = np.column_stack([np.ones(60), table[["x0", "x1"]]]), posed(table, alpha=0.7)
     ml, mode = (
-        LogisticRegression(alpha=alpha, fit_intercept=False, solver="newton-cholesky", tol=1e-12).fit(
-            x, table.t
-        )
+        LogisticRegression(alpha=alpha, fit_intercept=False, solver="newton-cholesky", tol=1e-12).fit(x, table.t)
         for alpha in (0, 0.7)
     )
     np.testing.assert_allclose(problem.reference.mode["w"], mode.coef_, rtol=1e-7)
@@ -116,9 +114,7 @@ def test_irls_and_the_mode_match_scikit_learn():
 def test_with_one_row_ep_is_exact_and_the_variational_bound_is_below():
     problem = posed(pd.DataFrame({"x": [1.7], "t": [1]}), alpha=0.3, intercept=False)
     mass, first, second = (
-        integrate.quad(
-            lambda w, k=k: w**k * special.expit(1.7 * w) * stats.norm.pdf(w, 0, 0.3**-0.5), -30, 30
-        )[0]
+        integrate.quad(lambda w, k=k: w**k * special.expit(1.7 * w) * stats.norm.pdf(w, 0, 0.3**-0.5), -30, 30)[0]
         for k in range(3)
     )
     ep = fit(problem, "ep")
@@ -132,9 +128,7 @@ def test_many_weights_are_simulated_and_match_sampling_from_the_prior():
     table = noisy(6, 8)
     problem = posed(table, alpha=9.0, intercept=False)
     w = np.random.default_rng(1).normal(0, 1 / 3, (400_000, 8))
-    chances = special.expit(w @ table.drop(columns="t").to_numpy().T * (2 * table.t.to_numpy() - 1)).prod(
-        axis=1
-    )
+    chances = special.expit(w @ table.drop(columns="t").to_numpy().T * (2 * table.t.to_numpy() - 1)).prod(axis=1)
     reference = problem.reference
     assert reference.grade == "simulated"
     error = np.hypot(reference.log_evidence_error, stats.sem(chances) / chances.mean())
@@ -191,9 +185,7 @@ def test_the_precisions_solve_the_re_estimation_equation():
     weights = problem_for("rvm-classification").companion.weights
     features, w = weights.design.features(weights.data.x), weights.peak.mean
     y = special.expit(features @ w)
-    gamma = 1 - weights.alpha * np.diag(
-        np.linalg.inv(features.T * y * (1 - y) @ features + np.diag(weights.alpha))
-    )
+    gamma = 1 - weights.alpha * np.diag(np.linalg.inv(features.T * y * (1 - y) @ features + np.diag(weights.alpha)))
     np.testing.assert_allclose(weights.alpha[1:], (gamma / w**2)[1:], rtol=1e-3)  # (7.116)
 
 

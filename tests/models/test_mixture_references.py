@@ -37,9 +37,7 @@ def one_by_one(family, x):
     prior, total = PRIORS[family], 0.0
     if family == "bernoulli":
         ones = x.sum(axis=0)
-        return np.sum(
-            stats.betabinom(len(x), prior["a"], prior["b"]).logpmf(ones) - np.log(special.comb(len(x), ones))
-        )
+        return np.sum(stats.betabinom(len(x), prior["a"], prior["b"]).logpmf(ones) - np.log(special.comb(len(x), ones)))
     mean, beta, scatter, nu = np.array(prior["m0"]), prior["beta0"], np.linalg.inv(prior["W0"]), prior["nu0"]
     for row in x:
         total += stats.multivariate_t(mean, scatter * (beta + 1) / (beta * (nu - 1)), nu - 1).logpdf(row)
@@ -169,9 +167,7 @@ def test_a_covariance_that_has_no_variance_reports_none():
 
 def test_too_many_binary_columns_are_refused():
     with pytest.raises(InputError, match="the limit is 10,000"):
-        problem_for(
-            "bernoulli-mixture", pd.DataFrame(np.eye(201)).rename(columns=str), settings={"components": 50}
-        )
+        problem_for("bernoulli-mixture", pd.DataFrame(np.eye(201)).rename(columns=str), settings={"components": 50})
 
 
 @given(st.integers(1, 5), st.integers(0, 1000))

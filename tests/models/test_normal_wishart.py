@@ -47,9 +47,7 @@ def test_one_column_is_the_normal_gamma_model():
     ours = problem_for(
         "normal-wishart", CARS.iloc[:5, :1], settings=shared | {"m0": 3, "nu0": 3.4, "W0": 0.1}
     ).reference
-    theirs = problem_for(
-        "normal-gamma", CARS.iloc[:5, :1], settings=shared | {"mu0": 3, "a0": 1.7, "b0": 5}
-    ).reference
+    theirs = problem_for("normal-gamma", CARS.iloc[:5, :1], settings=shared | {"mu0": 3, "a0": 1.7, "b0": 5}).reference
     assert ours.log_evidence == pytest.approx(theirs.log_evidence)
     for key, values in of_reference(theirs).items():
         np.testing.assert_allclose(of_reference(ours)[key], values, rtol=1e-5)
@@ -80,9 +78,7 @@ def test_a_prior_mean_far_from_the_rows_does_not_round_away_their_scatter():
 
 
 def test_default_priors_follow_the_units():
-    plain, other = (
-        problem_for("normal-wishart", table).reference for table in (CARS, CARS * [1000, 1e6] + [1e9, 0])
-    )
+    plain, other = (problem_for("normal-wishart", table).reference for table in (CARS, CARS * [1000, 1e6] + [1e9, 0]))
     assert other.log_evidence == pytest.approx(plain.log_evidence - len(CARS) * np.log(1e9), abs=1e-6)
 
 

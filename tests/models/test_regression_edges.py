@@ -63,9 +63,7 @@ def test_a_degenerate_table_gives_a_finite_answer_or_names_the_column(model, set
 @every_variant
 def test_settings_survive_being_saved(model, settings):
     first = problem_for(model, table(), y="t", settings=settings)
-    again = problem_for(
-        model, table(), y="t", settings=json.loads(json.dumps(first.settings, allow_nan=False))
-    )
+    again = problem_for(model, table(), y="t", settings=json.loads(json.dumps(first.settings, allow_nan=False)))
     assert again.settings == first.settings
 
 

@@ -54,10 +54,7 @@ def test_a_sequential_move_gains_what_it_says_and_no_other_gains_more(seed):
     assert best - dense_evidence(features, t, noise, alpha) == pytest.approx(move.gain, abs=1e-9)
     for index in range(4):
         for value in (0.05, 0.5, 5, np.inf):
-            assert (
-                dense_evidence(features, t, noise, np.where(np.arange(4) == index, value, alpha))
-                <= best + 1e-9
-            )
+            assert dense_evidence(features, t, noise, np.where(np.arange(4) == index, value, alpha)) <= best + 1e-9
 
 
 def test_no_row_that_was_left_out_would_raise_the_evidence():
@@ -141,9 +138,7 @@ def test_the_mode_equals_scikit_learns_lasso_with_true_zeros(rows, inputs, rate)
 def test_laplace_is_right_where_the_posterior_is_far_from_every_kink():
     run = bz.fit("lasso", sparse(inputs=2), y="t", rate=3, beta=4, method="laplace")
     assert run.verdicts == {"laplace": "agrees"}
-    assert run.fits["laplace"].estimate.figures["log_evidence"] == pytest.approx(
-        run.truth["log_evidence"], abs=2e-3
-    )
+    assert run.fits["laplace"].estimate.figures["log_evidence"] == pytest.approx(run.truth["log_evidence"], abs=2e-3)
 
 
 @lasso
@@ -170,9 +165,7 @@ def test_a_robust_location_and_scale_equal_a_plain_grid():
     found = bz.reference("robust-regression", {"t": t}, nu=3, m0=0.5, alpha=0.04, scale0=2)
     mu, log_scale = np.linspace(-15, 15, 1201), np.linspace(-4, 5, 181)[:, None]
     heights = stats.t.logpdf(t[:, None, None], 3, mu, np.exp(log_scale)).sum(axis=0) + log_scale
-    density = np.exp(
-        heights + stats.norm.logpdf(mu, 0.5, 5) + stats.halfcauchy.logpdf(np.exp(log_scale), 0, 2)
-    )
+    density = np.exp(heights + stats.norm.logpdf(mu, 0.5, 5) + stats.halfcauchy.logpdf(np.exp(log_scale), 0, 2))
     of_mu = integrate.trapezoid(density, log_scale, axis=0)
     assert found.log_evidence == pytest.approx(np.log(integrate.trapezoid(of_mu, mu)), abs=2e-3)
     assert found.quantities["w"].law.mean[0] == pytest.approx(mu @ of_mu / of_mu.sum(), abs=2e-3)
@@ -196,14 +189,10 @@ def test_so_many_ties_that_the_scale_collapses_are_refused():
 @robust
 def test_kidiq_under_posteriordbs_priors(published):
     path, expected = published("posteriordb_kidiq")
-    run = bz.fit(
-        "robust-regression", path, y="kid_score", nu=1e8, alpha=1e-12, scale0=2.5, method="nuts,gibbs,em"
-    )
+    run = bz.fit("robust-regression", path, y="kid_score", nu=1e8, alpha=1e-12, scale0=2.5, method="nuts,gibbs,em")
     assert set(run.verdicts.values()) == {"agrees"}
     for own, name in {"w[Intercept]": "beta[1]", "w[mom_iq]": "beta[2]", "scale": "sigma"}.items():
         found = run.truth["parameters"][own]
         stan, exact = (expected[source]["parameters"][name] for source in ("published", "recomputed"))
         assert found["mean"] == pytest.approx(stan["mean"], abs=3 * stan["mcse_mean"])
-        assert (found["mean"], found["sd"]) == pytest.approx(
-            (exact["mean"], exact["sd"]), abs=0.003 * exact["sd"]
-        )
+        assert (found["mean"], found["sd"]) == pytest.approx((exact["mean"], exact["sd"]), abs=0.003 * exact["sd"])

@@ -97,15 +97,11 @@ def mixed_run():
     run, rng = bz.fit("normal-gamma", method="vb"), np.random.default_rng(0)
     draws = {name: values.reshape(4, -1) for name, values in run.reference.draw(rng, 4000).items()}
     stats = {"energy": rng.normal(size=(4, 1000)), "diverging": np.arange(4000).reshape(4, -1) == 7}
-    short = judged(
-        run.problem, "external", Estimate("chains", {name: v[:, :30] for name, v in draws.items()})
-    )
+    short = judged(run.problem, "external", Estimate("chains", {name: v[:, :30] for name, v in draws.items()}))
     shifted = draws | {"mu": draws["mu"] + draws["mu"].std()}
     mode = {name: values[None] for name, values in run.reference.mode.items()}
     fits = {
-        "external": replace(
-            judged(run.problem, "external", Estimate("chains", draws, stats)), first_try=short
-        ),
+        "external": replace(judged(run.problem, "external", Estimate("chains", draws, stats)), first_try=short),
         "importance": judged(run.problem, "importance", Estimate("particles", shifted)),
         "map": judged(run.problem, "map", Estimate("mode", mode)),
         "ep": Fit("ep", "skipped", "This model has no factors."),

@@ -195,15 +195,11 @@ def test_matplotlibs_state_is_neither_used_nor_changed(page_of, mixed_run, mixed
 def test_the_command_for_a_run_from_python_reproduces_it(cli, own_table):
     _table("a b c").to_csv("my table.csv", index=False)
     source = {"table": "my table.csv", "y": "a", "x": "c"} if own_table else {}
-    run = bz.fit(
-        "normal-gamma" if not own_table else "linear-regression", **source, a0=3, seed=5, method="exact"
-    )
+    run = bz.fit("normal-gamma" if not own_table else "linear-regression", **source, a0=3, seed=5, method="exact")
     again = cli(*shlex.split(wording.command(run))[1:], "--json").json
     assert all(again[key] == run.to_json()[key] for key in ("settings", "reference", "seed", "n"))
 
 
 def test_maths_is_typeset():
-    assert (
-        typeset("mu0 ~ Beta(x_n^2)") == "<i>μ</i><sub>0</sub> ∼ Beta(<i>x</i><sub><i>n</i></sub><sup>2</sup>)"
-    )
+    assert typeset("mu0 ~ Beta(x_n^2)") == "<i>μ</i><sub>0</sub> ∼ Beta(<i>x</i><sub><i>n</i></sub><sup>2</sup>)"
     assert typeset("alphabet < 1e-3") == "alphabet &lt; 1e-3"

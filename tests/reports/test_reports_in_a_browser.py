@@ -58,9 +58,7 @@ def faults_in(tmp_path):
             faults |= {f"overflow: {page}"} if seen["overflow"] else set()
             faults |= {f"image: {alt}" for alt in seen["missing"]}
             for link in seen["links"]:
-                if not (
-                    link[1:] in seen["ids"] if link[0] == "#" else (page.parent / unquote(link)).is_file()
-                ):
+                if not (link[1:] in seen["ids"] if link[0] == "#" else (page.parent / unquote(link)).is_file()):
                     faults.add(f"link: {link}")
         return faults
 
@@ -80,7 +78,5 @@ def test_reports_and_their_index_are_sound(faults_in, mixed_run, awkward_run, tm
 
 def test_the_inspection_finds_each_kind_of_fault(faults_in, tmp_path):
     page = tmp_path / "broken.html"
-    page.write_text(
-        '<img src="gone.png"><a href="#no">a</a><p style="width:500px">b</p><script>oops()</script>'
-    )
+    page.write_text('<img src="gone.png"><a href="#no">a</a><p style="width:500px">b</p><script>oops()</script>')
     assert {fault.partition(":")[0] for fault in faults_in(page)} == {"console", "image", "link", "overflow"}

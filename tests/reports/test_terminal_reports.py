@@ -77,10 +77,7 @@ def test_names_are_not_markup_and_cannot_drive_the_terminal(printed, awkward_run
 def test_the_scoreboard_names_every_fit_and_gives_reasons_for_doubts(printed, mixed_run):
     fits = {name: Fit(name, "agrees", "All is well.") for name in every_engine()}
     fits["nuts"] = Fit("nuts", "disagrees", "The mean is wrong.")
-    runs = [
-        replace(mixed_run, problem=replace(mixed_run.problem, model=model), fits=fits)
-        for model in every_model()
-    ]
+    runs = [replace(mixed_run, problem=replace(mixed_run.problem, model=model), fits=fits) for model in every_model()]
     text = printed(show_scoreboard, runs)
     words = text.replace(",", " ").split()
     assert words.count("fullrank-advi") == text.count("The mean is wrong.") == len(runs)
