@@ -9,6 +9,8 @@ import sys
 
 import typer
 
+FIRST = ("list", "show", "fit", "predict", "compare", "report", "zoo", "book")  # the order of the help
+
 
 def application() -> typer.Typer:
     app = typer.Typer(
@@ -20,9 +22,9 @@ def application() -> typer.Typer:
         rich_markup_mode=None,
     )
     modules = (importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__))
-    for module in modules:
-        for command in getattr(module, "COMMANDS", ()):
-            app.command(command.__name__.rstrip("_"))(command)
+    commands = {each.__name__.rstrip("_"): each for module in modules for each in getattr(module, "COMMANDS", ())}
+    for name in sorted(commands, key=lambda name: (*FIRST, name).index(name)):
+        app.command(name, short_help=commands[name].__doc__)(commands[name])
     return app
 
 
