@@ -41,7 +41,7 @@ def fit_laplace(problem: Problem, request: Request) -> Estimate:
     draws, figures = gaussians.sample(problem, best.x, best.basis, request.rng, request.total_draws)
     log_evidence = best.value + len(best.x) * LOG_2PI / 2 + np.linalg.slogdet(best.basis)[1]  # (4.135)
     one_mode = ("It covers one mode, and so does its evidence.",) if problem.model.start else ()
-    linearises = isinstance(problem.companion, Linearises)
+    linearises = issubclass(problem.model.companion, Linearises)
     return Estimate(
         "approximation",
         as_chains(draws),

@@ -49,7 +49,7 @@ def test_pymc_engines_never_consult_the_companion(method):
     from bayeszoo.inference.engines import find
 
     problem, engine = (
-        problem_for(replace(gaussian_mean.MODEL, companion=None), TABLE, settings=SETTINGS),
+        problem_for(replace(gaussian_mean.MODEL, companion=object), TABLE, settings=SETTINGS),  # it cannot be built
         find(method),
     )
     options = {option.name: option.default for option in engine.options}
