@@ -9,13 +9,13 @@ import numpy as np
 from numpy.random import Generator
 from scipy import linalg
 
-from bayeszoo.analytic.core.basis_defaults import basis_defaults
 from bayeszoo.analytic.core.companion import Answer, Choice, Prediction
-from bayeszoo.analytic.core.known_noise import KnownNoise, likeliest_beta
+from bayeszoo.analytic.core.defaults import in_force, magnitude, spread
 from bayeszoo.analytic.core.laws import Normal
-from bayeszoo.analytic.core.least_squares import least_squares
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
-from bayeszoo.analytic.core.scales import in_force, magnitude, spread
+from bayeszoo.analytic.regression.bases import basis_defaults
+from bayeszoo.analytic.regression.known_noise import KnownNoise, likeliest_beta
+from bayeszoo.analytic.regression.least_squares import least_squares
 from bayeszoo.data.bases import LOCAL, Basis, prior_means
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design, per_element

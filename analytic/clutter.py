@@ -11,14 +11,14 @@ from scipy import special
 
 from bayeszoo.analytic.core import sites
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Prediction
+from bayeszoo.analytic.core.defaults import in_force, maximise, spread
+from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal, Values
-from bayeszoo.analytic.core.linear import Gaussian
-from bayeszoo.analytic.core.nodes import Nodes
-from bayeszoo.analytic.core.peaks import climb, evaluate
-from bayeszoo.analytic.core.quadrature import integrate
 from bayeszoo.analytic.core.reference import Draws, Reference
-from bayeszoo.analytic.core.scales import in_force, maximise, spread
 from bayeszoo.analytic.core.tabulated import Blend
+from bayeszoo.analytic.integration.nodes import Nodes
+from bayeszoo.analytic.integration.peaks import climb, evaluate
+from bayeszoo.analytic.integration.quadrature import integrate
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 

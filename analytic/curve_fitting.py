@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core import linear
 from bayeszoo.analytic.core.companion import Answer, Choice, Prediction
-from bayeszoo.analytic.core.known_noise import KnownNoise
+from bayeszoo.analytic.core.defaults import in_force, maximise, spread
 from bayeszoo.analytic.core.laws import Normal
-from bayeszoo.analytic.core.least_squares import least_squares_of
 from bayeszoo.analytic.core.reference import Draws, Reference, single
-from bayeszoo.analytic.core.scales import in_force, maximise, spread
+from bayeszoo.analytic.regression import linear
+from bayeszoo.analytic.regression.known_noise import KnownNoise
+from bayeszoo.analytic.regression.least_squares import least_squares_of
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import polynomial
 from bayeszoo.data.errors import InputError

@@ -9,19 +9,19 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from bayeszoo.analytic.core.basis_defaults import basis_defaults
 from bayeszoo.analytic.core.companion import Choice, Iteration, Prediction, Sweep
+from bayeszoo.analytic.core.defaults import in_force, magnitude, spread
 from bayeszoo.analytic.core.laws import Gamma, Normal
-from bayeszoo.analytic.core.least_squares import residual_variance
-from bayeszoo.analytic.core.linear import triangle
-from bayeszoo.analytic.core.nodes import Nodes
-from bayeszoo.analytic.core.peaks import climb
-from bayeszoo.analytic.core.quadrature import integrate
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
-from bayeszoo.analytic.core.scales import in_force, magnitude, spread
-from bayeszoo.analytic.core.spectrum import spectrum
 from bayeszoo.analytic.core.tabulated import Blend, Tabulated
-from bayeszoo.analytic.core.two_precisions import TwoPrecisions
+from bayeszoo.analytic.integration.nodes import Nodes
+from bayeszoo.analytic.integration.peaks import climb
+from bayeszoo.analytic.integration.quadrature import integrate
+from bayeszoo.analytic.regression.bases import basis_defaults
+from bayeszoo.analytic.regression.least_squares import residual_variance
+from bayeszoo.analytic.regression.linear import triangle
+from bayeszoo.analytic.regression.spectrum import spectrum
+from bayeszoo.analytic.regression.two_precisions import TwoPrecisions
 from bayeszoo.data.bases import Basis
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Answer, Choice, Prediction
+from bayeszoo.analytic.core.defaults import maximise, spread
 from bayeszoo.analytic.core.laws import LOG_2PI, Normal, Values
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
-from bayeszoo.analytic.core.scales import maximise, spread
 from bayeszoo.data.dataset import Array, Dataset
 
 

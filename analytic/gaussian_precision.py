@@ -9,10 +9,10 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Answer, Choice, NoAnswerError, Prediction
+from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.core.laws import Gamma, Normal, StudentT
-from bayeszoo.analytic.core.precision import log_evidence_of_squares
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
-from bayeszoo.analytic.core.scales import spread
+from bayeszoo.analytic.regression.unknown_noise import log_evidence_of_squares
 from bayeszoo.data.dataset import Array, Dataset
 
 

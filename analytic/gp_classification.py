@@ -12,7 +12,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from bayeszoo.analytic.core import sigmoid, sites
+from bayeszoo.analytic.classification import sigmoid
+from bayeszoo.analytic.classification.logistic import Logistic
+from bayeszoo.analytic.core import sites
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
 from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.kernel_scales import check_domain, check_rows
@@ -21,7 +23,6 @@ from bayeszoo.analytic.core.kernels import diagonal
 from bayeszoo.analytic.core.laplace_process import LaplaceProcess
 from bayeszoo.analytic.core.latent import Latent
 from bayeszoo.analytic.core.laws import Normal
-from bayeszoo.analytic.core.logistic import Logistic
 from bayeszoo.analytic.core.reference import Draws, Reference, numbered
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design

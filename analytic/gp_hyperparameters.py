@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.core import scale_priors
 from bayeszoo.analytic.core.companion import Choice, Iteration, Prediction
+from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.core.kernel_scales import (
     as_settings,
     check_domain,
@@ -20,13 +21,12 @@ from bayeszoo.analytic.core.kernel_scales import (
 )
 from bayeszoo.analytic.core.laws import Law, Normal
 from bayeszoo.analytic.core.marginal_process import NOISE_POWERS, MarginalProcess
-from bayeszoo.analytic.core.nodes import Nodes
 from bayeszoo.analytic.core.noisy_process import NOISE
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
 from bayeszoo.analytic.core.scale_posterior import ScalePosterior
-from bayeszoo.analytic.core.scales import spread
 from bayeszoo.analytic.core.surface import Foothold
 from bayeszoo.analytic.core.tabulated import Tabulated
+from bayeszoo.analytic.integration.nodes import Nodes
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.kernel_text import completed, parsed_scales

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Choice, Prediction
+from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.core.kernel_scales import check_domain, check_rows, prior_mean
 from bayeszoo.analytic.core.kernel_search import choose_scales, known_kernel
 from bayeszoo.analytic.core.latent import Latent
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.noisy_process import NOISE, NoisyProcess
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered, single
-from bayeszoo.analytic.core.scales import spread
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.kernel_text import completed
 from bayeszoo.data.kernels import Kernel

@@ -10,12 +10,13 @@ from numpy.random import Generator
 from scipy import special
 
 from bayeszoo.analytic.core.companion import Choice, Prediction, Sweep
-from bayeszoo.analytic.core.known_noise import likeliest_beta
+from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
+from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import LOG_2PI, Normal
-from bayeszoo.analytic.core.linear import Gaussian, triangle, update
-from bayeszoo.analytic.core.quadrature import integrate
 from bayeszoo.analytic.core.reference import Draws, Reference
-from bayeszoo.analytic.core.scales import in_force, magnitude, spread, standardising
+from bayeszoo.analytic.integration.quadrature import integrate
+from bayeszoo.analytic.regression.known_noise import likeliest_beta
+from bayeszoo.analytic.regression.linear import triangle, update
 from bayeszoo.data.bases import check_size
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design, linear, per_element

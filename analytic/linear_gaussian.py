@@ -9,12 +9,12 @@ import numpy as np
 from numpy.random import Generator
 from scipy import linalg
 
-from bayeszoo.analytic.core import linear
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Prediction, Sweep
+from bayeszoo.analytic.core.defaults import spread
+from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import LOG_2PI, Normal
-from bayeszoo.analytic.core.linear import Gaussian
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered, single
-from bayeszoo.analytic.core.scales import spread
+from bayeszoo.analytic.regression import linear
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.linear_map import LinearMap, linear_map
 

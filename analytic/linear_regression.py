@@ -9,12 +9,13 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Answer, Choice, Prediction, Sweep
+from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
+from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal, StudentT
-from bayeszoo.analytic.core.least_squares import least_squares_of, residual_variance
-from bayeszoo.analytic.core.linear import Gaussian, triangle_of_totals
-from bayeszoo.analytic.core.precision import ScaledGaussian
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
-from bayeszoo.analytic.core.scales import in_force, magnitude, spread, standardising
+from bayeszoo.analytic.regression.least_squares import least_squares_of, residual_variance
+from bayeszoo.analytic.regression.linear import triangle_of_totals
+from bayeszoo.analytic.regression.unknown_noise import ScaledGaussian
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design, linear
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core import irls
+from bayeszoo.analytic.classification import irls
+from bayeszoo.analytic.classification.logistic import Logistic, check_weights, signed_rows
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
-from bayeszoo.analytic.core.least_squares import rank
-from bayeszoo.analytic.core.linear import Gaussian
-from bayeszoo.analytic.core.logistic import Logistic, check_weights, signed_rows
+from bayeszoo.analytic.core.defaults import in_force, standardising
+from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.reference import Draws, Reference, single
-from bayeszoo.analytic.core.scales import in_force, standardising
+from bayeszoo.analytic.regression.least_squares import rank
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design, linear
 

@@ -16,11 +16,11 @@ from bayeszoo.analytic.core.companion import (
     NoAnswerError,
     Prediction,
 )
-from bayeszoo.analytic.core.known_noise import KnownNoise, likeliest_beta
+from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
 from bayeszoo.analytic.core.laws import Normal
-from bayeszoo.analytic.core.network import Network, Trained, activations
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered, single
-from bayeszoo.analytic.core.scales import in_force, magnitude, spread, standardising
+from bayeszoo.analytic.regression.known_noise import KnownNoise, likeliest_beta
+from bayeszoo.analytic.regression.network import Network, Trained, activations
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design, linear
 from bayeszoo.data.errors import InputError

@@ -10,11 +10,11 @@ from numpy.random import Generator
 from scipy.special import gammaln
 
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction, Sweep
+from bayeszoo.analytic.core.defaults import spread
+from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import LOG_2PI, Gamma, Normal, StudentT
-from bayeszoo.analytic.core.linear import Gaussian
-from bayeszoo.analytic.core.precision import ScaledGaussian, log_evidence_of_squares
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
-from bayeszoo.analytic.core.scales import spread
+from bayeszoo.analytic.regression.unknown_noise import ScaledGaussian, log_evidence_of_squares
 from bayeszoo.data.dataset import Array, Dataset
 
 

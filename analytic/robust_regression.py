@@ -9,14 +9,15 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Prediction, Sweep
+from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
+from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal, StudentT
-from bayeszoo.analytic.core.least_squares import rank
-from bayeszoo.analytic.core.linear import Gaussian, triangle
-from bayeszoo.analytic.core.peaks import along
-from bayeszoo.analytic.core.quadrature import integrate
 from bayeszoo.analytic.core.reference import Draws, Reference
-from bayeszoo.analytic.core.scales import in_force, magnitude, spread, standardising
-from bayeszoo.analytic.core.student import State, StudentLine
+from bayeszoo.analytic.integration.peaks import along
+from bayeszoo.analytic.integration.quadrature import integrate
+from bayeszoo.analytic.regression.least_squares import rank
+from bayeszoo.analytic.regression.linear import triangle
+from bayeszoo.analytic.regression.student_noise import State, StudentLine
 from bayeszoo.data.bases import check_size
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design, linear

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Answer, Iteration, NoAnswerError, Prediction
-from bayeszoo.analytic.core.known_noise import KnownNoise
+from bayeszoo.analytic.core.defaults import magnitude, spread
 from bayeszoo.analytic.core.laws import Normal
-from bayeszoo.analytic.core.linear import triangle
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.analytic.core.relevance import Candidates, Fitted
 from bayeszoo.analytic.core.relevance_basis import RelevanceBasis
 from bayeszoo.analytic.core.relevance_defaults import candidate_vectors
-from bayeszoo.analytic.core.scales import magnitude, spread
+from bayeszoo.analytic.regression.known_noise import KnownNoise
+from bayeszoo.analytic.regression.linear import triangle
 from bayeszoo.data.bases import pruned
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design

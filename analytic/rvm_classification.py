@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from bayeszoo.analytic.classification.logistic import Logistic, check_weights, signed_rows
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
-from bayeszoo.analytic.core.logistic import Logistic, check_weights, signed_rows
+from bayeszoo.analytic.core.defaults import in_force
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.analytic.core.relevance_basis import RelevanceBasis, basis_choices
 from bayeszoo.analytic.core.relevance_defaults import candidate_vectors
-from bayeszoo.analytic.core.scales import in_force
 from bayeszoo.analytic.core.sparse_logistic import Pool, Sparse
 from bayeszoo.data.bases import pruned
 from bayeszoo.data.dataset import Array, Dataset

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from bayeszoo.analytic.core.companion import Choice
-from bayeszoo.analytic.core.known_noise import likeliest_beta
+from bayeszoo.analytic.core.defaults import in_force, spread
 from bayeszoo.analytic.core.relevance import AT_REST
 from bayeszoo.analytic.core.relevance_basis import basis_choices
 from bayeszoo.analytic.core.relevance_defaults import candidate_vectors
-from bayeszoo.analytic.core.scales import in_force, spread
+from bayeszoo.analytic.regression.known_noise import likeliest_beta
 from bayeszoo.analytic.rvm import RVM, listed
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.errors import InputError

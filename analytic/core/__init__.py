@@ -1,1 +1,1 @@
-"""What the companions share: their protocols, the reference, laws and linear algebra."""
+"""What every companion is made of: its protocols and records, distributions, and default settings."""

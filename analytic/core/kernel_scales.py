@@ -8,7 +8,7 @@ import numpy as np
 
 from bayeszoo.analytic.core import kernels
 from bayeszoo.analytic.core.companion import Choice
-from bayeszoo.analytic.core.scales import spread
+from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.kernel_text import parse, parsed_scales

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeszoo.analytic.core.laws import LOG_2PI
-from bayeszoo.analytic.core.linear import triangle, update
 from bayeszoo.analytic.core.sequential import Move, best_move, factors, inverse_root
+from bayeszoo.analytic.regression.linear import triangle, update
 from bayeszoo.data.dataset import Array
 
 QUIETEST = 1e-6  # the least noise sd, as a share of the targets' size: below it rounding picks the functions

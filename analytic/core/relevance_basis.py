@@ -7,8 +7,8 @@ from typing import Any
 
 from bayeszoo.analytic.core import kernels
 from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.defaults import standardising
 from bayeszoo.analytic.core.relevance_defaults import kernel_scales
-from bayeszoo.analytic.core.scales import standardising
 from bayeszoo.data.bases import MAX_WEIGHTS, around, check_size
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design, linear

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.core.kernel_search import choose_scales, known_kernel
 from bayeszoo.analytic.core.laplace_process import LaplaceProcess
 from bayeszoo.analytic.core.noisy_process import NOISE, NoisyProcess
-from bayeszoo.analytic.core.scales import spread
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.kernels import Kernel, Term, places, priors, stated

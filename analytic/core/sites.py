@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core import sigmoid
+from bayeszoo.analytic.classification import sigmoid
 from bayeszoo.analytic.core.companion import Answer, BreakdownError, Iteration
 from bayeszoo.data.dataset import Array
 

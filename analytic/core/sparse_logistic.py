@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from bayeszoo.analytic.core import irls
+from bayeszoo.analytic.classification import irls
 from bayeszoo.analytic.core.sequential import move_for_rows
 from bayeszoo.data.dataset import Array
 

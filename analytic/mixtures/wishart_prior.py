@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
-from bayeszoo.analytic.core.scales import spread
+from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.mixtures.gaussian import NormalWishart, cholesky, inverse
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError

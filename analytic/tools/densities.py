@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from bayeszoo.analytic.core.scales import spread
+from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.tools.arguments import finite
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError, unknown

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 import bayeszoo as bz
-from bayeszoo.analytic.core import precision
 from bayeszoo.analytic.normal_gamma import NormalGamma
+from bayeszoo.analytic.regression import unknown_noise
 
 
 @pytest.mark.parametrize("model", ["normal-gamma", "linear-regression"])
 def test_gibbs_does_not_follow_a_wrong_posterior(model, monkeypatch):
     assert bz.fit(model, method="gibbs").verdicts == {"gibbs": "agrees"}
-    update, posterior = precision.update, NormalGamma.posterior.func
-    monkeypatch.setattr(precision, "update", lambda *given: (update(*given)[0], 2 * update(*given)[1]))
+    update, posterior = unknown_noise.update, NormalGamma.posterior.func
+    monkeypatch.setattr(unknown_noise, "update", lambda *given: (update(*given)[0], 2 * update(*given)[1]))
     monkeypatch.setattr(NormalGamma, "posterior", property(lambda it: replace(posterior(it), a=30.0)))
     assert bz.fit(model, method="gibbs").verdicts == {"gibbs": "disagrees"}
 

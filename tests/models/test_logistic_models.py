@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import integrate, special, stats
 
 import bayeszoo as bz
-from bayeszoo.analytic.core import irls, sigmoid
+from bayeszoo.analytic.classification import irls, sigmoid
 from bayeszoo.api.posing import problem_for
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.inference.engines import engines_for

@@ -6,13 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from bayeszoo.analytic.core.cover import Cover, Patch
+from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal
-from bayeszoo.analytic.core.linear import Gaussian
-from bayeszoo.analytic.core.peaks import climb
-from bayeszoo.analytic.core.quadrature import integrate
-from bayeszoo.analytic.core.simulation import sample, simulate
 from bayeszoo.analytic.core.tabulated import Blend
+from bayeszoo.analytic.integration.cover import Cover, Patch
+from bayeszoo.analytic.integration.importance import sample, simulate
+from bayeszoo.analytic.integration.peaks import climb
+from bayeszoo.analytic.integration.quadrature import integrate
 
 LOG_MASS = -7.3
 SCORES = np.array([-1.645, -1, 0, 1, 1.645])

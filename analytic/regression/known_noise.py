@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from bayeszoo.analytic.core import linear
 from bayeszoo.analytic.core.companion import Choice, Prediction
+from bayeszoo.analytic.core.defaults import maximise, spread
+from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Quantity, Reference
-from bayeszoo.analytic.core.scales import maximise, spread
+from bayeszoo.analytic.regression import linear
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design
 
@@ -35,16 +36,16 @@ class KnownNoise:
     beta: float
 
     @cached_property
-    def prior(self) -> linear.Gaussian:
-        return linear.Gaussian(self.m0, np.diag(np.sqrt(self.alpha)))
+    def prior(self) -> Gaussian:
+        return Gaussian(self.m0, np.diag(np.sqrt(self.alpha)))
 
     @cached_property
-    def _solved(self) -> tuple[linear.Gaussian, float]:
+    def _solved(self) -> tuple[Gaussian, float]:
         factor = linear.triangle_of(self.data, self.design)
         return linear.update(factor, self.m0, self.alpha, self.beta)
 
     @property
-    def posterior(self) -> linear.Gaussian:
+    def posterior(self) -> Gaussian:
         return self._solved[0]
 
     @property

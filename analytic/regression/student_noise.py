@@ -7,8 +7,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy import linalg
 
+from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal, StudentT
-from bayeszoo.analytic.core.linear import Gaussian, triangle, update
+from bayeszoo.analytic.regression.linear import triangle, update
 from bayeszoo.data.dataset import Array
 
 type State = tuple[Array, float]  # the weights and the scale

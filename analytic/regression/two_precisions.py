@@ -11,7 +11,7 @@ from scipy.special import gammaln, softmax
 from bayeszoo.analytic.core.companion import Answer, Iteration, Sweep
 from bayeszoo.analytic.core.laws import LOG_2PI, Gamma, Normal, Values
 from bayeszoo.analytic.core.reference import Draws
-from bayeszoo.analytic.core.spectrum import Spectrum, summits
+from bayeszoo.analytic.regression.spectrum import Spectrum, summits
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.design import Design
 

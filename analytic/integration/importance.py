@@ -9,10 +9,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.cover import Cover, effective, fit_cover, normalised
-from bayeszoo.analytic.core.linear import Gaussian
-from bayeszoo.analytic.core.nodes import Nodes, weighted
-from bayeszoo.analytic.core.peaks import LogJoint, evaluate
+from bayeszoo.analytic.core.gaussian import Gaussian
+from bayeszoo.analytic.integration.cover import Cover, effective, fit_cover, normalised
+from bayeszoo.analytic.integration.nodes import Nodes, weighted
+from bayeszoo.analytic.integration.peaks import LogJoint, evaluate
 from bayeszoo.data.dataset import Array
 
 WANTED_ESS, LEAST_ESS = 10_000, 800

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import linalg
 
 from bayeszoo.analytic.core.companion import NoAnswerError
-from bayeszoo.analytic.core.linear import Gaussian, triangle, triangle_of
+from bayeszoo.analytic.core.gaussian import Gaussian
+from bayeszoo.analytic.regression.linear import triangle, triangle_of
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.analytic.core.laws import LOG_2PI, Normal, Values
-from bayeszoo.analytic.core.linear import triangle
+from bayeszoo.analytic.regression.linear import triangle
 from bayeszoo.data.dataset import Array
 
 ROUNDING = 1e-14

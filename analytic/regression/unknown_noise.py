@@ -9,8 +9,9 @@ from numpy.random import Generator
 from scipy import linalg
 from scipy.special import gammaln
 
+from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import LOG_2PI, Gamma, Normal, StudentT, normal_scores
-from bayeszoo.analytic.core.linear import Gaussian, update
+from bayeszoo.analytic.regression.linear import update
 from bayeszoo.data.dataset import Array
 
 

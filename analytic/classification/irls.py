@@ -6,7 +6,8 @@
 import numpy as np
 from scipy import linalg, special
 
-from bayeszoo.analytic.core.linear import Gaussian, triangle, update
+from bayeszoo.analytic.core.gaussian import Gaussian
+from bayeszoo.analytic.regression.linear import triangle, update
 from bayeszoo.data.dataset import Array
 
 AT_REST = 1e-8  # the most that a step moves any activation

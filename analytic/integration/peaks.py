@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import linalg
 
-from bayeszoo.analytic.core.linear import Gaussian
+from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.data.dataset import Array
 
 # From points of shape (count, dimensions) to (count,). NaN counts as no density.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
-from bayeszoo.analytic.core.scales import magnitude, spread, standardising
+from bayeszoo.analytic.core.defaults import magnitude, spread, standardising
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.errors import InputError
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy import linalg, special
 
+from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import LOG_2PI
-from bayeszoo.analytic.core.linear import Gaussian
-from bayeszoo.analytic.core.peaks import LogJoint, along, evaluate
+from bayeszoo.analytic.integration.peaks import LogJoint, along, evaluate
 from bayeszoo.data.dataset import Array
 
 GUARD_SHARE = 1 / 8

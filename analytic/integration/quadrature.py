@@ -11,14 +11,14 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from bayeszoo.analytic.core.cover import Cover, fit_cover
-from bayeszoo.analytic.core.linear import Gaussian
-from bayeszoo.analytic.core.nodes import Nodes, quantiles, weighted
-from bayeszoo.analytic.core.peaks import LogJoint, evaluate
-from bayeszoo.analytic.core.simulation import sample, simulate
+from bayeszoo.analytic.core.gaussian import Gaussian
+from bayeszoo.analytic.integration.cover import Cover, fit_cover
+from bayeszoo.analytic.integration.importance import sample, simulate
+from bayeszoo.analytic.integration.nodes import Nodes, quantiles, weighted
+from bayeszoo.analytic.integration.peaks import LogJoint, evaluate
 from bayeszoo.data.dataset import Array
 
-MOST_DIMENSIONS = 6
+MAX_DIMENSIONS = 6
 # What doubling the nodes may still change: a quantile, as a normal score, and the log evidence.
 QUANTILE_TOLERANCE, EVIDENCE_TOLERANCE = 0.005, 0.001
 CHECKED_SCORES = np.array([-1.645, -0.8, 0.0, 0.8, 1.645])
@@ -30,7 +30,7 @@ def integrate(log_joint: LogJoint, guesses: Sequence[Gaussian], rng: Generator, 
 
     `guesses` has a Gaussian for each peak, as `peaks.climb` finds them.
     """
-    if len(guesses[0].mean) > MOST_DIMENSIONS:
+    if len(guesses[0].mean) > MAX_DIMENSIONS:
         return simulate(log_joint, guesses, rng, most)
     cover = fit_cover(log_joint, guesses, np.random.default_rng(0), int(np.clip(most // 32, 256, 2048)))
     return refined(log_joint, cover, most) or sample(log_joint, cover, rng, most)

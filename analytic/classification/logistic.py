@@ -7,14 +7,15 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from bayeszoo.analytic.core import irls, sigmoid, sites
+from bayeszoo.analytic.classification import irls, sigmoid
+from bayeszoo.analytic.core import sites
 from bayeszoo.analytic.core.companion import Answer, BreakdownError, Iteration, NoAnswerError, Prediction
 from bayeszoo.analytic.core.discrete import Categorical
+from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal
-from bayeszoo.analytic.core.linear import Gaussian
-from bayeszoo.analytic.core.nodes import Nodes, missing
-from bayeszoo.analytic.core.quadrature import MOST_DIMENSIONS, integrate
 from bayeszoo.analytic.core.reference import Reference
+from bayeszoo.analytic.integration.nodes import Nodes, missing
+from bayeszoo.analytic.integration.quadrature import MAX_DIMENSIONS, integrate
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design
 from bayeszoo.data.errors import InputError
@@ -55,7 +56,7 @@ class Logistic:
         if rows > MOST_ROWS:
             return missing(weights, f"integrating over more than {MOST_ROWS:,} rows takes too long")
         most = int(np.clip(WORK / (rows + 10 * weights) / (1 + weights / 100), FEWEST_EVALUATIONS, 2**20))
-        guess = self.peak if weights <= MOST_DIMENSIONS or rows > 500 * weights else self._rough_moments()
+        guess = self.peak if weights <= MAX_DIMENSIONS or rows > 500 * weights else self._rough_moments()
         return integrate(self.log_joint, [guess], np.random.default_rng(0), most)
 
     def _rough_moments(self) -> Gaussian:

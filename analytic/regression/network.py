@@ -8,9 +8,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from bayeszoo.analytic.core import irls
+from bayeszoo.analytic.classification import irls
+from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import LOG_2PI
-from bayeszoo.analytic.core.linear import Gaussian
 from bayeszoo.data.dataset import Array
 
 FURTHEST = 1e8  # the factor by which a precision may leave its first value

@@ -1,0 +1,1 @@
+"""What the companions of models with a logistic link share."""

@@ -1,0 +1,1 @@
+"""Posteriors with no closed form, as weighted points: by quadrature or by importance sampling."""
