@@ -4,9 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.mixtures import wishart_prior
 from bayeszoo.analytic.mixtures.companion import MixtureCompanion
-from bayeszoo.analytic.mixtures.gaussian import NormalWishart
+from bayeszoo.analytic.mixtures.gaussian import NormalWisharts
+from bayeszoo.data.dataset import Dataset
+
+
+def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+    """The same for any number of components, so that their evidences can be compared."""
+    return wishart_prior.defaults(data, given, given["components"], 0.5, "a quarter of the variance")
 
 
 @dataclass(frozen=True)
@@ -17,7 +24,7 @@ class GaussianMixture(MixtureCompanion):
     nu0: float
 
     @property
-    def family(self) -> NormalWishart:
+    def family(self) -> NormalWisharts:
         return wishart_prior.law(self.data.x.shape[1], self.m0, self.beta0, self.W0, self.nu0)
 
     @property

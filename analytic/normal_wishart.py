@@ -1,5 +1,6 @@
 """The Normal-Wishart posterior of a multivariate Gaussian's mean and precision (PRML 2.3.4-6)."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,19 +8,23 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, BreakdownError, NoAnswerError, Prediction, Sweep
+from bayeszoo.analytic.core.companion import Answer, BreakdownError, Choice, NoAnswerError, Prediction, Sweep
 from bayeszoo.analytic.core.laws import Gamma, normal_scores
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
 from bayeszoo.analytic.mixtures import wishart_prior
-from bayeszoo.analytic.mixtures.gaussian import NormalWishart, cholesky, diagonal
+from bayeszoo.analytic.mixtures.gaussian import NormalWisharts, cholesky, diagonal
 from bayeszoo.analytic.mixtures.moments import Moments, outer
 from bayeszoo.analytic.mixtures.outcomes import Rows, blocks
 from bayeszoo.analytic.mixtures.wishart_entries import entries
 from bayeszoo.data.dataset import Array, Dataset
 
 
+def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+    return wishart_prior.defaults(data, given, 1, 1.0, "the variance")
+
+
 @dataclass(frozen=True)
-class MultivariateGaussian:
+class NormalWishart:
     data: Dataset
     m0: Any
     beta0: float
@@ -27,7 +32,7 @@ class MultivariateGaussian:
     nu0: float
 
     @cached_property
-    def prior(self) -> NormalWishart:
+    def prior(self) -> NormalWisharts:
         return wishart_prior.law(self.data.x.shape[1], self.m0, self.beta0, self.W0, self.nu0)
 
     @cached_property
@@ -36,7 +41,7 @@ class MultivariateGaussian:
         return Moments(np.asarray(float(totals.rows)), totals.mean, totals.root.T @ totals.root)
 
     @cached_property
-    def posterior(self) -> NormalWishart:
+    def posterior(self) -> NormalWisharts:
         return self.prior.after(self.moments)
 
     def reference(self, rng: Generator) -> Reference:
@@ -106,21 +111,21 @@ class MultivariateGaussian:
             """The precision given the mean, which is Wishart; then the mean given the precision."""
             gaps = np.sqrt(prior.beta) * (theta["mu"] - prior.mean), np.sqrt(n) * (theta["mu"] - mean)
             root = np.linalg.qr(np.vstack([*gaps, rows, prior.root]), mode="r")
-            return NormalWishart(centre, beta, root, prior.nu + n + 1).draw(rng)
+            return NormalWisharts(centre, beta, root, prior.nu + n + 1).draw(rng)
 
         return Sweep(lambda rng: {"mu": rng.choice(self.data.x)}, step, lambda theta: theta)
 
 
-def _repeated(law: NormalWishart, size: int) -> NormalWishart:
+def _repeated(law: NormalWisharts, size: int) -> NormalWisharts:
     parts = (law.mean, law.beta, law.root, law.nu)
-    return NormalWishart(*(np.broadcast_to(part, (size, *np.shape(part))) for part in parts))
+    return NormalWisharts(*(np.broadcast_to(part, (size, *np.shape(part))) for part in parts))
 
 
 @dataclass(frozen=True)
 class _LeftOut:
     """Each row's Student's t given the others, a block at a time, since each has a matrix of its own."""
 
-    companion: MultivariateGaussian
+    companion: NormalWishart
 
     def logpdf(self, x: Array) -> Array:
         return np.concatenate([self._of(block).logpdf(x[..., block, None, :])[..., 0] for block in self._blocks], -1)

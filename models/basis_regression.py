@@ -1,4 +1,4 @@
-"""Linear regression on fixed basis functions.
+"""Linear regression on fixed basis functions (PRML 3.1, 3.3, 6.1).
 
 w ~ N(m0, I/alpha)
 t_n ~ N(wᵀφ(x_n), 1/beta)
@@ -16,7 +16,7 @@ from bayeszoo.analytic.basis_regression import BasisRegression, defaults
 from bayeszoo.data.bases import Basis, by_target, prior_means
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
 from bayeszoo.models.core.bases import BASIS_SETTINGS
-from bayeszoo.models.core.settings import numbers, positives
+from bayeszoo.models.core.settings import positives, reals_or_matrix
 
 
 def build(data: Dataset, m0: Any, alpha: Any, beta: Any, **basis: Any) -> pm.Model:
@@ -37,7 +37,7 @@ MODEL = Model(
     doc=__doc__,
     columns=Columns(target="real", inputs="any", several_targets=True),
     settings=(
-        Setting("m0", "prior mean of each weight", numbers((0, 1, 2), "a number, a list or a matrix"), prior=True),
+        Setting("m0", "prior mean of each weight", reals_or_matrix, prior=True),
         Setting("alpha", "prior precision of the weights, for each target", positives, prior=True),
         Setting("beta", "known precision of the noise, for each target", positives),
         *BASIS_SETTINGS,

@@ -1,4 +1,4 @@
-"""A mixture of Bernoulli distributions, or latent class analysis.
+"""A mixture of Bernoulli distributions, or latent class analysis (PRML 9.3.3).
 
 pi ~ Dirichlet(alpha0)
 mu_ki ~ Beta(a, b)
@@ -13,11 +13,13 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 from bayeszoo.analytic.bernoulli_mixture import BernoulliMixture, defaults
+from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.data.clusters import kmeans
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
-from bayeszoo.models.core.mixture import WEIGHTS, bernoulli_mixture
+from bayeszoo.models.core.mixture import MIXTURE_SETTINGS, bernoulli_mixture
 from bayeszoo.models.core.settings import positive
 
 
@@ -30,11 +32,11 @@ def build(data: Dataset, components: int, alpha0: float, a: float, b: float) -> 
     return model
 
 
-def start(data: Dataset, rng: np.random.Generator, components: int, **_: Any) -> dict[str, Any]:
+def start(data: Dataset, rng: Generator, components: int, **_: Any) -> Draws:
     """A component on each cluster of K-means."""
-    members = kmeans(data.x, components, rng)[None]
-    sizes = members.sum(axis=-1)
-    return {"pi": (sizes + 1) / np.sum(sizes + 1), "mu": (members @ data.x + 1) / (sizes[..., None] + 2)}
+    members = kmeans(data.x, components, rng)
+    sizes = members.sum(axis=1)
+    return single(pi=(sizes + 1) / np.sum(sizes + 1), mu=(members @ data.x + 1) / (sizes[:, None] + 2))
 
 
 MODEL = Model(
@@ -43,7 +45,7 @@ MODEL = Model(
     doc=__doc__,
     columns=Columns(target=None, inputs="some", input_kind="binary"),
     settings=(
-        *WEIGHTS,
+        *MIXTURE_SETTINGS,
         Setting("a", "prior count of ones in each column of a component", positive, 1.0, prior=True),
         Setting("b", "prior count of zeros", positive, 1.0, prior=True),
     ),

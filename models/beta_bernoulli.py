@@ -1,4 +1,4 @@
-"""The probability of a yes-or-no outcome.
+"""The probability of a yes-or-no outcome (PRML 2.1).
 
 mu ~ Beta(a, b)
 x_n ~ Bernoulli(mu)

@@ -1,4 +1,4 @@
-"""A Gaussian's mean in background clutter.
+"""A Gaussian's mean in background clutter (PRML 10.7.1).
 
 theta ~ N(center, b)
 x_n ~ (1 - w) N(theta, sigma²) + w N(center, a)
@@ -28,7 +28,8 @@ def build(data: Dataset, w: float, a: float, b: float, sigma: float, center: flo
     return model
 
 
-def start(data: Dataset, rng: Generator, **settings: Any) -> Draws:
+def start(data: Dataset, rng: Generator, **_: Any) -> Draws:
+    """At one of the rows, since each may have a peak of its own."""
     return single(theta=rng.choice(data.target))
 
 

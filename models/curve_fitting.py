@@ -1,4 +1,4 @@
-"""Bayesian polynomial curve fitting.
+"""Bayesian polynomial curve fitting (PRML 1.2.5-6).
 
 w ~ N(0, I/alpha)
 t_n ~ N(w_0 + w_1 x_n + ... + w_degree x_n^degree, 1/beta)

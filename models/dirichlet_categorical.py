@@ -1,4 +1,4 @@
-"""The probabilities of several categories.
+"""The probabilities of several categories (PRML 2.2).
 
 mu ~ Dirichlet(alpha)
 x_n ~ Categorical(mu)
@@ -6,17 +6,19 @@ x_n ~ Categorical(mu)
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from bayeszoo.analytic.dirichlet_categorical import DirichletCategorical, defaults
-from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, pm, script
+from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
 from bayeszoo.models.core.settings import labels, positives
 
 
-def build(data: Dataset, alpha: float | list[float], categories: list[str]) -> pm.Model:
+def build(data: Dataset, alpha: Any, categories: list[str]) -> pm.Model:
     with pm.Model(coords={"category": categories}) as model:
-        concentration = pm.Data("alpha", np.full(len(categories), alpha))
-        mu = pm.Dirichlet("mu", a=concentration, dims="category")
+        (alpha,) = inputs(alpha=np.full(len(categories), alpha))
+        mu = pm.Dirichlet("mu", a=alpha, dims="category")
         pm.Categorical("x", p=mu, observed=pm.Data("x_data", data.target.astype(int)))
     return model
 

@@ -1,4 +1,4 @@
-"""Linear regression with both precisions unknown.
+"""Linear regression with both precisions unknown (PRML 3.5, 9.3.4, 10.3).
 
 alpha ~ Gamma(a0, b0)
 beta ~ Gamma(c0, d0)

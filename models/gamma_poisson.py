@@ -1,4 +1,4 @@
-"""The rate of a Poisson count.
+"""The rate of a Poisson count (PRML 2.4).
 
 rate ~ Gamma(a0, b0)
 x_n ~ Poisson(rate)

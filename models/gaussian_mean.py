@@ -1,4 +1,4 @@
-"""The mean of a Gaussian whose spread is known.
+"""The mean of a Gaussian whose spread is known (PRML 2.3.6).
 
 mu ~ N(mu0, sigma0²)
 x_n ~ N(mu, sigma²)

@@ -1,4 +1,4 @@
-"""A mixture of Gaussians with full covariances.
+"""A mixture of Gaussians with full covariances (PRML 9.2, 10.2).
 
 pi ~ Dirichlet(alpha0)
 precision_k ~ Wishart(W0, nu0)
@@ -14,13 +14,14 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
-from bayeszoo.analytic.gaussian_mixture import GaussianMixture
-from bayeszoo.analytic.mixtures.wishart_prior import defaults
+from bayeszoo.analytic.core.reference import Draws, single
+from bayeszoo.analytic.gaussian_mixture import GaussianMixture, defaults
 from bayeszoo.data.clusters import kmeans
 from bayeszoo.models.core import Columns, Dataset, Example, Model, inputs, pm, script
 from bayeszoo.models.core import multivariate as mv
-from bayeszoo.models.core.mixture import WEIGHTS
+from bayeszoo.models.core.mixture import MIXTURE_SETTINGS
 
 
 def build(data: Dataset, components: int, alpha0: float, m0: Any, beta0: float, W0: Any, nu0: float) -> pm.Model:
@@ -33,7 +34,7 @@ def build(data: Dataset, components: int, alpha0: float, m0: Any, beta0: float, 
     return model
 
 
-def start(data: Dataset, rng: np.random.Generator, components: int, W0: Any, nu0: float, **_: Any) -> dict[str, Any]:
+def start(data: Dataset, rng: Generator, components: int, W0: Any, nu0: float, **_: Any) -> Draws:
     """A component on each cluster of K-means."""
     members = kmeans(data.x, components, rng) + 0.01 / len(data)  # so that none is empty
     sizes = members.sum(axis=1)
@@ -42,7 +43,7 @@ def start(data: Dataset, rng: np.random.Generator, components: int, W0: Any, nu0
         [(data.x - mean).T * weights @ (data.x - mean) for mean, weights in zip(mu, members, strict=True)]
     )
     precision = (nu0 + sizes)[:, None, None] * np.linalg.inv(np.linalg.inv(mv.matrix(W0, data)) + scatter)
-    return {"pi": (sizes[None] + 1) / np.sum(sizes + 1), "mu": mu[None], "precision": precision[None]}
+    return single(pi=(sizes + 1) / np.sum(sizes + 1), mu=mu, precision=precision)
 
 
 MODEL = Model(
@@ -50,7 +51,7 @@ MODEL = Model(
     section="9.2, 10.2",
     doc=__doc__,
     columns=Columns(target=None, inputs="some"),
-    settings=(*WEIGHTS, *mv.NORMAL_WISHART),
+    settings=(*MIXTURE_SETTINGS, *mv.NORMAL_WISHART_SETTINGS),
     example=Example("faithful"),
     build=build,
     companion=GaussianMixture,

@@ -1,4 +1,4 @@
-"""The precision of a Gaussian whose mean is known.
+"""The precision of a Gaussian whose mean is known (PRML 2.3.6).
 
 precision ~ Gamma(a0, b0)
 x_n ~ N(mu, 1/precision)

@@ -1,4 +1,4 @@
-"""The Bayesian lasso.
+"""The Bayesian lasso (PRML 3.1.4).
 
 slopes_j ~ Laplace(0, 1/rate)
 level ~ N(offset, offset_sd²)
@@ -19,25 +19,19 @@ from bayeszoo.models.core.settings import flag, positive, positives, real, reals
 
 
 def build(
-    data: Dataset,
-    rate: Any,
-    beta: float,
-    intercept: bool,
-    offset: Any,
-    offset_sd: Any,
-    center: Any,
-    scale: Any,
+    data: Dataset, rate: Any, beta: float, intercept: bool, offset: Any, offset_sd: Any, center: Any, scale: Any
 ) -> pm.Model:
     design = linear(data, intercept, center, scale)
     with pm.Model(coords={"weight": design.names, "input": data.x_names}) as model:
         Phi, to_raw = inputs(Phi=design.features(data.x), to_raw=design.raw_map)
         rate, beta = inputs(rate=per_element("rate", rate, data.x_names), beta=beta)
-        weights = pm.Laplace("slopes", mu=0, b=1 / rate, dims="input")
+        w = pm.Laplace("slopes", mu=0, b=1 / rate, dims="input")
         if intercept:
-            level = pm.Normal("level", *inputs(offset=offset, offset_sd=offset_sd))
-            weights = pt.concatenate([level[None], weights])
-        pm.Normal("t", mu=Phi @ weights, tau=beta, observed=pm.Data("t_data", data.y))
-        pm.Deterministic("w", to_raw @ weights, dims="weight")
+            offset, offset_sd = inputs(offset=offset, offset_sd=offset_sd)
+            level = pm.Normal("level", mu=offset, sigma=offset_sd)
+            w = pt.concatenate([level[None], w])
+        pm.Normal("t", mu=Phi @ w, tau=beta, observed=pm.Data("t_data", data.y))
+        pm.Deterministic("w", to_raw @ w, dims="weight")
     return model
 
 

@@ -1,4 +1,4 @@
-"""A Gaussian vector, seen through a linear map and Gaussian noise.
+"""A Gaussian vector, seen through a linear map and Gaussian noise (PRML 2.3.1-3).
 
 x ~ N(mu, Lambda⁻¹)
 y_n ~ N(A x + b, L⁻¹)
@@ -14,11 +14,11 @@ from typing import Any
 from bayeszoo.analytic.linear_gaussian import LinearGaussian, defaults
 from bayeszoo.data.linear_map import linear_map
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
-from bayeszoo.models.core.settings import numbers, positive_definite, reals
+from bayeszoo.models.core.settings import positive_definite, reals, reals_or_matrix
 
 
-def build(data: Dataset, **settings: Any) -> pm.Model:
-    full = linear_map(data, **settings)
+def build(data: Dataset, mu: Any, Lambda: Any, A: Any, b: Any, L: Any) -> pm.Model:
+    full = linear_map(data, mu, Lambda, A, b, L)
     with pm.Model(coords={"coordinate": range(len(full.mu))}) as model:
         mu, Lambda, A, b, L = inputs(**full._asdict())
         x = pm.MvNormal("x", mu=mu, tau=Lambda, dims="coordinate")
@@ -37,7 +37,7 @@ MODEL = Model(
         Setting(
             "A",
             "the map: a row for each column of the table, and a column for each coordinate of x",
-            numbers((0, 1, 2), "a number, a list or a matrix"),
+            reals_or_matrix,
             1.0,
         ),
         Setting("b", "the offset of each column", reals, 0.0),

@@ -1,4 +1,4 @@
-"""Linear regression with unknown noise.
+"""Linear regression with unknown noise (PRML 3.3).
 
 precision ~ Gamma(a0, b0)
 w ~ N(m0, diag(1/(alpha precision)))

@@ -1,4 +1,4 @@
-"""Bayesian logistic regression.
+"""Bayesian logistic regression (PRML 4.3-5, 10.6).
 
 w ~ N(0, I/alpha)
 t_n ~ Bernoulli(σ(wᵀx_n))

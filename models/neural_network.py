@@ -1,4 +1,4 @@
-"""A Bayesian neural network with one hidden layer.
+"""A Bayesian neural network with one hidden layer (PRML 5.7).
 
 u ~ N(0, I/alpha_hidden)
 v ~ N((offset, 0, ..., 0), I/alpha)
@@ -21,22 +21,32 @@ from bayeszoo.analytic.core.reference import Draws, numbered, single
 from bayeszoo.analytic.neural_network import NeuralNetwork, defaults
 from bayeszoo.data.design import linear
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, script
-from bayeszoo.models.core.relevance import points
-from bayeszoo.models.core.settings import flag, numbers, positive, positives, real, reals, whole
+from bayeszoo.models.core.settings import flag, numbers, points, positive, positives, real, reals, whole
 
 
 def build(
-    data: Dataset, units: int, alpha_hidden: float, alpha: float, beta: float, offset: float, **shape: Any
+    data: Dataset,
+    units: int,
+    alpha_hidden: float,
+    alpha: float,
+    beta: float,
+    offset: float,
+    center: Any,
+    scale: Any,
+    at: Any,
+    frozen: bool,
+    layer: Any,
 ) -> pm.Model:
-    design = linear(data, True, shape["center"], shape["scale"])
+    design = linear(data, True, center, scale)
     coords = {"input": design.names, "unit": range(1, units + 1), "output_weight": range(units + 1)}
-    with pm.Model(coords=coords | {"point": numbered(len(shape["at"]))}) as model:
-        X, X_at = inputs(X=design.features(data.x), X_at=design.features(np.array(shape["at"])))
+    with pm.Model(coords=coords | {"point": numbered(len(at))}) as model:
+        X, X_at = inputs(X=design.features(data.x), X_at=design.features(np.array(at)))
         m0, alpha, beta = inputs(m0=[offset] + [0] * units, alpha=alpha, beta=beta)
-        if shape["frozen"]:
-            (u,) = inputs(u=shape["layer"])
+        if frozen:
+            (u,) = inputs(u=layer)
         else:
-            u = pm.Normal("u", mu=0, tau=inputs(alpha_hidden=alpha_hidden)[0], dims=("input", "unit"))
+            (alpha_hidden,) = inputs(alpha_hidden=alpha_hidden)
+            u = pm.Normal("u", mu=0, tau=alpha_hidden, dims=("input", "unit"))
         v = pm.Normal("v", mu=m0, tau=alpha, dims="output_weight")
         pm.Normal("t", mu=v[0] + pt.tanh(X @ u) @ v[1:], tau=beta, observed=pm.Data("t_data", data.y))
         pm.Deterministic("y", v[0] + pt.tanh(X_at @ u) @ v[1:], dims="point")

@@ -1,4 +1,4 @@
-"""The mean and the precision of a Gaussian.
+"""The mean and the precision of a Gaussian (PRML 2.3.6, 10.1.3).
 
 precision ~ Gamma(a0, b0)
 mu ~ N(mu0, 1/(beta0 precision))

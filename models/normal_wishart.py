@@ -1,4 +1,4 @@
-"""The mean and the precision matrix of a multivariate Gaussian.
+"""The mean and the precision matrix of a multivariate Gaussian (PRML 2.3.4-6).
 
 precision ~ Wishart(W0, nu0)
 mu ~ N(m0, (beta0 precision)⁻¹)
@@ -11,8 +11,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from bayeszoo.analytic.mixtures.wishart_prior import defaults
-from bayeszoo.analytic.normal_wishart import MultivariateGaussian
+from bayeszoo.analytic.normal_wishart import NormalWishart, defaults
 from bayeszoo.models.core import Columns, Dataset, Example, Model, inputs, pm, script
 from bayeszoo.models.core import multivariate as mv
 
@@ -31,10 +30,10 @@ MODEL = Model(
     section="2.3.4-6",
     doc=__doc__,
     columns=Columns(target=None, inputs="some", streams=True),
-    settings=mv.NORMAL_WISHART,
+    settings=mv.NORMAL_WISHART_SETTINGS,
     example=Example("cars"),
     build=build,
-    companion=MultivariateGaussian,
+    companion=NormalWishart,
     defaults=defaults,
 )
 

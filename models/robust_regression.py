@@ -1,4 +1,4 @@
-"""Regression with Student-t noise, which outliers barely move.
+"""Regression with Student-t noise, which outliers barely move (PRML 2.3.7).
 
 w ~ N(m0, diag(1/alpha))
 scale ~ HalfCauchy(scale0)
@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.reference import Draws
+from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.robust_regression import RobustRegression, defaults
 from bayeszoo.data.design import linear
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
@@ -24,14 +24,7 @@ from bayeszoo.models.core.settings import flag, numbers, positive, positives, re
 
 
 def build(
-    data: Dataset,
-    nu: float,
-    m0: Any,
-    alpha: Any,
-    scale0: float,
-    intercept: bool,
-    center: Any,
-    input_scale: Any,
+    data: Dataset, nu: float, m0: Any, alpha: Any, scale0: float, intercept: bool, center: Any, input_scale: Any
 ) -> pm.Model:
     design = linear(data, intercept, center, input_scale)
     with pm.Model(coords={"weight": design.names}) as model:
@@ -44,14 +37,14 @@ def build(
     return model
 
 
-def start(data: Dataset, rng: Generator, **settings: Any) -> Draws:
+def start(data: Dataset, rng: Generator, intercept: bool, center: Any, input_scale: Any, **_: Any) -> Draws:
     """Least squares on a few random rows."""
-    design = linear(data, settings["intercept"], settings["center"], settings["input_scale"])
-    features = design.features(data.x)
-    few = rng.permutation(len(data))[: features.shape[1] + rng.integers(1, max(len(data) // 4, 2))]
-    w = np.linalg.lstsq(features[few], data.target[few])[0]
-    residuals = np.abs(data.target - features @ w)
-    return {design.variable: w[None], "scale": np.array([np.median(residuals) + 1e-3 * residuals.mean()])}
+    design = linear(data, intercept, center, input_scale)
+    Phi = design.features(data.x)
+    few = rng.permutation(len(data))[: Phi.shape[1] + rng.integers(1, max(len(data) // 4, 2))]
+    w = np.linalg.lstsq(Phi[few], data.target[few])[0]
+    residuals = np.abs(data.target - Phi @ w)
+    return single(**{design.variable: w}, scale=np.median(residuals) + 1e-3 * residuals.mean())
 
 
 # Past the upper end, rounding in the density's constant outgrows its difference from a Gaussian's.

@@ -32,6 +32,8 @@ class Bernoullis:
 
 @dataclass(frozen=True)
 class Betas:
+    """The `Conjugate` law of Bernoulli components."""
+
     a: Array  # (..., columns)
     b: Array
 

@@ -1,5 +1,6 @@
 """The companion of any mixture with conjugate components, given its prior."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,15 +19,15 @@ from bayeszoo.data.dataset import Array, Dataset
 
 
 @dataclass(frozen=True)
-class MixtureCompanion:
+class MixtureCompanion(ABC):
     data: Dataset
     components: int
     alpha0: float
 
     @property
+    @abstractmethod
     def family(self) -> Conjugate:
         """The prior of one component."""
-        raise NotImplementedError
 
     @property
     def axes(self) -> dict[str, Mapping[str, Sequence[str]]]:

@@ -73,7 +73,9 @@ class Gaussians:
 
 
 @dataclass(frozen=True)
-class NormalWishart:
+class NormalWisharts:
+    """The `Conjugate` law of Gaussian components: one, or one for each along the leading axes."""
+
     mean: Array
     beta: Array
     root: Array  # upper triangular, with rootᵀ root = W⁻¹
@@ -101,7 +103,7 @@ class NormalWishart:
         gammas = gammaln(self._halves).sum(axis=-1) + d * (d - 1) / 4 * np.log(np.pi)
         return gammas + self.nu * (d / 2 * np.log(2) - log_det(self.root)) + d / 2 * (LOG_2PI - np.log(self.beta))
 
-    def after(self, moments: Moments) -> "NormalWishart":
+    def after(self, moments: Moments) -> "NormalWisharts":
         beta, gap = self.beta + moments.size, moments.mean - self.mean
         share = (self.beta / beta)[..., None]
         mean = np.where(share < 0.5, moments.mean - share * gap, self.mean + (1 - share) * gap)  # (10.61)
@@ -109,7 +111,7 @@ class NormalWishart:
         root = cholesky(self.root.mT @ self.root + moments.scatter).mT
         pull = np.sqrt(share * moments.size[..., None]) * gap
         root = np.linalg.qr(np.concatenate([pull[..., None, :], root], axis=-2), mode="r")
-        return NormalWishart(mean, beta, root, self.nu + moments.size)
+        return NormalWisharts(mean, beta, root, self.nu + moments.size)
 
     def log_marginal(self, moments: Moments) -> Array:
         gain = self.after(moments).log_normaliser - self.log_normaliser

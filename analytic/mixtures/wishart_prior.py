@@ -7,15 +7,16 @@ import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.core.defaults import spread
-from bayeszoo.analytic.mixtures.gaussian import NormalWishart, cholesky, inverse
+from bayeszoo.analytic.mixtures.gaussian import NormalWisharts, cholesky, inverse
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 
 MAX_CELLS = 5000  # in all the precision matrices: thousands of draws of them are kept
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
-    columns, count = data.x.shape[1], given.get("components", 1)
+def defaults(data: Dataset, given: Mapping[str, Any], count: int, width: float, variance: str) -> dict[str, Choice]:
+    """For `count` Gaussians, each `width` times as wide as the table. `variance` says that in words."""
+    columns = data.x.shape[1]
     if count * columns**2 > MAX_CELLS:
         raise InputError(
             f"Full covariances of {columns:,} columns have {count * columns**2:,} entries here; the limit is "
@@ -28,18 +29,16 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
             )
     if given.get("nu0", columns) <= columns - 1:
         raise InputError(f"Setting nu0 must be above {columns - 1}, one less than the number of columns.")
-    # The same for any number of components, so that their evidences can be compared.
-    width, share = (0.5, "a quarter of the") if "components" in given else (1.0, "the")
     nu0 = given.get("nu0", columns + 2.0)
     precision = (columns + 2) / (width * spread(data.totals)) ** 2  # its prior mean, however firmly nu0 holds it
     return {
         "m0": Choice(data.totals.mean.tolist(), "the mean of each column"),
-        "W0": Choice((precision / nu0).tolist(), f"{columns + 2}/nu0 over {share} variance of each column"),
+        "W0": Choice((precision / nu0).tolist(), f"{columns + 2}/nu0 over {variance} of each column"),
         "nu0": Choice(columns + 2.0, "the number of columns plus 2"),
     }
 
 
-def law(columns: int, m0: Any, beta0: float, W0: Any, nu0: float) -> NormalWishart:
+def law(columns: int, m0: Any, beta0: float, W0: Any, nu0: float) -> NormalWisharts:
     scale: Array = np.asarray(W0, dtype=float)
     root = cholesky(inverse(scale if scale.ndim == 2 else scale * np.eye(columns))).T
-    return NormalWishart(np.full(columns, m0, dtype=float), np.asarray(beta0), root, np.asarray(nu0))
+    return NormalWisharts(np.full(columns, m0, dtype=float), np.asarray(beta0), root, np.asarray(nu0))

@@ -31,7 +31,7 @@ def _no_defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
 class Model:
     name: str
     section: str  # of PRML
-    doc: str  # the file's docstring: a title, a paragraph of maths, then any remarks
+    doc: str  # the file's docstring: a title with the section, a paragraph of maths, then any remarks
     columns: Columns
     settings: tuple[Setting, ...]
     example: Example
@@ -51,7 +51,7 @@ class Model:
 
     @property
     def title(self) -> str:
-        return self._paragraphs[0].rstrip(".")
+        return self._paragraphs[0].rstrip(".").removesuffix(f" (PRML {self.section})")
 
     @property
     def maths(self) -> list[str]:

@@ -14,7 +14,7 @@ from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.models.core.declare import pm, pt
 from bayeszoo.models.core.settings import Setting, positive, positive_definite, reals
 
-NORMAL_WISHART = (
+NORMAL_WISHART_SETTINGS = (
     Setting("m0", "prior mean of mu: a number, or one a column", reals, prior=True),
     Setting("beta0", "how many rows the prior mean is worth", positive, 0.01, prior=True),
     Setting("W0", "Wishart scale, E[precision] / nu0: a number, diagonal or matrix", positive_definite, prior=True),

@@ -41,7 +41,8 @@ def read_all(declared: Iterable[Setting], given: Mapping[str, Any], kind: str = 
     return values
 
 
-def _decoded(value: Any) -> Any:
+def decoded(value: Any) -> Any:
+    """Text as JSON, where a list may lack its brackets. Anything else is left as it is."""
     if not isinstance(value, str):
         return value
     for text in (value, f"[{value}]"):
@@ -57,7 +58,7 @@ def numbers(ranks: tuple[int, ...], wanted: str, holds: Callable[[Any], Any] = n
 
     def read(value: Any) -> Any:
         try:
-            array = np.asarray(_decoded(value), dtype=float)
+            array = np.asarray(decoded(value), dtype=float)
         except (TypeError, ValueError, OverflowError):
             raise ValueError(f"must be {wanted}") from None
         if array.ndim not in ranks or not array.size or not np.all(np.isfinite(array) & holds(array)):
@@ -74,6 +75,7 @@ positive = numbers((0,), "a positive number", lambda value: value > 0)
 fraction = numbers((0,), "a number between 0 and 1", lambda value: (value > 0) & (value < 1))
 reals = numbers((0, 1), "a number or a list of numbers")
 positives = numbers((0, 1), "a positive number or a list of them", lambda value: value > 0)
+reals_or_matrix = numbers((0, 1, 2), "a number, a list or a matrix")
 
 
 def whole(least: int, most: int) -> Reader:
@@ -99,7 +101,7 @@ def flag(value: Any) -> bool:
 
 
 def labels(value: Any) -> list[str]:
-    items = _decoded(value)
+    items = decoded(value)
     if isinstance(items, str):
         items = items.split(",")
     texts = [str(item).strip() for item in items] if isinstance(items, Iterable) else []
@@ -108,9 +110,17 @@ def labels(value: Any) -> list[str]:
     return texts
 
 
+def points(value: Any) -> list[list[float]]:
+    """A row for each point. With one input, a plain list will do."""
+    if isinstance(items := decoded(value), list) and not items:
+        return []
+    found = numbers((1, 2), "a list of points")(items)
+    return np.reshape(found, (len(found), -1)).tolist()
+
+
 def positive_definite(value: Any) -> Any:
     """A number (times the identity), a list (the diagonal) or a matrix."""
-    array = np.asarray(numbers((0, 1, 2), "a number, a list or a matrix")(value))
+    array = np.asarray(reals_or_matrix(value))
     matrix = array if array.ndim == 2 else np.diag(np.atleast_1d(array))
     if matrix.shape[0] == matrix.shape[1] and np.all(np.diag(matrix) > 0):
         scaled = matrix / np.sqrt(np.outer(np.diag(matrix), np.diag(matrix)))
