@@ -13,12 +13,12 @@ from bayeszoo.analytic.core.companion import Answer, Choice, Prediction
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
-from bayeszoo.analytic.regression.bases import basis_defaults
-from bayeszoo.analytic.regression.known_noise import KnownNoise, likeliest_beta
-from bayeszoo.analytic.regression.least_squares import least_squares
+from bayeszoo.analytic.regression.bases import BasisCompanion, basis_defaults
+from bayeszoo.analytic.regression.known_noise import KnownNoise
+from bayeszoo.analytic.regression.least_squares import least_squares, restated
 from bayeszoo.data.bases import LOCAL, Basis, prior_means
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import Design, per_element
+from bayeszoo.data.design import per_element
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
@@ -26,7 +26,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     chosen = basis_defaults(data, given, raw)
     basis = Basis.among(in_force(chosen, given))
     design, names = basis.design(data), ", ".join(data.y_names)
-    features, targets = design.features(data.x), data.target.reshape(len(data), -1)
+    targets = data.target.reshape(len(data), -1)
 
     def by_target(values: Array) -> Any:
         return values.reshape(values.shape[:-1] + data.target.shape[1:]).tolist()
@@ -36,7 +36,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
         chosen["m0"] = Choice(by_target(m0), f"the mean of {names} for the constant term, else zero")
         size = spread(targets)
     else:
-        smallest = magnitude(features).min() if raw and basis.basis not in LOCAL else 1.0
+        smallest = magnitude(design.features(data.x)).min() if raw and basis.basis not in LOCAL else 1.0
         chosen["m0"], size = Choice(0.0, "zero"), magnitude(targets) / smallest
     chosen["alpha"] = Choice(by_target((10 * size) ** -2), f"each term may be ten times the size of {names}")
     values = in_force(chosen, given)
@@ -45,7 +45,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     per_element("beta", given.get("beta", 1), data.y_names)
     if "beta" not in given:
         found = [
-            likeliest_beta(features, t, mean, design.each(precision))
+            KnownNoise(data.with_outcome(t), design, mean, design.each(precision)).likeliest_beta()
             for t, mean, precision in zip(targets.T, m0.T, alpha, strict=True)
         ]
         origins = dict.fromkeys(choice.origin for choice in found)
@@ -54,23 +54,10 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
 
 
 @dataclass(frozen=True)
-class BasisRegression:
-    data: Dataset
+class BasisRegression(BasisCompanion):
     m0: Any
     alpha: Any
     beta: Any
-    basis: str
-    intercept: bool
-    degree: int | None
-    functions: int | None
-    locations: Any
-    width: Any
-    center: Any
-    scale: Any
-
-    @cached_property
-    def design(self) -> Design:
-        return Basis.among(vars(self)).design(self.data)
 
     @cached_property
     def targets(self) -> list[KnownNoise]:
@@ -125,7 +112,7 @@ class BasisRegression:
             log_density=lambda theta: np.sum(self._each(theta, lambda t, w: t.posterior.logpdf(w)), axis=0),
             whiten=lambda theta: np.hstack(self._each(theta, lambda t, w: t.posterior.whiten(w))),
             canonical=self._complete,
-            notes=Basis.among(vars(self)).notes,
+            notes=self.family.notes,
         )
 
     def log_prior(self, theta: Draws) -> Array:
@@ -142,6 +129,19 @@ class BasisRegression:
 
     def leave_one_out(self) -> Normal:
         return self._normal(target.leave_one_out() for target in self.targets)
+
+    def ml(self) -> Answer:
+        """Least squares (3.34) on centred inputs, whatever the prior's units, since that keeps the most digits."""
+        own = self.family
+        frame = in_force(basis_defaults(self.data, {"basis": own.basis, "intercept": own.intercept}, False), {})
+        stable = replace(own, center=frame.get("center"), scale=frame.get("scale")).design(self.data)
+        features, points, errors = stable.features(self.data.x), [], []
+        for target in self.targets:
+            fit = least_squares(features, target.data.target)
+            points.append(restated(fit.weights.mean, stable, self.design))
+            errors.append(single(w=fit.standard_errors(stable.raw_map, None if fit.spare_rows else 1 / target.beta)))
+        figures = fit.figures if len(points) == 1 else {}
+        return Answer("likelihood", self._draws(points), standard_errors=self._draws(errors), figures=figures)
 
     def equivalent_kernel(self, x: Array) -> Array:
         """(len(x), rows): the share of each fitted row's target in the predictive mean at x, (3.62)."""
@@ -166,18 +166,3 @@ class BasisRegression:
             return Normal(mean, np.sqrt(np.maximum(variance, 0)))
 
         return self._normal(map(function, self.targets))
-
-    def ml(self) -> Answer:
-        """Least squares (3.34) on centred inputs, whatever the prior's units, since that keeps the most digits."""
-        own = Basis.among(vars(self))
-        frame = in_force(basis_defaults(self.data, {"basis": own.basis, "intercept": own.intercept}, False), {})
-        stable = replace(own, center=frame.get("center"), scale=frame.get("scale")).design(self.data)
-        features, same = stable.features(self.data.x), np.array_equal(stable.raw_map, self.design.raw_map)
-        points, errors = [], []
-        for target in self.targets:
-            fit = least_squares(features, target.data.target)
-            w = fit.weights.mean[None]
-            points.append(stable.named(w) if same else self.design.complete({"w": w @ stable.raw_map.T}))
-            errors.append(single(w=fit.standard_errors(stable.raw_map, None if fit.spare_rows else 1 / target.beta)))
-        figures = fit.figures if len(points) == 1 else {}
-        return Answer("likelihood", self._draws(points), standard_errors=self._draws(errors), figures=figures)

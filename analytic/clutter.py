@@ -22,15 +22,15 @@ from bayeszoo.analytic.integration.quadrature import integrate
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 
-MOST_ROWS = 20_000
+MAX_ROWS = 20_000
 SEARCH_ROWS = 200
 WIDEST = 1e9  # the most signal sds from center to a row, or across the prior
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     x, name = data.target, data.y_names[0]
-    if len(x) > MOST_ROWS:
-        raise InputError(f"There are {len(x):,} rows, and the limit is {MOST_ROWS:,}. Fit a sample of them.")
+    if len(x) > MAX_ROWS:
+        raise InputError(f"There are {len(x):,} rows, and the limit is {MAX_ROWS:,}. Fit a sample of them.")
     if "a" in given or "b" in given:
         chosen = {"center": Choice(0.0, "zero, since a variance was given")}
         chosen["sigma"] = Choice(1.0, "the book's, since a variance was given")
@@ -175,21 +175,6 @@ class Clutter:
     def _shares_at_mode(self) -> Array:
         return special.expit(self._signal(self._peaks[0].mean) - self._background)
 
-    def ep(self) -> Iteration[sites.State]:
-        def tilt(mean: Array, variance: Array) -> tuple[Array, Array, Array]:
-            signal = self._signal(mean, variance)
-            log_z = np.logaddexp(signal, self._background)  # (10.216)
-            rho, pull = np.exp(signal - log_z), (self._x - mean) / (1 + variance)  # (10.219)
-            return log_z, rho * pull, rho / (1 + variance) - rho * (1 - rho) * pull**2  # (10.217-218)
-
-        shares = self._shares_at_mode()
-        return sites.propagation(
-            tilt,
-            self._marginals,
-            sites.Sites(shares, shares * self._x),
-            lambda state, rng, size: self._answer(state.marginals, rng, size, log_evidence=state.log_evidence),
-        )
-
     def vb(self) -> Iteration[Array]:
         """q(theta) q(z), where z says which rows are signal. The state is each row's probability of that."""
 
@@ -208,4 +193,19 @@ class Clutter:
             step=step,
             finish=lambda shares, rng, size: self._answer(of_theta(shares), rng, size),
             objective="lower bound",
+        )
+
+    def ep(self) -> Iteration[sites.State]:
+        def tilt(mean: Array, variance: Array) -> tuple[Array, Array, Array]:
+            signal = self._signal(mean, variance)
+            log_z = np.logaddexp(signal, self._background)  # (10.216)
+            rho, pull = np.exp(signal - log_z), (self._x - mean) / (1 + variance)  # (10.219)
+            return log_z, rho * pull, rho / (1 + variance) - rho * (1 - rho) * pull**2  # (10.217-218)
+
+        shares = self._shares_at_mode()
+        return sites.propagation(
+            tilt,
+            self._marginals,
+            sites.Sites(shares, shares * self._x),
+            lambda state, rng, size: self._answer(state.marginals, rng, size, log_evidence=state.log_evidence),
         )

@@ -9,22 +9,15 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Answer, Choice, Prediction
-from bayeszoo.analytic.core.defaults import in_force, maximise, spread
+from bayeszoo.analytic.core.defaults import in_force, spread
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Reference, single
-from bayeszoo.analytic.regression import linear
 from bayeszoo.analytic.regression.known_noise import KnownNoise
 from bayeszoo.analytic.regression.least_squares import least_squares_of
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import polynomial
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.totals import Totals
-
-
-def _onto_unit_interval(totals: Totals) -> tuple[float, float]:
-    """The centre and scale that take x to [-1, 1], where its powers are far from collinear."""
-    low, high = totals.low[0], totals.high[0]
-    return float(low + high) / 2, float((high - low) / 2 or spread(totals)[0])
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
@@ -46,15 +39,14 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     if reach > 1 and values["degree"] * np.log10(reach) > 100:
         raise InputError(f"Powers of {x_name!r} up to degree {values['degree']} overflow. Lower the degree.")
     if "beta" not in given:
-        model = CurveFitting(data, **values, beta=np.nan).weights
-        factor = linear.triangle_of(data, model.design)
-
-        def log_evidence(beta: float) -> float:
-            solved = linear.update(factor, model.m0, model.alpha, beta)
-            return linear.log_evidence(*solved, model.alpha, beta, data.count)
-
-        chosen["beta"] = maximise(log_evidence, 1e4 / sd**2, decades=10)
+        chosen["beta"] = CurveFitting(data, **values, beta=np.nan).weights.likeliest_beta()
     return chosen
+
+
+def _onto_unit_interval(totals: Totals) -> tuple[float, float]:
+    """The centre and scale that take x to [-1, 1], where its powers are far from collinear."""
+    low, high = totals.low[0], totals.high[0]
+    return float(low + high) / 2, float((high - low) / 2 or spread(totals)[0])
 
 
 @dataclass(frozen=True)
@@ -96,8 +88,7 @@ class CurveFitting:
         stable = polynomial(self.degree, center, scale)
         fit = least_squares_of(self.data, stable)
         to_own = polynomial(self.degree, (center - self.center) / self.scale, scale / self.scale).raw_map
-        point = single(w=stable.raw_map @ fit.weights.mean) | single(
-            **{self.weights.design.variable: to_own @ fit.weights.mean}
-        )
+        w = fit.weights.mean
+        point = single(**{"w": stable.raw_map @ w, self.weights.design.variable: to_own @ w})
         errors = fit.standard_errors(stable.raw_map, None if fit.spare_rows else 1 / self.beta)
         return Answer("likelihood", point, standard_errors=single(w=errors), figures=fit.figures, notes=fit.notes)

@@ -17,14 +17,13 @@ from bayeszoo.analytic.core.tabulated import Blend, Tabulated
 from bayeszoo.analytic.integration.nodes import Nodes
 from bayeszoo.analytic.integration.peaks import climb
 from bayeszoo.analytic.integration.quadrature import integrate
-from bayeszoo.analytic.regression.bases import basis_defaults
+from bayeszoo.analytic.regression.bases import BasisCompanion, basis_defaults
 from bayeszoo.analytic.regression.least_squares import residual_variance
 from bayeszoo.analytic.regression.linear import triangle
 from bayeszoo.analytic.regression.spectrum import spectrum
 from bayeszoo.analytic.regression.two_precisions import TwoPrecisions
 from bayeszoo.data.bases import Basis
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import Design
 
 # How many of the quadrature's nodes are blended, for a weight's marginal and for each row's prediction.
 NODES_FOR_WEIGHTS, NODES_FOR_ROWS = 4096, 512
@@ -42,8 +41,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
         chosen["m0"] = Choice(m0, f"the mean of {name} for the constant term, else zero")
     factor = triangle(design.features(data.x), t)
     reach = float(np.sum(factor[:, :-1] ** 2)) / len(data) or 1.0
-    variance = residual_variance(factor, len(data))
-    variance = size**2 if variance is None else max(variance, (1e-7 * size) ** 2)
+    variance = residual_variance(factor, len(data), size)
     return chosen | {
         "b0": Choice(given["a0"] * size**2 / reach, f"makes a typical prior function the size of {name}"),
         "d0": Choice(given["c0"] * variance, "centres the noise on the least-squares residual variance"),
@@ -51,25 +49,12 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
 
 
 @dataclass(frozen=True)
-class EvidenceRegression:
-    data: Dataset
+class EvidenceRegression(BasisCompanion):
     m0: Any
     a0: float
     b0: float
     c0: float
     d0: float
-    basis: str
-    intercept: bool
-    degree: int | None
-    functions: int | None
-    locations: Any
-    width: Any
-    center: Any
-    scale: Any
-
-    @cached_property
-    def design(self) -> Design:
-        return Basis.among(vars(self)).design(self.data)
 
     @cached_property
     def joint(self) -> TwoPrecisions:
@@ -113,7 +98,7 @@ class EvidenceRegression:
             draw=draw,
             log_density=log_density,
             canonical=self.design.complete,
-            notes=Basis.among(vars(self)).notes,
+            notes=self.family.notes,
         )
 
     def log_prior(self, theta: Draws) -> Array:

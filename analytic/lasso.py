@@ -15,14 +15,14 @@ from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import LOG_2PI, Normal
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.analytic.integration.quadrature import integrate
-from bayeszoo.analytic.regression.known_noise import likeliest_beta
+from bayeszoo.analytic.regression.coordinate_descent import lasso_mode
+from bayeszoo.analytic.regression.known_noise import KnownNoise
 from bayeszoo.analytic.regression.linear import triangle, update
 from bayeszoo.data.bases import check_size
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design, linear, per_element
 
 MAX_WEIGHTS = 500
-MAX_SWEEPS = 2000
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
@@ -36,12 +36,12 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     if intercept:
         chosen["offset"] = Choice(float(t.mean()), f"the mean of {name}")
         chosen["offset_sd"] = Choice(10 * size, f"ten times the sd of {name}")
-    model = Lasso(data, **in_force(chosen, given))
-    features, prior = model.design.features(data.x), model.gaussian_prior(model.rates**2 / 2)
+    model = Lasso(data, **{"beta": np.nan, "offset": None, "offset_sd": None} | in_force(chosen, given))
+    gaussian = KnownNoise(data, model.design, *model.gaussian_prior(model.rates**2 / 2))
     if "beta" not in given:
-        value, origin = likeliest_beta(features, t, *prior)
+        value, origin = gaussian.likeliest_beta()
         chosen["beta"] = Choice(value, f"{origin}, under a Gaussian prior of the same variance")
-        if len(data) <= features.shape[1] and value > 100 / size**2:
+        if len(data) <= len(model.design.names) and value > 100 / size**2:
             chosen["beta"] = Choice(100 / size**2, f"a tenth of the size of {name}, since any line fits so few rows")
     return chosen
 
@@ -50,12 +50,12 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
 class Lasso:
     data: Dataset
     rate: Any
+    beta: float
     intercept: bool
+    offset: Any  # this and the next are None if there is no intercept
+    offset_sd: Any
     center: Any
     scale: Any
-    beta: float = np.nan
-    offset: Any = None
-    offset_sd: Any = None
 
     @cached_property
     def design(self) -> Design:
@@ -117,22 +117,12 @@ class Lasso:
         return self._log_prior(weights) + (len(self.data) * (np.log(self.beta) - LOG_2PI) - self.beta * error) / 2
 
     def mode(self) -> Array | None:
-        """By coordinate descent with soft thresholds. None if that does not come to rest."""
+        """None if the descent does not come to rest."""
         m0, alpha = self.gaussian_prior(0 * self.rates)
         columns, rates = self.factor[:, :-1], np.append(np.zeros(int(self.intercept)), self.rates)
         gram = self.beta * columns.T @ columns + np.diag(alpha)
-        pull, shift = self.beta * (self.factor[:, -1] - columns @ m0) @ columns, np.zeros(len(m0))
-        for _ in range(MAX_SWEEPS):
-            slope = pull - gram @ shift
-            for j in np.flatnonzero((shift != 0) | (np.abs(slope) > rates)):
-                own = pull[j] - gram[j] @ shift + gram[j, j] * shift[j]
-                shift[j] = np.sign(own) * max(abs(own) - rates[j], 0) / gram[j, j]
-            shift = _along_face(gram, pull, rates, shift)
-            slope = pull - gram @ shift
-            excess = np.where(shift != 0, np.abs(slope - rates * np.sign(shift)), np.abs(slope) - rates)
-            if np.all(excess <= 1e-9 * rates + 1e-13 * (np.abs(gram) @ np.abs(shift) + np.sqrt(np.diag(gram)))):
-                return m0 + shift + 0.0
-        return None
+        shift = lasso_mode(gram, self.beta * (self.factor[:, -1] - columns @ m0) @ columns, rates)
+        return None if shift is None else m0 + shift + 0.0
 
     def reference(self, rng: Generator) -> Reference:
         nodes, mode = integrate(self._log_joint, [self._cover()], rng), self.mode()
@@ -177,17 +167,3 @@ def _tilted(precision: Array, pull: Array, rates: Array) -> tuple[Array, Array]:
     mean = np.sum(shares * sides * (z + hazards), axis=0)
     variance = np.sum(shares * (1 - hazards * (z + hazards) + (sides * (z + hazards) - mean) ** 2), axis=0)
     return mean / np.sqrt(precision), np.maximum(variance, 1e-8) / precision
-
-
-def _along_face(gram: Array, pull: Array, rates: Array, x: Array) -> Array:
-    """Towards the best point with the same signs, stopping at zeros. Sweeps alone crawl when columns are alike."""
-    while (on := np.flatnonzero(x)).size:
-        face, signs = gram[np.ix_(on, on)], np.sign(x[on]) * (rates[on] > 0)
-        step = np.linalg.solve(face + 1e-12 * np.diag(np.diag(face)), pull[on] - rates[on] * signs - face @ x[on])
-        with np.errstate(divide="ignore"):
-            room = np.where(step * signs < 0, -x[on] / step, np.inf)
-        x[on] += min(room.min(), 1) * step
-        if room.min() > 1:
-            break
-        x[on[np.argmin(room)]] = 0
-    return x

@@ -10,8 +10,8 @@ from numpy.random import Generator
 from scipy import linalg
 
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Prediction, Sweep
-from bayeszoo.analytic.core.defaults import spread
-from bayeszoo.analytic.core.gaussian import Gaussian
+from bayeszoo.analytic.core.defaults import in_force, spread
+from bayeszoo.analytic.core.gaussian import Gaussian, GaussianRows
 from bayeszoo.analytic.core.laws import LOG_2PI, Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered, single
 from bayeszoo.analytic.regression import linear
@@ -38,8 +38,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
         ),
     }
     if "L" not in given:
-        settings = {name: choice.value for name, choice in chosen.items()} | dict(given)
-        chosen["L"] = _best_noise(LinearGaussian(data, L=(sd**-2.0).tolist(), **settings))
+        chosen["L"] = _best_noise(LinearGaussian(data, L=(sd**-2.0).tolist(), **in_force(chosen, given)))
     return chosen
 
 
@@ -59,26 +58,6 @@ def _best_noise(model: "LinearGaussian") -> Choice:
         if np.abs(inverse @ (covariance - before)).max() < 1e-9:
             break
     return Choice(model.L, "maximum evidence")
-
-
-@dataclass(frozen=True)
-class GaussianRows:
-    """Rows with means (..., rows, columns) and the one covariance `factor @ factor.T`."""
-
-    means: Array
-    factor: Array  # square and lower triangular
-
-    @classmethod
-    def summing(cls, means: Array, *factors: Array) -> "GaussianRows":
-        return cls(means, np.linalg.qr(np.hstack(factors).T, mode="r").T)
-
-    def logpdf(self, x: Array) -> Array:
-        size = len(self.factor)
-        white = (x - self.means) @ linalg.solve_triangular(self.factor, np.eye(size), lower=True).T
-        return -(np.sum(white**2, axis=-1) + size * LOG_2PI) / 2 - np.log(np.abs(np.diag(self.factor))).sum()
-
-    def draw(self, rng: Generator) -> Array:
-        return self.means + rng.standard_normal(self.means.shape) @ self.factor.T
 
 
 @dataclass(frozen=True)
@@ -109,7 +88,7 @@ class LinearGaussian:
 
     def _shift_after(self, rows: int, gap: Array) -> Gaussian:
         """The posterior of x - mu, (2.116-117), solved where the prior is a standard normal."""
-        colour, size = _factor(self.prior), len(self.parts.mu)
+        colour, size = self.prior.factor, len(self.parts.mu)
         seen = self.noise.root @ np.column_stack([self.parts.A @ colour, gap])
         white, _ = linear.update(seen, np.zeros(size), np.ones(size), rows)
         return Gaussian(colour @ white.mean, white.root @ self.prior.root)
@@ -125,7 +104,7 @@ class LinearGaussian:
     @property
     def image(self) -> Array:
         """A factor of the posterior covariance of Ax."""
-        return self.parts.A @ _factor(self.shift)
+        return self.parts.A @ self.shift.factor
 
     @cached_property
     def _about_mean(self) -> float:
@@ -159,7 +138,7 @@ class LinearGaussian:
 
     def _rows(self, x: Array, count: int, *factors: Array) -> GaussianRows:
         means = np.repeat((x @ self.parts.A.T + self.parts.b)[..., None, :], count, axis=-2)
-        return GaussianRows.summing(means, _factor(self.noise), *factors)
+        return GaussianRows.summing(means, self.noise.factor, *factors)
 
     def given(self, theta: Draws, rows: Dataset) -> Prediction:
         return Prediction(self._rows(theta["x"], len(rows)))
@@ -170,7 +149,7 @@ class LinearGaussian:
     def leave_one_out(self) -> GaussianRows:
         y, A = self.data.x, self.parts.A
         others = self._shift_after(len(y) - 1, self.mean_gap)
-        image = A @ _factor(others)
+        image = A @ others.factor
         # Without a row, the others' mean moves away from it, and the posterior mean follows by (2.116).
         pull = (y.mean(axis=0) - y) @ self.parts.L @ image @ image.T
         rows = self._rows(self.parts.mu + others.mean, len(y), image)
@@ -188,13 +167,6 @@ class LinearGaussian:
         pull = pull + np.sqrt(np.diag(precision)) * noise - np.triu(precision, 1) @ shift
         return linalg.solve_triangular(precision, pull, lower=True)
 
-    def gibbs(self) -> Sweep[Array]:
-        return Sweep(
-            start=lambda rng: self.prior.deviations(rng, 1)[0],
-            step=lambda shift, rng: self._sweep(shift, rng.standard_normal(len(shift))),
-            values=lambda shift: {"x": self.parts.mu + shift},
-        )
-
     def vb(self) -> Iteration[Array]:
         """One factor for each coordinate, whose variance is the conditional one from the start (10.12-15)."""
         sd = np.diag(self._natural[0]) ** -0.5
@@ -209,7 +181,9 @@ class LinearGaussian:
 
         return Iteration(lambda rng: self.prior.deviations(rng, 1)[0], step, finish, "lower bound")
 
-
-def _factor(gaussian: Gaussian) -> Array:
-    """Of its covariance."""
-    return linalg.solve_triangular(gaussian.root, np.eye(len(gaussian.root)))
+    def gibbs(self) -> Sweep[Array]:
+        return Sweep(
+            start=lambda rng: self.prior.deviations(rng, 1)[0],
+            step=lambda shift, rng: self._sweep(shift, rng.standard_normal(len(shift))),
+            values=lambda shift: {"x": self.parts.mu + shift},
+        )

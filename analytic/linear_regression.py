@@ -9,11 +9,11 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Answer, Choice, Prediction, Sweep
-from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
+from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardised, standardising
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal, StudentT
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
-from bayeszoo.analytic.regression.least_squares import least_squares_of, residual_variance
+from bayeszoo.analytic.regression.least_squares import least_squares_of, residual_variance, restated
 from bayeszoo.analytic.regression.linear import triangle_of_totals
 from bayeszoo.analytic.regression.unknown_noise import ScaledGaussian
 from bayeszoo.data.dataset import Array, Dataset
@@ -31,8 +31,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     size = float((spread(totals) if centred else magnitude(totals))[-1])
     factor = triangle_of_totals(data, design)
     # The prior on w is in units of the noise, so to be weak on the data's scale it needs the noise's size.
-    variance = residual_variance(factor, data.count)
-    variance = size**2 if variance is None else max(variance, (1e-7 * size) ** 2)
+    variance = residual_variance(factor, data.count, size)
     alpha = variance / (10 * size) ** 2
     if raw:
         chosen["m0"] = Choice(0.0, "zero, since alpha was given")
@@ -116,12 +115,9 @@ class LinearRegression:
 
     def ml(self) -> Answer:
         """Least squares on centred columns, whatever the prior's units, since that keeps the most digits."""
-        frame = in_force(standardising(self.data, {"intercept": self.intercept}, raw=False), {})
-        stable, n = linear(self.data, self.intercept, frame["center"], frame["scale"]), self.data.count
+        stable, n = standardised(self.data, self.intercept), self.data.count
         fit = least_squares_of(self.data, stable)
-        w = stable.raw_map @ fit.weights.mean
-        own = fit.weights.mean if np.array_equal(stable.raw_map, self.design.raw_map) else None
-        point = self.design.complete(single(w=w) | ({} if own is None else single(**{self.design.variable: own})))
+        point = restated(fit.weights.mean, stable, self.design)
         precision = n / fit.squared_error if fit.squared_error and fit.spare_rows else np.inf  # (3.21)
         errors = single(w=fit.standard_errors(stable.raw_map), precision=precision * np.sqrt(2 / n))
         return Answer(

@@ -11,10 +11,10 @@ from numpy.random import Generator
 from bayeszoo.analytic.classification import irls
 from bayeszoo.analytic.classification.logistic import Logistic, check_weights, signed_rows
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
-from bayeszoo.analytic.core.defaults import in_force, standardising
+from bayeszoo.analytic.core.defaults import in_force, standardised, standardising
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.reference import Draws, Reference, single
-from bayeszoo.analytic.regression.least_squares import rank
+from bayeszoo.analytic.regression.least_squares import rank, restated
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design, linear
 
@@ -61,16 +61,9 @@ class LogisticRegression:
     def predictive(self, rows: Dataset) -> Prediction:
         return self.logistic.predictive(rows)
 
-    def vb(self) -> Iteration[Any]:
-        return self.logistic.vb()
-
-    def ep(self) -> Iteration[Any]:
-        return self.logistic.ep()
-
     def ml(self) -> Iteration[Gaussian]:
         """IRLS on centred columns, whatever the prior's units, since that keeps the most digits."""
-        frame = in_force(standardising(self.data, {"intercept": self.intercept}, raw=False), {})
-        stable = linear(self.data, self.intercept, frame["center"], frame["scale"])
+        stable = standardised(self.data, self.intercept)
         signed, flat = signed_rows(stable.features(self.data.x), self.data.target), stable.each(0)
         if rank(signed) < len(flat):
             raise NoAnswerError(
@@ -87,9 +80,13 @@ class LogisticRegression:
             return after, irls.log_posterior(signed, flat, after.mean)
 
         def finish(fit: Gaussian, rng: Generator, size: int) -> Answer:
-            same_frame = np.array_equal(stable.raw_map, self.design.raw_map)
-            point = stable.named(fit.mean[None]) if same_frame else single(w=stable.raw_map @ fit.mean)
             errors = single(w=np.sqrt(fit.variance_of(stable.raw_map)))
-            return Answer("likelihood", self.design.complete(point), standard_errors=errors)
+            return Answer("likelihood", restated(fit.mean, stable, self.design), standard_errors=errors)
 
         return Iteration(lambda rng: Gaussian(flat, np.eye(len(flat))), step, finish, "log likelihood")
+
+    def vb(self) -> Iteration[Any]:
+        return self.logistic.vb()
+
+    def ep(self) -> Iteration[Any]:
+        return self.logistic.ep()

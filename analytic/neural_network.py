@@ -19,13 +19,13 @@ from bayeszoo.analytic.core.companion import (
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered, single
-from bayeszoo.analytic.regression.known_noise import KnownNoise, likeliest_beta
+from bayeszoo.analytic.regression.known_noise import KnownNoise
 from bayeszoo.analytic.regression.network import Network, Trained, activations
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design, linear
 from bayeszoo.data.errors import InputError
 
-MOST_WEIGHTS, MOST_CELLS, MOST_POINTS = 300, 1_000_000, 100
+MAX_WEIGHTS, MAX_CELLS, MAX_POINTS = 300, 1_000_000, 100
 POINTS, SEARCH_ROWS, STARTS = 5, 1000, 4
 PRECISIONS = ("alpha_hidden", "alpha", "beta")
 
@@ -60,13 +60,13 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
 def _check(data: Dataset, values: Mapping[str, Any]) -> None:
     inputs, units = len(data.x_names), values["units"]
     weights = (inputs + 2) * units + 1
-    if weights > MOST_WEIGHTS or weights * len(data) > MOST_CELLS:
+    if weights > MAX_WEIGHTS or weights * len(data) > MAX_CELLS:
         raise InputError(
-            f"That makes {weights:,} weights for {len(data):,} rows. The limits are {MOST_WEIGHTS} weights, "
-            f"and {MOST_CELLS:,} weights times rows. Use fewer units, inputs or rows."
+            f"That makes {weights:,} weights for {len(data):,} rows. The limits are {MAX_WEIGHTS} weights, "
+            f"and {MAX_CELLS:,} weights times rows. Use fewer units, inputs or rows."
         )
-    if not 0 < len(values["at"]) <= MOST_POINTS or np.shape(values["at"])[1] != inputs:
-        raise InputError(f"Setting at needs 1 to {MOST_POINTS} points, each a value of {', '.join(data.x_names)}.")
+    if not 0 < len(values["at"]) <= MAX_POINTS or np.shape(values["at"])[1] != inputs:
+        raise InputError(f"Setting at needs 1 to {MAX_POINTS} points, each a value of {', '.join(data.x_names)}.")
     if "layer" in values and not (values["frozen"] and np.shape(values["layer"]) == (inputs + 1, units)):
         raise InputError(
             f"Setting layer needs frozen=true, and {inputs + 1} rows (the biases, then each input) of {units} values."
@@ -86,8 +86,7 @@ def _even_layer(data: Dataset, values: Mapping[str, Any]) -> list[list[float]]:
 
 def _best_beta(model: "NeuralNetwork") -> Choice:
     if model.frozen:
-        weights = model.linear_model
-        return likeliest_beta(weights.design.features(model.data.x), model.data.target, weights.m0, weights.alpha)
+        return model.linear_model.likeliest_beta()
     rng, fits = np.random.default_rng(0), []
     rows = model.data.take(np.sort(rng.permutation(len(model.data))[:SEARCH_ROWS]))
     network = replace(model, data=rows).network

@@ -99,15 +99,6 @@ class NormalGamma:
         errors = single(mu=np.sqrt(scatter / (n - 1) / n), precision=np.sqrt(2 * n) / scatter)
         return Answer("likelihood", single(mu=mean, precision=n / scatter), standard_errors=errors)
 
-    def gibbs(self) -> Sweep[tuple[Array, float]]:
-        return Sweep(
-            start=lambda rng: (rng.choice(self.data.target, 1), np.nan),
-            step=_joint(self.mu0, self.beta0, self.a0, self.b0).gibbs_step(
-                self.data.totals.about(0.0), self.data.count
-            ),
-            values=lambda state: {"mu": state[0][0], "precision": state[1]},
-        )
-
     def vb(self) -> Iteration[tuple[float, float]]:
         """The state is the precision of q(mu) and the rate of q(precision)."""
         a = self.a0 + (self.data.count + 1) / 2  # (10.29), whose printed form lacks the half from mu's prior
@@ -131,3 +122,12 @@ class NormalGamma:
             return Answer("approximation", draws, {"mu": mu, "precision": precision})
 
         return Iteration(lambda rng: (np.nan, a * self.b0 / self.a0), step, finish, "lower bound")
+
+    def gibbs(self) -> Sweep[tuple[Array, float]]:
+        return Sweep(
+            start=lambda rng: (rng.choice(self.data.target, 1), np.nan),
+            step=_joint(self.mu0, self.beta0, self.a0, self.b0).gibbs_step(
+                self.data.totals.about(0.0), self.data.count
+            ),
+            values=lambda state: {"mu": state[0][0], "precision": state[1]},
+        )

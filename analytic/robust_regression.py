@@ -13,7 +13,7 @@ from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standar
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal, StudentT
 from bayeszoo.analytic.core.reference import Draws, Reference
-from bayeszoo.analytic.integration.peaks import along
+from bayeszoo.analytic.integration.peaks import along, distinct
 from bayeszoo.analytic.integration.quadrature import integrate
 from bayeszoo.analytic.regression.least_squares import rank
 from bayeszoo.analytic.regression.linear import triangle
@@ -103,12 +103,8 @@ class RobustRegression:
         """The modes in (w, ln scale) with no Jacobian, highest first, by a quasi-Newton climb rather than by EM."""
         rng = np.random.default_rng(0)
         found = [self.line.climb(self.line.start(rng)) for _ in range(STARTS)]
-        distinct: list[Gaussian] = []
-        for w, scale in sorted(found, key=self.line.height, reverse=True):
-            peak = along(np.append(w, np.log(scale)), self.line.axes((w, scale)))
-            if all(np.linalg.norm(other.root @ (peak.mean - other.mean)) > 0.3 for other in distinct):
-                distinct.append(peak)
-        return distinct
+        found.sort(key=self.line.height, reverse=True)
+        return distinct(along(np.append(w, np.log(scale)), self.line.axes((w, scale))) for w, scale in found)
 
     def reference(self, rng: Generator) -> Reference:
         most = int(np.clip(2 ** np.floor(np.log2(BUDGET / len(self.data))), 2**13, 2**19))

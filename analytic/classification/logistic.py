@@ -21,8 +21,8 @@ from bayeszoo.data.design import Design
 from bayeszoo.data.errors import InputError
 
 # The reference's budget, in rows times evaluations; and the fewest evaluations that can give one.
-WORK, FEWEST_EVALUATIONS, MOST_ROWS = 4e8, 4096, 250_000
-MOST_WEIGHTS = 501
+WORK, FEWEST_EVALUATIONS, MAX_ROWS = 4e8, 4096, 250_000
+MAX_WEIGHTS = 501
 WIDEST_PRIOR = 1e12  # in log odds: past it the sigmoid is a step to within rounding
 
 
@@ -53,8 +53,8 @@ class Logistic:
     def nodes(self) -> Nodes:
         """With a fixed seed, so that the reference and every prediction rest on the same points."""
         rows, weights = self.signed.shape
-        if rows > MOST_ROWS:
-            return missing(weights, f"integrating over more than {MOST_ROWS:,} rows takes too long")
+        if rows > MAX_ROWS:
+            return missing(weights, f"integrating over more than {MAX_ROWS:,} rows takes too long")
         most = int(np.clip(WORK / (rows + 10 * weights) / (1 + weights / 100), FEWEST_EVALUATIONS, 2**20))
         guess = self.peak if weights <= MAX_DIMENSIONS or rows > 500 * weights else self._rough_moments()
         return integrate(self.log_joint, [guess], np.random.default_rng(0), most)
@@ -114,19 +114,6 @@ class Logistic:
         log_mass = self.prior.half_log_det - q.half_log_det + factors.shift @ mean / 2
         return sites.Marginals(mean, q.variance_of(self.signed), float(log_mass))
 
-    def ep(self) -> Iteration[sites.State]:
-        """It starts from the sites of the Laplace approximation, which a wide prior cannot throw far."""
-        a = self.signed @ self.peak.mean
-        precision = special.expit(a) * special.expit(-a)
-        return sites.propagation(
-            sites.logistic(np.ones(len(a))),
-            self._marginals,
-            sites.Sites(precision, special.expit(-a) + precision * a),
-            lambda state, rng, size: self.answer(
-                self._given_sites(state.sites), rng, size, log_evidence=state.log_evidence
-            ),
-        )
-
     def vb(self) -> Iteration[Array]:
         """The local bound (10.144) on each row is a Gaussian site, set by that row's ξ."""
 
@@ -147,14 +134,27 @@ class Logistic:
             objective="lower bound",
         )
 
+    def ep(self) -> Iteration[sites.State]:
+        """It starts from the sites of the Laplace approximation, which a wide prior cannot throw far."""
+        a = self.signed @ self.peak.mean
+        precision = special.expit(a) * special.expit(-a)
+        return sites.propagation(
+            sites.logistic(np.ones(len(a))),
+            self._marginals,
+            sites.Sites(precision, special.expit(-a) + precision * a),
+            lambda state, rng, size: self.answer(
+                self._given_sites(state.sites), rng, size, log_evidence=state.log_evidence
+            ),
+        )
+
 
 def signed_rows(features: Array, t: Array) -> Array:
     return np.ascontiguousarray(features * (2 * t - 1)[:, None])
 
 
 def check_weights(design: Design, data: Dataset, alpha: Array) -> None:
-    if len(alpha) > MOST_WEIGHTS:
-        raise InputError(f"There are {len(alpha):,} weights; the limit is {MOST_WEIGHTS}. Use fewer inputs.")
+    if len(alpha) > MAX_WEIGHTS:
+        raise InputError(f"There are {len(alpha):,} weights; the limit is {MAX_WEIGHTS}. Use fewer inputs.")
     reach = np.abs(design.features(data.x)).max(axis=0) / np.sqrt(alpha)
     if not reach.max() <= WIDEST_PRIOR:
         name = design.names[np.flatnonzero(design.raw_map.any(axis=1))[np.argmax(reach)]]

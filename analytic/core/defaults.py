@@ -1,4 +1,4 @@
-"""The data's own location and scale, from which default priors are made."""
+"""What default settings are made from: the data's own location and scale, and a search for the greatest evidence."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design import Design, linear
 from bayeszoo.data.totals import Totals
 
 
@@ -17,6 +18,15 @@ def spread(values: Array | Totals) -> Array:
     else:
         size, sd = np.abs(values).max(axis=0), values.std(axis=0)
     return np.where(sd > 4 * np.finfo(float).eps * size, sd, np.where(size > 0, size, 1.0))
+
+
+def magnitude(values: Array | Totals) -> Array:
+    """The root mean square of each column, or 1 for a column of zeros."""
+    if isinstance(values, Totals):
+        size = np.sqrt(values.squares_about(0.0) / values.rows)
+    else:
+        size = np.sqrt(np.mean(values**2, axis=0))
+    return np.where(size > 0, size, 1.0)
 
 
 def standardising(data: Dataset, given: Mapping[str, Any], raw: bool) -> dict[str, Choice]:
@@ -34,16 +44,14 @@ def standardising(data: Dataset, given: Mapping[str, Any], raw: bool) -> dict[st
     return chosen | {"center": Choice(0.0, "there is no intercept"), "scale": scale}
 
 
-def magnitude(values: Array | Totals) -> Array:
-    """The root mean square of each column, or 1 for a column of zeros."""
-    if isinstance(values, Totals):
-        size = np.sqrt(values.squares_about(0.0) / values.rows)
-    else:
-        size = np.sqrt(np.mean(values**2, axis=0))
-    return np.where(size > 0, size, 1.0)
+def standardised(data: Dataset, intercept: bool) -> Design:
+    """The linear design with those default settings."""
+    chosen = standardising(data, {"intercept": intercept}, raw=False)
+    return linear(data, intercept, chosen["center"].value, chosen["scale"].value)
 
 
 def in_force(chosen: Mapping[str, Choice], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The value of each setting so far. One that was given wins."""
     return {name: choice.value for name, choice in chosen.items()} | dict(given)
 
 

@@ -1,4 +1,4 @@
-"""A multivariate Gaussian, held by a triangular root of its precision."""
+"""Multivariate Gaussians, held by triangular factors: of a vector of parameters, and of a table's rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,10 +23,15 @@ class Gaussian:
         """½ ln |precision|."""
         return float(np.log(np.abs(np.diag(self.root))).sum())
 
+    @property
+    def factor(self) -> Array:
+        """The covariance is `factor @ factor.T`."""
+        return linalg.solve_triangular(self.root, np.eye(len(self.mean)))
+
     @cached_property
     def covariance(self) -> Array:
-        inverse = linalg.solve_triangular(self.root, np.eye(len(self.mean)))
-        return inverse @ inverse.T
+        factor = self.factor
+        return factor @ factor.T
 
     @cached_property
     def _principal_axes(self) -> Array:
@@ -49,3 +54,23 @@ class Gaussian:
 
     def draw(self, rng: Generator, size: int) -> Array:
         return self.mean + self.deviations(rng, size)
+
+
+@dataclass(frozen=True)
+class GaussianRows:
+    """Rows with means (..., rows, columns) and the one covariance `factor @ factor.T`."""
+
+    means: Array
+    factor: Array  # square and lower triangular
+
+    @classmethod
+    def summing(cls, means: Array, *factors: Array) -> "GaussianRows":
+        return cls(means, np.linalg.qr(np.hstack(factors).T, mode="r").T)
+
+    def logpdf(self, x: Array) -> Array:
+        size = len(self.factor)
+        white = (x - self.means) @ linalg.solve_triangular(self.factor, np.eye(size), lower=True).T
+        return -(np.sum(white**2, axis=-1) + size * LOG_2PI) / 2 - np.log(np.abs(np.diag(self.factor))).sum()
+
+    def draw(self, rng: Generator) -> Array:
+        return self.means + rng.standard_normal(self.means.shape) @ self.factor.T

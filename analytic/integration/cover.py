@@ -13,7 +13,7 @@ from bayeszoo.analytic.integration.peaks import LogJoint, along, evaluate
 from bayeszoo.data.dataset import Array
 
 GUARD_SHARE = 1 / 8
-MOST_PATCHES = 6
+MAX_PATCHES = 6
 ROUNDS = 10
 GOOD_ENOUGH = 0.7  # effective points a point
 
@@ -120,7 +120,7 @@ def _refitted(cover: Cover, x: Array, weights: Array, rng: Generator, grow: bool
     dimensions, points = cover.dimensions, 1 / np.sum(weights**2)
     cores, shares = [patch.core for patch in cover.patches[:-1]], cover.shares[:-1]
     inertia = dimensions * (dimensions + 3) / 4  # points' worth of trust in the old core
-    if grow and len(cores) < MOST_PATCHES and points > 10 * inertia * len(cores):
+    if grow and len(cores) < MAX_PATCHES and points > 10 * inertia * len(cores):
         neglected = x[rng.choice(len(x), p=weights**2 * points)]
         cores, shares = [*cores, Gaussian(neglected, cores[np.argmax(shares)].root)], np.append(shares, 0.2)
     old = list(cores)

@@ -1,6 +1,6 @@
 """The modes of a log joint and its curvature there, from its values alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from scipy import linalg
@@ -28,11 +28,16 @@ def climb(log_joint: LogJoint, starts: Array, scale: Array | float = 1.0) -> lis
     axes = np.diag(np.broadcast_to(scale, starts.shape[1:])).astype(float)
     found = [_newton(log_joint, start, axes) for start in starts]
     heights = evaluate(log_joint, np.array([peak.mean for peak in found]))
-    distinct: list[Gaussian] = []
-    for peak in (found[index] for index in np.argsort(-heights, kind="stable")):
-        if all(np.linalg.norm(other.root @ (peak.mean - other.mean)) > 0.3 for other in distinct):
-            distinct.append(peak)
-    return distinct
+    return distinct(found[index] for index in np.argsort(-heights, kind="stable"))
+
+
+def distinct(peaks: Iterable[Gaussian]) -> list[Gaussian]:
+    """Without those that are the same as an earlier one, to within a fraction of its sd."""
+    kept: list[Gaussian] = []
+    for peak in peaks:
+        if all(np.linalg.norm(other.root @ (peak.mean - other.mean)) > 0.3 for other in kept):
+            kept.append(peak)
+    return kept
 
 
 def along(mean: Array, axes: Array) -> Gaussian:

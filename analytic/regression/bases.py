@@ -1,13 +1,17 @@
-"""Basis functions laid over the data's own range."""
+"""The settings that choose basis functions (PRML 3.1), and defaults that lay them over the data's own range."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.core.defaults import magnitude, spread, standardising
+from bayeszoo.data.bases import Basis
 from bayeszoo.data.dataset import Dataset
+from bayeszoo.data.design import Design
 from bayeszoo.data.errors import InputError
 
 
@@ -40,3 +44,26 @@ def basis_defaults(data: Dataset, given: Mapping[str, Any], raw: bool, low: floa
         "locations": Choice(even.tolist(), "evenly spaced over each input's range"),
         "width": Choice(width.tolist(), "from the spacing of that many functions over each input's range"),
     }
+
+
+@dataclass(frozen=True)
+class BasisCompanion:
+    """The part of a companion that holds those settings."""
+
+    data: Dataset
+    basis: str
+    intercept: bool
+    degree: int | None
+    functions: int | None
+    locations: Any
+    width: Any
+    center: Any
+    scale: Any
+
+    @property
+    def family(self) -> Basis:
+        return Basis.among(vars(self))
+
+    @cached_property
+    def design(self) -> Design:
+        return self.family.design(self.data)

@@ -33,16 +33,19 @@ class KnownNoise:
     design: Design
     m0: Array
     alpha: Array
-    beta: float
+    beta: float = np.nan  # may be left out until `likeliest_beta` has chosen it
 
     @cached_property
     def prior(self) -> Gaussian:
         return Gaussian(self.m0, np.diag(np.sqrt(self.alpha)))
 
     @cached_property
+    def _factor(self) -> Array:
+        return linear.triangle_of(self.data, self.design)
+
+    @cached_property
     def _solved(self) -> tuple[Gaussian, float]:
-        factor = linear.triangle_of(self.data, self.design)
-        return linear.update(factor, self.m0, self.alpha, self.beta)
+        return linear.update(self._factor, self.m0, self.alpha, self.beta)
 
     @property
     def posterior(self) -> Gaussian:
@@ -51,6 +54,15 @@ class KnownNoise:
     @property
     def log_evidence(self) -> float:
         return linear.log_evidence(*self._solved, self.alpha, self.beta, self.data.count)
+
+    def likeliest_beta(self) -> Choice:
+        """The noise precision of greatest evidence under this prior."""
+
+        def log_evidence(beta: float) -> float:
+            solved = linear.update(self._factor, self.m0, self.alpha, beta)
+            return linear.log_evidence(*solved, self.alpha, beta, self.data.count)
+
+        return maximise(log_evidence, 1e4 / float(spread(self.data.totals)[-1]) ** 2, decades=10)
 
     @property
     def raw(self) -> Normal:

@@ -7,6 +7,7 @@ from scipy import linalg
 
 from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.analytic.core.gaussian import Gaussian
+from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.regression.linear import triangle, triangle_of
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design
@@ -58,16 +59,28 @@ def least_squares(features: Array, targets: Array) -> LeastSquares:
     return LeastSquares(Gaussian(w, root), float(residuals @ residuals), len(features) - len(w))
 
 
+def restated(w: Array, fitted: Design, own: Design) -> Draws:
+    """Weights on a design that was fitted for its stability, as one point of the model's `own` variables."""
+    if np.array_equal(fitted.raw_map, own.raw_map):  # a trip through the raw weights would only lose digits
+        return own.named(w[None])
+    return own.complete(single(w=fitted.raw_map @ w))
+
+
 def rank(matrix: Array) -> int:
     """The rank, whatever the units of each column."""
     return int(np.linalg.matrix_rank(_unit_columns(matrix), rtol=1e-13))
 
 
-def residual_variance(factor: Array, rows: int) -> float | None:
-    """The unbiased noise variance from a `triangle`, collinear or not. None if the fit has no rows to spare."""
+def residual_variance(factor: Array, rows: int, size: float) -> float:
+    """The unbiased noise variance from a `triangle`, collinear or not, as the centre of a default prior.
+
+    `size` is that of the targets. It stands in if there are no rows to spare, and sets a floor under a perfect fit.
+    """
     columns = _unit_columns(factor[:, :-1])
     w, _, used, _ = np.linalg.lstsq(columns, factor[:, -1], rcond=1e-13)
-    return float(np.sum((factor[:, -1] - columns @ w) ** 2) / (rows - used)) if rows > used else None
+    if rows <= used:
+        return size**2
+    return max(float(np.sum((factor[:, -1] - columns @ w) ** 2) / (rows - used)), (1e-7 * size) ** 2)
 
 
 def _unit_columns(matrix: Array) -> Array:
