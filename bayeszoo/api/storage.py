@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from bayeszoo.api import netcdf
 from bayeszoo.api.folders import recover, writing
 from bayeszoo.api.posing import ModelName
 from bayeszoo.data.dataset import Dataset
@@ -27,15 +28,7 @@ from bayeszoo.models.core.settings import read_all
 
 MANIFEST = "run.json"
 REPORT = "report.html"
-_OF_ESTIMATE = (
-    "history",
-    "figures",
-    "standard_errors",
-    "unconverged",
-    "exact_on_gaussian",
-    "settings",
-    "mode",
-)
+_OF_ESTIMATE = ("history", "figures", "standard_errors", "unconverged", "exact_on_gaussian", "settings", "mode")
 
 
 def save(run: RunRecord, path: Path) -> Path:
@@ -45,25 +38,26 @@ def save(run: RunRecord, path: Path) -> Path:
 
 
 def write(run: RunRecord, folder: Path) -> None:
-    import xarray as xr
-
     data, fitted = run.problem.data, {name: fit for name, fit in run.fits.items() if fit.estimate is not None}
-    arrays = {"x": (("row", "input"), data.x)} if data.x.size else {}
-    if data.y is not None:
-        arrays["y"] = (("row", "target")[: data.y.ndim], data.y)  # type: ignore[assignment]
-    trees = {"data": xr.DataTree.from_dict({"observed_data": xr.Dataset(arrays)})}
-    trees |= {name: fit.idata for name, fit in fitted.items() if fit.idata is not None}
-    manifest: dict[str, Any] = run.to_json() | {"files": {}}
-    for name, tree in trees.items():
-        # Through memory, since HDF5 can crash the process when the disk fills under it.
-        (folder / f"{name}.nc").write_bytes(tree.to_netcdf(engine="h5netcdf"))
-        manifest["files"][f"{name}.nc"] = _sha256(folder / f"{name}.nc")
+    files = {"data.nc": {"observed_data": _rows(data)}}
+    for name, fit in run.fits.items():
+        if fit.idata is not None:
+            files[f"{name}.nc"] = {group: netcdf.Group.of(node) for group, node in fit.idata.children.items()}
+    for name, groups in files.items():
+        netcdf.write(groups, folder / name)
+    manifest: dict[str, Any] = run.to_json() | {"files": {name: _sha256(folder / name) for name in files}}
     manifest["data"] |= {"intercept": data.intercept, "encoding": data.encoding and data.encoding.to_json()}
     manifest["data"]["whole"] = data.whole and data.whole.to_json()
     for name, fit in fitted.items():
         manifest["fits"][name] |= plain({field: getattr(fit.estimate, field) for field in _OF_ESTIMATE})
     _write_report(run, folder / REPORT)
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1, allow_nan=False), encoding="utf-8")
+
+
+def _rows(data: Dataset) -> netcdf.Group:
+    values = {name: each for name, each in (("x", data.x), ("y", data.y)) if each is not None and each.size}
+    axes = {"x": ("row", "input"), "y": ("row", "target")}
+    return netcdf.Group(values, {name: axes[name][: each.ndim] for name, each in values.items()})
 
 
 def _write_report(run: RunRecord, path: Path) -> None:
@@ -123,10 +117,10 @@ def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None)
     found = catalogue.built_in(name) if model is None else catalogue.find(model)
     if found.name != name:
         raise InputError(f"The run in {folder} is of the model {name!r}, not {found.name!r}.")
-    arrays, saved = _open(folder / "data.nc")["observed_data"], manifest["data"]
+    arrays, saved = netcdf.read(folder / "data.nc")["observed_data"].values, manifest["data"]
     data = Dataset(
-        x=arrays["x"].to_numpy() if "x" in arrays else np.empty((len(arrays["y"]), 0)),
-        y=arrays["y"].to_numpy() if "y" in arrays else None,
+        x=arrays["x"] if "x" in arrays else np.empty((len(arrays["y"]), 0)),
+        y=arrays.get("y"),
         x_names=tuple(saved["x"]),
         y_names=tuple(saved["y"]),
         labels=tuple(saved["labels"]),
@@ -147,13 +141,12 @@ def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None)
 def _fit(folder: Path, method: str, saved: Mapping[str, Any]) -> Fit:
     estimate, axes = None, {}
     if "kind" in saved:
-        tree = _open(folder / f"{Path(method).name}.nc")
-        posterior = tree["posterior"].to_dataset()
-        stats = tree["sample_stats"].to_dataset() if "sample_stats" in tree else {}
+        groups = netcdf.read(folder / f"{Path(method).name}.nc")
+        posterior = groups["posterior"]
         estimate = Estimate(
             saved["kind"],
-            {name: values.to_numpy() for name, values in posterior.items()},
-            {name: values.to_numpy() for name, values in stats.items()},
+            posterior.variables,
+            groups["sample_stats"].variables if "sample_stats" in groups else {},
             history={
                 name: [list(map(_number, curve)) for curve in curves] for name, curves in saved["history"].items()
             },
@@ -167,9 +160,9 @@ def _fit(folder: Path, method: str, saved: Mapping[str, Any]) -> Fit:
             mode={name: np.array(values, dtype=float) for name, values in saved.get("mode", {}).items()},
         )
         axes = {
-            name: {dim: posterior[dim].to_numpy().tolist() for dim in values.dims[2:]}
-            for name, values in posterior.items()
-            if all(dim in posterior.coords for dim in values.dims)
+            name: {axis: posterior.values[axis].tolist() for axis in posterior.axes[name][2:]}
+            for name in posterior.variables
+            if all(axis in posterior.values for axis in posterior.axes[name])
         }
     checks = tuple(
         Check(**row | {"value": _number(row["value"]), "limit": _number(row["limit"])}) for row in saved["checks"]
@@ -191,10 +184,3 @@ def _fit(folder: Path, method: str, saved: Mapping[str, Any]) -> Fit:
 
 def _number(value: float | None) -> float:
     return np.nan if value is None else value
-
-
-def _open(path: Path) -> Any:
-    import xarray as xr
-
-    with xr.open_datatree(path, engine="h5netcdf") as tree:
-        return tree.load()

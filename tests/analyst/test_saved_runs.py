@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import bayeszoo as bz
-from bayeszoo.api import fitting, folders
+from bayeszoo.api import fitting, folders, netcdf
 from bayeszoo.api.plan import Plan
 from bayeszoo.inference import engines
 
@@ -47,6 +47,28 @@ def test_a_run_reloads_whole_and_arviz_opens_it(run, tmp_path):
     assert loaded.fits["gibbs"].idata.identical(run.fits["gibbs"].idata)
     opened = arviz_base.convert_to_datatree(str(tmp_path / "run" / "gibbs.nc"))
     assert opened.posterior["weight"].to_numpy().tolist() == ["Intercept", *NAMES]
+
+
+def test_the_files_are_those_that_xarray_would_write_and_read(run, tmp_path):
+    import xarray as xr
+
+    fit = run.fits["gibbs"]
+    stats = {"diverging": np.arange(1200).reshape(4, 300) % 7 == 0, "n_steps": np.ones((4, 300), dtype=np.uint64)}
+    fit = replace(fit, estimate=replace(fit.estimate, stats=stats | {"energy": np.full((4, 300), np.nan)}))
+    ours, theirs = replace(run, fits={"gibbs": fit}).save(tmp_path / "run") / "gibbs.nc", tmp_path / "theirs.nc"
+    fit.idata.to_netcdf(theirs, engine="h5netcdf")
+    assert xr.load_datatree(ours, decode_cf=False).identical(xr.load_datatree(theirs, decode_cf=False))
+    read = netcdf.read(theirs)["sample_stats"].variables
+    for name, values in fit.estimate.stats.items():
+        np.testing.assert_array_equal(read[name], values, strict=True)
+
+
+def test_saving_and_loading_do_not_import_dask(tmp_path):
+    script = (
+        "import sys, bayeszoo as bz, bayeszoo.reports.html as html; html.write_report = lambda run, path: None;"
+        "bz.load(bz.fit('normal-gamma', method='vb').save('run')); print('dask' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, cwd=tmp_path).strip() == "False"
 
 
 def flip_a_byte(path):
