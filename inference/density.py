@@ -16,6 +16,7 @@ from pymc.pytensorf import rewrite_pregrad
 from pytensor.compile.mode import Mode
 from pytensor.graph.replace import graph_replace, vectorize_graph
 
+from bayeszoo.analytic.core.code_cache import checked_cache
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.graph_cache import Compile, compiled
@@ -39,9 +40,11 @@ class Density:
         self.peaks: dict[Any, Any] = {}  # found once, for all the engines that start from them
         self._shapes = [block.shape for block in blocks]
         self._ends = np.cumsum([0] + [block.size for block in blocks])
-        self._function, self._rows = self._compile()
-        if row_weights is not None:
-            self._rows[2] = np.array(row_weights, dtype=float)
+        with checked_cache(pytensor.__version__):
+            self.function, self._rows = self._compile()
+            if row_weights is not None:
+                self._rows[2] = np.array(row_weights, dtype=float)
+            self._terms(self.start[None], self._rows)  # Numba compiles at the first call
         self._inputs = self._compressed() if row_weights is None else self._rows
 
     def __call__(self, x: Array) -> tuple[float, Array]:
@@ -49,16 +52,17 @@ class Density:
 
     def weighted(self, prior: float = 1.0, likelihood: float = 1.0, jacobian: float = 1.0) -> LogDensity:
         """The log density with each of its three terms scaled: no Jacobian for MAP, a part likelihood to temper."""
-        function, inputs = (
-            self._function,
-            (np.array([prior, likelihood, jacobian], dtype=float), *self._inputs),
-        )
+        function, inputs = self.function, self.arguments(prior, likelihood, jacobian)
 
         def log_density(x: Array) -> tuple[float, Array]:
             value, gradient, _ = function(np.ascontiguousarray(x), *inputs)
             return float(value), gradient
 
         return log_density
+
+    def arguments(self, prior: float = 1.0, likelihood: float = 1.0, jacobian: float = 1.0) -> tuple[Array, ...]:
+        """Those of `function` that follow x."""
+        return np.array([prior, likelihood, jacobian], dtype=float), *self._inputs
 
     def terms(self, points: Array, by_row: bool = False) -> Array:
         """(points, 3): log prior, log likelihood and log Jacobian. `by_row` forgoes sufficient statistics."""
@@ -115,7 +119,7 @@ class Density:
 
     def _terms(self, points: Array, inputs: list[Array]) -> Array:
         ones = np.ones(3)
-        return np.array([self._function(x, ones, *inputs)[2] for x in np.array(points, order="C")])
+        return np.array([self.function(x, ones, *inputs)[2] for x in np.array(points, order="C")])
 
     def _compressed(self) -> list[Array]:
         """The inputs with a few weighted rows in place of the data, if the likelihood proves the same with them."""

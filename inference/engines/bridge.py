@@ -61,7 +61,7 @@ ENGINES = [
         "bridge sampling from NUTS",
         minding_edges(fit),
         190,
-        nuts.ENGINES[0].options,
+        nuts.OPTIONS,
         random=True,
         in_zoo=False,
     )
