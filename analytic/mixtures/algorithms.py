@@ -17,9 +17,10 @@ from bayeszoo.analytic.mixtures.steps import SAMPLE_ROWS, Steps, complete, settl
 from bayeszoo.data.dataset import Array
 
 BATCHES = 8  # of rows, in incremental EM
-FIRST_SAMPLES, GROWTH, MOST_SAMPLES = 4, 1.5, 1e16  # of each row's component, in Monte Carlo EM
+FIRST_SAMPLES, GROWTH, MAX_SAMPLES = 4, 1.5, 1e16  # of each row's component, in Monte Carlo EM
 EMPTY = 0.5  # rows: a component with fewer has been pruned
 SLOW, TRIAL_STEPS = 1e-5, 12  # nats a row in one step; and how long VB may take to make up for a component
+HOPELESS = 20  # nats lost on a sample of the rows: emptying that component is not tried on them all
 
 
 def unbounded(steps: Steps) -> str:
@@ -102,7 +103,7 @@ def _monte_carlo(standard: Iteration[Moments], steps: Steps, with_prior: bool) -
 
         theta, log_prior = steps.maximise(moments, with_prior)
         found = steps.expect(steps.mixture(theta), sampled)
-        return (found.moments, min(GROWTH * samples, MOST_SAMPLES), rng), found.log_likelihood + log_prior
+        return (found.moments, min(GROWTH * samples, MAX_SAMPLES), rng), found.log_likelihood + log_prior
 
     return Iteration(
         lambda rng: (standard.start(rng), FIRST_SAMPLES, rng),
@@ -122,14 +123,32 @@ class _Variational(NamedTuple):
 def _vb_step(steps: Steps, state: _Variational) -> tuple[_Variational, float]:
     """The updates can stall with one cluster split in two. So when they slow, try emptying a component."""
     moments, bound = steps.vb(state.moments)
-    slow, used = bound - state.bound < SLOW * len(steps.x), moments.size >= EMPTY
-    if state.pruned or not slow or used.sum() < 2:
+    slow = bound - state.bound < SLOW * len(steps.x)
+    if state.pruned or not slow or np.sum(moments.size >= EMPTY) < 2:
         return _Variational(moments, bound, state.pruned), bound
-    for k in sorted(np.flatnonzero(used), key=lambda k: moments.size[k]):
-        fewer, higher = settle(steps.vb, moments.times(np.arange(steps.count) != k), TRIAL_STEPS, 1e-3)
+    for k in _maybe_spare(steps, moments):
+        fewer, higher = _without(steps, moments, k)
         if higher > bound and fewer.size[k] < EMPTY:
             return _Variational(fewer, higher), higher
     return _Variational(moments, bound, True), bound
+
+
+def _without(steps: Steps, moments: Moments, k: int) -> tuple[Moments, float]:
+    """Where VB gets to in a few steps after component k is emptied, and the bound there."""
+    return settle(steps.vb, moments.times(np.arange(steps.count) != k), TRIAL_STEPS, 1e-3)
+
+
+def _maybe_spare(steps: Steps, moments: Moments) -> list[int]:
+    """The components to try, smallest first. A trial takes many passes, so on many rows a sample screens them.
+
+    Fewer rows make less of a case for any component, so one that the sample clearly needs is needed.
+    """
+    used = sorted(np.flatnonzero(moments.size >= EMPTY).tolist(), key=lambda k: moments.size[k])
+    if (sample := steps.sample(np.random.default_rng(0))) is steps:
+        return used
+    scaled = moments.times(len(sample.x) / len(steps.x))
+    bound = settle(sample.vb, scaled, TRIAL_STEPS, 1e-3)[1]
+    return [k for k in used if _without(sample, scaled, k)[1] > bound - HOPELESS]
 
 
 def vb(steps: Steps, labels: Labelling) -> Iteration[_Variational]:

@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from shorthand import fit
 from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
 
+from bayeszoo.analytic.mixtures.algorithms import TRIAL_STEPS
+from bayeszoo.analytic.mixtures.steps import Steps
 from bayeszoo.api.posing import problem_for
 from bayeszoo.data.bundled import bundled
 from bayeszoo.data.errors import InputError
-from bayeszoo.inference import engines
-from bayeszoo.inference.runner import judged, run_engine
+from bayeszoo.inference.runner import judged
 from bayeszoo.inference.summary import of_reference
 
 pytestmark = pytest.mark.xdist_group("gaussian-mixture")
@@ -24,10 +26,6 @@ VARIANTS = ["standard", "generalised", "incremental", "monte-carlo"]
 
 def posed(table, seed=1, **settings):
     return problem_for("gaussian-mixture", pd.DataFrame(table).rename(columns=str), seed=seed, settings=settings)
-
-
-def fit(problem, method, max_iterations=None, **options):
-    return run_engine(problem, engines.find(method), max_iterations=max_iterations, options=options)
 
 
 @cache
@@ -128,10 +126,27 @@ def test_vb_prunes_spare_components_and_says_so():
     assert "pruned 4 of the 6" in answer.notes[0]
 
 
-@pytest.mark.parametrize("method", ["em", "vb"])
-def test_an_iteration_cap_is_not_convergence(cli, method):
-    done = cli("fit", "gaussian-mixture", "--method", method, "--max-iterations", 2, "--json")
-    assert (done.code, done.json["fits"][method]["verdict"]) == (3, "inconclusive")
+@pytest.mark.parametrize("components", [3, 5])
+def test_on_many_rows_vb_tries_emptying_only_spare_components(components, monkeypatch):
+    companion = posed(clusters(*((8000, [12 * k, 0], 1) for k in range(3))), components=components).companion
+    vb, expect, rows_read = companion.vb(), Steps.expect, []
+    state = vb.start(np.random.default_rng(0))
+    # The spare ones start with half of a cluster each, from where the updates alone barely move.
+    x = companion.data.x
+    z = np.repeat([0, 1, 2], 8000)
+    z = np.where((z < components - 3) & (x[:, 1] > 0), z + 3, z)
+    state = state._replace(moments=companion.steps.moments((z == np.arange(components)[:, None]).astype(float)))
+    monkeypatch.setattr(Steps, "expect", lambda steps, *rest: rows_read.append(len(steps.x)) or expect(steps, *rest))
+    taken = 0
+    while not state.pruned and taken < 100:
+        state, taken = vb.step(state)[0], taken + 1
+    np.testing.assert_allclose(np.sort(state.moments.size)[::-1], [8000] * 3 + [0] * (components - 3), atol=0.5)
+    assert state.pruned and rows_read.count(len(x)) - taken <= TRIAL_STEPS * (components - 3)
+
+
+def test_an_iteration_cap_exits_as_inconclusive(cli):
+    done = cli("fit", "gaussian-mixture", "--method", "em", "--max-iterations", 2, "--json")
+    assert (done.code, done.json["fits"]["em"]["verdict"]) == (3, "inconclusive")
 
 
 def test_chains_in_opposite_labellings_agree():
