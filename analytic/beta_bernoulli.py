@@ -8,7 +8,7 @@ from numpy.random import Generator
 from scipy.special import betaln
 
 from bayeszoo.analytic.core.companion import Answer, Prediction
-from bayeszoo.analytic.core.discrete import Categorical, bernoulli
+from bayeszoo.analytic.core.discrete import Categorical, bernoulli, error_of_share
 from bayeszoo.analytic.core.laws import Beta
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
 from bayeszoo.data.dataset import Array, Dataset
@@ -63,4 +63,4 @@ class BetaBernoulli:
 
     def ml(self) -> Answer:
         mu = self.ones / self.data.count  # (2.8)
-        return Answer("likelihood", single(mu=mu), standard_errors=single(mu=np.sqrt(mu * (1 - mu) / self.data.count)))
+        return Answer("likelihood", single(mu=mu), standard_errors=single(mu=error_of_share(mu, self.data.count)))

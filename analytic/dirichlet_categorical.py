@@ -10,7 +10,7 @@ from numpy.random import Generator
 from scipy.special import gammaln, xlogy
 
 from bayeszoo.analytic.core.companion import Answer, Choice, Prediction
-from bayeszoo.analytic.core.discrete import Categorical
+from bayeszoo.analytic.core.discrete import Categorical, error_of_share
 from bayeszoo.analytic.core.laws import Beta, normal_scores
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
 from bayeszoo.data.dataset import Array, Dataset
@@ -25,14 +25,6 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
         )
     per_element("alpha", given["alpha"], data.labels)
     return {"categories": Choice(list(data.labels), f"those in {data.y_names[0]}")}
-
-
-def log_normaliser(alpha: Array) -> Array:
-    return gammaln(alpha).sum(axis=-1) - gammaln(alpha.sum(axis=-1))
-
-
-def log_dirichlet(mu: Array, alpha: Array) -> Array:
-    return xlogy(alpha - 1, mu).sum(axis=-1) - log_normaliser(alpha)  # (2.38)
 
 
 @dataclass(frozen=True)
@@ -60,11 +52,11 @@ class DirichletCategorical:
             grade="exact",
             method="the Dirichlet posterior (2.41)",
             quantities={"mu": Quantity(Beta(alpha, alpha.sum() - alpha), {"category": self.categories})},
-            log_evidence=float(log_normaliser(alpha) - log_normaliser(self.prior)),
+            log_evidence=float(_log_normaliser(alpha) - _log_normaliser(self.prior)),
             mode=single(mu=(alpha - 1) / (alpha - 1).sum()) if peaked else None,
             no_mode="" if peaked else f"The posterior is highest on the boundary, where mu[{rarest}] is 0.",
             draw=lambda rng, size: {"mu": rng.dirichlet(alpha, size)},
-            log_density=lambda theta: log_dirichlet(theta["mu"], alpha),
+            log_density=lambda theta: _log_dirichlet(theta["mu"], alpha),
             whiten=self._stick_scores,
         )
 
@@ -78,7 +70,7 @@ class DirichletCategorical:
         return np.where(share > 0.5, from_above, normal_scores(Beta(alpha[:-1], later), share))
 
     def log_prior(self, theta: Draws) -> Array:
-        return log_dirichlet(theta["mu"], self.prior)
+        return _log_dirichlet(theta["mu"], self.prior)
 
     def draw_prior(self, rng: Generator, size: int) -> Draws:
         return {"mu": rng.dirichlet(self.prior, size)}
@@ -97,4 +89,12 @@ class DirichletCategorical:
 
     def ml(self) -> Answer:
         mu = self.counts / self.data.count  # (2.33)
-        return Answer("likelihood", single(mu=mu), standard_errors=single(mu=np.sqrt(mu * (1 - mu) / self.data.count)))
+        return Answer("likelihood", single(mu=mu), standard_errors=single(mu=error_of_share(mu, self.data.count)))
+
+
+def _log_normaliser(alpha: Array) -> Array:
+    return gammaln(alpha).sum(axis=-1) - gammaln(alpha.sum(axis=-1))
+
+
+def _log_dirichlet(mu: Array, alpha: Array) -> Array:
+    return xlogy(alpha - 1, mu).sum(axis=-1) - _log_normaliser(alpha)  # (2.38)

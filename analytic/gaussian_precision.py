@@ -70,7 +70,9 @@ class GaussianPrecision:
     def leave_one_out(self) -> StudentT:
         self.data.need_every_row("Leaving out each row")
         each = (self.data.target - self.mu) ** 2
-        a, b = self.posterior.shape - 0.5, self.b0 + (each.sum() - each) / 2
+        others, largest = each.sum() - each, each.argmax()
+        others[largest] = np.delete(each, largest).sum()  # which the subtraction may have rounded away
+        a, b = self.posterior.shape - 0.5, self.b0 + others / 2
         return StudentT(2 * a, self.mu, np.sqrt(b / a))
 
     def ml(self) -> Answer:

@@ -111,7 +111,7 @@ class LinearRegression:
 
     def leave_one_out(self) -> StudentT:
         self.data.need_every_row("Leaving out each row")
-        return self.posterior.leave_one_out(self.design.features(self.data.x), self.data.target)
+        return self.posterior.leave_one_out(self.prior, self.design.features(self.data.x), self.data.target)
 
     def ml(self) -> Answer:
         """Least squares on centred columns, whatever the prior's units, since that keeps the most digits."""

@@ -26,14 +26,6 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     }
 
 
-def _joint(mean: float, beta: float, a: float, b: float) -> ScaledGaussian:
-    return ScaledGaussian(Gaussian(np.array([mean]), np.array([[np.sqrt(beta)]])), a, b)
-
-
-def _named(mu: Array, precision: Array) -> Draws:
-    return {"mu": mu[:, 0], "precision": precision}
-
-
 @dataclass(frozen=True)
 class NormalGamma:
     data: Dataset
@@ -41,6 +33,10 @@ class NormalGamma:
     beta0: float
     a0: float
     b0: float
+
+    @cached_property
+    def prior(self) -> ScaledGaussian:
+        return _joint(self.mu0, self.beta0, self.a0, self.b0)
 
     @property
     def beta(self) -> float:
@@ -75,10 +71,10 @@ class NormalGamma:
         )
 
     def log_prior(self, theta: Draws) -> Array:
-        return _joint(self.mu0, self.beta0, self.a0, self.b0).logpdf(theta["mu"][:, None], theta["precision"])
+        return self.prior.logpdf(theta["mu"][:, None], theta["precision"])
 
     def draw_prior(self, rng: Generator, size: int) -> Draws:
-        return _named(*_joint(self.mu0, self.beta0, self.a0, self.b0).draw(rng, size))
+        return _named(*self.prior.draw(rng, size))
 
     def given(self, theta: Draws, rows: Dataset) -> Prediction:
         mu = np.outer(theta["mu"], np.ones(len(rows)))
@@ -90,7 +86,7 @@ class NormalGamma:
 
     def leave_one_out(self) -> StudentT:
         self.data.need_every_row("Leaving out each row")
-        return self.posterior.leave_one_out(np.ones((len(self.data), 1)), self.data.target)
+        return self.posterior.leave_one_out(self.prior, np.ones((len(self.data), 1)), self.data.target)
 
     def ml(self) -> Answer:
         mean, scatter, n = self.data.totals.mean[-1], self.data.totals.scatter[-1], self.data.count
@@ -126,8 +122,14 @@ class NormalGamma:
     def gibbs(self) -> Sweep[tuple[Array, float]]:
         return Sweep(
             start=lambda rng: (rng.choice(self.data.target, 1), np.nan),
-            step=_joint(self.mu0, self.beta0, self.a0, self.b0).gibbs_step(
-                self.data.totals.about(0.0), self.data.count
-            ),
+            step=self.prior.gibbs_step(self.data.totals.about(0.0), self.data.count),
             values=lambda state: {"mu": state[0][0], "precision": state[1]},
         )
+
+
+def _joint(mean: float, beta: float, a: float, b: float) -> ScaledGaussian:
+    return ScaledGaussian(Gaussian(np.array([mean]), np.array([[np.sqrt(beta)]])), a, b)
+
+
+def _named(mu: Array, precision: Array) -> Draws:
+    return {"mu": mu[:, 0], "precision": precision}

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, BreakdownError, Choice, NoAnswerError, Prediction, Sweep
+from bayeszoo.analytic.core.companion import CANCELLED, Answer, BreakdownError, Choice, NoAnswerError, Prediction, Sweep
 from bayeszoo.analytic.core.laws import Gamma, normal_scores
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
 from bayeszoo.analytic.mixtures import wishart_prior
 from bayeszoo.analytic.mixtures.gaussian import NormalWisharts, cholesky, diagonal
-from bayeszoo.analytic.mixtures.moments import Moments, outer
+from bayeszoo.analytic.mixtures.moments import Moments, moments_of, outer
 from bayeszoo.analytic.mixtures.outcomes import Rows, blocks
 from bayeszoo.analytic.mixtures.wishart_entries import entries
 from bayeszoo.data.dataset import Array, Dataset
@@ -138,11 +138,11 @@ class _LeftOut:
         return blocks(len(self.companion.data), self.companion.moments.scatter.size)
 
     def _of(self, block: slice) -> Rows:
-        size, mean, scatter = self.companion.moments
-        gaps, others = self.companion.data.x[block, None] - mean, max(size - 1, 1)
-        rest = Moments(
-            np.full((len(gaps), 1), size - 1),
-            mean - gaps / others,
-            scatter - size / others * outer(gaps, gaps),
-        )
+        x, (size, mean, scatter) = self.companion.data.x, self.companion.moments
+        gaps, others = x[block, None] - mean, max(size - 1, 1)
+        left = scatter - size / others * outer(gaps, gaps)
+        rest = Moments(np.full((len(gaps), 1), size - 1), mean - gaps / others, left)
+        for row in np.flatnonzero(np.any(diagonal(left) < CANCELLED * diagonal(scatter), axis=(1, 2))):
+            weights = (np.arange(len(x)) != block.start + row).astype(float)
+            _, rest.mean[row], rest.scatter[row] = moments_of(x, weights, scatters=True)
         return Rows(np.zeros((len(gaps), 1)), self.companion.prior.after(rest).predictive(), 1)

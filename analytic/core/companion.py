@@ -14,6 +14,9 @@ from bayeszoo.analytic.core.laws import Law
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.data.dataset import Array, Dataset
 
+# Taking a row back out of a sum leaves too few digits if less than this share of the sum remains.
+CANCELLED = 1e-6
+
 
 class Choice(NamedTuple):
     """A setting chosen for the user."""

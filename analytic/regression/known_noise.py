@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import Choice, Prediction
+from bayeszoo.analytic.core.companion import CANCELLED, Choice, Prediction
 from bayeszoo.analytic.core.defaults import maximise, spread
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal
@@ -98,9 +98,9 @@ class KnownNoise:
         self.data.need_every_row("Leaving out each row")
         features, t = self.design.features(self.data.x), self.data.target
         kept = 1 - self.beta * self.posterior.variance_of(features)  # one less the row's leverage
-        mean, sd = t - (t - features @ self.posterior.mean) / np.maximum(kept, 1e-6), np.empty(len(t))
-        sd[:] = (self.beta * np.maximum(kept, 1e-6)) ** -0.5
-        for row in np.flatnonzero(kept < 1e-6):  # there the subtraction leaves too few digits, so refit
+        kept = np.maximum(kept, CANCELLED)
+        mean, sd = t - (t - features @ self.posterior.mean) / kept, (self.beta * kept) ** -0.5
+        for row in np.flatnonzero(kept <= CANCELLED):
             others = KnownNoise(self.data.take(np.arange(len(t)) != row), self.design, self.m0, self.alpha, self.beta)
             mean[row] = features[row] @ others.posterior.mean
             sd[row] = np.sqrt(1 / self.beta + others.posterior.variance_of(features[[row]])[0])

@@ -9,9 +9,10 @@ from numpy.random import Generator
 from scipy import linalg
 from scipy.special import gammaln
 
+from bayeszoo.analytic.core.companion import CANCELLED
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import LOG_2PI, Gamma, Normal, StudentT, normal_scores
-from bayeszoo.analytic.regression.linear import update
+from bayeszoo.analytic.regression.linear import triangle, update
 from bayeszoo.data.dataset import Array
 
 
@@ -43,12 +44,20 @@ class ScaledGaussian:
         scale = np.sqrt(self.b / self.a * (noise + self.weights.variance_of(rows)))
         return StudentT(2 * self.a, rows @ self.weights.mean, scale)
 
-    def leave_one_out(self, rows: Array, targets: Array) -> StudentT:
+    def leave_one_out(self, prior: "ScaledGaussian", rows: Array, targets: Array) -> StudentT:
         """The predictive of each fitted row with that row taken back out, by the Sherman-Morrison formula."""
-        kept = 1 - self.weights.variance_of(rows)
+        kept = np.maximum(1 - self.weights.variance_of(rows), CANCELLED)  # one less the row's leverage
         residuals = (targets - rows @ self.weights.mean) / kept
-        a, b = self.a - 0.5, self.b - kept * residuals**2 / 2
-        return StudentT(2 * a, targets - residuals, np.sqrt(b / a / kept))
+        a, b = self.a - 0.5, np.maximum(self.b - kept * residuals**2 / 2, CANCELLED * self.b)
+        mean, scale = targets - residuals, np.sqrt(b / a / kept)
+        # A row that alone fixes a weight, or makes up nearly all of the error, is refitted instead.
+        if (lost := (kept <= CANCELLED) | (b <= CANCELLED * self.b)).any():
+            table, sound = np.column_stack([rows, targets]), triangle(rows[~lost], targets[~lost])
+            for row in np.flatnonzero(lost):
+                others = np.vstack([sound, table[lost & (np.arange(len(rows)) != row)]])
+                refit = prior.after(others, len(rows) - 1)[0].marginal(rows[[row]], noise=1)
+                mean[[row]], scale[[row]] = refit.loc, refit.scale
+        return StudentT(2 * a, mean, scale)
 
     def logpdf(self, w: Array, precision: Array) -> Array:
         standard = Normal(0.0, precision[:, None] ** -0.5).logpdf((w - self.weights.mean) @ self.weights.root.T)

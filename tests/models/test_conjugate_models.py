@@ -1,18 +1,20 @@
-"""The one- and two-parameter conjugate models, against quadrature and values worked by hand."""
+"""The conjugate models, against quadrature, refits and values worked by hand."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, stats
+from shorthand import exact
 
 import bayeszoo as bz
+from bayeszoo.analytic.normal_gamma import NormalGamma
+from bayeszoo.analytic.regression import unknown_noise
+from bayeszoo.api.posing import problem_for
 
 X = np.array([0.3, 2.9, 1.4, -0.8, 1.1])
-
-
-def exact(model, table, **settings):
-    return bz.fit(model, table, method="exact", **settings).to_json()["reference"]
 
 
 def by_quadrature(joint, low, high):
@@ -135,3 +137,53 @@ def test_nist_mean_and_sd_far_from_the_origin(cli, published):
     assert found["mu"]["estimate"] == pytest.approx(1000000.2, rel=1e-14)
     assert np.sqrt(n / (n - 1) / found["precision"]["estimate"]) == pytest.approx(0.1, rel=1e-9)
     assert result["fits"]["ml"]["verdict"] == "agrees"
+
+
+@pytest.mark.parametrize("model", ["normal-gamma", "linear-regression"])
+def test_gibbs_does_not_follow_a_wrong_posterior(model, monkeypatch):
+    assert bz.fit(model, method="gibbs").verdicts == {"gibbs": "agrees"}
+    update, posterior = unknown_noise.update, NormalGamma.posterior.func
+    monkeypatch.setattr(unknown_noise, "update", lambda *given: (update(*given)[0], 2 * update(*given)[1]))
+    monkeypatch.setattr(NormalGamma, "posterior", property(lambda it: replace(posterior(it), a=30.0)))
+    assert bz.fit(model, method="gibbs").verdicts == {"gibbs": "disagrees"}
+
+
+def test_scores_stay_normal_when_a_share_rounds_to_one():
+    reference = bz.reference("dirichlet-categorical", {"y": ["a", "b", "b"]}, categories="a,b,c", alpha=0.1)
+    scores = reference.whiten(reference.draw(np.random.default_rng(0), 20_000))
+    assert scores.std(axis=0) == pytest.approx(1, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("model", "table", "settings", "expected"),
+    [
+        ("beta-bernoulli", [0] * 5, {}, np.nan),
+        ("dirichlet-categorical", {"y": list("abbb")}, {"categories": "a,b,c"}, [3**0.5 / 8, 3**0.5 / 8, np.nan]),
+    ],
+)
+def test_a_share_of_zero_has_no_standard_error(model, table, settings, expected):
+    errors = problem_for(model, table, settings=settings).companion.ml().standard_errors
+    np.testing.assert_allclose(errors["mu"][0], expected)
+
+
+WILD, OTHER = np.append(X, 1e9), np.array([0.5, -1.2, 0.8, 2.0, -0.3, 1.5])
+
+
+@pytest.mark.parametrize(
+    ("model", "table", "settings"),
+    [
+        ("gaussian-precision", {"t": WILD}, {"mu": 0, "b0": 2}),
+        ("normal-gamma", {"t": WILD}, {"mu0": 0, "b0": 2}),
+        ("normal-wishart", {"a": OTHER, "b": WILD}, {"m0": 0, "W0": 2}),
+        ("linear-regression", {"a": OTHER, "t": WILD}, {"alpha": 0.01, "b0": 2}),
+        ("linear-regression", {"a": OTHER, "b": np.eye(6)[0], "c": np.eye(6)[1], "t": 2 * OTHER}, {}),
+        ("basis-regression", {"a": OTHER, "b": np.eye(6)[0], "t": 2 * OTHER}, {"alpha": 1e-18, "beta": 3}),
+    ],
+)
+def test_leave_one_out_equals_refits_when_one_row_outweighs_the_rest(model, table, settings):
+    problem = problem_for(model, table, y="t" if "t" in table else None, settings=settings)
+    data, refits = problem.data, []
+    for row in range(6):
+        others, own = problem.on(data.take(np.arange(6) != row)), data.take([row])
+        refits.append(others.companion.predictive(own).outcome.logpdf(own.outcome)[0])
+    np.testing.assert_allclose(problem.companion.leave_one_out().logpdf(data.outcome), refits, rtol=1e-6)
