@@ -13,9 +13,9 @@ from scipy.special import expit
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design, linear, per_element, polynomial
 from bayeszoo.data.errors import InputError
+from bayeszoo.data.limits import MAX_CELLS
 
 MAX_WEIGHTS = 2000
-MAX_CELLS = 250_000_000  # rows times weights: 2 GB
 
 LOCAL = {
     "gaussian": lambda distance: np.exp(-(distance**2) / 2),  # (3.4)

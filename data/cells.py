@@ -9,9 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayeszoo.data.arrow import NO_TEXT, Text, string, strings, to_arrow, to_numpy
 from bayeszoo.data.dataset import Array
-
-type Text = Any  # an Arrow array of strings
 
 # "None" or "-" is a fair label for a category, but among numbers it can only mean that there is no value.
 MISSING_LABELS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>", "nat", "\\n"})
@@ -21,28 +20,51 @@ _INVISIBLE = " \t\r\n\u00a0\u202f\u2009\u3000\u200b\ufeff"
 
 def text_cells(values: Any) -> Text:
     if isinstance(values, pa.ChunkedArray):
-        values = values.cast(pa.large_string()).combine_chunks()
+        values = pa.concat_arrays([strings([]), *values.cast(pa.large_string()).chunks])
     elif not isinstance(values, pa.Array):
-        values = pa.array(values, pa.large_string())
-    return pc.utf8_trim(values.fill_null(""), _INVISIBLE)
+        values = strings(values)
+    return pc.utf8_trim(values.fill_null(string("")), _INVISIBLE)
 
 
-def mask(flags: Any) -> Array:
-    return flags.to_numpy(zero_copy_only=False)
+def holds(cells: Text, part: str) -> Array:
+    return to_numpy(pc.match_substring(cells, part))
 
 
 def matches(cells: Text, pattern: str) -> Array:
-    return mask(pc.match_substring_regex(cells, f"^(?:{pattern})$"))
+    return to_numpy(pc.match_substring_regex(cells, f"^(?:{pattern})$"))
 
 
 def among(cells: Text, words: Collection[str]) -> Array:
     """Which cells are one of these lower-case words, in any letter case."""
-    return mask(pc.is_in(pc.ascii_lower(cells), pa.array(sorted(words), cells.type)))
+    return to_numpy(pc.is_in(pc.ascii_lower(cells), strings(words)))
+
+
+def at(cells: Any, rows: Array) -> Any:
+    """The cells of these rows, from text or numbers."""
+    return cells.take(rows if isinstance(cells, np.ndarray) else to_arrow(rows))
+
+
+def where(cells: Text, flags: Array) -> Text:
+    return cells.filter(to_arrow(flags))
+
+
+def nulled(cells: Text, flags: Array) -> Text:
+    return pc.if_else(to_arrow(flags), NO_TEXT, cells) if flags.any() else cells
+
+
+def distinct(cells: Text) -> tuple[list[str], Array]:
+    """Each different cell, and for each row its index among them."""
+    encoded = cells.dictionary_encode()
+    return encoded.dictionary.to_pylist(), to_numpy(encoded.indices)
+
+
+def is_blank(cells: Any) -> bool:
+    return bool((np.isnan(cells) if isinstance(cells, np.ndarray) else among(cells, MISSING_LABELS)).all())
 
 
 def spread_sample(cells: Text) -> Text:
     """Some thousands of cells from all along a column, which show what kind it is."""
-    return cells.take(np.arange(0, len(cells), 1 + len(cells) // 5_000))
+    return at(cells, np.arange(0, len(cells), 1 + len(cells) // 5_000))
 
 
 def first(flags: Array) -> int:

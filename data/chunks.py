@@ -12,11 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from bayeszoo.data import limits
-from bayeszoo.data.blocks import blocks_of, can_cut
 from bayeszoo.data.delimited import read_blocks
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
-from bayeszoo.data.sources import PARQUET_MARK, WORKBOOK_MARKS
+from bayeszoo.data.sources import GZIP_MARK, PARQUET_MARK, is_text_in_blocks, name_of, path_of
 from bayeszoo.data.table import Table
 
 type Part = Callable[[], Iterator[Table]]  # reads one file from its start; it can be sent to a worker
@@ -25,10 +24,10 @@ _GZIP_RATIO = 4  # a guess on the high side for numbers, which pack by about 2.5
 
 
 def parts_of(source: Any, reading: Reading, least_cells: int) -> list[Part]:
-    """None unless `source` is a large enough file or folder, of a kind that can be cut."""
+    """Empty unless `source` is a large enough file or folder, of a kind that can be cut."""
     if not isinstance(source, str | os.PathLike) or source == "-" or reading.sheet is not None:
         return []
-    path = Path(os.path.expanduser(source))  # noqa: PTH111  (Path's raises on ~name)
+    path = path_of(source)
     try:
         if path.is_dir():
             return _parquet_parts(path, least_cells)
@@ -40,7 +39,7 @@ def parts_of(source: Any, reading: Reading, least_cells: int) -> list[Part]:
         return []  # reading it whole says what is wrong
     if start.startswith(PARQUET_MARK):
         return [] if packed else _parquet_parts(path, least_cells)
-    if start.startswith(WORKBOOK_MARKS) or not can_cut(start, reading.encoding):
+    if not is_text_in_blocks(start, reading):
         return []
     size = path.stat().st_size * (_GZIP_RATIO if packed else 1)
     cells = size * len(re.findall(rb"[,;\t|\n]| +", start)) / len(start)
@@ -58,15 +57,14 @@ def _parquet_parts(path: Path, least_cells: int) -> list[Part]:
 
 
 def _delimited(path: Path, reading: Reading) -> Iterator[Table]:
-    name = os.fsencode(path.name).decode(errors="replace")
     try:
         with _opened(path) as file:
-            yield from read_blocks(blocks_of(file), name, reading)
+            yield from read_blocks(file, name_of(path), reading)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path} to its end: {error}.") from None
 
 
 def _opened(path: Path) -> Any:
     with path.open("rb") as file:
-        packed = file.read(2) == b"\x1f\x8b"
+        packed = file.read(2) == GZIP_MARK
     return gzip.open(path) if packed else path.open("rb")

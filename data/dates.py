@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayeszoo.data.cells import MISSING_VALUES, Text, among, first, matches, spread_sample
+from bayeszoo.data.arrow import Text, string, to_numpy
+from bayeszoo.data.cells import MISSING_VALUES, among, distinct, first, matches, nulled, spread_sample, where
 from bayeszoo.data.conventions import Conventions
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.table import Column, shortened, tidy
@@ -40,6 +41,7 @@ _PATTERNS = [(re.compile(_WEEKDAY + pattern + _TIME, re.IGNORECASE), parts) for 
 _ANY = f"(?i:{_WEEKDAY}(?:{'|'.join(pattern for pattern, _ in _SPELLINGS)}){_TIME})"
 _DAY_AND_MONTH = r"^(?P<a>\d\d?)(?:[-/]|\. ?)(?P<b>\d\d?)(?:[-/]|\. ?)\d\d"
 _ORDERS = {"dmy": "day first", "mdy": "month first"}
+_NOT_A_TIME = np.iinfo(np.int64).min  # as NumPy stores it
 
 
 def date_like(cells: Text) -> Array:
@@ -54,14 +56,14 @@ def read_dates(column: Column, context: Conventions) -> Array:
         if (present := ~np.isnan(column.cells)).any():
             raise context.table.fault(column, first(present), "a number where a date is needed, as 2024-12-31.")
         return np.full(len(column.cells), "NaT", "datetime64[us]")
-    cells = pc.if_else(among(column.cells, MISSING_VALUES), pa.scalar(None, column.cells.type), column.cells)
+    cells = nulled(column.cells, among(column.cells, MISSING_VALUES))
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):  # ISO 8601 needs no Python for each cell
-            return cells.cast(pa.timestamp("us", zone)).to_numpy(zero_copy_only=False)
-    encoded = cells.fill_null("").dictionary_encode()
-    rows, order = encoded.indices.to_numpy(), _order(column, context)
-    moments = []
-    for index, text in enumerate(encoded.dictionary.to_pylist()):
+            ticks = cells.cast(pa.timestamp("us", zone)).cast(pa.int64())
+            return to_numpy(ticks, null=_NOT_A_TIME).view("datetime64[us]")
+    texts, rows = distinct(cells.fill_null(string("")))
+    moments, order = [], _order(column, context)
+    for index, text in enumerate(texts):
         try:
             moments.append(_moment(tidy(text), order) if text else None)
         except (ValueError, OverflowError):
@@ -95,8 +97,8 @@ def _time(*parts: str) -> dt.timedelta:
 
 
 def _pairs(cells: Text) -> tuple[Array, Array]:
-    a, b = pc.extract_regex(cells, _DAY_AND_MONTH).flatten()
-    return a.fill_null("0").cast(pa.int64()).to_numpy(), b.fill_null("0").cast(pa.int64()).to_numpy()
+    a, b = (to_numpy(part.cast(pa.int64()), null=0) for part in pc.extract_regex(cells, _DAY_AND_MONTH).flatten())
+    return a, b
 
 
 def _evident_order(cells: Text) -> str | None:
@@ -117,7 +119,7 @@ def _order(column: Column, context: Conventions) -> str:
         order = "dmy"  # no country writes the month first with points
     if order is None:
         samples = (spread_sample(other.cells) for other in context.table.columns if other.is_text)
-        elsewhere = {_evident_order(cells.filter(date_like(cells))) for cells in samples} - {None}
+        elsewhere = {_evident_order(where(cells, date_like(cells))) for cells in samples} - {None}
         order = elsewhere.pop() if len(elsewhere) == 1 else context.dates if context.fitted else None
     if order is None:
         row = first(a != b)

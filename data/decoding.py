@@ -30,12 +30,13 @@ def to_utf8(content: bytes, name: str, encoding: str | None, lines_above: int = 
         try:
             content = content.decode(encoding or "utf-8").encode()
         except UnicodeError as error:
+            fault = getattr(error, "start", 0)
             if encoding is not None:
-                line = lines_above + content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+                line = lines_above + content.count(b"\n", 0, fault) + 1
                 raise InputError(
                     f"{name}, line {line}: the text is not valid {encoding}. Pass the right --encoding."
                 ) from None
-            guess = _windows_encoding(content[:_SNIFFED_BYTES])
+            guess = _windows_encoding(content[fault : fault + _SNIFFED_BYTES])
             content = content.decode(guess, errors="backslashreplace").encode()
             notes.append(f"{name} is not UTF-8, and is read as {guess}; if letters look wrong, pass --encoding.")
     content = content.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")

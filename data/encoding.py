@@ -9,26 +9,17 @@ from typing import Any, Literal
 import numpy as np
 
 from bayeszoo.data import expression, limits, variables
-from bayeszoo.data.cells import number_label
 from bayeszoo.data.conventions import Conventions
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.expression import Expression
-from bayeszoo.data.gaps import find_gaps
+from bayeszoo.data.features import Feature, columns_of, matrix_of
+from bayeszoo.data.gaps import complete_rows
 from bayeszoo.data.reading import AUTOMATIC, Reading
 from bayeszoo.data.sources import read_table, with_target
 from bayeszoo.data.table import Table, counted, listed
 from bayeszoo.data.variables import KINDS, Values, Variable
 
 FORMAT = 1
-
-
-@dataclass(frozen=True)
-class Feature:
-    """One column of a dataset."""
-
-    name: str
-    expression: Expression
 
 
 @dataclass(frozen=True)
@@ -46,13 +37,13 @@ class Encoding:
     def input_columns(self) -> tuple[str, ...]:
         """The columns that a table needs for predictions."""
         # A category with one label gives no input, yet another label in new rows must still be refused.
-        used = _columns_of(self.inputs)
+        used = columns_of(self.inputs)
         accounted = {*used, *self.target_columns}
         return used + tuple(each.name for each in self.variables if each.name not in accounted)
 
     @property
     def target_columns(self) -> tuple[str, ...]:
-        return _columns_of(self.targets)
+        return columns_of(self.targets)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -86,7 +77,7 @@ class Encoding:
         table = context.table
         limits.check_shape(f"{table.name}, with its categories expanded,", int(kept.sum()), len(self.inputs))
         return Dataset(
-            x=_matrix(self.inputs, values, kept, table),
+            x=matrix_of(self.inputs, values, kept, table),
             y=self._target(values, kept, table) if self.targets else None,
             x_names=tuple(feature.name for feature in self.inputs),
             y_names=tuple(feature.name for feature in self.targets),
@@ -151,7 +142,7 @@ class Encoding:
         return values
 
     def _target(self, values: Sequence[Values], kept: Array, table: Table) -> Array:
-        y = _matrix(self.targets, values, kept, table)
+        y = matrix_of(self.targets, values, kept, table)
         return y if len(self.targets) > 1 else y[:, 0]
 
     def _with_target(self, data: Dataset, kept: Array, context: Conventions) -> Dataset:
@@ -184,49 +175,6 @@ class Encoding:
             f"{table.name} has {counted(len(table.columns), 'column')} and no header, but the model needs "
             f"{listed(needed)}. Name the columns, or give exactly these."
         )
-
-
-def complete_rows(values: Sequence[Values], context: Conventions) -> Array:
-    """Which rows have every value that is needed. The others are counted in a note."""
-    kept, gaps = find_gaps(values, context.table)
-    context.notes += gaps.notes(context.table.name)
-    return kept
-
-
-def kept_columns(values: Sequence[Values], kept: Array) -> dict[str, Array]:
-    rows = slice(None) if kept.all() else kept
-    return {each.variable.name: each.numbers[rows] for each in values}
-
-
-def _matrix(features: Sequence[Feature], values: Sequence[Values], kept: Array, table: Table) -> Array:
-    needed = set(_columns_of(features))
-    columns = kept_columns([each for each in values if each.variable.name in needed], kept)
-    matrix = np.empty((int(kept.sum()), len(features)))
-    # By blocks that fit the cache: filling whole columns of a row-major matrix is several times slower.
-    step = max(4_096, 2**17 // max(len(features), 1))
-    for start in range(0, len(matrix), step):
-        block = {name: numbers[start : start + step] for name, numbers in columns.items()}
-        rows = matrix[start : start + step]
-        for index, feature in enumerate(features):
-            rows[:, index] = expression.evaluate(feature.expression, block)
-        rows += 0.0  # turns -0.0 into 0.0, which would otherwise change the digest
-        if not np.isfinite(rows).all():
-            row, index = np.argwhere(~np.isfinite(rows))[0]
-            raise undefined(features[index], columns, start + int(row), kept, table)
-    return matrix
-
-
-def undefined(feature: Feature, columns: dict[str, Array], row: int, kept: Array, table: Table) -> InputError:
-    names = expression.columns_in(feature.expression)
-    where = ", ".join(f"column {name!r} is {number_label(float(columns[name][row]))}" for name in names)
-    return InputError(
-        f"{table.name}, {table.place(int(np.flatnonzero(kept)[row]))}: {feature.name} has no finite value"
-        f"{' where ' if where else ''}{where}. Change the formula, or remove the row."
-    )
-
-
-def _columns_of(features: Sequence[Feature]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(name for each in features for name in expression.columns_in(each.expression)))
 
 
 def _strings(saved: list[Any]) -> tuple[str, ...]:

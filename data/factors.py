@@ -12,9 +12,9 @@ import numpy as np
 
 from bayeszoo.data.conventions import Conventions
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.encoding import Feature, kept_columns, undefined
 from bayeszoo.data.errors import InputError, unknown
 from bayeszoo.data.expression import MAX_DEPTH, UNARY, Expression, evaluate
+from bayeszoo.data.features import Feature, dummies, kept_columns, undefined
 from bayeszoo.data.table import Column, Table, folded
 from bayeszoo.data.variables import Values, Variable
 
@@ -94,7 +94,7 @@ class Translator:
             case ast.Call(func=ast.Name("poly")):
                 return Coded(self._polynomial(tree))
         if (variable := self._variable(tree)) and variable.kind == "category":
-            return self._category(variable, 0)
+            return Coded(dummies(variable), 0)
         return Coded([Feature(self._name(tree), self._number(tree))])
 
     def _name(self, tree: ast.expr) -> str:
@@ -108,18 +108,13 @@ class Translator:
             return self.variables[self.table.names[int(tree.id[1:])]]
         return None
 
-    def _category(self, variable: Variable, baseline: int) -> Coded:
-        name = variable.name
-        dummies = [Feature(f"{name}[{level}]", ("==", name, float(code))) for code, level in enumerate(variable.levels)]
-        return Coded(dummies, baseline)
-
     def _declared_category(self, call: ast.Call) -> Coded:
         variable = self._variable(call.args[0]) if call.args else None
         match call.args[1:], call.keywords:
             case [], [] if variable:
-                return self._category(variable, 0)
+                return Coded(dummies(variable), 0)
             case [], [ast.keyword("base", ast.Constant(label))] if variable:
-                return self._category(variable, self._code(variable, label))
+                return Coded(dummies(variable), self._code(variable, label))
         raise self._refusal(call, "write C(column), or C(column, base='label') to choose the baseline.")
 
     def _code(self, variable: Variable, label: object) -> int:

@@ -24,9 +24,9 @@ from formulaic.parser.types import Factor, Term
 from bayeszoo.data import limits
 from bayeszoo.data.conventions import Conventions
 from bayeszoo.data.dataset import Array, Columns
-from bayeszoo.data.encoding import Feature
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.factors import PLACEHOLDER, Coded, Translator, labelled_columns, parse_factor, restored
+from bayeszoo.data.features import Feature
 from bayeszoo.data.roles import check_target_count, usable_columns
 from bayeszoo.data.table import Column, Names, Table
 from bayeszoo.data.variables import Values

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeszoo.data.cells import first
+from bayeszoo.data.conventions import Conventions
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.table import Table, counted
@@ -50,3 +51,10 @@ def find_gaps(values: Sequence[Values], table: Table) -> tuple[Array, Gaps]:
             dropped |= missing
     place = table.place(first(dropped)) if by_column else ""
     return ~dropped, Gaps(table.rows, int(dropped.sum()), by_column, place)
+
+
+def complete_rows(values: Sequence[Values], context: Conventions) -> Array:
+    """Which rows have every value that is needed. The others are counted in a note."""
+    kept, gaps = find_gaps(values, context.table)
+    context.notes += gaps.notes(context.table.name)
+    return kept

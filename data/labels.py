@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeszoo.data import limits
-from bayeszoo.data.cells import MISSING_LABELS, MISSING_VALUES, first, number_label
+from bayeszoo.data.cells import MISSING_LABELS, MISSING_VALUES, distinct, first, number_label
 from bayeszoo.data.conventions import Conventions
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError, unknown
@@ -133,12 +133,12 @@ def given_levels(categories: str | Sequence[object]) -> tuple[str, ...]:
 
 def _spellings(column: Column) -> _Spellings:
     if column.is_text:
-        encoded = column.cells.dictionary_encode()
-        return _Spellings([_plain(cell) for cell in encoded.dictionary.to_pylist()], encoded.indices.to_numpy())
-    distinct, rows = np.unique(column.cells, return_inverse=True)
+        cells, rows = distinct(column.cells)
+        return _Spellings([_plain(cell) for cell in cells], rows)
+    values, rows = np.unique(column.cells, return_inverse=True)
     if column.is_date:
-        return _Spellings(np.datetime_as_string(distinct, unit="auto").tolist(), rows)
-    return _Spellings([number_label(value) for value in distinct.tolist()], rows)
+        return _Spellings(np.datetime_as_string(values, unit="auto").tolist(), rows)
+    return _Spellings([number_label(value) for value in values.tolist()], rows)
 
 
 def _counts(spellings: _Spellings, missing: frozenset[str] | set[str]) -> dict[str, int]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeszoo.data.cells import MISSING_LABELS, MISSING_VALUES, among, text_cells
+from bayeszoo.data.cells import MISSING_VALUES, among, is_blank, text_cells
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.dates import date_like
 from bayeszoo.data.errors import InputError
@@ -19,6 +19,7 @@ from bayeszoo.data.numerals import UNIT, number_like
 from bayeszoo.data.table import Column, counted, default_name, shortened, tidy
 
 HEAD_ROWS = 120  # enough to see past a long preamble
+TAIL_ROWS = 30  # and to see above a long footer
 _UNITS = re.compile(rf"[(\[].*[)\]]|(?:in )?(?:{UNIT})|units?|-?")
 _TOTAL = re.compile(r"(?:grand )?totals?|sum|summe|gesamt|totaal|totale|итого|合计|合計", re.IGNORECASE)
 _AVERAGE = re.compile(r"average|mean|median|count|min|max", re.IGNORECASE)
@@ -69,10 +70,6 @@ class Layout:
             Column(title or f"column{index + 1}", values, unnamed=not title)
             for index, (title, values) in enumerate(pairs)
         )
-
-
-def is_blank(cells: Any) -> bool:
-    return bool((np.isnan(cells) if isinstance(cells, np.ndarray) else among(cells, MISSING_LABELS)).all())
 
 
 class Head:
@@ -238,6 +235,12 @@ def checked(layout: Layout, name: str) -> Layout:
     if layout.doubt:
         raise InputError(f"{name}, row {layout.first_line}: {layout.doubt}")
     return layout
+
+
+def tail_start(rows: Sequence[Row]) -> int:
+    """From where the rows so far may be a footer, or blank rows after one."""
+    last = next((index for index in range(len(rows) - 1, 0, -1) if rows[index].filled), 0)
+    return max(last - TAIL_ROWS, 0)
 
 
 def without_footer(tail: Sequence[Row], layout: Layout) -> tuple[int, list[str]]:

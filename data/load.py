@@ -9,8 +9,10 @@ from typing import Any
 from bayeszoo.data import variables
 from bayeszoo.data.conventions import Conventions
 from bayeszoo.data.dataset import Array, Columns, Dataset
-from bayeszoo.data.encoding import Encoding, Feature, complete_rows
+from bayeszoo.data.encoding import Encoding
 from bayeszoo.data.errors import InputError
+from bayeszoo.data.features import Feature, dummies
+from bayeszoo.data.gaps import complete_rows
 from bayeszoo.data.labels import given_levels
 from bayeszoo.data.reading import AUTOMATIC, Reading
 from bayeszoo.data.redundancy import redundancy_warnings
@@ -65,12 +67,7 @@ def learn(
         from bayeszoo.data.formula import parse_formula  # formulaic is slow to import
 
         parsed = parse_formula(formula, columns, y, x, intercept, context)
-        targets, inputs, as_labels, intercept = (
-            parsed.targets,
-            parsed.inputs,
-            parsed.as_labels,
-            parsed.intercept,
-        )
+        targets, inputs, as_labels, intercept = parsed.targets, parsed.inputs, parsed.as_labels, parsed.intercept
 
     levels = None if categories is None else given_levels(categories)
     values = [variables.learn(column, columns.target or "real", context, levels) for column in targets]
@@ -119,8 +116,7 @@ def _plain_features(inputs: Sequence[Variable], has_constant: bool, context: Con
         if variable.kind != "category":
             features.append(Feature(name, name))
             continue
-        dummies = [Feature(f"{name}[{level}]", ("==", name, float(code))) for code, level in enumerate(levels)]
-        features += dummies[1:] if has_constant else dummies
+        features += dummies(variable)[1 if has_constant else 0 :]
         if has_constant and len(levels) > 1:
             context.notes.append(f"Column {name!r} is a category, with {listed(levels[:1])} as its baseline.")
         has_constant = True  # a full set of dummies sums to one

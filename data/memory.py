@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import datetime as dt
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,8 +10,9 @@ import pandas as pd
 import pyarrow as pa
 
 from bayeszoo.data import limits
-from bayeszoo.data.cells import number_label, text_cells
+from bayeszoo.data.cells import text_cells
 from bayeszoo.data.errors import InputError
+from bayeszoo.data.mixed import label_of, mixed_cells
 from bayeszoo.data.table import Column, Table, default_name, tidy
 
 
@@ -72,7 +70,7 @@ def _unindexed(values: Any) -> Any:
 def _cells(values: pd.Series, name: str) -> tuple[Any, tuple[str, ...] | None]:
     dtype = values.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        labels = [tidy(_label(label)) for label in dtype.categories]
+        labels = [tidy(label_of(label)) for label in dtype.categories]
         codes = values.cat.codes.to_numpy(np.int64) % (len(labels) + 1)  # a missing cell's -1 goes last
         return text_cells([*labels, ""]).take(codes), tuple(labels)
     if isinstance(dtype, pd.PeriodDtype):
@@ -85,41 +83,6 @@ def _cells(values: pd.Series, name: str) -> tuple[Any, tuple[str, ...] | None]:
         return (values / pd.Timedelta(days=1)).to_numpy(np.float64, na_value=np.nan), None
     if dtype.kind == "b" or isinstance(dtype, pd.StringDtype):
         return text_cells(pa.array(values).cast(pa.large_string())), None
-    return mixed_cells(values.tolist()), None
-
-
-def mixed_cells(values: Sequence[Any]) -> Any:
-    """Cells from Python values of any types, as a spreadsheet or an object column holds them."""
-    if all(_is_number(value) or _is_absent(value) for value in values):
-        return np.array([value if _is_number(value) else np.nan for value in values], dtype=np.float64)
-    return text_cells([cell_text(value) for value in values])
-
-
-def cell_text(value: Any) -> str:
-    if _is_absent(value):
-        return ""
-    if _is_number(value) and np.isfinite(number := float(value)) and not number.is_integer():
-        # A fourth decimal keeps 1.234 from being mistaken for a number with a thousands mark.
-        text = repr(number)
-        return text + "0" if text[-4:-3] == "." and "e" not in text else text
-    return _label(value)
-
-
-def _label(value: Any) -> str:
-    if isinstance(value, bool | np.bool_):
-        return "true" if value else "false"
-    if _is_number(value):
-        return number_label(float(value))
-    if isinstance(value, dt.date | dt.time):
-        return value.isoformat()
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real | Decimal) and not isinstance(value, bool)
-
-
-def _is_absent(value: Any) -> bool:
-    if isinstance(value, str):
-        return not value
-    return value is None or value is pd.NA or value is pd.NaT or (isinstance(value, float) and value != value)
+    return mixed_cells(
+        [None if gap else value for value, gap in zip(values.tolist(), values.isna(), strict=True)]
+    ), None

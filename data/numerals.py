@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayeszoo.data.cells import MISSING_VALUES, Text, among, first, mask, matches, spread_sample
+from bayeszoo.data.arrow import Text, string, strings, to_numpy
+from bayeszoo.data.cells import MISSING_VALUES, among, first, holds, matches, nulled, spread_sample, where
 from bayeszoo.data.conventions import Conventions
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
@@ -80,7 +81,7 @@ def read_numbers(column: Column, context: Conventions) -> tuple[Array, str]:
         why = f"--decimal is {mark!r}" if context.reading.decimal else f"other rows have a decimal {_NAMES[mark]}"
         problem = f"{_cell(column, first(wrong))} has a decimal {_NAMES[_OTHER[mark]]}, but {why}. Make them agree."
         raise context.table.fault(column, first(wrong), problem)
-    if (grouped := mask(pc.match_substring(numerals.bare, _OTHER[mark]))).any():
+    if (grouped := holds(numerals.bare, _OTHER[mark])).any():
         context.notes.append(
             f"Column {column.name!r}: the {_NAMES[_OTHER[mark]]} in {_cell(column, first(grouped))} is "
             "read as a thousands mark."
@@ -92,15 +93,14 @@ def read_numbers(column: Column, context: Conventions) -> tuple[Array, str]:
 
 
 def _doubles(digits: Text, missing: Array) -> Array:
-    present = pc.if_else(missing, pa.scalar(None, digits.type), digits) if missing.any() else digits
-    return present.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return to_numpy(nulled(digits, missing).cast(pa.float64()))
 
 
 def _is_plain(cells: Text, missing: Array, context: Conventions) -> bool:
     """The usual case, where a column can mean only one thing and needs no rewriting."""
     if not (missing | matches(cells, PLAIN)).all():
         return False
-    pointed = mask(pc.match_substring(cells, ".")) & ~missing
+    pointed = holds(cells, ".") & ~missing
     if not pointed.any():
         return True
     if context.reading.decimal == "," or not (pointed & ~matches(cells, EITHER_WAY)).any():
@@ -110,17 +110,16 @@ def _is_plain(cells: Text, missing: Array, context: Conventions) -> bool:
 
 
 def _numerals(cells: Text) -> _Numerals:
-    units = pa.repeat(pa.scalar("", cells.type), len(cells))
+    nothing = string("")
     fits = {mark: matches(cells, pattern) for mark, pattern in _WITH_MARK.items()}
     if (fits["."] | fits[","] | among(cells, MISSING_VALUES)).all():
-        return _Numerals(cells, units, fits)
-    if not mask(pc.string_is_ascii(cells)).all():
+        return _Numerals(cells, pa.repeat(nothing, len(cells)), fits)
+    if not to_numpy(pc.string_is_ascii(cells)).all():
         for old, new in _LOOKALIKES.items():
             cells = pc.replace_substring(cells, old, new)
     for pattern, replacement in _REWRITES:
         cells = pc.replace_substring_regex(cells, pattern, replacement)
-    sign, before, number, after = (part.fill_null("") for part in pc.extract_regex(cells, _DRESSED).flatten())
-    nothing = pa.scalar("", sign.type)
+    sign, before, number, after = (part.fill_null(nothing) for part in pc.extract_regex(cells, _DRESSED).flatten())
     bare = pc.binary_join_element_wise(sign, number, nothing)
     units = pc.binary_join_element_wise(before, after, nothing)
     return _Numerals(bare, units, {mark: matches(bare, pattern) for mark, pattern in _WITH_MARK.items()})
@@ -147,13 +146,13 @@ def _stray(column: Column, stray: Array, missing: Array, context: Conventions) -
 
 
 def _shared_unit(column: Column, units: Text, missing: Array, context: Conventions) -> str:
-    counts = {each["values"]: each["counts"] for each in units.filter(~missing).value_counts().to_pylist()}
+    counts = {each["values"]: each["counts"] for each in where(units, ~missing).value_counts().to_pylist()}
     named = {unit for unit in counts if unit}
-    if len(named) == 1 and matches(pa.array(named), _CURRENCY)[0]:  # often on the first amount alone
+    if len(named) == 1 and matches(strings(named), _CURRENCY)[0]:  # often on the first amount alone
         return named.pop()
     usual = max(counts, key=lambda unit: counts[unit], default="")
     same = {unit for unit in counts if _singular(unit) == _singular(usual)}
-    if (odd := ~missing & ~mask(pc.is_in(units, pa.array(same, units.type)))).any():
+    if (odd := ~missing & ~to_numpy(pc.is_in(units, strings(same)))).any():
         others = f"are in {usual!r}" if usual else "have no unit"
         problem = f"{_cell(column, first(odd))} differs from the other rows, which {others}. Make them agree."
         raise context.table.fault(column, first(odd), problem)
@@ -173,14 +172,14 @@ def _decimal_mark(column: Column, numerals: _Numerals, context: Conventions) -> 
     if points or commas:
         mark = "." if points >= commas else ","
         # One mistyped 2,5 must not turn every 1.234 into thousands.
-        at_stake = (open_cells & mask(pc.match_substring(numerals.bare, _OTHER[mark]))).sum()
+        at_stake = (open_cells & holds(numerals.bare, _OTHER[mark])).sum()
         shown = matches(numerals.bare, rf".*\{_OTHER[mark]}.*[.,].*").any()
         if shown or at_stake <= max(points, commas) or mark == _mark_of_separator(context):
             return context.settle_decimal(mark)
     elif not open_cells.any():
         return "."
     elif settled := _mark_from_outside(numerals, open_cells, context):
-        if settled == "," and mask(pc.match_substring(numerals.bare, ",")).any():
+        if settled == "," and holds(numerals.bare, ",").any():
             context.notes.append("Commas in numbers are read as decimal commas; --decimal . makes them thousands.")
         return context.settle_decimal(settled)
     row = first(open_cells)
@@ -195,7 +194,7 @@ def _decimal_mark(column: Column, numerals: _Numerals, context: Conventions) -> 
 
 
 def _mark_from_outside(numerals: _Numerals, open_cells: Array, context: Conventions) -> str | None:
-    seen = {mark for mark in _OTHER if (open_cells & mask(pc.match_substring(numerals.bare, mark))).any()}
+    seen = {mark for mark in _OTHER if (open_cells & holds(numerals.bare, mark)).any()}
     if len(elsewhere := _marks_in_table(context)) == 1:
         return elsewhere.pop()
     if len(seen) > 1:

@@ -14,6 +14,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from bayeszoo.data import limits
+from bayeszoo.data.arrow import string
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.memory import table_of
 from bayeszoo.data.stacking import stacked
@@ -30,8 +31,9 @@ def read_parquet(content: bytes, name: str) -> Table:
 
 def read_folder(folder: Path) -> Table:
     files = files_in(folder)
-    limits.check_shape(folder.name, *shape_of(files))
-    return stacked([table for file in files for table in batches(file, folder)])
+    rows, width = shape_of(files)
+    limits.check_shape(folder.name, rows, width)
+    return stacked((table for file in files for table in batches(file, folder)), room=rows)
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -83,7 +85,7 @@ def _place(start: int, within: str, row: int) -> str:
 
 def _repeated(value: str, rows: int) -> Any:
     text = "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value).strip()
-    return pa.repeat(pa.scalar(text, pa.large_string()), rows)
+    return pa.repeat(string(text), rows)
 
 
 def _table(rows: Any, name: str) -> Table:

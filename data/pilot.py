@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from bayeszoo.data import limits
-from bayeszoo.data.cells import MISSING_VALUES, among
+from bayeszoo.data.cells import MISSING_VALUES, among, at, distinct
 from bayeszoo.data.chunks import Part
 from bayeszoo.data.conventions import Conventions
 from bayeszoo.data.dataset import Array
@@ -63,8 +63,8 @@ def _witnesses(table: Table, reading: Reading) -> Table:
 def _one_of_each(column: Column, order: Array) -> Array:
     enough = 2 * limits.MAX_LEVELS  # some are spellings of one label
     for rows in (order[: 2 * enough], order):
-        cells = column.cells.take(rows)
-        firsts = np.unique(cells.dictionary_encode().indices if column.is_text else cells, return_index=True)[1]
+        cells = at(column.cells, rows)
+        firsts = np.unique(distinct(cells)[1] if column.is_text else cells, return_index=True)[1]
         if len(firsts) >= enough:
             break
     return rows[np.sort(firsts)[:enough]]

@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from typing import Any
 
-import numpy as np
 import pyarrow.compute as pc
 
-from bayeszoo.data.cells import MISSING_LABELS, among, first, matches
+from bayeszoo.data.cells import MISSING_LABELS, among, first, is_blank, matches
 from bayeszoo.data.conventions import Conventions
 from bayeszoo.data.dataset import Columns
 from bayeszoo.data.errors import InputError
@@ -75,7 +74,7 @@ def usable_columns(taken: list[Column], context: Conventions, *, drop_identifier
             continue
         if _is_row_index(column, context.table):
             reason = "it is an unnamed row index"
-        elif _is_empty(column):
+        elif is_blank(column.cells):
             reason = "it is empty"
         elif drop_identifiers and _is_identifier(column, context):
             reason = "its text differs in every row, like a name or an ID"
@@ -112,10 +111,6 @@ def _is_row_index(column: Column, table: Table) -> bool:
         whole = matches(column.cells, r"\d+").all()
         return bool(whole or (_all_differ(column) and not matches(column.cells, r"[-+\d.,/: eE]+").all()))
     return not column.is_date and bool((column.cells % 1 == 0).all())
-
-
-def _is_empty(column: Column) -> bool:
-    return bool((among(column.cells, MISSING_LABELS) if column.is_text else np.isnan(column.cells)).all())
 
 
 def _is_identifier(column: Column, context: Conventions) -> bool:

@@ -7,7 +7,8 @@ import io
 import os
 import sys
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -16,14 +17,14 @@ from typing import IO, Any
 from bayeszoo.data import blocks, limits
 from bayeszoo.data.delimited import read_blocks, read_delimited
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.memory import table_of
 from bayeszoo.data.reading import Reading
 from bayeszoo.data.stacking import stacked
 from bayeszoo.data.table import Table, counted, listed
+from bayeszoo.data.threads import one_ahead
 
-_GZIP_MARK = b"\x1f\x8b"
+GZIP_MARK = b"\x1f\x8b"
 PARQUET_MARK = b"PAR1\x15"
-WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_table(source: Any, reading: Reading) -> Table:
@@ -32,11 +33,11 @@ def read_table(source: Any, reading: Reading) -> Table:
             raise InputError("'-' reads a table from standard input, but nothing is piped in.")
         table = _read_stream(getattr(sys.stdin, "buffer", sys.stdin), "standard input", reading)
     elif isinstance(source, str | os.PathLike):
-        table = _read_file(Path(os.path.expanduser(source)), reading)  # noqa: PTH111  (Path's raises on ~name)
+        table = _read_file(path_of(source), reading)
     elif isinstance(source, io.IOBase):
         table = _read_stream(source, "the table", reading)
     else:
-        table = table_of(source)
+        table = _from_python(source)
     if not table.columns:
         raise InputError(f"{table.name} is empty.")
     if table.rows == 0:
@@ -46,7 +47,7 @@ def read_table(source: Any, reading: Reading) -> Table:
 
 def with_target(table: Table, y: Any, names: Sequence[str] = ()) -> Table:
     """The table with target values from Python as its last columns."""
-    target = table_of(y, "y")
+    target = _from_python(y, "y")
     if target.rows != table.rows:
         raise InputError(f"y has {counted(target.rows, 'value')}, but {table.name} has {counted(table.rows, 'row')}.")
     if names and len(names) != len(target.columns):
@@ -59,8 +60,28 @@ def with_target(table: Table, y: Any, names: Sequence[str] = ()) -> Table:
     return replace(table, columns=(*table.columns, *added))
 
 
+def path_of(source: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(source))  # noqa: PTH111  (Path's raises on ~name)
+
+
+def name_of(path: Path) -> str:
+    return os.fsencode(path.name).decode(errors="replace")
+
+
+def is_text_in_blocks(start: bytes, reading: Reading) -> bool:
+    """Whether a file that starts so is text that can be read a block at a time."""
+    is_text = reading.sheet is None and not start.startswith((GZIP_MARK, PARQUET_MARK, *_WORKBOOK_MARKS))
+    return is_text and blocks.can_cut(start, reading.encoding)
+
+
+def _from_python(source: Any, name: str = "the table") -> Table:
+    from bayeszoo.data.memory import table_of  # a text file needs no pandas
+
+    return table_of(source, name)
+
+
 def _read_file(path: Path, reading: Reading) -> Table:
-    name = os.fsencode(path.name).decode(errors="replace")
+    name = name_of(path)
     try:
         if path.is_dir():
             from bayeszoo.data.parquet import read_folder
@@ -82,19 +103,27 @@ def _read_file(path: Path, reading: Reading) -> Table:
 
 def _read_by_blocks(path: Path, name: str, reading: Reading) -> Table | None:
     """Text that is never held whole is read much faster. None unless every block is read the same way."""
-    tables = list[Table]()
-    with path.open("rb") as stream:
-        start = stream.read(2**16)
-        is_text = not start.startswith((_GZIP_MARK, PARQUET_MARK, *WORKBOOK_MARKS)) and reading.sheet is None
-        if not is_text or not blocks.can_cut(start, reading.encoding):
-            return None
-        stream.seek(0)
-        for table in read_blocks(blocks.blocks_of(stream), name, reading):
-            if tables and (table.notes or _manner(table) != _manner(tables[0])):
-                return None
-            tables.append(table)
-            limits.check_shape(name, sum(each.rows for each in tables), len(table.columns))
-    return stacked(tables)
+    with path.open("rb") as stream, suppress(_Unalike):
+        if is_text_in_blocks(start := stream.read(2**16), reading):
+            room = 2 * start.count(b"\n") * path.stat().st_size // len(start)
+            stream.seek(0)
+            with one_ahead(read_blocks(stream, name, reading)) as tables:
+                return stacked(_alike(tables), room)
+    return None
+
+
+class _Unalike(Exception):
+    """A block is not read as the first one was."""
+
+
+def _alike(tables: Iterator[Table]) -> Iterator[Table]:
+    manner, rows = None, 0
+    for table in tables:
+        if manner and (table.notes or _manner(table) != manner):
+            raise _Unalike
+        manner, rows = _manner(table), rows + table.rows
+        limits.check_shape(table.name, rows, len(table.columns))
+        yield table
 
 
 def _manner(table: Table) -> tuple[Any, ...]:
@@ -117,12 +146,12 @@ def _bounded(stream: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
 
 def _read_content(content: bytes, name: str, reading: Reading) -> Table:
     """The format is told by the content, as extensions are often wrong and standard input has none."""
-    if content.startswith(_GZIP_MARK):
+    if content.startswith(GZIP_MARK):
         try:
             content = _bounded(gzip.GzipFile(fileobj=io.BytesIO(content)), name)
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"{name} is a damaged gzip file ({error}). Save it again.") from None
-    if content.startswith(WORKBOOK_MARKS):
+    if content.startswith(_WORKBOOK_MARKS):
         from bayeszoo.data.workbook import read_workbook
 
         return read_workbook(content, name, reading)

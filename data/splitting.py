@@ -51,6 +51,26 @@ def split_rows(content: bytes, separator: str, name: str, first_line: int = 1, a
         ) from None
 
 
+def data_rows(content: bytes, separator: str, layout: Layout, name: str) -> Iterator[Row]:
+    """The rows below the header. In a single column, a blank line between values is an empty cell."""
+    blanks = list[Row]()
+    top = layout.header.line if layout.header and not layout.lines_above else layout.first_line
+    for row in split_rows(content, separator, name, top, layout.lines_above):
+        if row.line < layout.first_line:
+            continue
+        if not row.cells:
+            blanks += [Row(row.line, [""])] if layout.width == 1 else []
+        elif not (row.cells[0].startswith("#") and _is_remark(row, layout)):
+            yield from blanks
+            blanks.clear()
+            yield row
+
+
+def _is_remark(row: Row, layout: Layout) -> bool:
+    spaced = row.cells[0] == "#" or row.cells[0].startswith("# ")
+    return (spaced and 0 in layout.valued) or (layout.width > 1 and len(row.cells) == 1)
+
+
 def sniff(content: bytes, name: str, reading: Reading) -> tuple[str, Layout]:
     """The separator that makes the best table of the first rows, and that table's layout."""
     first_line, separator = 1 + (reading.skip_rows or 0), reading.sep

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from bayeszoo.data.cells import text_cells
+from bayeszoo.data import limits
+from bayeszoo.data.cells import at, text_cells
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.memory import cell_text
+from bayeszoo.data.mixed import cell_text
 from bayeszoo.data.table import Column, Table, listed
 
 
@@ -26,7 +26,7 @@ def sliced(table: Table, start: int, stop: int) -> Table:
 
 def taken(table: Table, rows: Array) -> Table:
     """A copy that holds nothing of the other rows."""
-    columns = tuple(replace(column, cells=column.cells.take(rows)) for column in table.columns)
+    columns = tuple(replace(column, cells=at(column.cells, rows)) for column in table.columns)
     places = [table.place(row) for row in rows.tolist()]
     return replace(table, columns=columns, rows=len(rows), place=places.__getitem__)
 
@@ -39,23 +39,48 @@ def check_same_columns(table: Table, names: Sequence[str]) -> None:
         )
 
 
-def stacked(tables: Sequence[Table]) -> Table:
-    first, starts = tables[0], [0, *accumulate(table.rows for table in tables)]
+def stacked(tables: Iterable[Table], room: int = 0) -> Table:
+    """`room` is a generous guess at the rows of all. Within it, each table's numbers can be freed once it is added."""
+    first, decimal, starts, places, piles = None, None, [0], [], list[_Pile]()
     for table in tables:
+        if first is None:
+            first = table
+            piles = [_Pile(min(room, limits.MAX_CELLS // max(len(table.columns), 1))) for _ in table.columns]
         check_same_columns(table, first.names)
-    decimal = next((table.decimal for table in tables if table.decimal), None)
-    aligned = [
-        table.columns if table.names == first.names else [table.column(name) for name in first.names]
-        for table in tables
-    ]
-    places = [table.place for table in tables]
+        columns = table.columns if table.names == first.names else [table.column(name) for name in first.names]
+        for pile, column in zip(piles, columns, strict=True):
+            pile.add(column)
+        decimal = decimal or table.decimal
+        starts.append(starts[-1] + table.rows)
+        places.append(table.place)
+    if first is None:
+        raise ValueError("there are no tables to stack")
 
     def place(row: int) -> str:
-        at = bisect_right(starts, row) - 1
-        return places[at](row - starts[at])
+        part = bisect_right(starts, row) - 1
+        return places[part](row - starts[part])
 
-    columns = tuple(_joined(parts, decimal or ".") for parts in zip(*aligned, strict=True))
-    return replace(first, columns=columns, rows=starts[-1], place=place, decimal=decimal)
+    joined = tuple(pile.joined(decimal or ".") for pile in piles)
+    return replace(first, columns=joined, rows=starts[-1], place=place, decimal=decimal)
+
+
+class _Pile:
+    """The parts of one column. Numbers go straight to their place in the whole: fresh memory is slow to touch."""
+
+    def __init__(self, room: int) -> None:
+        self.parts, self.numbers, self.filled = list[Column](), np.empty(room), 0
+
+    def add(self, part: Column) -> None:
+        start, stop = self.filled, self.filled + len(part.cells)
+        if not (part.is_text or part.is_date) and stop <= len(self.numbers):
+            self.numbers[start:stop], self.filled = part.cells, stop
+            part = replace(part, cells=self.numbers[start:stop])
+        self.parts.append(part)
+
+    def joined(self, decimal: str) -> Column:
+        if self.filled == sum(len(part.cells) for part in self.parts) > 0:
+            return replace(self.parts[0], cells=self.numbers[: self.filled])
+        return _joined(self.parts, decimal)
 
 
 def _joined(parts: Sequence[Column], decimal: str) -> Column:
@@ -68,7 +93,7 @@ def _joined(parts: Sequence[Column], decimal: str) -> Column:
 
 def _as_text(column: Column, decimal: str) -> Any:
     if column.is_text:
-        return column.cells.cast(pa.large_string())
+        return column.cells
     if column.is_date:
         return text_cells(np.datetime_as_string(column.cells).tolist())
     return text_cells([cell_text(value).replace(".", decimal) for value in column.cells.tolist()])

@@ -21,6 +21,7 @@ from bayeszoo.data.reading import Reading
 from bayeszoo.data.redundancy import redundancy_warnings
 from bayeszoo.data.stacking import check_same_columns, sliced, stacked
 from bayeszoo.data.table import Table
+from bayeszoo.data.threads import one_ahead
 from bayeszoo.data.whole import Whole
 
 type Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -121,7 +122,8 @@ def _reduced(
         return _Piece(gaps, whole, data, np.flatnonzero(kept), rng.random(len(data))).thinned()
 
     step = max(1, CHUNK_CELLS // (4 + len(encoding.inputs) + (degree or 0)))
-    return reduce(_Piece.merged, map(piece, _no_longer_than(step, part())))
+    with one_ahead(part()) as tables:
+        return reduce(_Piece.merged, map(piece, _no_longer_than(step, tables)))
 
 
 def _no_longer_than(rows: int, tables: Iterable[Table]) -> Iterator[Table]:

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from bayeszoo.data import labels
-from bayeszoo.data.cells import MISSING_VALUES, among, first, number_label, spread_sample
+from bayeszoo.data.cells import MISSING_VALUES, among, first, number_label, spread_sample, where
 from bayeszoo.data.conventions import Conventions
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.dates import date_like, read_dates
@@ -43,7 +43,7 @@ def kind_of(column: Column, context: Conventions) -> Kind:
         return "category"
     if not column.is_text:
         return "date" if column.is_date else "real"
-    present = column.cells.filter(~among(column.cells, MISSING_VALUES))
+    present = where(column.cells, ~among(column.cells, MISSING_VALUES))
     if len(present) == 0:
         return "real"
     sample = spread_sample(present)

@@ -11,14 +11,12 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from bayeszoo.data import limits
 from bayeszoo.data.errors import InputError, unknown
-from bayeszoo.data.layout import HEAD_ROWS, Head, Row, checked, without_footer
-from bayeszoo.data.memory import cell_text, mixed_cells
+from bayeszoo.data.layout import HEAD_ROWS, TAIL_ROWS, Head, Row, checked, without_footer
+from bayeszoo.data.mixed import cell_text, mixed_cells
 from bayeszoo.data.reading import Reading
 from bayeszoo.data.table import Table, folded, listed
 
 type Grid = list[list[Any]]
-
-_TAIL_ROWS = 30
 
 
 def read_workbook(content: bytes, name: str, reading: Reading) -> Table:
@@ -98,7 +96,7 @@ def _table(grid: Grid, top: int, name: str, reading: Reading, notes: list[str]) 
     limits.check_shape(name, len(grid), len(grid[0]))
     layout = checked(Head(head).layout(reading.header, reading.skip_rows is not None), name)
     body = grid[layout.first_line - top :]
-    held = max(len(body) - _TAIL_ROWS, 0)
+    held = max(len(body) - TAIL_ROWS, 0)
     end, skipped = without_footer(_rows(body[held:], 0), layout)
     body = body[: held + end]
     cells = [mixed_cells([row[index] for row in body]) for index in range(layout.width)]

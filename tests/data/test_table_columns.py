@@ -63,6 +63,7 @@ def test_arrays():
     assert not np.shares_memory(data.x, x)
     assert load(x, REGRESSION, y=0).y.tolist() == x[:, 0].tolist()
     assert load([1, None, 3], Columns("real")).y.tolist() == [1, 3]
+    assert load(pd.Series([1, pd.NA, pd.NaT, 3], dtype=object), Columns("real")).y.tolist() == [1, 3]
     assert load(np.ma.masked_equal([1, 2, 3], 2), Columns("real")).y.tolist() == [1, 3]
 
 

@@ -11,7 +11,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from bayeszoo.data import delimited, limits
+from bayeszoo.data import blocks, delimited, limits
 from bayeszoo.data.dataset import Columns
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.load import load
@@ -186,6 +186,11 @@ def test_cyrillic_windows_text(read):
     assert read("身長,y\n1,2\n".encode("shift_jis"), encoding="shift_jis").x_names == ("身長", "y")
 
 
+def test_the_encoding_is_guessed_from_where_its_letters_begin(read):
+    content = "n,city\n" + "1,Oslo\n" * 10_000 + "2,Москва\n"
+    assert read(content.encode("cp1251"), Columns("category"), y="city").labels == ("Oslo", "Москва")
+
+
 def test_a_large_file_is_checked_to_its_end(tmp_path):
     path = tmp_path / "large.csv"
     rows = [f"{index}.5,{index % 7}" for index in range(50_000)]
@@ -197,11 +202,22 @@ def test_a_large_file_is_checked_to_its_end(tmp_path):
         load(path, ROWS)
 
 
-def test_a_large_clean_file_is_not_read_row_by_row(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("footer", "notes"), [("", 0), (",,\n,,\n", 0), ("Total,1,2\n\nSource: our survey", 2)])
+def test_a_large_regular_file_is_not_read_row_by_row(tmp_path, monkeypatch, footer, notes):
     values = np.random.default_rng(0).normal(size=(10_000, 3))
-    pd.DataFrame(values, columns=list("abc")).to_csv(tmp_path / "large.csv", index=False)
+    (tmp_path / "large.csv").write_text(pd.DataFrame(values, columns=list("abc")).to_csv(index=False) + footer)
     monkeypatch.delattr(delimited, "_read_rows")
-    assert np.array_equal(load(tmp_path / "large.csv", ROWS).x, values)
+    data = load(tmp_path / "large.csv", ROWS)
+    assert np.array_equal(data.x, values)
+    assert len(data.notes) == notes
+
+
+def test_rows_that_outrun_the_guess_from_the_first_lines_are_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 2**16)
+    monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
+    rows = [f"{index}.5" + "0" * 60 * (index < 1000) for index in range(50_000)]
+    (tmp_path / "large.csv").write_text("\n".join(["a", *rows]))
+    assert load(tmp_path / "large.csv", ROWS).x[:, 0].tolist() == (np.arange(50_000) + 0.5).tolist()
 
 
 def workbook(path, **sheets):
@@ -265,10 +281,18 @@ def test_a_far_cell_in_a_workbook_is_refused_unread(tmp_path):
         load(tmp_path / "b.xlsx", VALUE)
 
 
-def test_a_small_csv_imports_nothing_heavy():
-    script = (
-        "import sys; from bayeszoo.data import bundled, dataset, load;"
-        "load.load(bundled.bundled('cars'), dataset.Columns('real', 'one'));"
-        "print({'formulaic', 'python_calamine', 'scipy', 'pyarrow.parquet', 'pymc'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+def test_a_csv_imports_nothing_heavy(tmp_path):
+    rows = ['2024-01-15,15/1/2024,red,1.5,"$1,200.50",1', ",16/1/2024,blue,,$3,2", "2024-02-01,1/3/2024,red,2.5,,4"]
+    rows += ["2024-02-02,2/3/2024,blue,3.5,$7,3"]
+    for name, times in (("small", 1), ("large", 2_000)):
+        (tmp_path / name).write_text("\n".join(["iso,day,colour,x,cost,y", *rows * times]))
+    script = """
+import sys
+from bayeszoo.data import chunks, dataset, load, reading, stream
+columns = dataset.Columns("real", "any")
+for name in ("small", "large"):
+    load.load(name, columns, y="y")
+stream.load_in_chunks(chunks.parts_of("large", reading.AUTOMATIC, 0), columns, reading=reading.AUTOMATIC, y="y")
+print({"formulaic", "python_calamine", "scipy", "pandas", "pyarrow.parquet", "pymc"} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, cwd=tmp_path).strip() == "set()"

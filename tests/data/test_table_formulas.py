@@ -57,6 +57,13 @@ def test_names_read_as_written():
     np.testing.assert_array_equal(data.x[:, 4], FRAME.x * (FRAME.h == "u"))
 
 
+def test_the_first_undefined_row_of_many_is_named():
+    x = np.ones(400_000)
+    x[[199_000, 201_000]] = -1  # late in one core's share of the rows, and early in the next one's
+    with pytest.raises(InputError, match=r"row 199001: log\(x\)"):
+        load({"x": x}, Columns(None, "some"), formula="~ log(x) + " + " + ".join(f"I(x + {n})" for n in range(15)))
+
+
 def test_the_target_may_come_from_y_or_be_absent():
     assert load(FRAME, REGRESSION, y="z", formula="x").y_names == ("z",)
     assert load(FRAME, Columns(None, "some"), formula="~ x + log(z)").x_names == ("x", "log(z)")

@@ -79,5 +79,5 @@ def test_any_text_is_read_or_refused_alike_by_both_readers(pieces, columns):
             else:
                 assert np.isfinite(data.x).all()
                 assert np.isfinite(data.outcome).all()
-                outcomes.append(data.digest())
+                outcomes.append((data.digest(), data.kept.tolist()))
     assert outcomes[0] == outcomes[1]

@@ -1,0 +1,39 @@
+"""Work for the other cores. Arrow and NumPy release the interpreter's lock, so threads are enough."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import batched
+
+_LEAST_RUN = 16  # items that are worth a thread
+
+
+def for_each[Item](work: Callable[[Item], None], items: Sequence[Item]) -> None:
+    """Each core takes a run of consecutive items. The error raised is that of the earliest item to fail."""
+
+    def run(some: Sequence[Item]) -> None:
+        for item in some:
+            work(item)
+
+    if (threads := min(os.cpu_count() or 1, len(items) // _LEAST_RUN)) < 2:
+        run(items)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(run, batched(items, -(-len(items) // threads))))
+
+
+@contextmanager
+def one_ahead[Item](items: Iterator[Item]) -> Iterator[Iterator[Item]]:
+    """The same items and errors in the same order, each made while the one before it is used."""
+
+    def ready() -> Iterator[Item]:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+    with ThreadPoolExecutor(1) as pool:
+        yield ready()
