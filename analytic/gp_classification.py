@@ -17,39 +17,30 @@ from bayeszoo.analytic.classification.logistic import Logistic
 from bayeszoo.analytic.core import sites
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
 from bayeszoo.analytic.core.discrete import Categorical
-from bayeszoo.analytic.core.kernel_scales import check_domain, check_rows
-from bayeszoo.analytic.core.kernel_search import choose_scales, known_kernel
-from bayeszoo.analytic.core.kernels import diagonal
-from bayeszoo.analytic.core.laplace_process import LaplaceProcess
-from bayeszoo.analytic.core.latent import Latent
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Reference, numbered
+from bayeszoo.analytic.processes.kernels import diagonal
+from bayeszoo.analytic.processes.latent import Latent
+from bayeszoo.analytic.processes.scales import KnownKernel, check_rows
+from bayeszoo.analytic.processes.search import classification_search
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernel_text import completed
 from bayeszoo.data.kernels import filled
 
-MOST_ROWS, SEARCH_ROWS = 2_000, 1_000
-TYPICAL_LOG_ODDS, WIDEST_LOG_ODDS = 2.0, 1e5
+MAX_ROWS, SEARCH_ROWS = 2_000, 1_000
+WIDEST_LOG_ODDS = 1e5
 # Along an axis where the log odds have a smaller prior sd than this, the posterior is the prior to within
 # that many sd, which is far inside the reference's own error.
 FAINT = 1e-5
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
-    check_rows(len(data), MOST_ROWS, "A Gaussian process classifier")
-    chosen = choose_scales(
-        data,
-        given,
-        TYPICAL_LOG_ODDS,
-        lambda kernel, rows, _: LaplaceProcess(kernel, rows.x, rows.target),
-        {},
-        SEARCH_ROWS,
-        "maximum evidence in the Laplace approximation",
-    )
+    check_rows(len(data), MAX_ROWS, "A Gaussian process classifier")
+    search = classification_search(data, given, SEARCH_ROWS)
+    chosen = search.choices("maximum evidence in the Laplace approximation")
     values = {name: choice.value for name, choice in chosen.items()}
-    kernel = filled(known_kernel(data, given), values | values.get("scales", {}))
+    kernel = filled(search.kernel, values | values.get("scales", {}))
     with np.errstate(over="ignore"):
         reach = np.sqrt(diagonal(kernel, data.x).max())
     if not reach <= WIDEST_LOG_ODDS:
@@ -61,17 +52,10 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
 
 
 @dataclass(frozen=True)
-class GPClassification:
-    data: Dataset
-    kernel: str
-    amplitude: float | None
-    lengthscale: float | list[float] | None
-    scales: Mapping[str, Any] | None
-    ard: bool
-
+class GPClassification(KnownKernel):
     @cached_property
     def latent(self) -> Latent:
-        return Latent(completed(self.kernel, self.amplitude, self.lengthscale, self.scales), self.data.x)
+        return Latent(self.covariance, self.data.x)
 
     @cached_property
     def _features(self) -> Array:
@@ -105,7 +89,6 @@ class GPClassification:
         return self.latent.draw_prior(rng, size)
 
     def given(self, theta: Draws, rows: Dataset) -> Prediction:
-        check_domain(self.latent.kernel, rows.x)
         f = self.latent.at(theta, rows.x)
         return Prediction(Categorical(_class_probabilities(f)), f)
 
@@ -113,7 +96,6 @@ class GPClassification:
         """(6.76) over the reference's points. The function is the log odds, given by its mean and sd."""
         if self.logistic.nodes.grade == "none":
             raise NoAnswerError(f"The reference is {self.logistic.nodes.method}. Predict from a fitted method.")
-        check_domain(self.latent.kernel, rows.x)
         few, rank = self.logistic.nodes.thinned(8192), self._features.shape[1]
         loadings, left = self.latent.loadings(rows.x)
         left = np.sqrt(left**2 + np.sum(loadings[:, rank:] ** 2, axis=1))

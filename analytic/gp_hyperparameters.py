@@ -8,50 +8,49 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core import scale_priors
 from bayeszoo.analytic.core.companion import Choice, Iteration, Prediction
 from bayeszoo.analytic.core.defaults import spread
-from bayeszoo.analytic.core.kernel_scales import (
+from bayeszoo.analytic.core.laws import Law, Normal
+from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
+from bayeszoo.analytic.core.tabulated import Tabulated
+from bayeszoo.analytic.integration.nodes import Nodes
+from bayeszoo.analytic.processes import scale_priors
+from bayeszoo.analytic.processes.marginal import NOISE_POWERS, MarginalProcess
+from bayeszoo.analytic.processes.noisy import NOISE
+from bayeszoo.analytic.processes.scale_posterior import ScalePosterior
+from bayeszoo.analytic.processes.scales import (
     as_settings,
-    check_domain,
     check_rows,
     given_kernel,
     open_scales,
     prior_mean,
+    typical_size,
 )
-from bayeszoo.analytic.core.laws import Law, Normal
-from bayeszoo.analytic.core.marginal_process import NOISE_POWERS, MarginalProcess
-from bayeszoo.analytic.core.noisy_process import NOISE
-from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
-from bayeszoo.analytic.core.scale_posterior import ScalePosterior
-from bayeszoo.analytic.core.surface import Foothold
-from bayeszoo.analytic.core.tabulated import Tabulated
-from bayeszoo.analytic.integration.nodes import Nodes
+from bayeszoo.analytic.processes.surface import Foothold
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.kernel_text import completed, parsed_scales
 from bayeszoo.data.kernels import Prior, parameter_of, places, priors
 
-MOST_ROWS, MOST_SCALES = 1_000, 40
+MAX_ROWS, MAX_SCALES = 1_000, 40
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     advice = "On more, gp-regression chooses the scales by maximum evidence."
-    check_rows(len(data), MOST_ROWS, "A posterior over a kernel's scales", advice)
+    check_rows(len(data), MAX_ROWS, "A posterior over a kernel's scales", advice)
     if len(noises := [name for name in NOISE_POWERS if name in given]) > 1:
         raise InputError(f"{' and '.join(noises)} all describe the noise. Give only one of them.")
     kernel, sd = given_kernel(data, given), float(spread(data.target))
     mean = prior_mean(data, kernel)
-    size = float(np.hypot(sd, data.target.mean() - given.get("offset", mean.value)))
-    found = open_scales(kernel, data, size, given["ard"])
+    found = open_scales(kernel, data, typical_size(data, given.get("offset", mean.value)), given["ard"])
     typical = found.typical | ({} if noises else {NOISE: np.asarray(sd / 3)})
     stated = priors(kernel) | parsed_scales({name: given[name] for name in noises})
     sizes = [value.size for value in typical.values()]
     sizes += [np.size(prior.typical) for prior in stated.values() if isinstance(prior, Prior)]
     if not sizes:
         raise InputError('Every scale is fixed. Give one a prior, such as "gamma(2, 1)", or fit gp-regression.')
-    if sum(sizes) > MOST_SCALES:
-        raise InputError(f"There are {sum(sizes)} unknown scales; the limit is {MOST_SCALES}. Set ard=false.")
+    if sum(sizes) > MAX_SCALES:
+        raise InputError(f"There are {sum(sizes)} unknown scales; the limit is {MAX_SCALES}. Set ard=false.")
     chosen = {key: _default_prior(key, value) for key, value in typical.items()}
     return as_settings(found.fixed | chosen, given, [NOISE]) | {"offset": mean}
 
@@ -130,7 +129,6 @@ class GPHyperparameters:
 
     def given(self, theta: Draws, rows: Dataset) -> Prediction:
         """For further observations at these inputs, given the fitted rows as well as the scales."""
-        check_domain(self.marginal.kernel, rows.x)
         f, noises = zip(*((one.function(rows.x), one.noise) for one in self.marginal.each(theta)), strict=True)
         function = _stacked(f)
         return Prediction(Normal(function.mean, np.sqrt(function.sd**2 + np.array(noises)[:, None])), function)

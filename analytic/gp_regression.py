@@ -9,59 +9,36 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Choice, Prediction
-from bayeszoo.analytic.core.defaults import spread
-from bayeszoo.analytic.core.kernel_scales import check_domain, check_rows, prior_mean
-from bayeszoo.analytic.core.kernel_search import choose_scales, known_kernel
-from bayeszoo.analytic.core.latent import Latent
 from bayeszoo.analytic.core.laws import Normal
-from bayeszoo.analytic.core.noisy_process import NOISE, NoisyProcess
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered, single
+from bayeszoo.analytic.processes.latent import Latent
+from bayeszoo.analytic.processes.noisy import NoisyProcess
+from bayeszoo.analytic.processes.scales import KnownKernel, check_rows
+from bayeszoo.analytic.processes.search import regression_search
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.kernel_text import completed
-from bayeszoo.data.kernels import Kernel
 
-MOST_ROWS = 15_000  # two matrices of that size take 3.6 GB
+MAX_ROWS = 15_000  # two matrices of that size take 3.6 GB
 SEARCH_ROWS = 2_500
 NARROWEST = 1e-3  # as a share of the widest sd. A narrower axis shows only how draws were rounded.
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
-    check_rows(len(data), MOST_ROWS, "An exact Gaussian process")
-    mean = prior_mean(data, known_kernel(data, given))
-    offset, sd = given.get("offset", mean.value), float(spread(data.target))
-
-    def evidence(kernel: Kernel, rows: Dataset, scales: Mapping[str, Array]) -> NoisyProcess:
-        noise = 1 / given["beta"] if "beta" in given else float(scales[NOISE]) ** 2
-        return NoisyProcess(kernel, rows.x, rows.target, offset, noise)
-
-    size = float(np.hypot(sd, data.target.mean() - offset))
-    noise = {} if "beta" in given else {NOISE: np.asarray(sd / 3)}
-    chosen = choose_scales(data, given, size, evidence, noise, SEARCH_ROWS) | {"offset": mean}
-    if noise:
-        noise_sd, origin = chosen.pop(NOISE)
-        chosen["beta"] = Choice(noise_sd**-2, origin)
-    return chosen
+    check_rows(len(data), MAX_ROWS, "An exact Gaussian process", "On more, gp-sparse approximates it.")
+    return regression_search(data, given, SEARCH_ROWS).choices("maximum evidence")
 
 
 @dataclass(frozen=True)
-class GPRegression:
-    data: Dataset
-    kernel: str
-    amplitude: float | None
-    lengthscale: float | list[float] | None
-    scales: Mapping[str, Any] | None
-    ard: bool
+class GPRegression(KnownKernel):
     beta: float
     offset: float
 
     @cached_property
     def process(self) -> NoisyProcess:
-        kernel = completed(self.kernel, self.amplitude, self.lengthscale, self.scales)
-        return NoisyProcess(kernel, self.data.x, self.data.target, self.offset, 1 / self.beta)
+        return NoisyProcess(self.covariance, self.data.x, self.data.target, self.offset, 1 / self.beta)
 
     @cached_property
     def latent(self) -> Latent:
-        return Latent(self.process.kernel, self.data.x, self.offset)
+        return Latent(self.covariance, self.data.x, self.offset)
 
     @cached_property
     def _along_axes(self) -> Normal:
@@ -102,12 +79,10 @@ class GPRegression:
         return self.latent.draw_prior(rng, size)
 
     def given(self, theta: Draws, rows: Dataset) -> Prediction:
-        check_domain(self.process.kernel, rows.x)
         f = self.latent.at(theta, rows.x)
         return Prediction(Normal(f.mean, np.sqrt(f.sd**2 + 1 / self.beta)), f)  # (6.58)
 
     def predictive(self, rows: Dataset) -> Prediction:
-        check_domain(self.process.kernel, rows.x)
         return self.process.predictive(rows.x)
 
     def leave_one_out(self) -> Normal:

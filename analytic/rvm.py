@@ -1,6 +1,6 @@
 """The Gaussian posterior of a relevance vector machine's weights, given their precisions (PRML 7.2.1)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,24 +8,54 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, Iteration, NoAnswerError, Prediction
-from bayeszoo.analytic.core.defaults import magnitude, spread
+from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
+from bayeszoo.analytic.core.defaults import in_force, magnitude, spread
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Reference
-from bayeszoo.analytic.core.relevance import Candidates, Fitted
-from bayeszoo.analytic.core.relevance_basis import RelevanceBasis
-from bayeszoo.analytic.core.relevance_defaults import candidate_vectors
 from bayeszoo.analytic.regression.known_noise import KnownNoise
 from bayeszoo.analytic.regression.linear import triangle
-from bayeszoo.data.bases import pruned
+from bayeszoo.analytic.relevance.basis import RelevanceBasis, listed
+from bayeszoo.analytic.relevance.defaults import basis_choices
+from bayeszoo.analytic.relevance.regression import AT_REST, Candidates, Fitted
+from bayeszoo.data.bases import MAX_WEIGHTS, pruned
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design
 from bayeszoo.data.errors import InputError
 
+MAX_CANDIDATES, MAX_KEPT, MAX_STEPS = 5000, 300, 5000
 
-def listed(alpha: Array) -> list[float | None]:
-    """As the setting has them: None for a pruned weight."""
-    return [value if value < np.inf else None for value in alpha.tolist()]
+
+def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+    chosen, name, t = basis_choices(data, given, MAX_CANDIDATES, MAX_WEIGHTS), data.y_names[0], data.target
+    chosen["learn_beta"] = Choice("beta" not in given, "unless it is given")
+    if in_force(chosen, given)["intercept"]:
+        chosen["offset"] = Choice(float(t.mean()), f"the mean of {name}")
+        chosen["offset_sd"] = Choice(10 * float(spread(t)), f"ten times the sd of {name}")
+    model = RVM(data, **in_force(chosen, given))
+    if "alpha" not in given:
+        return chosen | _by_evidence(replace(model, learn_beta="beta" not in given), "vectors" in given)
+    weights = model.weights
+    if "beta" not in given:
+        chosen["beta"] = weights.likeliest_beta()
+    return chosen
+
+
+def _by_evidence(model: "RVM", keep_vectors: bool) -> dict[str, Choice]:
+    pool, origin = model.candidates(model.design), "maximum evidence"
+    fit, quiet = pool.start(), 0
+    for _ in range(MAX_STEPS):
+        before, fit = fit, pool.sequential_step(fit)
+        if len(fit.kept) > MAX_KEPT:
+            raise InputError(f"Over {MAX_KEPT} weights are relevant. Use a longer lengthscale, or a dense model.")
+        if (quiet := quiet + 1 if fit.log_evidence - before.log_evidence < AT_REST else 0) == 3:
+            break
+    else:
+        origin = f"a search for maximum evidence that had not converged after {MAX_STEPS:,} steps"
+    if not len(fit.kept):
+        raise InputError(f"Nothing is relevant to {model.data.y_names[0]!r}, and there is no intercept to fit.")
+    floor = "the end of the search, where the evidence was still rising"
+    beta = Choice(fit.beta, floor if fit.beta == pool.highest_beta else origin)
+    return model.pruning(fit.alpha[pool.free], origin, keep_vectors) | {"beta": beta}
 
 
 @dataclass(frozen=True)
@@ -55,10 +85,8 @@ class RVM(RelevanceBasis):
         if len(t) > 20 * features.shape[1]:
             factor = triangle(features, targets)
             features, targets = factor[:, :-1], factor[:, -1]
-        size, beta = (
-            float(spread(t) if self.intercept else magnitude(t)),
-            None if self.learn_beta else self.beta,
-        )
+        size = float(spread(t) if self.intercept else magnitude(t))
+        beta = None if self.learn_beta else self.beta
         return Candidates(np.ascontiguousarray(features.T), targets, len(t), size, held, beta)
 
     def reference(self, rng: Generator) -> Reference:
@@ -90,7 +118,7 @@ class RVM(RelevanceBasis):
 
     def evidence(self) -> Iteration[Fitted]:
         """The fast sequential algorithm, from an empty model."""
-        search = replace(self, vectors=candidate_vectors(self.data.x).tolist()) if self.learn_vectors else self
+        search = self.among_rows(MAX_CANDIDATES)
         pool = search.candidates(search.design)
 
         def in_place(alpha: Array) -> Array:

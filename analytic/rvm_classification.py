@@ -12,22 +12,22 @@ from bayeszoo.analytic.classification.logistic import Logistic, check_weights, s
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
 from bayeszoo.analytic.core.defaults import in_force
 from bayeszoo.analytic.core.reference import Draws, Reference
-from bayeszoo.analytic.core.relevance_basis import RelevanceBasis, basis_choices
-from bayeszoo.analytic.core.relevance_defaults import candidate_vectors
-from bayeszoo.analytic.core.sparse_logistic import Pool, Sparse
+from bayeszoo.analytic.relevance.basis import RelevanceBasis
+from bayeszoo.analytic.relevance.classification import Pool, Sparse
+from bayeszoo.analytic.relevance.defaults import basis_choices
 from bayeszoo.data.bases import pruned
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 
-MOST_ROWS, MOST_CANDIDATES = 10_000, 500
-MOST_KEPT, MOST_STEPS = 100, 5000
+MAX_ROWS, MAX_CANDIDATES = 10_000, 500
+MAX_KEPT, MAX_STEPS = 100, 5000
 PRUNED = 1e100  # the precision of a weight that is in force, and that a search leaves out
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
-    if len(data) > MOST_ROWS:
-        raise InputError(f"There are {len(data):,} rows, and the limit is {MOST_ROWS:,}. Fit a sample of them.")
-    chosen = basis_choices(data, given, _candidates, MOST_CANDIDATES)
+    if len(data) > MAX_ROWS:
+        raise InputError(f"There are {len(data):,} rows, and the limit is {MAX_ROWS:,}. Fit a sample of them.")
+    chosen = basis_choices(data, given, MAX_CANDIDATES, MAX_CANDIDATES)
     if "alpha" not in given:
         chosen |= _by_evidence(RVMClassification(data, **in_force(chosen, given)), "vectors" in given)
     weights = RVMClassification(data, **in_force(chosen, given)).weights
@@ -35,26 +35,17 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     return chosen
 
 
-def _candidates(x: Array) -> Array:
-    rows = candidate_vectors(x)
-    return rows[np.unique(np.linspace(0, len(rows) - 1, MOST_CANDIDATES).round().astype(int))]
-
-
 def _by_evidence(model: "RVMClassification", keep_vectors: bool) -> dict[str, Choice]:
     pool, origin = model.pool, "the evidence procedure on Laplace's approximation"
     fit = pool.start()
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         if (fit := pool.step(fit)).gain < 1e-11:
             break
-        if fit.kept.sum() > MOST_KEPT:
-            raise InputError(f"Over {MOST_KEPT} weights are relevant. Use a longer lengthscale, or fewer inputs.")
+        if fit.kept.sum() > MAX_KEPT:
+            raise InputError(f"Over {MAX_KEPT} weights are relevant. Use a longer lengthscale, or fewer inputs.")
     else:
-        origin += f", which had not converged after {MOST_STEPS:,} steps"
-    alpha, kept = fit.alpha[len(pool.held) :], fit.kept[len(pool.held) :]
-    if model.kernel == "none" or keep_vectors:
-        return {"alpha": Choice(np.where(kept, alpha, None).tolist(), origin)}  # type: ignore[call-overload]
-    vectors = Choice(np.array(model.vectors)[kept].tolist(), f"{origin}, among {len(alpha):,} rows")
-    return {"alpha": Choice(alpha[kept].tolist(), origin), "vectors": vectors}
+        origin += f", which had not converged after {MAX_STEPS:,} steps"
+    return model.pruning(fit.alpha[len(pool.held) :], origin, keep_vectors)
 
 
 @dataclass(frozen=True)
@@ -94,7 +85,7 @@ class RVMClassification(RelevanceBasis):
 
     def evidence(self) -> Iteration[Sparse]:
         """From an empty model. It ends with the Laplace approximation (7.112-113) at its own precisions."""
-        search = replace(self, vectors=_candidates(self.data.x).tolist()) if self.learn_vectors else self
+        search = self.among_rows(MAX_CANDIDATES)
         pool, design = search.pool, self.weights.design
 
         def step(fit: Sparse) -> tuple[Sparse, float]:

@@ -134,3 +134,12 @@ def check_inputs(kernel: Kernel, inputs: int) -> None:
                 f"The kernel's {key} lists {len(first)} value{'s' * (len(first) != 1)} for {inputs} "
                 f"input{'s' * (inputs != 1)}. Give one number, or one for each input."
             )
+
+
+def check_domain(kernel: Kernel, x: Array) -> None:
+    for term in terms(kernel):
+        if term.name == "spline" and np.any(x < term["center"]):
+            raise InputError(
+                "The spline kernel is a covariance only for inputs at or above its center, and one is "
+                f"{x[x < term['center']].min():g}. Give a lower one, as in spline(center=-10)."
+            )

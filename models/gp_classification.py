@@ -1,4 +1,4 @@
-"""Gaussian process classification.
+"""Gaussian process classification (PRML 6.4.5-6).
 
 f ~ N(0, K), with K_nm = k(x_n, x_m)
 t_n ~ Bernoulli(σ(f_n))
@@ -9,26 +9,16 @@ with standard normal z, which needs no jitter.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 from bayeszoo.analytic.gp_classification import GPClassification, defaults
-from bayeszoo.data.kernel_text import completed
 from bayeszoo.models.core import Columns, Dataset, Example, Model, pm, script
-from bayeszoo.models.core.process import KNOWN_KERNEL, gram_root
+from bayeszoo.models.core.process import KNOWN_KERNEL, gram_root, kernel_in
 
 
-def build(
-    data: Dataset,
-    kernel: str,
-    amplitude: float | None,
-    lengthscale: float | list[float] | None,
-    scales: Mapping[str, Any] | None,
-    ard: bool,
-) -> pm.Model:
-    k = completed(kernel, amplitude, lengthscale, scales)
+def build(data: Dataset, **kernel: Any) -> pm.Model:
     with pm.Model(coords={"row": range(len(data))}) as model:
-        root = gram_root(k, data.x)
+        root = gram_root(kernel_in(kernel), data.x)
         z = pm.Normal("z", dims="row")
         f = pm.Deterministic("f", root @ z, dims="row")
         pm.Bernoulli("t", logit_p=f, observed=pm.Data("t_data", data.target.astype(int)))

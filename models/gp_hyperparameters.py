@@ -1,4 +1,4 @@
-"""A Gaussian process with priors on its scales and its noise.
+"""A Gaussian process with priors on its scales and its noise (PRML 6.4.3-4).
 
 each scale of the kernel, and noise_sd ~ its own prior
 t ~ N(offset, K + noise_sd² I), with K_nm = k(x_n, x_m)
@@ -20,28 +20,19 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.gp_hyperparameters import GPHyperparameters, defaults
-from bayeszoo.data.kernel_text import completed, parsed_scales
+from bayeszoo.data.kernel_text import parsed_scales
 from bayeszoo.data.kernels import Prior, filled, parameter_of, stated
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, script
 from bayeszoo.models.core.kernels import covariance
-from bayeszoo.models.core.process import ARD, KERNEL, by_name, scale, scale_or_prior
+from bayeszoo.models.core.process import ARD, KERNEL, by_name, kernel_in, scale, scale_or_prior
 from bayeszoo.models.core.settings import real
 
 TO_VARIANCE = {"noise_sd": 2, "noise_variance": 1, "beta": -1}
 
 
-def build(
-    data: Dataset,
-    kernel: str,
-    amplitude: float | str | None,
-    lengthscale: float | list[float] | str | None,
-    scales: Mapping[str, Any] | None,
-    ard: bool,
-    offset: float,
-    **noise: float | str | None,
-) -> pm.Model:
-    k = completed(kernel, amplitude, lengthscale, scales)
-    ((noise_name, noise_prior),) = parsed_scales(noise).items()
+def build(data: Dataset, offset: float, **settings: Any) -> pm.Model:
+    k = kernel_in(settings)
+    ((noise_name, noise_prior),) = _noise(settings).items()
     with pm.Model(coords={"input": data.x_names}) as model:
         x, offset, t = inputs(x=data.x, offset=offset, t_data=data.y)
         k = filled(k, {name: scale(name, prior) for name, prior in stated(k).items()})
@@ -53,8 +44,7 @@ def build(
 
 def start(data: Dataset, rng: Generator, **settings: Any) -> Draws:
     """At the priors' typical values, or around them. Short length scales often have a peak of their own."""
-    kernel = completed(*(settings[name] for name in ("kernel", "amplitude", "lengthscale", "scales")))
-    given = stated(kernel) | parsed_scales({name: settings[name] for name in TO_VARIANCE})
+    given = stated(kernel_in(settings)) | _noise(settings)
     decades, moved = {"lengthscale": (-1.5, 0.3), "period": (0.0, 0.0)}, rng.random() < 0.6
     return single(
         **{
@@ -64,6 +54,11 @@ def start(data: Dataset, rng: Generator, **settings: Any) -> Draws:
             if isinstance(prior, Prior)
         }
     )
+
+
+def _noise(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """By the one name under which it is stated."""
+    return parsed_scales({name: settings[name] for name in TO_VARIANCE})
 
 
 def _scale(name: str, meaning: str) -> Setting:

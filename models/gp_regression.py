@@ -1,4 +1,4 @@
-"""Gaussian process regression.
+"""Gaussian process regression (PRML 6.4.1-2).
 
 f ~ N(offset, K), with K_nm = k(x_n, x_m)
 t_n ~ N(f_n, 1/beta)
@@ -10,29 +10,17 @@ PyMC sees f = offset + K^½ z with standard normal z, which needs no jitter even
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 from bayeszoo.analytic.gp_regression import GPRegression, defaults
-from bayeszoo.data.kernel_text import completed
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
-from bayeszoo.models.core.process import KNOWN_KERNEL, gram_root
+from bayeszoo.models.core.process import KNOWN_KERNEL, gram_root, kernel_in
 from bayeszoo.models.core.settings import positive, real
 
 
-def build(
-    data: Dataset,
-    kernel: str,
-    amplitude: float | None,
-    lengthscale: float | list[float] | None,
-    scales: Mapping[str, Any] | None,
-    ard: bool,
-    beta: float,
-    offset: float,
-) -> pm.Model:
-    k = completed(kernel, amplitude, lengthscale, scales)
+def build(data: Dataset, beta: float, offset: float, **kernel: Any) -> pm.Model:
     with pm.Model(coords={"row": range(len(data))}) as model:
-        root = gram_root(k, data.x)
+        root = gram_root(kernel_in(kernel), data.x)
         beta, offset = inputs(beta=beta, offset=offset)
         z = pm.Normal("z", dims="row")
         f = pm.Deterministic("f", offset + root @ z, dims="row")

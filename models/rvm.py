@@ -1,4 +1,4 @@
-"""The relevance vector machine.
+"""The relevance vector machine (PRML 7.2).
 
 w_0 ~ N(offset, offset_sd²)
 w_i ~ N(0, 1/alpha_i)
@@ -10,42 +10,19 @@ vectors remain. With kernel=none the functions are the inputs themselves: automa
 
 from __future__ import annotations
 
-from functools import partial
 from typing import Any
 
-from bayeszoo.analytic.rvm import RVM
-from bayeszoo.analytic.rvm_defaults import defaults
-from bayeszoo.data.bases import around, pruned
-from bayeszoo.data.design import Design, linear
-from bayeszoo.data.kernel_text import completed
-from bayeszoo.models.core import (
-    Columns,
-    Dataset,
-    Example,
-    Model,
-    Setting,
-    inputs,
-    kernels,
-    pm,
-    pt,
-    raw_weights,
-    script,
-)
-from bayeszoo.models.core.relevance import RELEVANCE_SETTINGS
+from bayeszoo.analytic.rvm import RVM, defaults
+from bayeszoo.data.bases import pruned
+from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, raw_weights, script
+from bayeszoo.models.core.relevance import RELEVANCE_SETTINGS, functions
 from bayeszoo.models.core.settings import flag, positive, positives, real, reals
 
 
-def functions(data: Dataset, intercept: bool, kernel: str, **shape: Any) -> Design:
-    if kernel == "none":
-        return linear(data, intercept, shape["center"], shape["scale"])
-    k = completed(kernel, None, shape["lengthscale"], shape["scales"])
-    return around(shape["vectors"], intercept, partial(kernels.matrix, k))
-
-
 def build(
-    data: Dataset, alpha: Any, beta: float, intercept: bool, offset: Any, offset_sd: Any, **shape: Any
+    data: Dataset, alpha: Any, beta: float, intercept: bool, offset: Any, offset_sd: Any, **basis: Any
 ) -> pm.Model:
-    design, alpha = pruned(functions(data, intercept, **shape), alpha, intercept)
+    design, alpha = pruned(functions(data, intercept, basis), alpha, intercept)
     m0, alpha_0 = [offset] * intercept + [0] * len(alpha), [offset_sd**-2] if intercept else []
     with pm.Model(coords={"weight": design.names, "kept": range(len(m0))}) as model:
         Phi, m0, alpha_0 = inputs(Phi=design.features(data.x), m0=m0, alpha_0=alpha_0)

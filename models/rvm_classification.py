@@ -1,4 +1,4 @@
-"""The relevance vector machine for two classes.
+"""The relevance vector machine for two classes (PRML 7.2.3).
 
 w_0 ~ N(0, offset_sd²)
 w_i ~ N(0, 1/alpha_i)
@@ -15,13 +15,12 @@ from typing import Any
 from bayeszoo.analytic.rvm_classification import RVMClassification, defaults
 from bayeszoo.data.bases import pruned
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
-from bayeszoo.models.core.relevance import RELEVANCE_SETTINGS
+from bayeszoo.models.core.relevance import RELEVANCE_SETTINGS, functions
 from bayeszoo.models.core.settings import flag, positive, positives, reals
-from bayeszoo.models.rvm import functions
 
 
-def build(data: Dataset, alpha: Any, intercept: bool, offset_sd: float, **shape: Any) -> pm.Model:
-    design, alpha = pruned(functions(data, intercept, **shape), alpha, intercept)
+def build(data: Dataset, alpha: Any, intercept: bool, offset_sd: float, **basis: Any) -> pm.Model:
+    design, alpha = pruned(functions(data, intercept, basis), alpha, intercept)
     alpha = [offset_sd**-2] * intercept + list(alpha)
     with pm.Model(coords={"weight": design.names, "kept": range(len(alpha))}) as model:
         Phi, alpha = inputs(Phi=design.features(data.x), alpha=alpha)

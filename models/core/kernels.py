@@ -20,21 +20,20 @@ BLOCK_CELLS = 2_000_000
 
 def covariance(kernel: Kernel, x: Any, z: Any) -> Any:
     """The symbolic matrix k(x_n, z_m), for (rows, inputs) tensors."""
-    if isinstance(kernel, Term):
-        return _tensor(kernel["amplitude"]) ** 2 * _unit(kernel, x[:, None, :], z[None, :, :])
-    parts = [covariance(part, x, z) for part in kernel.parts]
-    return reduce(operator.add if isinstance(kernel, Sum) else operator.mul, parts)
+    return _values(kernel, x[:, None, :], z[None, :, :])
 
 
 def matrix(kernel: Kernel, x: Array, z: Array | None = None) -> Array:
-    """The same as numbers, for a kernel with known scales. It is interpreted, so nothing compiles."""
-    import pytensor
-    from pytensor.compile.mode import Mode
-
+    """The same as numbers, for a kernel with known scales."""
     z, left, right = x if z is None else z, pt.dmatrix(), pt.dmatrix()
-    function = pytensor.function([left, right], covariance(kernel, left, right), mode=Mode(linker="py", optimizer=None))
+    function = _interpreted([left, right], covariance(kernel, left, right))
     step = max(BLOCK_CELLS // max(z.size, 1), 1)
     return np.vstack([function(x[start : start + step], z) for start in range(0, len(x), step)])
+
+
+def diagonal(kernel: Kernel, x: Array) -> Array:
+    rows = pt.dmatrix()
+    return _interpreted([rows], _values(kernel, rows, rows))(x)
 
 
 def square_root(kernel: Kernel, x: Array) -> Array:
@@ -42,6 +41,21 @@ def square_root(kernel: Kernel, x: Array) -> Array:
     variances, axes = np.linalg.eigh(matrix(kernel, x))
     variances[variances < 10 * np.finfo(float).eps * variances[-1]] = 0  # these are rounding error
     return (axes * np.sqrt(variances)) @ axes.T
+
+
+def _interpreted(inputs: list[Any], output: Any) -> Any:
+    """So that nothing compiles."""
+    import pytensor
+    from pytensor.compile.mode import Mode
+
+    return pytensor.function(inputs, output, mode=Mode(linker="py", optimizer=None))
+
+
+def _values(kernel: Kernel, x: Any, z: Any) -> Any:
+    if isinstance(kernel, Term):
+        return _tensor(kernel["amplitude"]) ** 2 * _unit(kernel, x, z)
+    parts = [_values(part, x, z) for part in kernel.parts]
+    return reduce(operator.add if isinstance(kernel, Sum) else operator.mul, parts)
 
 
 def _tensor(value: Any) -> Any:

@@ -6,19 +6,24 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from bayeszoo.analytic.core.kernel_scales import check_rows
+from bayeszoo.analytic.processes.scales import check_rows
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.kernel_text import parse_scale, read_kernel
+from bayeszoo.data.kernel_text import completed, parse_scale, read_kernel
 from bayeszoo.data.kernels import Kernel, Prior, parameter_of
 from bayeszoo.models.core.declare import inputs, pm, pt
 from bayeszoo.models.core.kernels import square_root
 from bayeszoo.models.core.settings import Setting, flag, positive, positives
 
-MOST_LATENT_ROWS = 2_000
+MAX_LATENT_ROWS = 2_000
+
+
+def kernel_in(settings: Mapping[str, Any]) -> Kernel:
+    return completed(settings["kernel"], settings.get("amplitude"), settings["lengthscale"], settings["scales"])
 
 
 def gram_root(kernel: Kernel, x: Array) -> Any:
-    check_rows(len(x), MOST_LATENT_ROWS, "A PyMC model with a variable for each row", "Use --method exact.")
+    advice = "Use --method exact, or for regression gp-sparse."
+    check_rows(len(x), MAX_LATENT_ROWS, "A PyMC model with a variable for each row", advice)
     return pm.Data("root", square_root(kernel, x))
 
 

@@ -1,41 +1,36 @@
-"""The settings of a relevance vector machine's basis and precisions."""
+"""What the relevance vector machines share: their functions, and the settings of those and of their precisions."""
 
-import json
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
-import numpy as np
-
+from bayeszoo.data.bases import around
+from bayeszoo.data.dataset import Dataset
+from bayeszoo.data.design import Design, linear
 from bayeszoo.data.kernel_text import read_kernel
-from bayeszoo.models.core.process import KNOWN_KERNEL
-from bayeszoo.models.core.settings import Setting, numbers, positives
+from bayeszoo.models.core import kernels
+from bayeszoo.models.core.process import KNOWN_KERNEL, kernel_in
+from bayeszoo.models.core.settings import Setting, decoded, points, positives
+
+
+def functions(data: Dataset, intercept: bool, basis: Mapping[str, Any]) -> Design:
+    """Before pruning."""
+    if basis["kernel"] == "none":
+        return linear(data, intercept, basis["center"], basis["scale"])
+    return around(basis["vectors"], intercept, partial(kernels.matrix, kernel_in(basis)))
 
 
 def kernel_or_none(value: Any) -> str:
     return "none" if str(value).strip().lower() == "none" else read_kernel(value)
 
 
-def _listed(value: Any) -> Any:
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        return value
-
-
 def precisions(value: Any) -> Any:
     """A number, or a list in which null prunes a weight. It is empty where nothing is relevant."""
-    items = _listed(value)
+    items = decoded(value)
     if not isinstance(items, list | tuple):
         return positives(items)
     found = positives([1.0 if item is None else item for item in items]) if items else []
     return [None if item is None else number for item, number in zip(items, found, strict=True)]
-
-
-def points(value: Any) -> list[list[float]]:
-    """A row for each point. With one input, a plain list will do."""
-    if isinstance(items := _listed(value), list) and not items:
-        return []
-    found = numbers((1, 2), "a list of points")(items)
-    return np.reshape(found, (len(found), -1)).tolist()
 
 
 RELEVANCE_SETTINGS = (

@@ -8,7 +8,7 @@ from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.gaussian_process import kernels as sk
 
 import bayeszoo as bz
-from bayeszoo.analytic.core.laplace_process import LaplaceProcess
+from bayeszoo.analytic.processes.laplace import LaplaceProcess
 from bayeszoo.api.posing import problem_for
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.errors import InputError

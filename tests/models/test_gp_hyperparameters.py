@@ -1,5 +1,7 @@
 """Priors on a Gaussian process's scales, against posteriordb, Mauna Loa, SciPy and scikit-learn."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,11 +10,12 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as sk
 
 import bayeszoo as bz
-from bayeszoo.analytic.core import marginal_process, scale_priors
 from bayeszoo.analytic.core.companion import NoAnswerError
+from bayeszoo.analytic.processes import marginal, scale_priors
+from bayeszoo.analytic.processes.gaps import few_gaps
 from bayeszoo.api.posing import problem_for
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernel_text import parse_scale
+from bayeszoo.data.kernel_text import parse, parse_scale
 from bayeszoo.models.core.process import scale
 
 compiles = pytest.mark.xdist_group("gp-hyperparameters")
@@ -118,8 +121,21 @@ def test_batched_and_single_likelihoods_agree(monkeypatch):
     problem = pose(table(inputs=2), kernel="rq + periodic * matern32 + constant + polynomial + spline")
     theta = problem.companion.draw_prior(np.random.default_rng(0), 7)
     batched = problem.companion.log_likelihood(theta)
-    monkeypatch.setattr(marginal_process, "BATCHED_ROWS", 0)
+    monkeypatch.setattr(marginal, "BATCHED_ROWS", 0)
     np.testing.assert_allclose(batched, problem.companion.log_likelihood(theta), rtol=1e-8)
+
+
+def test_a_regular_series_has_the_same_likelihood_and_gradient_by_its_few_gaps():
+    frame = table(130).assign(x0=np.delete(1958 + np.arange(133) // 2 / 12, [5, 6, 40]))
+    problem = pose(frame, kernel="rq + periodic(period=~1) * matern32 + constant")
+    theta = problem.companion.draw_prior(np.random.default_rng(0), 1)
+    quick = next(problem.companion.marginal.each(theta))
+    plain = replace(quick, gaps=None)
+    assert quick.gaps is not None
+    assert quick.log_evidence == pytest.approx(plain.log_evidence, rel=1e-12)
+    slopes = (np.hstack(list(each.gradient().values())) for each in (quick, plain))
+    np.testing.assert_allclose(*slopes, rtol=1e-8)
+    assert few_gaps(parse("rbf + linear"), problem.data.x) is None
 
 
 def test_evidence_procedure_equals_scikit_learns():

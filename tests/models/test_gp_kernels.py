@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.gaussian_process import kernels as sk
 
-from bayeszoo.analytic.core import kernels
+from bayeszoo.analytic.processes import kernels
 from bayeszoo.data.kernel_text import parse, parse_scale, read_kernel
 from bayeszoo.data.kernels import Prior, filled, stated
 from bayeszoo.models.core import kernels as declared

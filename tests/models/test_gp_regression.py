@@ -11,7 +11,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process import kernels as sk
 
 import bayeszoo as bz
-from bayeszoo.analytic.core import kernel_search
+from bayeszoo.analytic.processes import latent, search
 from bayeszoo.api.posing import problem_for
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.errors import InputError
@@ -61,7 +61,7 @@ def test_posterior_predictive_and_evidence_equal_scikit_learns():
 
 @pytest.mark.parametrize("scouting", [250, 25])
 def test_chosen_scales_equal_scikit_learns(scouting, monkeypatch):
-    monkeypatch.setattr(kernel_search, "SCOUTING_ROWS", scouting)
+    monkeypatch.setattr(search, "SCOUTING_ROWS", scouting)
     problem = pose(table(60), offset=0)
     kernel = sk.ConstantKernel() * sk.RBF() + sk.WhiteKernel(0.1)
     other = GaussianProcessRegressor(kernel, alpha=0).fit(problem.data.x, problem.data.y)
@@ -105,6 +105,25 @@ def test_predictions_from_draws_of_f_alone_average_to_the_exact_ones():
     )
     assert np.all(np.abs(each.mean.mean(axis=0) - exact.mean) < 4 * exact.sd / np.sqrt(len(f)))
     np.testing.assert_allclose(each.mean.var(axis=0) + each.sd[0] ** 2, exact.sd**2, rtol=0.04)
+
+
+def test_a_low_rank_kernel_has_the_same_root_by_either_route(monkeypatch):
+    problem = pose(table(160), amplitude=2, lengthscale=0.7, beta=7)
+    z, roots = {"z": np.eye(160)}, []
+    for few in (160, 0):
+        monkeypatch.setattr(latent, "FEW_ROWS", few)
+        roots.append(latent.Latent(problem.companion.covariance, problem.data.x).values(z))
+    assert not np.array_equal(*roots)
+    np.testing.assert_allclose(*roots, atol=1e-6)
+    np.testing.assert_allclose(roots[1] @ roots[1], 4 * sk.RBF(0.7)(problem.data.x), atol=1e-11)
+
+
+def test_draws_at_some_of_the_fitted_rows_are_their_own_values():
+    problem, rows = pose(table()), [7, 3, 3, 20]
+    theta = problem.reference.draw(np.random.default_rng(0), 5)
+    np.testing.assert_allclose(
+        problem.companion.given(theta, problem.data.take(rows)).function.mean, theta["f"][:, rows]
+    )
 
 
 def test_rounded_draws_of_f_alone_whiten_to_standard_normals():
@@ -186,7 +205,7 @@ def test_bad_settings_are_refused(settings, message):
 
 
 def test_too_many_rows_are_refused_with_the_limit():
-    with pytest.raises(InputError, match="at most 15,000 rows"):
+    with pytest.raises(InputError, match=r"at most 15,000 rows.*gp-sparse"):
         pose(table(15_001))
     with pytest.raises(InputError, match="--method exact"):
         bz.build("gp-regression", table(2_001), y="t", amplitude=1, lengthscale=1, beta=1)

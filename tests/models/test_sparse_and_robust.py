@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy import integrate, special, stats
 
 import bayeszoo as bz
-from bayeszoo.analytic.core.relevance import Candidates
-from bayeszoo.analytic.core.sequential import move_for_rows
+from bayeszoo.analytic.relevance.regression import Candidates
+from bayeszoo.analytic.relevance.sequential import move_for_rows
 from bayeszoo.api.posing import problem_for
 
 rvm = pytest.mark.xdist_group("rvm")
@@ -86,8 +86,32 @@ def test_tippings_noisy_sinc(published):
     counts = [len(run.problem.settings["vectors"]) for run in runs]
     # Two means of 25 repeats each, to three standard errors.
     assert np.mean(errors) == pytest.approx(figures["rms_mean"], abs=3 * figures["rms_sd"] * (2 / 25) ** 0.5)
-    # Their count is from re-estimating all precisions at once, which stops on less sparse peaks.
+    # Their constant is one more function to prune or pay for. Ours is free, and does the work of a vector.
     assert np.mean(counts) <= figures["vectors_mean"]
+
+
+def re_estimated(features, t):
+    """(7.87-88) on every precision at once, as Tipping did. Returns the log evidence and the functions kept."""
+    alpha, beta = np.ones(features.shape[1]), 10 / t.var()
+    for _ in range(3000):
+        covariance = np.linalg.inv(np.diag(alpha) + beta * features.T @ features)
+        mean, gamma = beta * covariance @ features.T @ t, 1 - alpha * covariance.diagonal()
+        alpha, beta = gamma / mean**2, (len(t) - gamma.sum()) / np.sum((t - features @ mean) ** 2)
+        features, alpha = features[:, alpha < 1e9], alpha[alpha < 1e9]
+    return dense_evidence(features, t, np.full(len(t), beta), alpha), len(alpha)
+
+
+def test_with_a_constant_that_may_be_pruned_it_does_as_well_as_re_estimation():
+    """The two end on different peaks of one evidence, so they compare only on average."""
+    x, leads = sinc()["x"], []
+    features = np.column_stack([np.ones(100), np.exp(-((x[:, None] - x) ** 2) / 9)])
+    for t in (sinc(seed)["t"] for seed in range(12)):
+        frame = pd.DataFrame(features).add_prefix("k").assign(t=t)
+        problem = problem_for("rvm", frame, y="t", settings={"kernel": "none", "intercept": False})
+        ours = problem.reference.log_evidence, len(problem.companion.weights.alpha)
+        leads.append(np.subtract(ours, re_estimated(features, t)))
+    evidence, kept = np.mean(leads, axis=0)
+    assert evidence > 0 and abs(kept) < 1
 
 
 def test_the_vectors_stay_put_when_the_rows_change():

@@ -9,15 +9,17 @@ from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
+from scipy.linalg import lapack, svd
 
-from bayeszoo.analytic.core import kernels
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws
+from bayeszoo.analytic.processes import kernels
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.kernels import Kernel
+from bayeszoo.data.kernels import Kernel, check_domain
 
 # Shares of the largest eigenvalue: below the first is only rounding, and the second is safe to divide by.
 ROUNDING, RELIABLE = 10 * np.finfo(float).eps, 1e-13
+FEW_ROWS = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,15 +29,10 @@ class Latent:
     offset: float = 0.0
 
     @cached_property
-    def gram(self) -> Array:
-        return kernels.matrix(self.kernel, self.x)
-
-    @cached_property
     def spectrum(self) -> tuple[Array, Array]:
         """The prior sd along each principal axis, widest first, and those axes as columns."""
-        variances, axes = np.linalg.eigh(self.gram)
-        variances = np.where(variances < ROUNDING * variances[-1], 0, variances)
-        return np.sqrt(variances[::-1]), np.ascontiguousarray(axes[:, ::-1])
+        variances, axes = _principal_axes(kernels.matrix(self.kernel, self.x))
+        return np.sqrt(np.where(variances < ROUNDING * variances[0], 0, variances)), np.ascontiguousarray(axes)
 
     def from_axes(self, coordinates: Array) -> Draws:
         """From z along the principal axes."""
@@ -63,6 +60,7 @@ class Latent:
 
     def loadings(self, x: Array) -> tuple[Array, Array]:
         """How f at new inputs depends on z along the axes, and the sd that this leaves."""
+        check_domain(self.kernel, x)
         sds, axes = self.spectrum
         cross = kernels.matrix(self.kernel, x, self.x) @ axes
         loadings = cross / np.where(sds**2 > RELIABLE * sds[0] ** 2, sds, np.inf)
@@ -71,7 +69,20 @@ class Latent:
 
     def at(self, theta: Draws, x: Array) -> Normal:
         """The process at any inputs, given each draw of it at the fitted ones."""
-        if np.array_equal(x, self.x):
-            return Normal(self.values(theta), 0.0)
+        place = {row.tobytes(): index for index, row in enumerate(self.x)}
+        if all(row.tobytes() in place for row in x):
+            own = slice(None) if np.array_equal(x, self.x) else [place[row.tobytes()] for row in x]
+            return Normal(self.values(theta)[..., own], 0.0)
         loadings, left = self.loadings(x)
         return Normal(self.offset + self.to_axes(theta) @ loadings.T, left)
+
+
+def _principal_axes(gram: Array) -> tuple[Array, Array]:
+    """Eigenvalues, largest first, and eigenvectors. A smooth kernel's come sooner from a pivoted Cholesky factor."""
+    if len(gram) > FEW_ROWS:
+        factor, order, rank, _ = lapack.dpstrf(gram.T, tol=ROUNDING * gram.diagonal().max(), lower=True)
+        if 0 < rank < len(gram) / 4:
+            axes, sds, _ = svd(np.tril(factor[:, :rank])[np.argsort(order)])
+            return np.pad(sds**2, (0, len(gram) - rank)), axes
+    variances, axes = np.linalg.eigh(gram)
+    return variances[::-1], axes[:, ::-1]

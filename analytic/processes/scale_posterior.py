@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core import scale_priors
 from bayeszoo.analytic.core.companion import Answer, BreakdownError, Iteration, NoAnswerError
 from bayeszoo.analytic.core.gaussian import Gaussian
-from bayeszoo.analytic.core.kernel_search import starts, summits
-from bayeszoo.analytic.core.marginal_process import MarginalProcess
-from bayeszoo.analytic.core.noisy_process import LEAST_PIVOT, NoisyProcess
 from bayeszoo.analytic.core.reference import Draws, single
-from bayeszoo.analytic.core.surface import Foothold, Surface
 from bayeszoo.analytic.integration.importance import simulate
 from bayeszoo.analytic.integration.nodes import Nodes
 from bayeszoo.analytic.integration.peaks import along
 from bayeszoo.analytic.integration.quadrature import integrate
+from bayeszoo.analytic.processes import scale_priors
+from bayeszoo.analytic.processes.marginal import MarginalProcess
+from bayeszoo.analytic.processes.noisy import LEAST_PIVOT, NoisyProcess
+from bayeszoo.analytic.processes.search import starts, summits
+from bayeszoo.analytic.processes.surface import Foothold, Surface
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.kernels import Prior

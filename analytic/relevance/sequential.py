@@ -71,9 +71,7 @@ def _share(alpha: Array, s: Array, q: Array) -> Array:
 def move_for_rows(features: Array, targets: Array, noise: Array, alpha: Array, free: Array | bool = True) -> Move:
     """`best_move` where each row has its own `noise` precision, as in classification (7.116-119)."""
     kept = np.isfinite(alpha)
-    cross, squares = (
-        (features[:, kept].T * noise) @ features,
-        np.einsum("n,nk,nk->k", noise, features, features),
-    )
+    cross = (features[:, kept].T * noise) @ features
+    squares = np.einsum("n,nk,nk->k", noise, features, features)
     s, q = factors(squares, cross, (noise * targets) @ features, alpha, inverse_root(cross[:, kept], alpha[kept]))
     return best_move(s, q, squares, alpha, free)

@@ -4,7 +4,7 @@ Distances come from differences, so a far origin costs no digits, and nothing is
 Matrices are built a few rows at a time, so that the temporaries stay in the processor's cache.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from math import prod
 from typing import Any
@@ -14,8 +14,9 @@ import numpy as np
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.kernels import Kernel, Sum, Term
 
-# From weights W to Σ W ∘ ∂K/∂ln θ for each scale θ: a number, or one for each input.
-type Pullback = Callable[[Array], dict[str, Any]]
+# For weights W on the values of k, Σ W ∘ ∂k/∂ln θ by the name of each scale θ: a number, or one for each input.
+type Slopes = dict[str, Any]
+type Pullback = Callable[[Array], Slopes]
 
 BLOCK_CELLS = 30_000
 
@@ -24,7 +25,7 @@ def matrix(kernel: Kernel, x: Array, z: Array | None = None) -> Array:
     """k(x_n, z_m) for (rows, inputs) arrays; z is x unless it is given."""
     z = x if z is None else z
     result = np.empty((len(x), len(z)))
-    for rows in _blocks(len(x), len(z)):
+    for rows in blocks(len(x), len(z)):
         result[rows] = values(kernel, x[rows, None], z)
     return result
 
@@ -32,7 +33,7 @@ def matrix(kernel: Kernel, x: Array, z: Array | None = None) -> Array:
 def lower_triangle(kernel: Kernel, x: Array) -> Array:
     """All of `matrix(kernel, x)` that a Cholesky factorisation reads, at half the cost."""
     result = np.zeros((len(x), len(x)))
-    for rows in _blocks(len(x), len(x)):
+    for rows in blocks(len(x), len(x)):
         result[rows, : rows.stop] = values(kernel, x[rows, None], x[: rows.stop])
     return result
 
@@ -46,20 +47,40 @@ def values(kernel: Kernel, x: Array, z: Array) -> Array:
     return _evaluate(kernel, x, z)[0]
 
 
-def gradient(kernel: Kernel, x: Array, weights: Array) -> dict[str, Any]:
-    """tr(W ∂K/∂ln θ) by the name of each scale, from the lower triangle of the symmetric W."""
-    total: dict[str, Any] = {}
-    for rows in _blocks(len(x), len(x)):
+def gradient(kernel: Kernel, x: Array, weights: Array) -> Slopes:
+    """tr(W ∂K/∂ln θ), from the lower triangle of the symmetric W."""
+
+    def of(rows: slice) -> Slopes:
         block = 2 * weights[rows, : rows.stop]
         block[:, rows] = np.tril(block[:, rows], -1) + np.diag(np.diag(block[:, rows])) / 2
-        for name, slope in _evaluate(kernel, x[rows, None], x[: rows.stop])[1](block).items():
-            total[name] = total.get(name, 0.0) + np.asarray(slope)
+        return values_gradient(kernel, x[rows, None], x[: rows.stop], block)
+
+    return summed(map(of, blocks(len(x), len(x))))
+
+
+def matrix_gradient(kernel: Kernel, x: Array, z: Array, weights: Array) -> Slopes:
+    return summed(values_gradient(kernel, x[rows, None], z, weights[rows]) for rows in blocks(len(x), len(z)))
+
+
+def values_gradient(kernel: Kernel, x: Array, z: Array, weights: Array) -> Slopes:
+    return _evaluate(kernel, x, z)[1](weights)
+
+
+def summed(parts: Iterable[Slopes]) -> Slopes:
+    total: Slopes = {}
+    for part in parts:
+        total |= {name: total.get(name, 0.0) + slope for name, slope in part.items()}
     return total
 
 
-def _blocks(rows: int, columns: int) -> Iterator[slice]:
-    step = max(BLOCK_CELLS // max(columns, 1), 1)
+def blocks(rows: int, columns: int, cells: int | None = None) -> Iterator[slice]:
+    step = max((cells or BLOCK_CELLS) // max(columns, 1), 1)
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def _dot(a: Array, b: Array) -> float:
+    """Not by BLAS: NumPy's threads would then spin against those of SciPy's own copy, which factorises."""
+    return np.einsum("i,i->", a.ravel(), b.ravel())
 
 
 def _evaluate(kernel: Kernel, x: Array, z: Array) -> tuple[Array, Pullback]:
@@ -67,8 +88,8 @@ def _evaluate(kernel: Kernel, x: Array, z: Array) -> tuple[Array, Pullback]:
         return _term(kernel, x, z)
     parts, pullbacks = zip(*(_evaluate(part, x, z) for part in kernel.parts), strict=True)
 
-    def pullback(weights: Array) -> dict[str, Any]:
-        slopes: dict[str, Any] = {}
+    def pullback(weights: Array) -> Slopes:
+        slopes: Slopes = {}
         for index, own in enumerate(pullbacks):
             others = () if isinstance(kernel, Sum) else parts[:index] + parts[index + 1 :]
             slopes |= own(reduce(np.multiply, others, weights))
@@ -81,8 +102,8 @@ def _term(term: Term, x: Array, z: Array) -> tuple[Array, Pullback]:
     unit, of_unit = _FORMS.get(term.name, _radial)(term, x, z)
     variance = np.square(term["amplitude"])
 
-    def pullback(weights: Array) -> dict[str, Any]:
-        slopes = {"amplitude": 2 * np.vdot(weights, unit), **of_unit(weights)}
+    def pullback(weights: Array) -> Slopes:
+        slopes = {"amplitude": 2 * _dot(weights, unit), **of_unit(weights)}
         return {name + term.suffix: variance * np.asarray(slope) for name, slope in slopes.items()}
 
     return variance * unit, pullback
@@ -129,12 +150,12 @@ def _radial(term: Term, x: Array, z: Array) -> tuple[Array, Pullback]:
     total = reduce(np.add, squares)
     k, fall = _profile(term, total)
 
-    def pullback(weights: Array) -> dict[str, Any]:
+    def pullback(weights: Array) -> Slopes:
         pulled = weights * fall()
-        slopes: dict[str, Any] = {"lengthscale": [np.vdot(pulled, square) for square in squares]}
+        slopes: Slopes = {"lengthscale": [_dot(pulled, square) for square in squares]}
         if term.name == "rational_quadratic":
             ratio = total / (2 * term["shape"])
-            slopes["shape"] = term["shape"] * np.vdot(weights * k, ratio / (1 + ratio) - np.log1p(ratio))
+            slopes["shape"] = term["shape"] * _dot(weights * k, ratio / (1 + ratio) - np.log1p(ratio))
         return slopes
 
     return k, pullback
@@ -146,11 +167,11 @@ def _periodic(term: Term, x: Array, z: Array) -> tuple[Array, Pullback]:
     exponents = [2 * (np.sin(angle) / length) ** 2 for angle, length in pairs]
     k = _decay(reduce(np.add, exponents))
 
-    def pullback(weights: Array) -> dict[str, Any]:
+    def pullback(weights: Array) -> Slopes:
         pulled = 2 * weights * k
         return {
-            "lengthscale": [np.vdot(pulled, exponent) for exponent in exponents],
-            "period": [np.vdot(pulled, angle * np.sin(2 * angle)) / length**2 for angle, length in pairs],
+            "lengthscale": [_dot(pulled, exponent) for exponent in exponents],
+            "period": [_dot(pulled, angle * np.sin(2 * angle)) / length**2 for angle, length in pairs],
         }
 
     return k, pullback
@@ -165,9 +186,9 @@ def _inner_product(term: Term, x: Array, z: Array) -> tuple[Array, Pullback]:
     constant, degree = (0, 1) if term.name == "linear" else (1, term["degree"])
     base = constant + reduce(np.add, products)
 
-    def pullback(weights: Array) -> dict[str, Any]:
+    def pullback(weights: Array) -> Slopes:
         pulled = -2 * degree * weights * base ** (degree - 1)
-        return {"lengthscale": [np.vdot(pulled, product) for product in products]}
+        return {"lengthscale": [_dot(pulled, product) for product in products]}
 
     return base**degree, pullback
 
@@ -181,9 +202,9 @@ def _spline(term: Term, x: Array, z: Array) -> tuple[Array, Pullback]:
         factors.append(1 + u * v + cubic)
         slopes.append(-2 * u * v - 3 * cubic)
 
-    def pullback(weights: Array) -> dict[str, Any]:
+    def pullback(weights: Array) -> Slopes:
         others = (prod(factors[:d] + factors[d + 1 :]) for d in range(len(factors)))
-        return {"lengthscale": [np.vdot(weights * rest, own) for rest, own in zip(others, slopes, strict=True)]}
+        return {"lengthscale": [_dot(weights * rest, own) for rest, own in zip(others, slopes, strict=True)]}
 
     return reduce(np.multiply, factors), pullback
 

@@ -2,31 +2,51 @@
 
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bayeszoo.analytic.core import kernels
 from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.core.defaults import spread
+from bayeszoo.analytic.processes import kernels
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernel_text import parse, parsed_scales
+from bayeszoo.data.kernel_text import completed, parse, parsed_scales
 from bayeszoo.data.kernels import (
+    ABOUT,
     PARAMETERS,
     Kernel,
     Prior,
     Sum,
     Term,
+    check_domain,
     check_inputs,
     check_names,
     filled,
+    priors,
     stated,
     terms,
 )
 
 BESIDE = ("amplitude", "lengthscale")  # these are settings of their own; the rest are in `scales`
 PERIODOGRAM_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class KnownKernel:
+    """The first fields of a companion whose kernel has no unknown scale."""
+
+    data: Dataset
+    kernel: str
+    amplitude: float | None
+    lengthscale: float | list[float] | None
+    scales: Mapping[str, Any] | None
+    ard: bool
+
+    @cached_property
+    def covariance(self) -> Kernel:
+        return completed(self.kernel, self.amplitude, self.lengthscale, self.scales)
 
 
 @dataclass(frozen=True)
@@ -47,6 +67,14 @@ def given_kernel(data: Dataset, given: Mapping[str, Any]) -> Kernel:
     return kernel
 
 
+def known_kernel(data: Dataset, given: Mapping[str, Any]) -> Kernel:
+    kernel = given_kernel(data, given)
+    for key, prior in priors(kernel).items():
+        if prior.family != ABOUT:
+            raise InputError(f"This model takes {key} as known. For a prior on it, fit gp-hyperparameters.")
+    return kernel
+
+
 def as_settings(chosen: Mapping[str, Choice], given: Mapping[str, Any], others: Container[str]) -> dict[str, Choice]:
     """With those scales that have no setting of their own gathered into `scales`."""
     own = {key: choice for key, choice in chosen.items() if key in BESIDE or key in others}
@@ -59,20 +87,25 @@ def as_settings(chosen: Mapping[str, Choice], given: Mapping[str, Any], others: 
     return own | ({"scales": Choice(values, origins)} if rest else {})
 
 
-def is_raw(kernel: Kernel) -> bool:
+def _is_raw(kernel: Kernel) -> bool:
     """Whether the user has put the prior in the table's own units, so that nothing may be centred."""
     return any(key.startswith(("amplitude", "lengthscale")) for key in stated(kernel))
 
 
+def typical_size(data: Dataset, offset: float) -> float:
+    """Of the target's distance from the prior mean."""
+    return float(np.hypot(spread(data.target), data.target.mean() - offset))
+
+
 def prior_mean(data: Dataset, kernel: Kernel) -> Choice:
-    if is_raw(kernel):
+    if _is_raw(kernel):
         return Choice(0.0, "zero mean, since the kernel's scales were given")
     return Choice(float(data.target.mean()), f"the mean of {data.y_names[0]}")
 
 
 def open_scales(kernel: Kernel, data: Dataset, size: float, ard: bool) -> OpenScales:
     """`size` is a typical value of the process, and `ard` gives each input a length scale of its own."""
-    x, raw = data.x, is_raw(kernel)
+    x, raw = data.x, _is_raw(kernel)
     fixed = {key: choice for term in terms(kernel) for key, choice in _frame(term, x, raw)}
     kernel = filled(kernel, {key: choice.value for key, choice in fixed.items()})
     check_domain(kernel, x)
@@ -89,18 +122,9 @@ def open_scales(kernel: Kernel, data: Dataset, size: float, ard: bool) -> OpenSc
     return OpenScales(kernel, fixed, {key: typical[key] for key in order if key in typical})
 
 
-def check_rows(rows: int, most: int, what: str, advice: str = "Fit a sample of them.") -> None:
-    if rows > most:
-        raise InputError(f"{what} takes at most {most:,} rows, and the table has {rows:,}. {advice}")
-
-
-def check_domain(kernel: Kernel, x: Array) -> None:
-    for term in terms(kernel):
-        if term.name == "spline" and np.any(x < term["center"]):
-            raise InputError(
-                "The spline kernel is a covariance only for inputs at or above its center, and one is "
-                f"{x[x < term['center']].min():g}. Give a lower one, as in spline(center=-10)."
-            )
+def check_rows(rows: int, limit: int, what: str, advice: str = "Fit a sample of them.") -> None:
+    if rows > limit:
+        raise InputError(f"{what} takes at most {limit:,} rows, and the table has {rows:,}. {advice}")
 
 
 def _frame(term: Term, x: Array, raw: bool) -> Iterator[tuple[str, Choice]]:

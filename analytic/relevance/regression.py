@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeszoo.analytic.core.laws import LOG_2PI
-from bayeszoo.analytic.core.sequential import Move, best_move, factors, inverse_root
 from bayeszoo.analytic.regression.linear import triangle, update
+from bayeszoo.analytic.relevance.sequential import Move, best_move, factors, inverse_root
 from bayeszoo.data.dataset import Array
 
 QUIETEST = 1e-6  # the least noise sd, as a share of the targets' size: below it rounding picks the functions
@@ -119,10 +119,8 @@ class Candidates:
 
     def _moved(self, fit: Fitted, barred: int = -1) -> Fitted:
         """The best change to one precision, or a Newton step on all that are kept if that gains more; then beta."""
-        cross, free = (
-            self._gathered(tuple(fit.kept.tolist()))[1],
-            self.free & (np.arange(len(self.free)) != barred),
-        )
+        cross = self._gathered(tuple(fit.kept.tolist()))[1]
+        free = self.free & (np.arange(len(self.free)) != barred)
         squares, cross, projections = (fit.beta * each for each in (self.squares, cross, self.projections))
         s, q = factors(squares, cross, projections, fit.alpha, fit.inverse)
         for failures in range(20):

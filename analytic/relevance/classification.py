@@ -7,11 +7,11 @@ import numpy as np
 from scipy import special
 
 from bayeszoo.analytic.classification import irls
-from bayeszoo.analytic.core.sequential import move_for_rows
+from bayeszoo.analytic.relevance.sequential import move_for_rows
 from bayeszoo.data.dataset import Array
 
 # Each move shifts the Laplace approximation that proposed it, so a candidate could go in and out for ever.
-MOST_ENTRIES = 3
+MAX_ENTRIES = 3
 
 
 class Sparse(NamedTuple):
@@ -40,7 +40,7 @@ class Pool:
         a = self.signed[:, fit.kept] @ fit.w[fit.kept]
         miss = special.expit(-np.clip(a, -30, 30))
         noise = miss * special.expit(np.clip(a, -30, 30))
-        free = (np.arange(len(fit.alpha)) >= len(self.held)) & (fit.kept | (fit.entries < MOST_ENTRIES))
+        free = (np.arange(len(fit.alpha)) >= len(self.held)) & (fit.kept | (fit.entries < MAX_ENTRIES))
         move = move_for_rows(self.signed, a + miss / noise, noise, fit.alpha, free)
         alpha = move.made(fit.alpha)
         return self._at(alpha, fit.w, fit.entries + (np.isfinite(alpha) & ~fit.kept), move.gain)

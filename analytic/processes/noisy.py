@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack, solve_triangular
 
-from bayeszoo.analytic.core import kernels
 from bayeszoo.analytic.core.companion import Prediction
 from bayeszoo.analytic.core.laws import LOG_2PI, Normal
+from bayeszoo.analytic.processes import kernels
+from bayeszoo.analytic.processes.gaps import Gaps
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernels import Kernel
+from bayeszoo.data.kernels import Kernel, check_domain
 
 NOISE = "noise_sd"
 LEAST_PIVOT = 1e-13  # as a share of the row's variance: below it, rounding is a part in a thousand
@@ -23,6 +23,14 @@ class SingularError(InputError):
     """The noise is lost in the rounding of the kernel."""
 
 
+def prior_variances(kernel: Kernel, x: Array) -> Array:
+    with np.errstate(over="ignore", invalid="ignore"):
+        variances = kernels.diagonal(kernel, x)
+    if not np.isfinite(variances).all():
+        raise SingularError("The kernel overflows on these inputs. Give it a larger lengthscale.")
+    return variances
+
+
 @dataclass(frozen=True, eq=False)
 class NoisyProcess:
     kernel: Kernel
@@ -30,17 +38,16 @@ class NoisyProcess:
     t: Array
     offset: float
     noise: float  # its variance
+    gaps: Gaps | None = None  # of x, where that saves time
 
     @cached_property
     def factor(self) -> Array:
         """The upper triangular U of C = UᵀU (6.62), made in the place of C."""
+        variances = prior_variances(self.kernel, self.x) + self.noise
         with np.errstate(over="ignore", invalid="ignore"):
-            covariance = kernels.lower_triangle(self.kernel, self.x).T
-        covariance[np.diag_indices_from(covariance)] += self.noise
-        variances = covariance.diagonal().copy()
-        if not np.isfinite(variances).all():
-            raise SingularError("The kernel overflows on these inputs. Give it a larger lengthscale.")
-        factor, failed = lapack.dpotrf(covariance, overwrite_a=True, clean=True)
+            covariance = self.gaps.matrix(self.kernel) if self.gaps else kernels.lower_triangle(self.kernel, self.x)
+        np.fill_diagonal(covariance, variances)
+        factor, failed = lapack.dpotrf(covariance.T, overwrite_a=True, clean=True)
         if failed or not np.all(factor.diagonal() ** 2 > LEAST_PIVOT * variances):
             raise SingularError(
                 f"The noise variance, {self.noise:.3g}, is lost in rounding beside the kernel's, "
@@ -62,17 +69,21 @@ class NoisyProcess:
         misfit = self._standardised @ self._standardised
         return float(-np.log(self.factor.diagonal()).sum() - (misfit + len(self.t) * LOG_2PI) / 2)  # (6.69)
 
-    def gradient(self) -> dict[str, Any]:
+    def gradient(self) -> kernels.Slopes:
         """(6.70), for the logarithm of each of the kernel's scales and of the noise's sd."""
         inverse = lapack.dpotri(self.factor)[0]
         excess = blas.dsyr(-1.0, self.weights, a=inverse, overwrite_a=True)  # C⁻¹ - aaᵀ
-        slopes = kernels.gradient(self.kernel, self.x, excess.T) | {NOISE: 2 * self.noise * np.trace(excess)}
+        if self.gaps:
+            slopes = self.gaps.gradient(self.kernel, excess.T)
+        else:
+            slopes = kernels.gradient(self.kernel, self.x, excess.T)
+        slopes |= {NOISE: 2 * self.noise * np.trace(excess)}
         return {name: -slope / 2 for name, slope in slopes.items()}
 
     def function(self, x: Array) -> Normal:
+        check_domain(self.kernel, x)
         mean, variance = np.empty(len(x)), kernels.diagonal(self.kernel, x)
-        step = max(BLOCK_CELLS // len(self.x), 1)
-        for rows in (slice(start, start + step) for start in range(0, len(x), step)):
+        for rows in kernels.blocks(len(x), len(self.x), BLOCK_CELLS):
             cross = kernels.matrix(self.kernel, x[rows], self.x)
             mean[rows] = self.offset + cross @ self.weights  # (6.66)
             explained = solve_triangular(self.factor, cross.T, trans="T", overwrite_b=True, check_finite=False)

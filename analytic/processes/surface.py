@@ -11,11 +11,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from bayeszoo.analytic.core.noisy_process import SingularError
+from bayeszoo.analytic.processes.noisy import SingularError
 from bayeszoo.data.dataset import Array
 
 LONGEST_STEP = 1.5
-MOST_STEPS = 400
+MAX_STEPS = 400
 
 
 class Evidence(Protocol):
@@ -56,11 +56,11 @@ class Surface:
         }
 
     def height(self, point: Array) -> float:
-        return _height(self.evidence(self.scales(point)))
+        return height_of(self.evidence(self.scales(point)))
 
     def stand(self, point: Array, bend: Array | None = None) -> Foothold | None:
         here = self.evidence(self.scales(point))
-        if not np.isfinite(height := _height(here)):
+        if not np.isfinite(height := height_of(here)):
             return None
         return Foothold(point, height, self._slope(here), np.eye(len(point)) if bend is None else bend)
 
@@ -74,7 +74,7 @@ class Surface:
                 break
             point = np.clip(old.point + move, *self.bounds)
             here = self.evidence(self.scales(point))
-            if (gain := _height(here) - old.height) > 1e-4 * promise:
+            if (gain := height_of(here) - old.height) > 1e-4 * promise:
                 slope = self._slope(here)
                 bend = _updated(old.bend, point - old.point, old.slope - slope)
                 return Foothold(point, here.log_evidence, slope, bend)
@@ -82,7 +82,7 @@ class Surface:
         return old
 
     def ascend(self, start: Foothold, tolerance: float) -> Foothold:
-        for _ in range(MOST_STEPS):
+        for _ in range(MAX_STEPS):
             if (following := self.step(start, tolerance)) is start:
                 break
             start = following
@@ -107,7 +107,7 @@ class Surface:
         return np.hstack([slopes[key] if value.ndim else np.sum(slopes[key]) for key, value in self.typical.items()])
 
 
-def _height(here: Evidence) -> float:
+def height_of(here: Evidence) -> float:
     try:
         return here.log_evidence
     except SingularError:

@@ -5,17 +5,16 @@ Everything goes through B = I + W^½ K W^½, which is well conditioned even when
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import linalg, special
 
-from bayeszoo.analytic.core import kernels
-from bayeszoo.analytic.core.noisy_process import SingularError
+from bayeszoo.analytic.processes import kernels
+from bayeszoo.analytic.processes.noisy import SingularError
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.kernels import Kernel
 
-MOST_STEPS = 100
+MAX_STEPS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +44,7 @@ class LaplaceProcess:
     def _mode(self) -> tuple[Array, Array, Array]:
         """K⁻¹f at the mode, by Newton's steps (6.83), and the curvature there."""
         weights, moved = np.zeros(len(self.t)), np.inf
-        for _ in range(MOST_STEPS):
+        for _ in range(MAX_STEPS):
             f = self._gram @ weights
             root, factor = self._curvature(f)
             if moved < 1e-5:  # the error is now about the square of that
@@ -63,7 +62,7 @@ class LaplaceProcess:
         weights, _, factor = self._mode
         return self._height(weights) - float(np.log(factor.diagonal()).sum())  # (6.90)
 
-    def gradient(self) -> dict[str, Any]:
+    def gradient(self) -> kernels.Slopes:
         weights, root, factor = self._mode
         half = linalg.solve_triangular(factor, np.diag(root), lower=True, check_finite=False)
         inverse = half.T @ half  # (K + W⁻¹)⁻¹

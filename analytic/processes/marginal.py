@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from bayeszoo.analytic.core import kernels
 from bayeszoo.analytic.core.laws import LOG_2PI
-from bayeszoo.analytic.core.noisy_process import LEAST_PIVOT, NOISE, NoisyProcess, SingularError
 from bayeszoo.analytic.core.reference import Draws
+from bayeszoo.analytic.processes import kernels
+from bayeszoo.analytic.processes.gaps import Gaps, few_gaps
+from bayeszoo.analytic.processes.noisy import LEAST_PIVOT, NOISE, NoisyProcess
+from bayeszoo.analytic.processes.surface import height_of
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.kernels import PER_INPUT, Kernel, Prior, filled, parameter_of, terms
 
@@ -26,9 +29,13 @@ class MarginalProcess:
     noise_name: str
     noise: float | Prior
 
+    @cached_property
+    def _gaps(self) -> Gaps | None:
+        return few_gaps(self.kernel, self.data.x) if len(self.data) > BATCHED_ROWS else None
+
     def at(self, scales: Mapping[str, Array]) -> NoisyProcess:
         noise = float(self._variance(scales))
-        return NoisyProcess(filled(self.kernel, scales), self.data.x, self.data.target, self.offset, noise)
+        return NoisyProcess(filled(self.kernel, scales), self.data.x, self.data.target, self.offset, noise, self._gaps)
 
     def each(self, theta: Draws) -> Iterator[NoisyProcess]:
         for values in zip(*theta.values(), strict=True):
@@ -41,7 +48,7 @@ class MarginalProcess:
     def log_likelihood(self, theta: Draws) -> Array:
         """(6.69) for each draw; minus infinity where the noise is lost in rounding."""
         if len(self.data) > BATCHED_ROWS:
-            return np.array([_log_evidence(process) for process in self.each(theta)])
+            return np.array([height_of(process) for process in self.each(theta)])
         count, step = len(next(iter(theta.values()))), 100_000 // len(self.data) ** 2
         batches = ({key: theta[key][at : at + step] for key in theta} for at in range(0, count, step))
         with np.errstate(all="ignore"):
@@ -51,7 +58,8 @@ class MarginalProcess:
     def microseconds(self) -> float:
         """A nominal cost of one likelihood, for sizing the work the same way on every machine."""
         rows, inputs = self.data.x.shape
-        return 5 + rows**2 * len(terms(self.kernel)) * (4 + inputs) / 800 + rows**3 / 1e5
+        pairs = 2 * len(self._gaps.distinct) + rows**2 / len(terms(self.kernel)) if self._gaps else rows**2
+        return 5 + pairs * len(terms(self.kernel)) * (4 + inputs) / 800 + rows**3 / 1e5
 
     def _variance(self, scales: Mapping[str, Any]) -> Array:
         return np.asarray(scales.get(self.noise_name, self.noise)) ** NOISE_POWERS[self.noise_name]
@@ -71,10 +79,3 @@ class MarginalProcess:
                 pivots[index], scores[index] = factor.diagonal() ** 2, blas.dtrsv(factor, t, lower=True)
         sound = np.all(pivots > LEAST_PIVOT * variances, axis=1)
         return np.where(sound, -np.sum(np.log(pivots) + scores**2 + LOG_2PI, axis=1) / 2, -np.inf)
-
-
-def _log_evidence(process: NoisyProcess) -> float:
-    try:
-        return process.log_evidence
-    except SingularError:
-        return -np.inf

@@ -1,0 +1,1 @@
+"""What the Gaussian processes share: kernels, factorisations and the search for their scales."""

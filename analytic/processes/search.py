@@ -1,0 +1,127 @@
+"""Chooses the scales that a kernel leaves open by maximum evidence, from several starts (PRML 6.4.3)."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.defaults import spread
+from bayeszoo.analytic.processes.laplace import LaplaceProcess
+from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess
+from bayeszoo.analytic.processes.scales import as_settings, known_kernel, open_scales, prior_mean, typical_size
+from bayeszoo.analytic.processes.surface import Evidence, Foothold, Surface
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.kernels import Kernel, filled, parameter_of, priors
+
+TYPICAL_LOG_ODDS = 2.0
+SCOUTING_ROWS = 250
+# How far a scale may go, as ratios to its typical value. Together they keep the noise above the rounding.
+REACH = {"amplitude": (1e-4, 1e2), NOISE: (3e-4, 1e6)}
+FAR = (1e-4, 1e4)
+# The ratios that each start gives to the length scales and to the noise. The last two are the finest.
+STARTS = ((1, 1), (0.3, 0.3), (0.1, 0.3), (3, 1), (1, 0.1), (0.3, 2), (0.03, 0.1), (0.005, 0.3))
+
+
+@dataclass(frozen=True, eq=False)
+class Search[Process: Evidence]:
+    data: Dataset
+    given: Mapping[str, Any]
+    kernel: Kernel
+    fixed: Mapping[str, Choice]  # the scales that need no search
+    typical: Mapping[str, Array]  # a guess at each of the others
+    process: Callable[[Kernel, Dataset, Mapping[str, Array]], Process]
+    max_rows: int
+
+    @cached_property
+    def rows(self) -> Dataset:
+        return sample(self.data, self.max_rows)
+
+    def at(self, scales: Mapping[str, Array]) -> Process:
+        return self.process(filled(self.kernel, scales), self.rows, scales)
+
+    @cached_property
+    def surface(self) -> Surface:
+        return Surface(self.typical, self.at, lambda key: REACH.get(parameter_of(key), FAR))
+
+    @cached_property
+    def summit(self) -> Foothold:
+        """The starts climb on a few rows. The one that is then best on all the rows climbs again."""
+        scout, surface = replace(self, max_rows=SCOUTING_ROWS).surface, self.surface
+        points, growth = starts(scout), len(self.rows) / SCOUTING_ROWS
+        candidates = [(top.point, top.bend * max(growth, 1) ** 0.5) for top in summits(scout, points, 1e-4)]
+        if growth > 1:  # a few rows can miss fine structure
+            candidates += [(point, np.eye(len(point))) for point in points[-2:]]
+        candidates.sort(key=lambda candidate: -surface.height(candidate[0]))
+        if not candidates or not (start := surface.stand(*candidates[0])):
+            raise InputError(
+                "The noise is lost in rounding beside the kernel's variance at every start of the search. "
+                "Allow more noise, or lower the amplitude."
+            )
+        return surface.ascend(start, 1e-4 if growth > 1 else 1e-11)
+
+    def choices(self, method: str, top: Foothold | None = None) -> dict[str, Choice]:
+        """The settings `amplitude`, `lengthscale`, `scales` and `beta`, at `top` or else at the summit."""
+        chosen = dict(self.fixed)
+        if self.typical:
+            top, count = top or self.summit, len(self.rows)
+            origin = method if count == len(self.data) else f"{method} on {count:,} of the rows"
+            rising = dict.fromkeys(self.surface.names[self.surface.held(top)])
+            limit = f"{origin}, which was still rising at the end of the search for {', '.join(rising)}"
+            for key, value in self.surface.scales(top.point).items():
+                name, setting = ("beta", float(value) ** -2) if key == NOISE else (key, value.tolist())
+                chosen[name] = Choice(setting, limit if key in rising else origin)
+        return as_settings(chosen, self.given, ("beta", "offset"))
+
+
+def regression_search(data: Dataset, given: Mapping[str, Any], max_rows: int) -> Search[NoisyProcess]:
+    """It also chooses `offset` and `beta`, unless they are given."""
+    mean = prior_mean(data, known_kernel(data, given))
+    offset = given.get("offset", mean.value)
+
+    def process(kernel: Kernel, rows: Dataset, scales: Mapping[str, Array]) -> NoisyProcess:
+        noise = 1 / given["beta"] if "beta" in given else float(scales[NOISE]) ** 2
+        return NoisyProcess(kernel, rows.x, rows.target, offset, noise)
+
+    kernel, fixed, typical = _left_open(data, given, typical_size(data, offset))
+    typical |= {} if "beta" in given else {NOISE: np.asarray(spread(data.target) / 3)}
+    return Search(data, given, kernel, fixed | {"offset": mean}, typical, process, max_rows)
+
+
+def classification_search(data: Dataset, given: Mapping[str, Any], max_rows: int) -> Search[LaplaceProcess]:
+    def process(kernel: Kernel, rows: Dataset, scales: Mapping[str, Array]) -> LaplaceProcess:
+        return LaplaceProcess(kernel, rows.x, rows.target)
+
+    return Search(data, given, *_left_open(data, given, TYPICAL_LOG_ODDS), process, max_rows)
+
+
+def _left_open(
+    data: Dataset, given: Mapping[str, Any], size: float
+) -> tuple[Kernel, dict[str, Choice], dict[str, Array]]:
+    found = open_scales(known_kernel(data, given), data, size, given["ard"])
+    hints = {key: prior.typical for key, prior in priors(found.kernel).items()}
+    return found.kernel, found.fixed, found.typical | hints
+
+
+def sample(data: Dataset, size: int) -> Dataset:
+    """At most so many rows, and the same ones each time."""
+    return data.take(np.sort(np.random.default_rng(0).permutation(len(data))[:size]))
+
+
+def starts(surface: Surface) -> list[Array]:
+    """Where there are many scales they also scatter, or terms of one kind would stay alike."""
+    rng, kinds = np.random.default_rng(0), np.array([parameter_of(key) for key in surface.names])
+    points = np.log(STARTS) @ [kinds == "lengthscale", kinds == NOISE]
+    if len(kinds) > 3:
+        points[1:-2] += rng.standard_normal(points[1:-2].shape) * (kinds != "period")
+    return list(np.clip(points, *surface.bounds))
+
+
+def summits(surface: Surface, points: Iterable[Array], tolerance: float) -> list[Foothold]:
+    """The tops above `points` that differ in height, highest first."""
+    tops = [surface.ascend(start, tolerance) for point in points if (start := surface.stand(point))]
+    tops.sort(key=lambda top: -top.height)
+    return [top for index, top in enumerate(tops) if not index or tops[index - 1].height - top.height > 0.01]

@@ -1,0 +1,67 @@
+"""The functions among which a relevance vector machine chooses, for regression and classification alike."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+
+from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.processes import kernels
+from bayeszoo.analytic.relevance.defaults import candidate_vectors
+from bayeszoo.data.bases import around
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design import Design, linear
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.kernel_text import completed
+
+
+@dataclass(frozen=True)
+class RelevanceBasis:
+    data: Dataset
+    _: KW_ONLY
+    kernel: str
+    intercept: bool
+    learn_vectors: bool | None = None
+    lengthscale: Any = None
+    scales: Any = None
+    vectors: Any = None
+    alpha: Any = None
+    center: Any = None
+    scale: Any = None
+
+    @cached_property
+    def design(self) -> Design:
+        """Before pruning."""
+        if self.kernel == "none":
+            return linear(self.data, self.intercept, self.center, self.scale)
+        kernel = completed(self.kernel, None, self.lengthscale, self.scales)
+        return around(self.vectors, self.intercept, partial(kernels.matrix, kernel))
+
+    def features(self, design: Design) -> Array:
+        """At the fitted rows."""
+        features = design.features(self.data.x)
+        if not max(features.max(initial=0), -features.min(initial=0)) < 1e100:
+            raise InputError("The kernel overflows on these inputs. Give it a larger lengthscale.")
+        return features
+
+    def kept_note(self, weights: int) -> str:
+        kind = "inputs" if self.kernel == "none" else "vectors"
+        return f"It keeps {weights - self.intercept} {kind}, and takes that choice as known."
+
+    def among_rows(self, limit: int) -> Self:
+        """With the rows as its vectors, if those are to be learnt."""
+        return replace(self, vectors=candidate_vectors(self.data.x, limit).tolist()) if self.learn_vectors else self
+
+    def pruning(self, alpha: Array, origin: str, keep_vectors: bool) -> dict[str, Choice]:
+        """The settings that hold these precisions. Vectors that the user did not give go with their weights."""
+        if self.kernel == "none" or keep_vectors:
+            return {"alpha": Choice(listed(alpha), origin)}
+        kept = np.isfinite(alpha)
+        vectors = Choice(np.array(self.vectors)[kept].tolist(), f"{origin}, among {len(alpha):,} rows")
+        return {"alpha": Choice(alpha[kept].tolist(), origin), "vectors": vectors}
+
+
+def listed(alpha: Array) -> list[float | None]:
+    """As the setting has them: None for a pruned weight."""
+    return [value if value < np.inf else None for value in alpha.tolist()]

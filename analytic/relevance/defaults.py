@@ -1,0 +1,69 @@
+"""The default functions of a relevance vector machine: its kernel's scales, and the rows that may be its vectors."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.defaults import standardising
+from bayeszoo.analytic.processes.scales import known_kernel
+from bayeszoo.analytic.processes.search import classification_search, regression_search
+from bayeszoo.data.bases import check_size
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.kernels import Term, places, priors, stated
+
+MAX_CELLS, MAX_ROWS = 50_000_000, 100_000
+SEARCH_ROWS = 400
+BORROWED = "a Gaussian process's maximum evidence"
+
+
+def basis_choices(
+    data: Dataset, given: Mapping[str, Any], max_candidates: int, max_functions: int
+) -> dict[str, Choice]:
+    """`max_candidates` limits the rows that are tried as vectors, and `max_functions` those that the user asks for."""
+    chosen, no_kernel = standardising(data, given, raw=False), given["kernel"] == "none"
+    idle = ("lengthscale", "scales", "vectors", "learn_vectors") if no_kernel else ("center", "scale")
+    if stray := [setting for setting in idle if setting in given]:
+        raise InputError(f"Setting {stray[0]} has no effect with kernel={given['kernel']}. Leave it out.")
+    if no_kernel:
+        check_size(len(data), len(data.x_names), max_functions)
+        if "alpha" in given:  # centring changes no slope, so it stays
+            chosen["scale"] = Choice(1.0, "raw inputs, since alpha was given")
+        return chosen
+    vectors = given["vectors"] if "vectors" in given else candidate_vectors(data.x, max_candidates).tolist()
+    if any(len(vector) != len(data.x_names) for vector in vectors):
+        raise InputError(f"Each of the vectors needs a value for each of {', '.join(data.x_names)}.")
+    if fixed := given.keys() & {"vectors", "alpha"}:
+        check_size(len(data), len(vectors), max_functions)
+    return {
+        "intercept": chosen["intercept"],
+        "vectors": Choice(vectors, "the rows"),
+        "learn_vectors": Choice(not fixed, "unless they or alpha are given"),
+    } | _kernel_scales(data, given)
+
+
+def candidate_vectors(x: Array, limit: int) -> Array:
+    """The distinct rows in sorted order; evenly thinned if their kernel matrix would be too large."""
+    if len(x) > MAX_ROWS:
+        raise InputError(f"A kernel basis takes at most {MAX_ROWS:,} rows. Fit a sample, or set kernel=none.")
+    rows, most = np.unique(x, axis=0), min(limit, MAX_CELLS // len(x))
+    return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).round().astype(int)]
+
+
+def _kernel_scales(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+    """Those of a Gaussian process. The sparse model's own evidence would reward kernels that fit single rows."""
+    kernel = known_kernel(data, given)
+    if not priors(kernel) and all(key in stated(kernel) or key.startswith("amplitude") for key in places(kernel)):
+        return {}
+    own = {name: given[name] for name in ("kernel", "lengthscale", "scales") if name in given} | {"ard": True}
+    if data.labels:
+        found = classification_search(data, own, SEARCH_ROWS).choices(BORROWED)
+    else:
+        found = regression_search(data, own | {"offset": float(data.target.mean())}, SEARCH_ROWS).choices(BORROWED)
+    if isinstance(kernel, Term) and kernel.name == "rbf":
+        # A random sum of Gaussian bumps is a process whose length scale is √2 times theirs.
+        value, origin = found["lengthscale"]
+        found["lengthscale"] = Choice((np.asarray(value) / np.sqrt(2)).tolist(), f"{origin}, over √2")
+    return {name: found[name] for name in ("lengthscale", "scales") if name in found}
