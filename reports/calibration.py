@@ -13,6 +13,11 @@ from bayeszoo.reports.palette import PALE, Look, look
 
 BINS = 10
 MOST_PLOTS = 24
+_HEADER = ("Check", "Result", "Worst", "Limit", "What was seen")
+_MEANING = (
+    "The mean and the spread of the ranks are held against those of even ones, in standard errors. "
+    "Uniformity is the largest gap between the share of ranks below any point and the share that is due."
+)
 
 
 def _about(found: Calibration) -> str:
@@ -33,9 +38,6 @@ def _rows(found: Calibration) -> list[list[str]]:
     ]
 
 
-_HEADER = ("Check", "Result", "Worst", "Limit", "What was seen")
-
-
 def show_calibration(found: Calibration) -> None:
     screen = console.fresh_console()
     console.heading(screen, f"{found.problem.model.name}: {_about(found)}")
@@ -49,7 +51,7 @@ def write_calibration(found: Calibration, path: Path, command: str) -> None:
     blocks: list[Block] = [
         Paragraph(verdict, "lead"),
         Section("Ranks", [_rank_plots(found)] if len(found.ranks) else []),
-        Section("Checks", [Table(_HEADER, _rows(found))] if found.checks else []),
+        Section("Checks", [Paragraph(_MEANING, "quiet"), Table(_HEADER, _rows(found))] if found.checks else []),
         Section("To repeat it", [Code(command)]),
     ]
     write_page(Document(f"Calibration of {found.method} on {found.problem.model.name}", _about(found), blocks), path)
@@ -64,7 +66,7 @@ def _rank_plots(found: Calibration) -> Plate:
     panels, shown = [], look(found.method)
     with figures.styled():
         for index in np.sort(np.argsort(-heights.var(axis=1))[:MOST_PLOTS]):
-            axes = figures.panel(found.names[index], "rank of the truth", "", figures.SMALL)
+            axes = figures.panel(found.names[index], "rank of the truth", "", figures.TILE)
             axes.axhspan(low, high, color=PALE, linewidth=0)
             axes.stairs(heights[index], np.linspace(0, KEPT + 1, BINS + 1), color=shown.color, linewidth=1.6)
             axes.set_ylim(bottom=0)
@@ -78,4 +80,4 @@ def _rank_plots(found: Calibration) -> Plate:
             figures.swatch("data sets", Look(shown.color)),
             figures.swatch("99% of flat ones", Look(PALE), "area"),
         ]
-        return figures.plate("Rank plots.", caption, panels, key)
+        return figures.plate("Rank plots", caption, panels, key)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from bayeszoo.data.errors import InputError
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 type Rows = Sequence[Mapping[str, Any]]
@@ -20,6 +21,13 @@ HOW_TO_READ = (
     "Probabilities take the models as equally likely beforehand. The Bayes factor is against the best "
     "model, and se is that of the difference from the best LOO."
 )
+_SCORES = {  # each one's key, the factor that makes it a log probability, and its error's key
+    "evidence": ("log_evidence", 1.0, "log_evidence_error"),
+    "LOO": ("loo", 1.0, "loo_difference_se"),
+    "K-fold": ("kfold", 1.0, ""),
+    "-AIC/2": ("aic", -0.5, ""),
+    "-BIC/2": ("bic", -0.5, ""),
+}
 _MARKS = {"estimate": "~", "approximation": "≈", "bound": "≥"}
 _KINDS = {
     "estimate": "~ The log evidence is a Monte Carlo estimate, by {by}.",
@@ -100,48 +108,38 @@ def show(rows: Rows) -> None:
 
 
 def figure(rows: Rows) -> Figure:
+    from bayeszoo.reports.figures import laid_out, styled
+
+    with styled():
+        axes = _scores(rows, width=7)
+        if axes.containers:
+            axes.legend(loc="lower right", bbox_to_anchor=(1, 0.99), ncols=5, columnspacing=1, handletextpad=0.1)
+        return laid_out(axes)
+
+
+def _scores(rows: Rows, width: float) -> Axes:
     """Each score as a log probability less the best model's, so that they share one axis."""
-    from bayeszoo.reports.figures import label, panel, styled
+    from bayeszoo.reports.figures import label, panel
     from bayeszoo.reports.palette import PALE, series
 
-    scores = {"evidence": ("log_evidence", 1.0), "LOO": ("loo", 1.0), "K-fold": ("kfold", 1.0)}
-    scores |= {"-AIC/2": ("aic", -0.5), "-BIC/2": ("bic", -0.5)}
-    errors, labels = (
-        {"log_evidence": "log_evidence_error", "loo": "loo_difference_se"},
-        [label(row["label"], 40) for row in rows],
-    )
-    with styled():
-        left, lowest = 0.07 * max(map(len, labels)), 0.0
-        axes = panel(" ", "log score less the best model's", size=(5.6 + left, 1.1 + 0.36 * len(rows)), left=left)
-        for index, (name, (key, factor)) in enumerate(scores.items()):
-            if not (known := [(place, row) for place, row in enumerate(rows) if row[key] is not None]):
-                continue
-            values = [factor * row[key] for _, row in known]
-            gaps, look = [value - max(values) for value in values], series(index)
-            axes.errorbar(
-                gaps,
-                [place + 0.14 * (index - 2) for place, _ in known],
-                xerr=[row.get(errors.get(key, "")) or 0.0 for _, row in known],
-                fmt=look.marker,
-                color=look.color,
-                markersize=4,
-                linewidth=0.8,
-                label=name,
-            )
-            lowest = min(lowest, *gaps)
-        if lowest < -40:  # one hopeless model must not hide the differences among the others
-            axes.set_xscale("symlog", linthresh=10, linscale=2)
-            axes.set_xlim(1.5 * lowest, 1)
-        for place in range(0, len(rows), 2):
-            axes.axhspan(place - 0.5, place + 0.5, color=PALE, alpha=0.5, linewidth=0, zorder=0)
-        axes.set_yticks(range(len(rows)), labels)
-        axes.set_ylim(len(rows) - 0.5, -0.5)
-        axes.set_label("Each score of each model")
-        if axes.containers:
-            axes.legend(loc="lower center", bbox_to_anchor=(0.5, 0.99), ncols=5, columnspacing=1, handletextpad=0.3)
-    drawn = axes.get_figure(root=True)
-    assert drawn is not None
-    return drawn
+    axes, lowest = panel(" ", "log score less the best model's", size=(width, 1.1 + 0.4 * len(rows))), 0.0
+    for index, (name, (key, factor, error)) in enumerate(_SCORES.items()):
+        if not (known := [(place, row) for place, row in enumerate(rows) if row[key] is not None]):
+            continue
+        values = [factor * row[key] for _, row in known]
+        gaps, look = [value - max(values) for value in values], series(index)
+        heights, bars = [place + 0.14 * (index - 2) for place, _ in known], [row.get(error) or 0.0 for _, row in known]
+        axes.errorbar(gaps, heights, xerr=bars, fmt=look.marker, color=look.color, ms=4, linewidth=0.8, label=name)
+        lowest = min(lowest, *gaps)
+    if lowest < -40:  # one hopeless model must not hide the differences among the others
+        axes.set_xscale("symlog", linthresh=10, linscale=2)
+        axes.set_xlim(1.5 * lowest, 1)
+    for place in range(0, len(rows), 2):
+        axes.axhspan(place - 0.5, place + 0.5, color=PALE, alpha=0.5, linewidth=0, zorder=0)
+    axes.set_yticks(range(len(rows)), [label(row["label"], int(5.5 * width)) for row in rows])
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    axes.set_label("Each score of each model")
+    return axes
 
 
 def format_of(path: Path) -> str:
@@ -152,15 +150,18 @@ def format_of(path: Path) -> str:
 
 def rendered(rows: Rows, kind: str) -> bytes:
     from bayeszoo.reports.document import Block, Document, Paragraph, Table
-    from bayeszoo.reports.figures import plate, styled
+    from bayeszoo.reports.figures import LARGE, plate, styled, swatch
     from bayeszoo.reports.page import to_html
+    from bayeszoo.reports.palette import series
 
-    drawn, found, stream = figure(rows), columns(rows), io.BytesIO()
+    found, stream = columns(rows), io.BytesIO()
     with styled():
         if kind != "html":
-            drawn.savefig(stream, format=kind, dpi=150)
+            figure(rows).savefig(stream, format=kind, dpi=150)
             return stream.getvalue()
-        picture = plate("Scores.", "Further right is better. Bars are one standard error.", [drawn])
+        axes = _scores(rows, LARGE[0])
+        key = [swatch(name, series([*_SCORES].index(name)), "mark") for name in axes.get_legend_handles_labels()[1]]
+        picture = plate("Scores", "Further right is better. Bars are one standard error.", [axes], key)
     table = Table(["", *found], list(zip([row["label"] for row in rows], *found.values(), strict=True)), "numbers")
     blocks: list[Block] = [Paragraph(headline(rows), "lead"), table, Paragraph(HOW_TO_READ, "quiet"), picture]
     page = Document("Comparison", f"{rows[0]['n']:,} rows", [*blocks, *map(Paragraph, remarks(rows))])

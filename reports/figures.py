@@ -1,11 +1,12 @@
 """Matplotlib figures as pictures on a page, with no pyplot and no lasting change to matplotlib's settings.
 
 Draw inside `with styled():`, on a `panel()` for each plot, pass users' text through `label`, and gather the
-panels with `plate`. A panel has fixed margins because automatic layout would draw it several times over.
+panels with `plate`. A panel's margins follow from counting letters: automatic layout would draw it several times.
 """
 
 import io
 import re
+import textwrap
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -17,16 +18,21 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from rich.cells import cell_len, set_cell_size
 
+from bayeszoo.reports import rulers
 from bayeszoo.reports.document import Picture, Plate
 from bayeszoo.reports.palette import GREY, INK, SERIES, Look, look
 from bayeszoo.reports.text import printable
 
 # In inches: a quarter and a half of a desktop's page, which are a half and the whole of a phone's.
-SMALL, LARGE = (2.3, 1.7), (4.6, 3.1)
+# There they shrink to five sixths, so that 10-point text is 11 pixels high.
+SMALL, LARGE = (2.3, 1.75), (4.6, 3.1)
+TILE, STRIP = (SMALL[0], 2.2), (LARGE[0], 2.2)  # the same widths, for rows of plots with both axes
 PIXELS = 96
+LETTERS = 12  # of a title, in an inch
+EDGE, LINE = 0.16, 0.19  # inches: a margin with nothing in it, and a line of text
 
 _STYLE = {
-    "font.size": 9,
+    "font.size": 10,
     "font.family": "sans-serif",
     "font.sans-serif": ["DejaVu Sans"],
     "text.color": INK,
@@ -36,15 +42,14 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titley": 1.0,  # else each drawing measures every tick label to place the title
-    "axes.formatter.limits": (-3, 5),
+    "axes.titlesize": 10,
     "axes.prop_cycle": cycler(color=SERIES),
     "xtick.color": GREY,
     "ytick.color": GREY,
-    "xtick.labelsize": 8.5,
-    "ytick.labelsize": 8.5,
+    "xtick.major.pad": 2.5,
+    "ytick.major.pad": 2,
     "lines.linewidth": 1.5,
     "legend.frameon": False,
-    "legend.fontsize": 8.5,
     "svg.fonttype": "none",  # the reader's browser sets the text, in any script
     "svg.hashsalt": "bayeszoo",
 }
@@ -77,29 +82,61 @@ def label(text: str, most: int = 48) -> str:
     return text.replace("$", r"\$")
 
 
-def panel(
-    title: str = "", x: str = "", y: str | None = "", size: tuple[float, float] = LARGE, left: float = 0.0
-) -> Axes:
-    """One plot on a figure of its own. A `y` of None hides that axis; `left` is extra room for its labels."""
+def _title(text: str, most: int) -> str:
+    """On two lines if need be, broken for choice before a parameter's indices."""
+    if cell_len(text) <= most:
+        return label(text, most)
+    name, bracket, indices = text.partition("[")
+    first, *rest = [name, bracket + indices] if name and bracket else textwrap.wrap(text, most) or [""]
+    return "\n".join(label(part, most) for part in (first, " ".join(rest)) if part)
+
+
+def panel(title: str = "", x: str = "", y: str | None = "", size: tuple[float, float] = LARGE) -> Axes:
+    """One plot on a figure of its own. A `y` of None hides that axis."""
     width, height = size
-    left += 0.16 if y is None else 0.74 if y else 0.56
-    bottom, top = 0.48 if x else 0.4, 0.3 if title else 0.2
-    box = (left / width, bottom / height, 1 - (left + 0.16) / width, 1 - (bottom + top) / height)
-    axes = Figure(figsize=size).add_axes(box)
-    long = cell_len(title) > 8 * width  # it is then smaller, and takes the figure's whole width
-    middle = (0.5 - box[0]) / box[2] if long else 0.5
-    axes.set_title(label(title, int(15 * width)), x=middle, fontsize=8 if long else 9.5)
+    heading = _title(title, int(LETTERS * width))
+    bottom, top = 0.3 + LINE * bool(x), 0.12 + LINE * len(heading.splitlines())
+    axes = Figure(figsize=size).add_axes((0, bottom / height, 1, 1 - (bottom + top) / height))
+    axes.set_title(heading)
     axes.set_label(printable(title or " against ".join(filter(None, [y, x]))))
-    axes.set_xlabel(label(x, int(11 * width)))
+    axes.set_xlabel(label(x, int(LETTERS * (width - 0.5))))
     axes.xaxis.set_label_coords(0.5, -0.28 / (height - bottom - top))
-    axes.locator_params(nbins=3 if width < 3 else 6)
-    if y is None:
-        axes.yaxis.set_visible(False)
-        axes.spines["left"].set_visible(False)
-    else:
-        axes.set_ylabel(label(y, int(12 * height)))
-        axes.yaxis.set_label_coords(-(left - 0.19) / (width - left - 0.16), 0.5)
+    axes.set_ylabel(label(y or "", int(LETTERS * height)))
+    axes.locator_params("x", nbins=4 if width < 3 else 6)
+    axes.locator_params("y", nbins=4 if height < 3 else 6)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(rulers.InFull())
+    axes.yaxis.set_visible(y is not None)
+    axes.spines["left"].set_visible(y is not None)
     return axes
+
+
+def laid_out(axes: Axes) -> Figure:
+    """A finished panel's figure, with the side margins that its labels need."""
+    figure, box = axes.get_figure(root=True), axes.get_position()
+    assert figure is not None
+    width, left = figure.get_figwidth(), EDGE
+    if axes.yaxis.get_visible():
+        labels = rulers.widest(rulers.ticks(axes.yaxis)) if axes.get_yscale() == "linear" else 4.5 * rulers.DIGIT
+        left = min(EDGE + max(labels, 3 * rulers.DIGIT) + LINE * bool(axes.get_ylabel()), 0.6 * width)
+    inner = width - left - EDGE
+    axes.set_position((left / width, box.y0, inner / width, box.height))
+    axes.yaxis.set_label_coords((LINE - left) / inner, 0.5)
+    if max(map(cell_len, axes.get_title().split("\n"))) > LETTERS * inner:
+        axes.title.set_x((width / 2 - left) / inner)
+    return figure
+
+
+def _with_rulers(axes: Axes) -> Figure:
+    figure = laid_out(axes)
+    for axis in (axes.xaxis, axes.yaxis):
+        if axis.get_visible() and axis.get_scale() == "linear":
+            marks = rulers.ticks(axis)
+            if axis is axes.xaxis:
+                marks = rulers.spaced(marks, axes.bbox.width / figure.dpi / abs(axes.viewLim.width))
+            axis.set_visible(False)
+            figure.add_artist(rulers.Ruler(axis, marks))
+    return figure
 
 
 def line(method: str) -> dict[str, Any]:
@@ -125,16 +162,16 @@ def swatch(meaning: str, shown: Look, shape: Literal["line", "mark", "area"] = "
     return Picture(f'<svg xmlns="{_SVG}" width="26" height="12">{body}</svg>', meaning, 26, 12)
 
 
-def picture(drawn: Axes | Figure, description: str = "") -> Picture:
-    figure, text = drawn.get_figure(root=True), io.StringIO()
-    assert figure is not None
+def picture(axes: Axes, description: str = "") -> Picture:
+    """Of a finished panel, which cannot be drawn on afterwards."""
+    figure, text = _with_rulers(axes), io.StringIO()
     figure.savefig(text, format="svg", dpi=2 * PIXELS, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     svg = text.getvalue()
     svg = svg[svg.index("<svg") :].replace("'DejaVu Sans'", "system-ui, 'DejaVu Sans'")
     svg = _SPARE_DIGITS.sub(r"\1 \2", svg)
     width, height = (round(PIXELS * inches) for inches in figure.get_size_inches())
-    return Picture(svg, ": ".join(filter(None, [description, str(drawn.get_label())])), width, height)
+    return Picture(svg, ": ".join(filter(None, [description, str(axes.get_label())])), width, height)
 
 
-def plate(title: str, caption: str, panels: Iterable[Axes | Figure], key: Iterable[Picture] = ()) -> Plate:
+def plate(title: str, caption: str, panels: Iterable[Axes], key: Iterable[Picture] = ()) -> Plate:
     return Plate(title, caption, [picture(each, title) for each in panels], list(key))

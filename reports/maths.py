@@ -7,6 +7,7 @@ _NAMES = "alpha beta gamma delta epsilon eta theta kappa lambda mu nu xi pi rho 
 _CAPITALS = "Theta Lambda Sigma Phi Psi Omega"  # not Beta or Gamma, which are distributions
 _GREEK = dict(zip(f"{_NAMES} {_CAPITALS}".split(), "αβγδεηθκλμνξπρστφψωΘΛΣΦΨΩ", strict=True))
 _SIGNS = {"~": "∼", "...": "⋯", "-": "−", "*": "·", "<=": "≤", ">=": "≥", "sum": "∑", "prod": "∏", "'": "′"}
+_INDICES = re.compile("[ijkmn]{2}")
 _TOKEN = re.compile(
     r"(?P<script>[_^])(?:\{(?P<braced>[^{}]*)\}|(?P<bare>-?[A-Za-z0-9]+))"
     r"|(?P<hyphenated>[A-Za-z]{2,}(?:-[A-Za-z]+)+)"
@@ -22,7 +23,8 @@ def typeset(line: str) -> str:
 def _token(found: re.Match[str]) -> str:
     if found["script"]:
         tag = "sub" if found["script"] == "_" else "sup"
-        return f"<{tag}>{typeset(found['braced'] or found['bare'] or '')}</{tag}>"
+        text = found["braced"] or found["bare"] or ""
+        return f"<{tag}>{f'<i>{text}</i>' if _INDICES.fullmatch(text) else typeset(text)}</{tag}>"
     if (name := found["name"]) and len(letter := _GREEK.get(name, name)) == 1:
         index = f"<sub>{found['index']}</sub>" if found["index"] else ""
         is_normal = name == "N" and found.string.startswith("(", found.end())

@@ -32,6 +32,8 @@ from bayeszoo.reports.text import printable
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 QUARTER, HALF = 240, 480  # the widest pictures, in pixels, that take such a share of the page
+_FLAG = re.compile(r"--[\w-]+")  # which a line must not break within
+_JOINT = re.compile(r"(?<=\w{4})(?=\[[^]]{6})|(?<=,)(?=\w{4})")  # where a parameter's long name may break
 
 
 def write_page(document: Document, path: Path) -> None:
@@ -104,7 +106,7 @@ def _block(block: Block, level: int) -> str:
         case Paragraph(words, tone):
             return f'<p class="{tone}">{_words(words)}</p>'
         case Code(text):
-            return f"<pre>{_text(text)}</pre>"
+            return f"<pre>{_FLAG.sub(r'<span>\g<0></span>', _text(text))}</pre>"
         case Maths(lines):
             return f'<div class="maths">{"".join(f"<p>{typeset(printable(line))}</p>" for line in lines)}</div>'
         case Table():
@@ -121,7 +123,8 @@ def _block(block: Block, level: int) -> str:
 def _table(table: Table) -> str:
     def row(cells: Sequence[Words]) -> str:
         rest = "".join(f"<td>{_words(cell)}</td>" for cell in cells[1:])
-        return f'<tr><th scope="row">{_words(cells[0])}</th>{rest}</tr>'
+        name = _JOINT.sub("<wbr>", _text(cells[0])) if isinstance(cells[0], str) else _words(cells[0])
+        return f'<tr><th scope="row">{name}</th>{rest}</tr>'
 
     above = "".join(f'<th colspan="{span}"><div>{_words(title)}</div></th>' for title, span in table.groups)
     header = "".join(f'<th scope="col">{_words(cell)}</th>' for cell in table.header)

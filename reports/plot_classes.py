@@ -37,7 +37,7 @@ def plates(scene: Scene) -> Iterator[Plate]:
 
 def shares_plate(title: str, caption: str, names: list[str], seen: Array, predicted: Array, x: str) -> Plate:
     """Bars of observed shares, with the predicted ones marked on them."""
-    axes = panel(x=x, size=(LARGE[0], 0.9 + 0.2 * max(len(names), 4)), left=0.07 * min(18, max(map(len, names))) - 0.2)
+    axes = panel(x=x, size=(LARGE[0], 0.9 + 0.22 * max(len(names), 4)))
     axes.barh(range(len(names)), seen, color=SHADE)
     axes.plot(predicted, range(len(names)), "D", color=INK, markersize=5, clip_on=False)
     axes.set_yticks(range(len(names)), [label(name, 18) for name in names])

@@ -43,13 +43,13 @@ def _band(scene: Scene, column: int, rows: Dataset) -> Plate:
     bands = [("90% of new observations", PALE, _interval(prediction.outcome))]
     if prediction.function is not None:
         bands.append(("90% for the underlying function", SHADE, _interval(prediction.function)))
-    centre, panels = _centre(prediction), []
+    centre, panels, lines = _centre(prediction), [], []
     others = {method: _centre(predict(rows)) for method, predict in scene.methods.items()}
     for index, observed in enumerate(_columns(scene.rows.target)):
         axes = panel(x=data.x_names[column], y=data.y_names[index])
         for _, color, (low, high) in bands:
             axes.fill_between(x, low[index], high[index], facecolor=color, linewidth=0)
-        lines = overlay(axes, x, centre[index], {method: curves[index] for method, curves in others.items()})
+        lines += overlay(axes, x, centre[index], {method: curves[index] for method, curves in others.items()})
         axes.plot(scene.rows.x[:, column], observed, **scene.dots())
         (bottom, top), reach = axes.get_ylim(), np.ptp(observed) or np.inf
         axes.set(xlim=x[[0, -1]], ylim=(max(bottom, observed.min() - reach), min(top, observed.max() + reach)))
@@ -58,10 +58,10 @@ def _band(scene: Scene, column: int, rows: Dataset) -> Plate:
     key = [
         swatch("data", Look(INK), "mark"),
         *(swatch(meaning, Look(color), "area") for meaning, color, _ in bands),
-        *lines,
+        *dict.fromkeys(lines),
     ]
     caption = "If the model suits the data, about nine rows in ten lie in the outer band."
-    caption += " Each method's own mean prediction is drawn over it." * bool(others)
+    caption += " A coloured line is a method's own mean." * bool(others)
     return plate("The data and the predictive band", scene.caption(caption), panels, key)
 
 

@@ -12,9 +12,8 @@ from bayeszoo.reports.document import Block, Paragraph
 from bayeszoo.reports.scene import Scene
 
 DRAWS = 400  # behind bands and surfaces
-MEAN_DRAWS = 2000  # behind a method's curve, whose error would be taken for the method's
+MEAN_DRAWS = 2000  # behind a method's curve over an exact one, where their error would be taken for the method's
 MOST_ROWS = 1000
-MOST_METHODS = 5
 
 
 def _from(run: RunRecord, sample: Sample, size: int) -> Predictor:
@@ -36,14 +35,11 @@ def scene_of(run: RunRecord) -> Scene | None:
         best = _from(run, replace(sample, source=sample.source.replace(f"{len(sample):,} draws", "draws")), DRAWS)
     else:
         return None
-    # One sampler stands for them all, since those that are right draw the same curve.
-    kinds = {name: fit.estimate.kind for name, fit in run.fits.items() if fit.estimate and name in samples}
-    repeats = [name for name, kind in kinds.items() if kind in ("chains", "particles")][1:]
-    order = sorted(samples, key=lambda name: name in repeats)[:MOST_METHODS]
     rows = data
     if len(data) > MOST_ROWS:
         rows = data.take(problem.rng("report").choice(len(data), MOST_ROWS, replace=False))
-    return Scene(data, rows, best, {name: _from(run, samples[name], MEAN_DRAWS) for name in order})
+    size = MEAN_DRAWS if best.sample is None else DRAWS
+    return Scene(data, rows, best, {name: _from(run, sample, size) for name, sample in samples.items()})
 
 
 def predictions(run: RunRecord) -> Iterator[Block]:

@@ -11,7 +11,7 @@ from bayeszoo.analytic.tools.densities import histogram_density, kernel_density,
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.predictive import Predictor
 from bayeszoo.reports.document import Picture, Plate
-from bayeszoo.reports.figures import LARGE, SMALL, label, panel, plate, swatch
+from bayeszoo.reports.figures import TILE, label, panel, plate, swatch
 from bayeszoo.reports.palette import DASHED, DOTTED, GREY, INK, SHADE, Look, series
 from bayeszoo.reports.plot_classes import MOST_CLASSES, shares_plate
 from bayeszoo.reports.scene import Scene, grid, overlay
@@ -132,7 +132,7 @@ def _on_a_plane(scene: Scene, clusters: Array | None) -> Iterator[Plate]:
         return
     panels, ceiling = [], 1.2 * density.max()
     for name, values in ({"This model": density} | {name: of(points, at) for name, of in BASELINES.items()}).items():
-        panels.append(panel(name, x, y, size=(SMALL[0], 2.0)))
+        panels.append(panel(name, x, y, size=TILE))
         box = (across.min(), across.max(), up.min(), up.max())
         shades = np.sqrt(np.minimum(values / ceiling, 1)).reshape(SIDE, SIDE)
         panels[-1].imshow(
@@ -174,7 +174,7 @@ def _binary(scene: Scene, clusters: Array | None) -> Plate:
     order = np.lexsort([-clusters.max(axis=1), clusters.argmax(axis=1)])
     used, starts, counts = np.unique(clusters.argmax(axis=1)[order], return_index=True, return_counts=True)
     named = len(shown) <= 16
-    axes = panel(x="rows, by likeliest component", y="" if named else "column", size=LARGE, left=0.6 * named)
+    axes = panel(x="rows, by likeliest component", y="" if named else "column")
     axes.imshow(points[order][:, shown].T, "Greys", vmin=0, vmax=1.3, aspect="auto", interpolation="none")
     for index, start, count in zip(used, starts, counts, strict=True):
         axes.axvspan(start - 0.5, start + count - 0.5, color=series(index).color, alpha=0.3, linewidth=0)

@@ -14,8 +14,10 @@ from bayeszoo.inference.predictive import Predictor
 from bayeszoo.reports.document import Picture
 from bayeszoo.reports.figures import line, swatch
 from bayeszoo.reports.palette import INK, Look, look
+from bayeszoo.reports.text import listed
 
 TRACK = "#9aa3ad"
+HIDDEN = 0.015  # of the prediction's range: a curve that keeps so near to it lies within its width
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Scene:
     def caption(self, text: str, thinned: bool = True) -> str:
         shown, count = len(self.rows if thinned else self.data), self.data.count
         some = f" A random {shown:,} of the {count:,} rows are shown." * (shown < count)
-        return f"{text} It uses {self.best.source}.{some}"
+        return f"{text} Predictions use {self.best.source}.{some}"
 
     def dots(self, **style: Any) -> dict[str, Any]:
         """Keywords for `Axes.plot`: the more rows, the smaller and fainter."""
@@ -44,12 +46,14 @@ class Scene:
 
 
 def overlay(axes: Axes, x: Array, best: Array, methods: Mapping[str, Array]) -> list[Picture]:
-    """The prediction, broad and grey if the methods' curves are to show on it; returns the key."""
-    color = TRACK if methods else INK
+    """The prediction, broad and grey under the first method's curve and those that leave it; returns the key."""
+    alike = [name for name in list(methods)[1:] if np.abs(methods[name] - best).max() <= HIDDEN * np.ptp(best)]
+    color, drawn = TRACK if methods else INK, [name for name in methods if name not in alike]
     axes.plot(x, best, color=color, linewidth=4 if methods else 1.6)
-    for method, curve in methods.items():
-        axes.plot(x, curve, linewidth=1.3, scaley=False, **line(method))
-    return [swatch("prediction", Look(color)), *(swatch(method, look(method)) for method in methods)]
+    for name in drawn:
+        axes.plot(x, methods[name], linewidth=1.3, scaley=False, **line(name))
+    meaning = "prediction" + f", the same by {listed(alike, most=20)}" * bool(alike)
+    return [swatch(meaning, Look(color)), *(swatch(name, look(name)) for name in drawn)]
 
 
 def grid(values: Array, size: int, margin: float) -> Array:

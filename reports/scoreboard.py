@@ -36,7 +36,10 @@ def scoreboard(runs: Sequence[RunRecord], linked: bool = True) -> Document:
     titles: list[Sequence[Words]] = [[Span(name, "method"), engines[name].title] for name in methods if name in engines]
     blocks: list[Block] = [
         Paragraph(wording.tally(fits), "lead"),
-        Paragraph("Each model's example is fitted by each method, and held against a separate reference."),
+        Paragraph(
+            "Each model's example is fitted by the methods that it has, and each fit is held against a reference that "
+            "was worked out separately: exact (a closed form), numerical (quadrature) or simulated (its own sampler)."
+        ),
         Table(["model", "reference", *(Span(name, "method") for name in methods)], grid, "grid"),
         Section("Verdicts", [Table([], words)] if fits else []),
         Section("What was not confirmed", [Table([], doubts)] if doubts else []),

@@ -1,18 +1,12 @@
 """What the terminal and the pages both say about a run, as plain text."""
 
-import json
-import shlex
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
-from bayeszoo.data.bundled import credit
 from bayeszoo.data.dataset import Dataset
-from bayeszoo.inference.engines import every_engine
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.record import RunRecord
-from bayeszoo.models.core.catalogue import names
 from bayeszoo.reports.text import counted, listed, number, sentence, setting
 
 VERDICTS = {
@@ -76,17 +70,13 @@ def _with_error(value: float, error: float | None) -> str:
 def remarks(fit: Fit) -> list[str]:
     """What there is to say about a fit beyond its verdict."""
     lines = []
-    if fit.first_try is not None:
-        lines.append(f"This is a second, longer run. The first was {_as_said(fit.first_try)}")
+    if (first := fit.first_try) is not None:
+        lines.append(f"This is a second, longer run. The first was judged “{first.verdict}”: {first.reason}")
     if fit.estimate is not None:
         lines += fit.estimate.notes
-        if (value := fit.estimate.figures.get("log_likelihood")) is not None:
+        if (value := fit.estimate.figures.get("log_likelihood")) is not None and "log likelihood" not in fit.reason:
             lines.append(f"Its log likelihood is {_with_error(value, None)}.")
     return lines
-
-
-def _as_said(fit: Fit) -> str:
-    return f"judged “{fit.verdict}”: {fit.reason}"
 
 
 def tally(fits: Iterable[Fit]) -> str:
@@ -98,6 +88,12 @@ def tally(fits: Iterable[Fit]) -> str:
         if (count := counts[word])  # type: ignore[index]
     ]
     return f"{counted(counts.total(), 'fit')}: {listed(parts)}." if parts else "No method was run."
+
+
+def only_confirmed(fit: Fit) -> bool:
+    """Whether it agrees as the top of the PyMC model's objective, and not with the reference."""
+    made = {check.name for check in fit.checks}
+    return fit.verdict == "agrees" and "maximum" in made and "mode" not in made
 
 
 def headline(run: RunRecord) -> str:
@@ -122,47 +118,10 @@ def headline(run: RunRecord) -> str:
         "skipped": ("does not apply", "do not apply"),
     }
 
-    def word(fit: Fit) -> str:
-        by_pymc = fit.verdict == "agrees" and any(check.name == "maximum" for check in fit.checks)
-        return "confirmed" if by_pymc else fit.verdict
-
+    words = {name: "confirmed" if only_confirmed(fit) else fit.verdict for name, fit in run.fits.items()}
     clauses = [
         f"{listed(methods, most=20)} {forms[len(methods) > 1]}"
         for verdict, forms in phrases.items()
-        if (methods := [name for name, fit in run.fits.items() if word(fit) == verdict])
+        if (methods := [name for name, word in words.items() if word == verdict])
     ]
     return f"{'The fit by' if len(run.fits) == 1 else 'Of the methods run,'} {'; '.join(clauses)}."
-
-
-def command(run: RunRecord) -> str:
-    """The command that made the run, or for a run from Python, one that would."""
-    if run.command:
-        return run.command
-    problem, data, encoding = run.problem, run.problem.data, run.problem.data.encoding
-    words = ["bayeszoo", "fit", problem.model.name if problem.model.name in names() else "MODEL.py"]
-    example = problem.model.example.table
-    is_example = not example.endswith(".csv") and data.source == credit(example)
-    preset = "the example's" in problem.origins.values()
-    if not is_example:
-        words.append(data.source if Path(data.source).suffix[1:].isalnum() else "TABLE.csv")
-    if encoding is not None and encoding.formula:
-        words += ["--formula", encoding.formula]
-    elif encoding is not None and not preset:
-        inputs, targets = encoding.input_columns, encoding.target_columns
-        by_default = inputs == tuple(name for name in encoding.table_names if name not in targets)
-        for flag, columns in (("--y", targets), ("--x", () if by_default and not is_example else inputs)):
-            words += [flag, ",".join(columns)] if columns else []
-    given = {name: value for name, value in problem.settings.items() if problem.origins.get(name) == "given"}
-    sizes: dict[str, Any] = {}
-    for name, fit in run.fits.items():
-        options = (fit.first_try or fit).options
-        sizes = {key: options[key] for key in ("draws", "chains") if key in options} | sizes
-        for option in every_engine()[name].options if name in every_engine() else ():
-            if options.get(option.name, option.default) != option.default:
-                given[f"{name}.{option.name}"] = options[option.name]
-    for name, value in given.items():
-        words += ["--set", f"{name}={value if isinstance(value, str) else json.dumps(value)}"]
-    methods = [name for name in run.fits if name in every_engine()]
-    for flag, value in {"method": ",".join(methods) or "exact", **sizes, "seed": problem.seed}.items():
-        words += [f"--{flag}", str(value)]
-    return shlex.join(words)

@@ -9,13 +9,12 @@ from matplotlib.axes import Axes
 from bayeszoo.book.experiment import sine
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.reports.document import Picture
-from bayeszoo.reports.figures import line, panel, swatch
+from bayeszoo.reports.figures import TILE, line, panel, swatch
 from bayeszoo.reports.palette import DASHED, GREY, INK, PALE, SERIES, Look, look, series
 
 BLUE, ORANGE, GREEN, PINK, _, RED = SERIES[:6]
 LIGHT_BLUE = "#a6cee4"
 UNIT = np.linspace(0, 1, 101)
-TILE = (2.45, 2.2)  # inches
 MASSES = (0.9, 0.5)  # inside the contours of a density
 
 ROWS = swatch("data", Look(GREY), "mark")
@@ -40,8 +39,8 @@ def dots(axes: Axes, *xy: Any, color: str = GREY, size: float = 3.5, **style: An
 
 
 def tile(title: str, x: str, y: str | None) -> Axes:
-    """A quarter of the page's width. Its ticks are short, so it gives their room to the plot."""
-    return panel(title, x, y, TILE, left=-0.14 if y else 0.0)
+    """A quarter of the page's width."""
+    return panel(title, x, y, TILE)
 
 
 def sine_panel(title: str, data: Dataset | None, x: Array = UNIT, large: bool = False, reach: float = 1.7) -> Axes:

@@ -1,5 +1,4 @@
 import re
-import shlex
 import warnings
 from dataclasses import replace
 
@@ -8,13 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
-from scipy import stats
+from scipy import signal, stats
 
 import bayeszoo as bz
 from bayeszoo.data.errors import InputError
-from bayeszoo.inference.engines import every_engine
+from bayeszoo.inference.estimate import Estimate
+from bayeszoo.inference.runner import judged
 from bayeszoo.models.core.catalogue import names
-from bayeszoo.reports import plot_marginals, wording
+from bayeszoo.reports import marginals, plot_marginals
 from bayeszoo.reports.glossary import explained
 from bayeszoo.reports.html import write_report
 from bayeszoo.reports.markdown import write_markdown
@@ -34,7 +34,7 @@ def test_the_worst_verdict_comes_first_in_words(mixed_page, mixed_run):
 
 
 def test_it_has_every_kind_of_picture(mixed_page):
-    for title in ("Posterior densities", "Trace", "Rank", "Effective sample", "Energy", "vb: lower bound"):
+    for title in ("Posterior densities", "Trace", "Rank", "Effective", "Energy", "Step by step: vb: lower bound"):
         assert mixed_page.pictures(title), title
     assert "Black ticks are divergences" in mixed_page.text
 
@@ -51,8 +51,15 @@ def test_every_check_is_explained(mixed_page, mixed_run):
         assert explained(name, kind)[1] in mixed_page.text
 
 
-def test_each_method_has_a_colour_of_its_own():
-    assert len({look(name).color for name in [*every_engine(), "external"]}) == len(every_engine()) + 1
+def test_slow_chains_that_agree_pass_the_rank_plot(mixed_run, page_of):
+    noise = np.random.default_rng(0).normal(size=(2, 4, 4000))
+    slow = signal.lfilter([np.sqrt(1 - 0.98**2)], [1, -0.98], noise)[..., 500:]
+    laws = {name: each.law for name, each in mixed_run.reference.quantities.items()}
+    draws = {name: law.mean + law.sd * values for (name, law), values in zip(laws.items(), slow, strict=True)}
+    fit = judged(mixed_run.problem, "external", Estimate("chains", draws))
+    texts = page_of(replace(mixed_run, fits={"external": fit}, suitability={})).drawn_text("Rank")
+    levels = [float(text[2:]) for text in texts if text.startswith("p=")]
+    assert len(levels) == 2 and min(levels) >= 0.01
 
 
 def test_the_drawn_densities_are_the_true_ones(mixed_run, monkeypatch):
@@ -71,7 +78,7 @@ def test_the_drawn_densities_are_the_true_ones(mixed_run, monkeypatch):
 
 def test_smoothing_respects_weights_and_a_boundary():
     values = np.random.default_rng(0).uniform(0, 1, 100_000)
-    x, y = plot_marginals.smoothed(values, (1 + values) / (1 + values).sum(), (-1, 2))
+    x, y = marginals.smoothed(values, (1 + values) / (1 + values).sum(), (-1, 2))
     assert y == pytest.approx((1 + x) / 1.5, abs=0.06)
 
 
@@ -191,13 +198,10 @@ def test_matplotlibs_state_is_neither_used_nor_changed(page_of, mixed_run, mixed
         assert (mpl.rcParams.copy(), pyplot.get_fignums()) == before
 
 
-@pytest.mark.parametrize("own_table", [False, True])
-def test_the_command_for_a_run_from_python_reproduces_it(cli, own_table):
-    _table("a b c").to_csv("my table.csv", index=False)
-    source = {"table": "my table.csv", "y": "a", "x": "c"} if own_table else {}
-    run = bz.fit("normal-gamma" if not own_table else "linear-regression", **source, a0=3, seed=5, method="exact")
-    again = cli(*shlex.split(wording.command(run))[1:], "--json").json
-    assert all(again[key] == run.to_json()[key] for key in ("settings", "reference", "seed", "n"))
+def test_the_command_is_shown_or_its_absence_is(page_of):
+    run = bz.fit("beta-bernoulli", method="exact")
+    assert "bayeszoo fit <it> --seed 3" in page_of(replace(run, command="bayeszoo fit <it> --seed 3")).text
+    assert "No command makes this run" in page_of(replace(run, command="")).text
 
 
 def test_maths_is_typeset():

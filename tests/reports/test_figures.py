@@ -1,0 +1,67 @@
+import re
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from matplotlib.colors import to_rgb
+from matplotlib.ticker import MaxNLocator
+
+from bayeszoo.inference.engines import every_engine
+from bayeszoo.reports.figures import SMALL, panel, picture, styled
+from bayeszoo.reports.palette import look
+from bayeszoo.reports.rulers import InFull
+from bayeszoo.reports.scene import overlay
+
+# What becomes of linear RGB for each eye, after Machado, Oliveira and Fernandes (2009).
+EYES = {
+    "usual": np.eye(3),
+    "protan": [[0.152, 1.053, -0.205], [0.115, 0.786, 0.099], [-0.004, -0.048, 1.052]],
+    "deutan": [[0.367, 0.861, -0.228], [0.280, 0.673, 0.047], [-0.012, 0.043, 0.969]],
+    "tritan": [[1.256, -0.077, -0.179], [-0.078, 0.931, 0.148], [0.005, 0.691, 0.304]],
+}
+TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
+
+
+def cielab(color, eye):
+    linear = ((np.array(to_rgb(color)) + 0.055) / 1.055) ** 2.4
+    x, y, z = np.cbrt(TO_XYZ @ np.clip(eye @ linear, 0, 1) / TO_XYZ.sum(axis=1))
+    return np.array([116 * y - 16, 500 * (x - y), 200 * (y - z)])
+
+
+def test_each_method_has_a_colour_of_its_own():
+    assert len({look(name).color for name in [*every_engine(), "external"]}) == len(every_engine()) + 1
+
+
+@pytest.mark.parametrize("eye", EYES)
+def test_methods_whose_colours_may_be_confused_differ_in_dash_and_mark(eye):
+    for names in combinations(["reference", *every_engine()], 2):
+        one, other = map(look, names)
+        if np.linalg.norm(cielab(one.color, EYES[eye]) - cielab(other.color, EYES[eye])) < 20:
+            assert one.dashes != other.dashes and one.marker != other.marker, names
+
+
+@given(st.floats(-1e6, 1e6), st.floats(1e-4, 1e3), st.integers(-30, 30))
+def test_a_tick_says_its_whole_value(low, span, power):
+    places = MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]).tick_values(low * 10.0**power, (low + span) * 10.0**power)
+    read = [float(text.replace("−", "-")) for text in InFull().format_ticks(places)]
+    assert read == pytest.approx(places, rel=0, abs=0.01 * (places[1] - places[0]))
+
+
+def test_long_ticks_make_room_for_each_other():
+    with styled():
+        axes = panel(y=None, size=SMALL)
+        axes.set_xlim(299_792.4575, 299_792.4595)
+        svg = picture(axes).svg
+    places, texts = zip(*re.findall(r'<text [^>]*? x="([\d.]+)"[^>]*>([^<]+)<', svg), strict=True)
+    assert len(texts) > 1 and all(text.startswith("299792.45") for text in texts)
+    assert np.diff([float(at) for at in places]).min() > 6.4 * len(texts[0])  # points across a digit
+
+
+def test_a_method_is_drawn_if_it_is_the_first_or_leaves_the_prediction():
+    x = np.linspace(0, 1, 5)
+    with styled():
+        key = overlay(axes := panel(), x, x, {"nuts": x, "advi": x + 0.001, "ml": x + 0.1})
+    assert [each.description for each in key] == ["prediction, the same by advi", "nuts", "ml"]
+    assert [each.get_color() for each in axes.lines[1:]] == [look("nuts").color, look("ml").color]
