@@ -6,23 +6,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bayeszoo.api.folders import writing
-from bayeszoo.api.plan import SIZES
+from bayeszoo.api.folders import EXPORT, writing
+from bayeszoo.api.plan import MAX_VALUES, SIZES
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.spreadsheet import spreadsheet_safe
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import FORMAT, describe, plain
 from bayeszoo.models.core.settings import read_all
 
-MAX_CELLS = 50_000_000
-
 
 def export(problem: Problem, path: Path, draws: int, chains: int) -> list[str]:
     """Write the folder, and return its files' names."""
     read_all(SIZES, {"draws": draws, "chains": chains}, "option")
     data, reference, model = problem.data, problem.reference, problem.model
-    if chains * draws * len(reference.element_names()) > MAX_CELLS:
-        raise InputError(f"That would be over {MAX_CELLS:,} numbers. Lower --draws.")
+    if chains * draws * len(reference.element_names()) > MAX_VALUES:
+        raise InputError(f"That would be over {MAX_VALUES:,} numbers. Lower --draws.")
     rows = np.column_stack([data.x] if data.y is None else [data.x, data.y])
     tables = {"data.csv": pd.DataFrame(rows, columns=[*data.x_names, *data.y_names])}
     if reference.draw is not None:
@@ -49,7 +47,7 @@ def export(problem: Problem, path: Path, draws: int, chains: int) -> list[str]:
         },
         "reference": describe(reference),
     }
-    with writing(path) as folder:
+    with writing(path, EXPORT) as folder:
         for name, table in tables.items():
             table.rename(columns=spreadsheet_safe).to_csv(folder / name, index=False)
         (folder / "problem.json").write_text(json.dumps(plain(document), allow_nan=False), encoding="utf-8")

@@ -1,4 +1,4 @@
-"""Output that appears whole or not at all, and replaces nothing but an earlier output."""
+"""Output that appears whole or not at all, and replaces nothing but an earlier output of its own kind."""
 
 import ctypes
 import glob
@@ -8,8 +8,9 @@ import secrets
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from bayeszoo.data.errors import InputError
@@ -17,45 +18,62 @@ from bayeszoo.data.errors import InputError
 ABANDONED_AFTER = 7 * 24 * 3600  # seconds; a younger draft may be that of a command still running
 
 
-def fresh(name: str) -> Path:
-    """An unused name under `runs/`. Its random end keeps apart commands that start in the same second."""
-    return Path("runs", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}")
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    fills: Callable[[Path], bool]  # whether a folder holds such output, and none of the user's own files
 
 
-def ensure_replaceable(path: Path) -> None:
-    try:
-        taken = path.exists() and not (path.is_dir() and _holds_only_output(path))
-        parent = next((parent for parent in path.absolute().parents if parent.exists()), path)
-    except OSError as error:
-        raise _unwritable(path, error) from None
-    if taken:
-        raise InputError(f"{path} holds something that is not a saved run, so it is left alone. Choose another --out.")
-    if Path.cwd().is_relative_to(path.resolve()):
-        raise InputError("A run replaces its whole folder, so it cannot be the current one. Choose another --out.")
-    if not (parent.is_dir() and os.access(parent, os.W_OK)):
-        raise InputError(f"Cannot write {path}: {parent} is not a folder that you can write to. Choose another --out.")
-
-
-def _holds_only_output(folder: Path) -> bool:
-    """Whether it is empty, a run, or an index of runs, with none of the user's own files."""
+def _holds_runs(folder: Path) -> bool:
+    """One, or an index of several."""
     entries = {entry.name for entry in folder.iterdir()}
     if "index.html" in entries:
         runs = [folder / name for name in entries - {"index.html"}]
-        return bool(runs) and all((run / "run.json").is_file() and _holds_only_output(run) for run in runs)
+        return bool(runs) and all((run / "run.json").is_file() and _holds_runs(run) for run in runs)
     try:
         manifest = json.loads((folder / "run.json").read_text(encoding="utf-8"))
         own = {"run.json", "report.html", "report.md", "data.nc"} | {f"{name}.nc" for name in manifest["fits"]}
     except (OSError, ValueError, KeyError, TypeError):
-        return not entries
+        return False
     if (pictures := folder / "report-figures").is_dir() and all(each.suffix == ".svg" for each in pictures.iterdir()):
         own.add(pictures.name)
     return "format" in manifest and entries <= own
 
 
+def _holds(*always: str, maybe: str = "") -> Callable[[Path], bool]:
+    return lambda folder: {entry.name for entry in folder.iterdir()} - {maybe} == set(always)
+
+
+RUN = Kind("a saved run", _holds_runs)
+EXPORT = Kind("an export", _holds("problem.json", "data.csv", maybe="draws.csv"))
+CALIBRATION = Kind("a calibration", _holds("calibration.json", "report.html"))
+
+
+def fresh(name: str) -> Path:
+    """An unused name under `runs/`. Its random end keeps apart commands that start in the same second."""
+    return Path("runs", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}")
+
+
+def ensure_replaceable(path: Path, kind: Kind = RUN) -> None:
+    try:
+        taken = path.exists() and not (path.is_dir() and (not any(path.iterdir()) or kind.fills(path)))
+        parent = next((parent for parent in path.absolute().parents if parent.exists()), path)
+    except OSError as error:
+        raise _unwritable(path, error) from None
+    if taken:
+        raise InputError(f"{path} holds something that is not {kind.name}, so it is left alone. Choose another --out.")
+    if Path.cwd().is_relative_to(path.resolve()):
+        raise InputError(
+            "The output replaces its whole folder, so that cannot be the current one. Choose another --out."
+        )
+    if not (parent.is_dir() and os.access(parent, os.W_OK)):
+        raise InputError(f"Cannot write {path}: {parent} is not a folder that you can write to. Choose another --out.")
+
+
 @contextmanager
-def writing(path: Path) -> Iterator[Path]:
+def writing(path: Path, kind: Kind = RUN) -> Iterator[Path]:
     """Yields a hidden folder to fill, which then takes the place of `path`."""
-    ensure_replaceable(path)
+    ensure_replaceable(path, kind)
     target = path.resolve()
     draft, old = _beside(target, "draft"), _beside(target, "old")
     try:
@@ -65,7 +83,7 @@ def writing(path: Path) -> Iterator[Path]:
         yield draft
         for entry in (*draft.rglob("*"), draft):
             _flush(entry)
-        ensure_replaceable(path)
+        ensure_replaceable(path, kind)
         if not target.exists():
             draft.rename(target)
         elif not _exchange(draft, target):
