@@ -10,7 +10,7 @@ _PUBLIC = {
     "fit": "api.fitting",
     "build": "api.fitting",
     "reference": "api.fitting",
-    "zoo": "api.fitting",
+    "zoo": "api.zoo",
     "compare": "api.comparing",
     "Comparison": "api.comparing",
     "check": "api.checking",

@@ -10,6 +10,7 @@ import bayeszoo as bz
 from bayeszoo.models.core import catalogue
 
 ROOT = Path(__file__).resolve().parents[1]
+LINE = {"x": [0, 1, 2], "t": [0.1, 0.9, 2.2]}
 
 
 def python(*arguments, cwd):
@@ -55,6 +56,12 @@ def test_show_has_the_maths_settings_and_source(cli):
         ("fit curve-fitting bad.csv --y t", "oops"),
         ("fit linear-regression t.csv --y t --set m0=[1,2,3]", "m0 has 3 values"),
         ("fit curve-fitting --out t.csv", "not a saved run"),
+        ("fit t.csv curve-fitting", "model from `bayeszoo list` first"),
+        ("fit curve-fitting --set degree=3 alpha=2", "--set alpha=2"),
+        ("fit curve-fitting --set draws=5", "the flag --draws"),
+        ("fit curve-fitting --set tune=5", "--set nuts.tune="),
+        ("compare curve-fitting --vary degree=0-9", "degree=0..9"),
+        ("export curve-fitting --set nuts.tune=5", "export takes no method's options"),
         ("report nowhere", "not a saved run"),
         ("zoo curve-fitting nothing", "Unknown model 'nothing'"),
     ],
@@ -68,26 +75,38 @@ def test_bad_input_gets_one_message_before_any_compiling(cli, table, monkeypatch
     assert not Path("runs").exists()
 
 
+@pytest.mark.parametrize(
+    ("call", "named"),
+    [
+        (lambda: bz.fit(LINE, "curve-fitting"), "name comes first"),
+        (lambda: bz.fit("curve-fitting", data=LINE), "table comes after the model"),
+        (lambda: bz.fit("curve-fitting", sep=";"), r"bz\.Reading\(sep="),
+        (lambda: bz.fit("curve-fitting", reading={"sep": ";"}), "must be a bz.Reading"),
+        (lambda: bz.fit("curve-fitting", method=None), "at least one method"),
+        (lambda: bz.fit("curve-fitting", options={"tune": 5}), "as in nuts.tune"),
+        (lambda: bz.compare("curve-fitting", LINE), "as data="),
+        (lambda: bz.compare("curve-fitting", vary="degree=0..3"), "range"),
+        (lambda: bz.check("curve-fitting", {"w": [0.0]}), "as samples="),
+    ],
+)
+def test_a_word_in_the_wrong_place_is_shown_the_right_one(call, named):
+    with pytest.raises(bz.InputError, match=named):
+        call()
+
+
+def test_a_list_may_be_given_by_repeating_its_flag(cli):
+    words = "fit linear-regression --y stack_loss --x air_flow --x acid_conc --method gibbs --method exact --json"
+    printed = cli(*words.split()).json
+    assert (printed["data"]["x"], list(printed["fits"])) == (["air_flow", "acid_conc"], ["gibbs"])
+
+
 @pytest.mark.xdist_group("curve-fitting")
 def test_fit_saves_a_run_that_arviz_and_report_open(cli, table):
     result = cli("fit", "curve-fitting", table, "--y", "t", "--set", "degree=1", "--out", "run", "--json")
     printed = result.json
-    assert (result.code, printed["format"], printed["n"], list(printed["fits"])) == (
-        0,
-        1,
-        5,
-        ["nuts", "advi", "map"],
-    )
+    assert (result.code, printed["format"], printed["n"], list(printed["fits"])) == (0, 1, 5, ["nuts", "advi", "map"])
     assert set(printed["reference"]["parameters"]["w[1]"]) >= {"mean", "sd", "q05", "q50", "q95", "mode"}
-    assert set(printed["fits"]["nuts"]["parameters"]["w[1]"]) >= {
-        "mean",
-        "sd",
-        "q05",
-        "q50",
-        "q95",
-        "ess",
-        "r_hat",
-    }
+    assert set(printed["fits"]["nuts"]["parameters"]["w[1]"]) >= {"mean", "sd", "q05", "q50", "q95", "ess", "r_hat"}
     assert json.loads(Path("run/run.json").read_text())["reference"] == printed["reference"]
     slope = az.from_netcdf("run/nuts.nc").posterior["w"].sel(weight="1")
     assert float(slope.mean()) == pytest.approx(printed["fits"]["nuts"]["parameters"]["w[1]"]["mean"])
@@ -113,10 +132,7 @@ def test_exact_alone_only_prints(cli):
 def test_zoo_writes_an_index_that_links_to_each_report(cli):
     result = cli("zoo", "gaussian-mean", "--method", "map,vb", "--out", "board", "--json")
     assert result.code == 0
-    assert {name: fit["verdict"] for name, fit in result.json[0]["fits"].items()} == {
-        "map": "agrees",
-        "vb": "skipped",
-    }
+    assert {name: fit["verdict"] for name, fit in result.json[0]["fits"].items()} == {"map": "agrees", "vb": "skipped"}
     assert 'href="gaussian-mean/report.html' in Path("board/index.html").read_text()
     assert Path("board/gaussian-mean/report.html").is_file()
 
@@ -133,16 +149,7 @@ def test_quick_commands_import_nothing_heavy(tmp_path, arguments):
     done = python("-X", "importtime", "-m", "bayeszoo", *arguments.split(), cwd=tmp_path)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0
-    assert not imported & {
-        "pymc",
-        "pytensor",
-        "numba",
-        "arviz",
-        "arviz_stats",
-        "matplotlib",
-        "xarray",
-        "scipy.stats",
-    }
+    assert not imported & {"pymc", "pytensor", "numba", "arviz", "arviz_stats", "matplotlib", "xarray", "scipy.stats"}
 
 
 def test_importing_the_package_loads_nothing_else(tmp_path):

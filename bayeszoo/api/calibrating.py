@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from bayeszoo.api.plan import plan_for
-from bayeszoo.api.posing import ModelName, problem_for
+from bayeszoo.api.posing import ModelName, Question
 from bayeszoo.api.spreading import spread
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
@@ -43,7 +43,7 @@ def calibrate(
 
     The table gives the number of rows, the inputs and any default priors; its outcomes are replaced.
     """
-    problem = problem_for(model, table, y=y, x=x, formula=formula, reading=reading, seed=seed, settings=settings)
+    problem = Question(model, table, y, x, formula, reading, settings, seed).problem()
     return calibrate_problem(problem, method, replicates, draws, options or {}, scheduler=scheduler)
 
 
@@ -56,10 +56,8 @@ def calibrate_problem(
     progress: Progress = lambda share: None,
     scheduler: str | None = None,
 ) -> Calibration:
-    sizes, plan = (
-        read_all(SIZES, {"replicates": replicates, "draws": draws}, "option"),
-        plan_for(method, options),
-    )
+    sizes = read_all(SIZES, {"replicates": replicates, "draws": draws}, "option")
+    plan = plan_for(method, options)
     if len(plan.engines) > 1:
         raise InputError("Calibrate one method at a time.")
     engine, chosen = next(iter(plan.engines), None), {}

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from bayeszoo.api.command import check_command
 from bayeszoo.api.fitting import versions
-from bayeszoo.api.posing import ModelName, problem_for
+from bayeszoo.api.posing import ModelName, Question
 from bayeszoo.api.run import Run
+from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.external import as_estimate
@@ -39,24 +41,19 @@ def check(
     (chain, draw, ...) arrays. A `weight` or `log_weight` among them weights the draws. `rename` maps their
     names to the model's.
     """
-    problem = problem_for(model, table, y=y, x=x, formula=formula, reading=reading, seed=seed, settings=settings)
-    return check_samples(problem, samples, rename or {})
+    if samples is None:
+        raise InputError("Give the draws to judge, as samples=. The second argument is the table that was fitted.")
+    question, rename = Question(model, table, y, x, formula, reading, settings, seed), rename or {}
+    problem = question.problem(stream=True)
+    return check_samples(problem, samples, rename, check_command(question, problem, samples, rename))
 
 
 def check_samples(problem: Problem, samples: Any, rename: Mapping[str, str], command: str = "") -> Run:
-    found = read_samples([] if samples is None else samples)
-    return check_estimate(problem, as_estimate(found, problem.reference, rename), command)
+    return check_estimate(problem, as_estimate(read_samples(samples), problem.reference, rename), command)
 
 
 def check_estimate(problem: Problem, estimate: Estimate, command: str = "") -> Run:
     began = time.perf_counter()
     with np.errstate(all="ignore"):
         fit = judged(problem, EXTERNAL, estimate)
-    return Run(
-        problem,
-        describe(problem.reference),
-        {EXTERNAL: fit},
-        versions(),
-        command,
-        time.perf_counter() - began,
-    )
+    return Run(problem, describe(problem.reference), {EXTERNAL: fit}, versions(), command, time.perf_counter() - began)

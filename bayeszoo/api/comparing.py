@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import softmax
 
-from bayeszoo.api.candidates import Candidate, candidates, check_same_outcomes
+from bayeszoo.api.candidates import Candidate, candidates
 from bayeszoo.api.fitting import Watcher, unwatched
 from bayeszoo.api.folders import writing_file
+from bayeszoo.api.outcomes import check_same_outcomes
+from bayeszoo.api.posing import Question
 from bayeszoo.api.spreading import spread
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
@@ -58,10 +60,11 @@ class Comparison:
         """The table and the plot as a page (.html), or the plot alone (.svg, .png, .pdf)."""
         from bayeszoo.reports import comparison
 
-        kind = comparison.format_of(Path(path))
-        with writing_file(Path(path)) as draft:
+        path = Path(path).expanduser()
+        kind = comparison.format_of(path)
+        with writing_file(path) as draft:
             draft.write_bytes(comparison.rendered(self.rows, kind))
-        return Path(path)
+        return path
 
     def __repr__(self) -> str:
         return self._brief().to_string()
@@ -92,8 +95,8 @@ def compare(
     settings, each for the models that have it. Without `data`, the first model's example is used.
     """
     entries = [each for model in models for each in (model if isinstance(model, list | tuple) else [model])]
-    asked = {"y": y, "x": x, "formula": formula, "reading": reading, "seed": seed}
-    return compared(candidates(entries, data, asked, settings, vary or {}), folds, seed, scheduler=scheduler)
+    shared = Question("", data, y, x, formula, reading, settings, seed)
+    return compared(candidates(entries, shared, vary or {}), folds, seed, scheduler=scheduler)
 
 
 def compared(

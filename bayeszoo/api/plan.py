@@ -29,13 +29,15 @@ class Plan:
 
 def plan_for(method: str | Iterable[str], options: Mapping[str, Any] | None = None, **sizes: int | None) -> Plan:
     """`options` are named `method.option`, as in `nuts.tune`."""
-    names = [name.strip().lower() for name in (method.split(",") if isinstance(method, str) else method)]
+    names = [name.strip().lower() for name in (method.split(",") if isinstance(method, str) else method or ())]
     if not any(names):
         raise InputError(f"Name at least one method, such as exact or {DEFAULT_METHODS}.")
     chosen = tuple(engines.find(name) for name in dict.fromkeys(names) if name not in ("exact", ""))
     by_method: dict[str, dict[str, Any]] = {}
     for key, value in (options or {}).items():
         name, _, option = key.partition(".")
+        if not option:
+            raise InputError(f"An option is named with its method, as in nuts.tune; got {key!r}.")
         engine = engines.find(name)
         if engine not in chosen:
             raise InputError(f"Option {key} is for {name}, which is not being run. Add it with --method.")

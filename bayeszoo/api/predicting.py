@@ -40,10 +40,7 @@ class Rule:
 def rule_for(problem: Problem, loss: Any, reject: Any) -> Rule | None:
     if loss is None and reject is None:
         return None
-    rule, labels = (
-        Rule(**read_all(_DECIDING, {"loss": loss, "reject": reject}, "option")),
-        problem.data.labels,
-    )
+    rule, labels = Rule(**read_all(_DECIDING, {"loss": loss, "reject": reject}, "option")), problem.data.labels
     if not labels:
         raise InputError(f"--loss and --reject choose between classes, and {problem.model.name} predicts none.")
     if rule.loss is not None and np.shape(rule.loss) != (len(labels),) * 2:

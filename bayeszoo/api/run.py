@@ -69,13 +69,13 @@ class Run(RunRecord):
         reading: Reading | None = None,
     ) -> Run:
         """A new run, with this posterior updated by the rows of `table`. `y` goes with an array."""
-        from bayeszoo.api.fitting import updated
+        from bayeszoo.api.updating import updated
 
         return updated(self, table, y, method, reading)
 
     def save(self, path: str | Path) -> Path:
         """Write the run as a folder, whole or not at all, with its report."""
-        return storage.save(self, Path(path))
+        return storage.save(self, Path(path).expanduser())
 
     def __repr__(self) -> str:
         verdicts = "".join(f", {method} {verdict}" for method, verdict in self.verdicts.items())
@@ -94,4 +94,4 @@ class Run(RunRecord):
 
 def load(path: str | Path, model: ModelName | None = None) -> Run:
     """Open a saved run. One made from your own model file needs that file as `model`: a run holds no code."""
-    return Run(**vars(storage.read(Path(path), model)))
+    return Run(**vars(storage.read(Path(path).expanduser(), model)))

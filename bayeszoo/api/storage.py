@@ -112,7 +112,8 @@ def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None)
     name = manifest["model"]
     if model is None and name not in catalogue.names():
         raise InputError(
-            f"The run in {folder} is of {name!r}, which is not a built-in model. Name its file with --model."
+            f"The run in {folder} is of {name!r}, which is not a built-in model. "
+            "Give its file as --model to `predict` and `report`, or as model= to `bz.load`."
         )
     found = catalogue.built_in(name) if model is None else catalogue.find(model)
     if found.name != name:

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.api.checking import check_estimate, check_samples
-from bayeszoo.api.posing import ModelName, problem_for
+from bayeszoo.api.posing import ModelName, Question
 from bayeszoo.api.run import Run
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
@@ -118,5 +118,5 @@ def target(
     **settings: Any,
 ) -> Target:
     """A model on its data, as a flat log density with a known answer."""
-    problem = problem_for(model, table, y=y, x=x, formula=formula, reading=reading, settings=settings)
+    problem = Question(model, table, y, x, formula, reading, settings).problem()
     return Target(problem.model.name, problem)

@@ -41,9 +41,9 @@ def check(
     from bayeszoo.api.checking import check_samples
     from bayeszoo.inference.record import exit_code
 
-    run = check_samples(
-        asked.problem(model, table, reading, stream=True), samples, pairs("--rename", rename), command_line()
-    )
+    asked.refuse_method_options("check")
+    problem = asked.question(model, table, reading).problem(stream=True)
+    run = check_samples(problem, samples, pairs("--rename", rename), command_line())
     if out:
         run.save(out)
     if json:
@@ -72,7 +72,8 @@ def export(
     """Write the data, settings, reference and exact draws as JSON and CSV, for other languages."""
     from bayeszoo.api import exporting, folders
 
-    problem = asked.problem(model, table, reading)
+    asked.refuse_method_options("export")
+    problem = asked.question(model, table, reading).problem()
     out = out or folders.fresh(f"{problem.model.name}-export")
     files = exporting.export(problem, out, draws, chains)
     if json:
@@ -87,7 +88,7 @@ def calibrate(
     table: TableArgument = None,
     *,
     asked: ProblemOptions,
-    method: Annotated[str, Option(help="One method; `exact` tests the reference itself.")] = "nuts",
+    method: Annotated[str, Option(metavar="NAME", help="One method; `exact` tests the reference itself.")] = "nuts",
     replicates: Annotated[int, Option(help="Data sets to simulate and fit.")] = 200,
     draws: Annotated[int, Option(help="Draws in each fit.")] = 800,
     scheduler: Scheduler = None,
@@ -100,12 +101,12 @@ def calibrate(
     from bayeszoo.api.calibrating import calibrate_problem
     from bayeszoo.reports.calibration import show_calibration, write_calibration
 
-    problem = asked.problem(model, table, reading)
+    problem = asked.question(model, table, reading).problem()
     out = out or folders.fresh(f"{problem.model.name}-calibration")
-    folders.ensure_replaceable(out)
+    folders.ensure_replaceable(out, folders.CALIBRATION)
     with progress_bar(f"{problem.model.name}: calibrating {method}") as progress:
         found = calibrate_problem(problem, method, replicates, draws, asked.method_options, progress, scheduler)
-    with folders.writing(out) as folder:
+    with folders.writing(out, folders.CALIBRATION) as folder:
         (folder / "calibration.json").write_text(dumps(found.to_json()), encoding="utf-8")
         write_calibration(found, folder / "report.html", command_line())
     if json:

@@ -9,7 +9,7 @@ from bayeszoo.cli.output import print_json, progress_bar
 
 Figures = Annotated[
     list[str] | None,
-    Argument(metavar="[FIGURE]...", help="A figure (1.4), a section (1.2.3) or a chapter (3). Default: all."),
+    Argument(metavar="FIGURE", help="A figure (1.4), a section (1.2.3) or a chapter (3). Default: all."),
 ]
 
 

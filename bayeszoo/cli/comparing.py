@@ -12,7 +12,7 @@ from bayeszoo.data.errors import InputError
 
 @grouped
 def compare(
-    models: Annotated[list[str], Argument(metavar="MODEL...", help="Models, or the folders of saved runs.")],
+    models: Annotated[list[str], Argument(metavar="MODEL", help="Models, or the folders of saved runs.")],
     *,
     data: Annotated[str | None, Option(metavar="TABLE", help="The table. Default: the first model's example.")] = None,
     vary: Annotated[
@@ -44,15 +44,13 @@ def compare(
     grid = {name.strip(): values for name, _, values in (text.partition("=") for text in vary or ())}
     if len(grid) < len(vary or ()):
         raise InputError("--vary names the same setting twice. Give all its values at once.")
-    if asked.method_options:
-        raise InputError(f"compare takes no method's options, such as {next(iter(asked.method_options))}.")
+    asked.refuse_method_options("compare")
     if tables := [name for name in models if Path(name).is_file() and not name.endswith(".py")]:
         raise InputError(f"{tables[0]} is not a model or a run's folder. For a table, use --data {tables[0]}.")
     if out is not None:
         out = out / "comparison.html" if out.is_dir() or not out.suffix else out
         comparison.format_of(out)
-    shared = {"y": asked.y, "x": asked.x, "formula": asked.formula, "seed": asked.seed}
-    found = candidates(models, data, shared | {"reading": reading.reading()}, asked.settings, grid)
+    found = candidates(models, asked.question("", data, reading), grid)
     result = compared(found, folds, asked.seed, progress_bar, scheduler)
     if not json:
         comparison.show(result.rows)

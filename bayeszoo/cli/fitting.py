@@ -1,6 +1,5 @@
 """`fit`, `zoo` and `report`."""
 
-from dataclasses import replace
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -19,10 +18,15 @@ from bayeszoo.cli.options import (
     Seed,
     TableArgument,
     grouped,
+    joined,
 )
 from bayeszoo.cli.output import command_line, print_json, progress_bar
 
-MaxIterations = Annotated[int | None, Option(help="Cap on the steps of an iterative method.")]
+MaxIterations = Annotated[int | None, Option(help="Cap on an iterative method's steps, or a sampler's draws.")]
+Methods = Annotated[
+    list[str] | None,
+    Option(metavar="A,B,C", help="From `bayeszoo list`; exact is the reference alone. Default: nuts,advi,map."),
+]
 
 
 @grouped
@@ -31,7 +35,7 @@ def fit(
     table: TableArgument = None,
     *,
     asked: ProblemOptions,
-    method: Annotated[str, Option(metavar="A,B,C", help="Methods; `exact` is the reference alone.")] = "nuts,advi,map",
+    method: Methods = None,
     draws: Draws = 1000,
     chains: Chains = 4,
     max_iterations: MaxIterations = None,
@@ -43,11 +47,12 @@ def fit(
     """Fit a model, judge each fit against the reference, and save the run with its report."""
     from bayeszoo.api import folders, storage
     from bayeszoo.api.fitting import carry_out
-    from bayeszoo.api.plan import plan_for
+    from bayeszoo.api.plan import DEFAULT_METHODS, plan_for
     from bayeszoo.inference.record import exit_code
 
-    plan = plan_for(method, asked.method_options, draws=draws, chains=chains, max_iterations=max_iterations)
-    problem = asked.problem(model, table, reading, stream=True, scheduler=scheduler)
+    methods = ",".join(method or [DEFAULT_METHODS])
+    plan = plan_for(methods, asked.method_options, draws=draws, chains=chains, max_iterations=max_iterations)
+    problem = asked.question(model, table, reading).problem(stream=True, scheduler=scheduler)
     if plan.engines or out:
         folders.ensure_replaceable(out or folders.fresh(problem.model.name))
     run = carry_out(problem, plan, progress_bar, command_line())
@@ -66,8 +71,8 @@ def fit(
 
 
 def zoo(
-    models: Annotated[list[str] | None, Argument(metavar="[MODEL]...", help="Default: all of them.")] = None,
-    method: Annotated[str | None, Option(metavar="A,B,C", help="Default: each model's own.")] = None,
+    models: Annotated[list[str] | None, Argument(metavar="MODEL", help="Default: all of them.")] = None,
+    method: Annotated[list[str] | None, Option(metavar="A,B,C", help="Default: each model's own.")] = None,
     draws: Draws = 1000,
     chains: Chains = 4,
     seed: Seed = 1,
@@ -77,21 +82,20 @@ def zoo(
 ) -> None:
     """Fit each model's example by each of its methods: the scoreboard."""
     from bayeszoo.api import folders, storage
-    from bayeszoo.api.fitting import carry_out_each, zoo_tasks
+    from bayeszoo.api.zoo import carry_out_each, tasks_for
     from bayeszoo.inference.record import exit_code
     from bayeszoo.reports.html import write_index
     from bayeszoo.reports.terminal import show_scoreboard
 
-    tasks = zoo_tasks(dict.fromkeys(models or ()), method, seed, draws=draws, chains=chains)
+    tasks = tasks_for(dict.fromkeys(models or ()), joined(method), seed, draws=draws, chains=chains)
     out, runs = out or folders.fresh("zoo"), []
     with folders.writing(out) as folder:
-        for (problem, plan), run in zip(tasks, carry_out_each(tasks, scheduler, progress_bar), strict=True):
-            name, methods = problem.model.name, ",".join(engine.name for engine in plan.engines) or "exact"
-            command = f"bayeszoo fit {name} --method {methods} --draws {draws} --chains {chains} --seed {seed}"
-            runs.append(replace(run, command=command))
+        for run in carry_out_each(tasks, scheduler, progress_bar):
+            runs.append(run)
+            name = run.problem.model.name
             with progress_bar(f"{name}: report"):
                 (folder / name).mkdir()
-                storage.write(runs[-1], folder / name)
+                storage.write(run, folder / name)
         write_index(runs, folder / "index.html")
     if json:
         print_json([run.to_json() for run in runs])

@@ -12,8 +12,8 @@ from typer import Argument, Option
 from bayeszoo.data.errors import InputError
 
 if TYPE_CHECKING:
+    from bayeszoo.api.posing import Question
     from bayeszoo.data.reading import Reading
-    from bayeszoo.inference.problem import Problem
 
 ModelArgument = Annotated[
     str, Argument(metavar="MODEL", help="A name from `bayeszoo list`, or your own model's .py file.")
@@ -21,7 +21,7 @@ ModelArgument = Annotated[
 TableArgument = Annotated[
     str | None,
     Argument(
-        metavar="[TABLE]",
+        metavar="TABLE",
         help="CSV, TSV, xlsx, Parquet (file or folder), or - for standard input. Default: the example.",
     ),
 ]
@@ -44,49 +44,59 @@ def pairs(flag: str, texts: list[str] | None) -> dict[str, str]:
     return {name.strip(): value for name, _, value in (text.partition("=") for text in texts or ())}
 
 
+def joined(texts: list[str] | None) -> str | None:
+    """`--x a --x b` is `--x a,b`. Click would keep the last alone, and say nothing."""
+    return ",".join(texts) if texts else None
+
+
 @dataclass(frozen=True)
 class ReadingOptions:
-    sep: Annotated[str | None, Option(help="The table's separator. Default: detected.")] = None
-    decimal: Annotated[str | None, Option(help="Its decimal mark, . or , Default: detected.")] = None
-    encoding: Annotated[str | None, Option(help="Its text encoding. Default: detected.")] = None
+    sep: Annotated[str | None, Option(metavar="MARK", help="The table's separator. Default: detected.")] = None
+    decimal: Annotated[str | None, Option(metavar=".|,", help="Its decimal mark. Default: detected.")] = None
+    encoding: Annotated[str | None, Option(metavar="NAME", help="Its text encoding. Default: detected.")] = None
     header: Annotated[bool | None, Option("--header/--no-header", help="Whether it names its columns.")] = None
     skip_rows: Annotated[int | None, Option(help="Title rows above it. Default: detected.")] = None
-    sheet: Annotated[str | None, Option(help="Its sheet in a workbook.")] = None
-    dates: Annotated[str | None, Option(help="The order of its dates: dmy or mdy.")] = None
-    categorical: Annotated[str | None, Option(metavar="COL,COL", help="Columns to take as categories.")] = None
+    sheet: Annotated[str | None, Option(metavar="NAME", help="Its sheet in a workbook.")] = None
+    dates: Annotated[str | None, Option(metavar="dmy|mdy", help="Whether its dates begin with the day.")] = None
+    categorical: Annotated[list[str] | None, Option(metavar="COL,COL", help="Columns to take as categories.")] = None
 
     def reading(self) -> "Reading":
         from bayeszoo.data.reading import Reading
 
-        return Reading(**{field.name: getattr(self, field.name) for field in fields(ReadingOptions)})
+        flags: dict[str, Any] = vars(self) | {"categorical": joined(self.categorical)}
+        return Reading(**flags)
 
 
 @dataclass(frozen=True)
 class ProblemOptions:
-    y: Annotated[str | None, Option(metavar="COL", help="The target column.")] = None
-    x: Annotated[str | None, Option(metavar="COL,COL", help="The input columns. Default: all the others.")] = None
-    formula: Annotated[str | None, Option(help='Instead of --y and --x: "y ~ x + log(z) + group".')] = None
+    y: Annotated[list[str] | None, Option(metavar="COL", help="The target column.")] = None
+    x: Annotated[list[str] | None, Option(metavar="COL,COL", help="The input columns. Default: all the others.")] = None
+    formula: Annotated[str | None, Option(metavar="TEXT", help='Instead of --y and --x: "y ~ x + log(z) + group".')] = (
+        None
+    )
     set: Annotated[
         list[str] | None,
-        Option(metavar="NAME=VALUE", help="A setting, or a method's option as nuts.tune=1000. Repeats."),
+        Option(
+            metavar="NAME=VALUE",
+            help="A setting that `bayeszoo show MODEL` lists, or a method's option, as nuts.tune=1000. Repeats.",
+        ),
     ] = None
     seed: Seed = 1
-
-    @property
-    def settings(self) -> dict[str, str]:
-        return {name: value for name, value in pairs("--set", self.set).items() if "." not in name}
 
     @property
     def method_options(self) -> dict[str, str]:
         return {name: value for name, value in pairs("--set", self.set).items() if "." in name}
 
-    def problem(self, model: str, table: str | None, reading: ReadingOptions, **how: Any) -> "Problem":
-        """`how` may let a large table be read in chunks, as `problem_for` describes."""
-        from bayeszoo.api.posing import problem_for
+    def refuse_method_options(self, command: str) -> None:
+        if self.method_options:
+            raise InputError(f"{command} takes no method's options, such as {next(iter(self.method_options))}.")
 
-        columns: dict[str, Any] = {"y": self.y, "x": self.x, "formula": self.formula}
-        return problem_for(
-            model, table, **columns, reading=reading.reading(), seed=self.seed, settings=self.settings, **how
+    def question(self, model: str, table: str | None, reading: ReadingOptions) -> "Question":
+        from bayeszoo.api.posing import Question
+
+        settings = {name: value for name, value in pairs("--set", self.set).items() if "." not in name}
+        return Question(
+            model, table, joined(self.y), joined(self.x), self.formula, reading.reading(), settings, self.seed
         )
 
 

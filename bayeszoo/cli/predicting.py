@@ -1,6 +1,5 @@
 """`predict`."""
 
-import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,21 +10,14 @@ from typer import Argument, Option
 from bayeszoo.cli.options import Json, ModelFile, ReadingOptions, RunArgument, grouped
 from bayeszoo.cli.output import print_json
 from bayeszoo.data.errors import InputError
-
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
-_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
-
-
-def as_text(cell: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+from bayeszoo.data.spreadsheet import spreadsheet_safe
 
 
 def write_csv(frames: Iterable[Any], stream: TextIO) -> None:
     for index, frame in enumerate(frames):
         for name in frame.select_dtypes(exclude="number"):
-            frame[name] = frame[name].map(as_text, na_action="ignore")
-        header = index == 0 and [as_text(name) for name in frame.columns]
+            frame[name] = frame[name].map(spreadsheet_safe, na_action="ignore")
+        header = index == 0 and [spreadsheet_safe(name) for name in frame.columns]
         frame.to_csv(stream, index=False, header=header, lineterminator="\n")
 
 
@@ -43,7 +35,7 @@ def predict(
     reject: Annotated[
         float | None, Option(metavar="P", help="Choose no class unless one is more probable than this.")
     ] = None,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Where to write. Default: standard output.")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="The CSV file to write. Default: standard output.")] = None,
     model: ModelFile = None,
     json: Json = False,
     reading: ReadingOptions,
@@ -77,6 +69,10 @@ def predict(
 
 
 def _check_out(out: Path, table: str) -> None:
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. Give a file's name.")
+    if out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):
+        raise InputError(f"Predictions are written as CSV. Use --out {out.with_suffix('.csv')}.")
     if out.is_file() and Path(table).is_file() and out.samefile(table):
         raise InputError(f"{out} is the table itself, which would be lost. Choose another --out.")
     if out.is_file() and (out.parent / "run.json").is_file() and out.suffix in (".nc", ".json", ".html", ".md"):

@@ -107,6 +107,7 @@ def test_decisions_follow_the_loss_and_labels_are_never_formulas(cli, tmp_path):
         ["--loss", "[[0,1,2],[1,0,2]]"],
         ["--reject", 2],
         ["--out", "new.csv"],
+        ["--out", "new.xlsx"],
         ["--out", "run/run.json"],
     ):
         assert cli("predict", "run", "new.csv", *bad).code == 2

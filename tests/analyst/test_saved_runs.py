@@ -151,6 +151,31 @@ def test_a_run_replaces_a_run_but_not_a_users_file(run, tmp_path, monkeypatch, i
         run.save(path)
 
 
+OUTPUTS = {
+    "fit": "fit beta-bernoulli --method exact",
+    "export": "export beta-bernoulli",
+    "calibrate": "calibrate beta-bernoulli --method exact --replicates 5",
+}
+
+
+@pytest.mark.parametrize("first", OUTPUTS)
+def test_an_output_replaces_only_its_own_kind(cli, tmp_path, first):
+    cli(*OUTPUTS[first].split(), "--out", "out")
+    before = contents(tmp_path)
+    for other in OUTPUTS.keys() - {first}:
+        assert "left alone" in cli(*OUTPUTS[other].split(), "--out", "out").err
+    assert contents(tmp_path) == before
+    cli(*OUTPUTS[first].split(), "--out", "out", "--seed", 2)
+    assert contents(tmp_path).keys() == before.keys() and contents(tmp_path) != before
+
+
+def test_a_tilde_is_the_home_folder(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    assert run.save("~/run") == tmp_path / "home" / "run"
+    assert bz.load("~/run").verdicts == run.verdicts
+
+
 def test_runs_started_in_the_same_second_get_their_own_folders():
     assert len({folders.fresh("model") for _ in range(5)}) == 5
 

@@ -1,7 +1,9 @@
 """Draws from elsewhere, in each format."""
 
+import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -62,7 +64,7 @@ def npz_a_chain(draws):
 def cmdstan(draws):
     for chain in range(4):
         rows = np.column_stack([np.zeros((1000, 3)), draws["w"][chain], draws["precision"][chain]])
-        with open(f"out_{chain}.csv", "w") as file:  # noqa: PTH123
+        with Path(f"out_{chain}.csv").open("w") as file:
             file.write("# model = m\n#     num_warmup = 50\n#     save_warmup = true\n#     thin = 1 (Default)\n")
             file.write("lp__,treedepth__,divergent__,beta.1,beta.2,beta.3,beta.4,tau\n")
             np.savetxt(file, rows[:50] * 9, delimiter=",")
@@ -150,9 +152,6 @@ def test_exported_draws_pass_the_check(cli, name):
 
 
 def test_exported_data_and_settings_pose_the_same_problem(cli):
-    import json
-    from pathlib import Path
-
     cli("export", MODEL, "--out", "target")
     saved = json.loads(Path("target/problem.json").read_text())
     again = bz.reference(MODEL, "target/data.csv", y="stack_loss", **saved["settings"])

@@ -1,0 +1,85 @@
+"""The command line that repeats a call from Python, for the run's report."""
+
+import json
+import os
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.api.plan import Plan
+from bayeszoo.api.posing import Question
+from bayeszoo.data.reading import Reading
+from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.record import plain
+from bayeszoo.models.core import catalogue
+
+# What has no file is shown under one of these names, and a comment says so.
+MODEL, TABLE, DRAWS = "MODEL.py", "TABLE.csv", "DRAWS.csv"
+
+
+def fit_command(question: Question, problem: Problem, plan: Plan) -> str:
+    options = {f"{method}.{name}": value for method, own in plan.options.items() for name, value in own.items()}
+    methods = [engine.name for engine in plan.engines] or ["exact"]
+    sizes = {"draws": plan.draws, "chains": plan.chains, "max_iterations": plan.max_iterations} if plan.engines else {}
+    return _line("fit", question, problem, [*_pairs("--set", options), *_flags({"method": methods, **sizes})])
+
+
+def check_command(question: Question, problem: Problem, samples: Any, rename: Mapping[str, str]) -> str:
+    files = samples if isinstance(samples, list | tuple) else [samples]
+    names = list(map(str, files)) if all(map(_is_path, files)) else [DRAWS]
+    return _line("check", question, problem, ["--samples", *names, *_pairs("--rename", rename)])
+
+
+def _line(verb: str, question: Question, problem: Problem, more: list[str]) -> str:
+    given = {name: value for name, value in problem.settings.items() if problem.origins[name] == "given"}
+    words = ["bayeszoo", verb, _model(question, problem), *_table(question, problem), *_pairs("--set", given), *more]
+    missing = [name for name in (MODEL, TABLE, DRAWS) if name in words]
+    comment = f"  # save what was given in Python as {' and '.join(missing)}" if missing else ""
+    return shlex.join([*words, "--seed", str(problem.seed)]) + comment
+
+
+def _model(question: Question, problem: Problem) -> str:
+    name = problem.model.name
+    if _is_path(question.model):
+        return str(question.model)
+    return name if name in catalogue.names() and catalogue.built_in(name) is problem.model else MODEL
+
+
+def _table(question: Question, problem: Problem) -> list[str]:
+    """The columns go by their names in the table, since Python may give positions, or the target's values."""
+    encoding = problem.data.encoding
+    assert encoding is not None
+    columns = {
+        "y": None if question.y is None else encoding.target_columns,
+        "x": None if question.x is None else encoding.input_columns,
+        "formula": question.formula,
+    }
+    if not (question.table is None or _is_path(question.table)) or np.size(question.y) > max(len(encoding.targets), 1):
+        return [TABLE, *_flags(columns | {"categorical": (question.reading or Reading()).categorical})]
+    file = [] if question.table is None else [str(question.table)]
+    return [*file, *_flags(columns | asdict(question.reading or Reading()))]
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _flags(values: Mapping[str, Any]) -> list[str]:
+    words = []
+    for name, value in values.items():
+        flag = name.replace("_", "-")
+        if isinstance(value, bool):
+            words += [f"--{flag}" if value else f"--no-{flag}"]
+        elif isinstance(value, Iterable) and not isinstance(value, str):
+            words += [f"--{flag}", ",".join(map(str, value))]
+        elif value is not None:
+            words += [f"--{flag}", "tab" if value == "\t" else str(value)]
+    return words
+
+
+def _pairs(flag: str, values: Mapping[str, Any]) -> list[str]:
+    texts = {name: value if isinstance(value, str) else json.dumps(plain(value)) for name, value in values.items()}
+    return [word for name, text in texts.items() for word in (flag, f"{name}={text}")]

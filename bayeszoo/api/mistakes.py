@@ -1,0 +1,54 @@
+"""Words in the wrong place. Each gets a message that names the right one."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from bayeszoo.data.errors import InputError, unknown
+from bayeszoo.data.reading import Reading
+from bayeszoo.models.core.model import Model
+from bayeszoo.models.core.settings import Setting
+
+_TABLES = (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".xls", ".ods", ".parquet")
+_SETTING = re.compile(r"[\w.]{1,40}=[^/]{0,40}")
+_OWN_FLAGS = ("y", "x", "formula", "method", "draws", "chains", "max_iterations", "seed")
+
+
+def check_places(model: Any, table: Any, reading: Any) -> None:
+    if not isinstance(model, str | Path | Model):
+        raise InputError(f"The model's name comes first, and then the table. The first is a {type(model).__name__}.")
+    if not isinstance(model, Model) and Path(model).suffix.lower() in _TABLES:
+        raise InputError(f"{model} is not a model. Name a model from `bayeszoo list` first, and then the table.")
+    if isinstance(table, str) and _SETTING.fullmatch(table) and not Path(table).exists():
+        raise InputError(f"There is no file {table}. Each setting needs its own flag: --set {table}.")
+    if not isinstance(reading, Reading | None):
+        raise InputError(f'reading must be a bz.Reading, as in bz.Reading(sep=";"), not a {type(reading).__name__}.')
+
+
+def check_settings(names: Iterable[str], declared: Iterable[Setting]) -> None:
+    known = dict.fromkeys(setting.name for setting in declared)
+    for name in names:
+        if name in known:
+            continue
+        if place := _place_of(name):
+            raise InputError(f"{name} is not a setting of the model. {place}")
+        raise unknown("setting", name, known)
+
+
+def _place_of(name: str) -> str:
+    from bayeszoo.inference.engines import every_engine
+
+    flag = "--" + name.replace("_", "-")
+    if name in _OWN_FLAGS:
+        return f"Commands that take it have the flag {flag}."
+    if name in ("data", "table"):
+        return "The table comes after the model; only `compare` takes it as data."
+    if name in (field.name for field in fields(Reading)):
+        return f"It says how to read a file: use {flag}, or in Python reading=bz.Reading({name}=...)."
+    for engine in every_engine().values():
+        if any(option.name == name for option in engine.options):
+            key = f"{engine.name}.{name}"
+            return f'It is a method\'s option: use --set {key}=..., or in Python options={{"{key}": ...}}.'
+    return ""

@@ -1,0 +1,63 @@
+"""Whether several problems are of the same outcomes, as a comparison needs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.data.errors import InputError
+from bayeszoo.inference.problem import Problem
+
+
+def check_same_outcomes(named: Mapping[str, Problem]) -> None:
+    """Scores are probabilities of the outcomes, so they compare only if those are the same."""
+    (first_name, first), *others = named.items()
+    for name, other in others:
+        pair, sizes = f"{first_name} and {name}", (first.data.count, other.data.count)
+        if sizes[0] != sizes[1]:
+            raise InputError(
+                f"{pair} are fitted to different rows ({sizes[0]:,} and {sizes[1]:,}), so their scores "
+                "cannot be compared. If one dropped rows with missing values, remove them from the table."
+            )
+        if (first.data.whole is None) != (other.data.whole is None):
+            raise InputError(f"Of {pair}, only one was read in chunks. Compare the models on the table itself.")
+        if not _same_outcomes(first, other):
+            one, two = (", ".join(each.data.y_names or each.data.x_names) for each in (first, other))
+            what = (
+                f"different rows of {one}, or rows in another order"
+                if one == two
+                else f"different targets ({one}; {two})"
+            )
+            raise InputError(f"{pair} are fitted to {what}, so their scores cannot be compared.")
+        if _is_continuous(first) != _is_continuous(other):
+            raise InputError(
+                f"Of {pair}, one gives probabilities of whole numbers or classes and the other a density, so "
+                "their scores cannot be compared."
+            )
+
+
+def _same_outcomes(first: Problem, other: Problem) -> bool:
+    """Of tables read in chunks, by the totals of every row: the rows that are held are only a sample."""
+    one, two = first.data.whole, other.data.whole
+    if one is None or two is None:
+        return np.array_equal(_outcomes(first), _outcomes(other))
+    labels = first.data.labels, other.data.labels
+    if any(names not in ((), ("0", "1")) for names in labels):
+        counts = one.totals.counts, two.totals.counts
+        own, others = (dict(zip(*pair, strict=True)) for pair in zip(labels, counts, strict=True))
+        return own == others
+    width = first.data.outcome[0].size
+    return width == other.data.outcome[0].size and one.totals.same_as(two.totals, width)
+
+
+def _outcomes(problem: Problem) -> Any:
+    data = problem.data
+    values = np.array(data.labels)[data.target.astype(int)] if data.labels else data.outcome
+    if data.labels and set(data.labels) == {"0", "1"}:
+        values = values.astype(float)
+    return values.reshape(len(data), -1)
+
+
+def _is_continuous(problem: Problem) -> bool:
+    columns = problem.model.columns
+    return (columns.target or columns.input_kind) == "real"
