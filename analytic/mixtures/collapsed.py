@@ -5,18 +5,27 @@ sweeps to keep, how many to make for each one kept, a generator, and then its fa
 the components' moments at each sweep kept.
 """
 
+from collections.abc import Callable
+from functools import partial
 from math import exp, lgamma, log, log1p, sqrt
+from typing import Any
 
 import numpy as np
 from numba import njit
 from numpy.random import Generator
 
+from bayeszoo.analytic.core.code_cache import checked_cache
 from bayeszoo.data.dataset import Array
 
 type Kept = tuple[Array, Array, Array]
 
-compiled = njit(cache=True, error_model="numpy")
-inlined = njit(cache=True, error_model="numpy", inline="always")
+
+def compiled(function: Callable[..., Any], inline: str = "never") -> Any:
+    with checked_cache():
+        return njit(cache=True, error_model="numpy", inline=inline)(function)
+
+
+inlined = partial(compiled, inline="always")
 
 
 @inlined
