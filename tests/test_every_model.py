@@ -136,12 +136,16 @@ def test_example_has_the_grade_that_the_model_lists(name):
 
 @every_model
 def test_the_file_opens_with_its_generative_model(name):
-    assert any("~" in line for line in catalogue.built_in(name).maths)
+    model = catalogue.built_in(name)
+    assert any("~" in line for line in model.maths)
+    assert "PRML" not in model.title  # a section that the first line cites is the model's own
 
 
-def engine_cases():
+def engine_cases(only=None):
     for model in catalogue.every_model():
         for engine in engines_for(model):
+            if only and engine.name not in only:
+                continue
             marks = [pytest.mark.xdist_group(model.name), *([] if engine.in_zoo else [pytest.mark.full])]
             yield pytest.param(model.name, engine, id=f"{model.name}-{engine.name}", marks=marks)
 
@@ -165,3 +169,8 @@ def test_each_engine_gets_its_expected_verdict(name, engine):
     if engine.name in ("em", "vb") and fit.estimate:
         for curve in next(iter(fit.estimate.history.values())):
             assert np.all(np.diff(curve) >= -1e-9 * np.abs(curve[1:]))
+
+
+@pytest.mark.parametrize(("name", "engine"), list(engine_cases(only=("evidence", "em", "vb", "ep"))))
+def test_two_steps_are_not_taken_for_convergence(name, engine):
+    assert run_engine(example(name), engine, max_iterations=2).verdict == "inconclusive"

@@ -68,12 +68,10 @@ def test_a_marginal_times_a_conditional_is_the_joint(seed):
 
 
 def test_conditioning_the_joint_is_bayes_theorem_for_gaussians():
-    A, b, noise, y = (
-        np.array([[1, 2, 0], [0, -1, 3.0]]),
-        np.array([4, 5]),
-        np.diag([0.5, 2]),
-        np.array([1, 2]),
-    )
+    A = np.array([[1, 2, 0], [0, -1, 3.0]])
+    b = np.array([4, 5])
+    noise = np.diag([0.5, 2])
+    y = np.array([1, 2])
     posterior = tools.gaussian_conditional(*tools.gaussian_joint(MEAN, COVARIANCE, A, b, noise), [3, 4], y)
     prior, L = np.linalg.inv(COVARIANCE), np.linalg.inv(noise)
     covariance = np.linalg.inv(prior + A.T @ L @ A)  # (2.117)

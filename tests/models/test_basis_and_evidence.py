@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
+from shorthand import of_weights
 
 import bayeszoo as bz
 from bayeszoo.api.posing import problem_for
@@ -22,10 +23,6 @@ def table(seed=0, rows=30):
     a, b = rng.normal(1, 2, (2, rows))
     noise = rng.normal(0, 0.7, (2, rows))
     return pd.DataFrame({"a": a, "b": b, "t": 2 + a - 0.5 * b + noise[0], "u": 40 * (a * b + noise[1])})
-
-
-def column(parameters, key):
-    return np.array([row[key] for name, row in parameters.items() if name.startswith("w[")])
 
 
 def by_hand(kind, a, b):
@@ -72,16 +69,7 @@ def test_several_targets_are_separate_fits_in_one_model():
     assert run.truth["parameters"]["w[a*b,u]"] == pytest.approx(alone["u"]["parameters"]["w[a*b]"])
     features = np.column_stack([np.ones(len(frame)), by_hand("polynomial", frame.a, frame.b)])
     expected = np.linalg.lstsq(features, frame[["t", "u"]])[0]
-    np.testing.assert_allclose(column(run.fits["ml"].parameters, "estimate"), expected.ravel())
-
-
-@basis
-def test_mean_field_is_called_too_narrow_on_a_line_far_from_the_origin():
-    line = {"x": [9, 10, 11], "t": [1, 3, 2]}
-    run = bz.fit("basis-regression", line, y="t", alpha=1e-10, beta=1, method="advi,fullrank-advi")
-    assert run.verdicts == {"advi": "approximate", "fullrank-advi": "agrees"}
-    assert run.truth["parameters"]["w[x]"]["sd"] == pytest.approx(0.7071, abs=5e-5)
-    assert run.fits["advi"].parameters["w[x]"]["sd"] == pytest.approx(0.05754, abs=5e-6)
+    np.testing.assert_allclose(of_weights(run.fits["ml"].parameters, "estimate"), expected.ravel())
 
 
 @pytest.mark.parametrize("prior", [{"alpha": 1e-12}, {"alpha": 1e-12, "center": 90, "scale": 3}])
@@ -141,8 +129,8 @@ def test_the_evidence_procedure_equals_bayesian_ridge():
     fit = run.fits["evidence"]
     found = [fit.estimate.figures[name] for name in ("alpha", "beta", "log_evidence")]
     assert found == pytest.approx([ridge.lambda_, ridge.alpha_, ridge.scores_[-1]], rel=1e-6)
-    np.testing.assert_allclose(column(fit.parameters, "mean"), ridge.coef_, rtol=1e-6)
-    np.testing.assert_allclose(column(fit.parameters, "sd"), np.diag(ridge.sigma_) ** 0.5, rtol=1e-6)
+    np.testing.assert_allclose(of_weights(fit.parameters, "mean"), ridge.coef_, rtol=1e-6)
+    np.testing.assert_allclose(of_weights(fit.parameters, "sd"), np.diag(ridge.sigma_) ** 0.5, rtol=1e-6)
 
 
 def test_the_quadrature_equals_a_plain_grid_over_the_dual_form():

@@ -5,10 +5,9 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from shorthand import fit
 
 from bayeszoo.api.posing import problem_for
-from bayeszoo.inference import engines
-from bayeszoo.inference.runner import run_engine
 
 pytestmark = pytest.mark.xdist_group("bernoulli-mixture")
 
@@ -20,7 +19,7 @@ def glyphs():
 
 @pytest.mark.parametrize("variant", ["standard", "generalised", "incremental", "monte-carlo"])
 def test_each_em_variant_finds_the_letters_at_pymcs_mode(variant):
-    found = run_engine(glyphs(), engines.find("em"), options={"objective": "map", "variant": variant, "restarts": 3})
+    found = fit(glyphs(), "em", objective="map", variant=variant, restarts=3)
     assert found.verdict == "agrees", found.reason
     letters = {"".join(str(int(mean > 0.5)) for mean in means) for means in found.estimate.pooled["mu"][0]}
     assert letters == {"100100111", "111010010", "101010101"}
@@ -29,10 +28,10 @@ def test_each_em_variant_finds_the_letters_at_pymcs_mode(variant):
 def test_a_column_that_never_varies_has_a_finite_answer():
     table = pd.DataFrame({"u": [0, 1] * 4, "v": [0, 1] * 4, "never": 0, "always": 1})
     problem = problem_for("bernoulli-mixture", table)
-    found = run_engine(problem, engines.find("em"))
+    found = fit(problem, "em")
     assert found.estimate.figures["log_likelihood"] == pytest.approx(8 * np.log(0.5))
     assert found.parameters["mu[0,always]"]["estimate"] == pytest.approx(1)
-    assert run_engine(problem, engines.find("map")).verdict == "skipped"
+    assert fit(problem, "map").verdict == "skipped"
 
 
 def test_pymc_draws_rows_as_the_model_says():

@@ -6,20 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import optimize, special, stats
+from shorthand import fit
 
 import bayeszoo as bz
 from bayeszoo.api.posing import problem_for
 from bayeszoo.data.bundled import bundled
-from bayeszoo.inference.engines import engines_for
-from bayeszoo.inference.runner import run_engine
 
 CLUTTER = {"w": 0.4, "a": 30.0, "b": 70.0, "sigma": 0.6, "center": 1.5}
 compiles = pytest.mark.xdist_group("neural-network")
-
-
-def fit(problem, method, **options):
-    (engine,) = [engine for engine in engines_for(problem.model) if engine.name == method]
-    return run_engine(problem, engine, **options)
 
 
 def clutter(x, **settings):
@@ -54,10 +48,8 @@ def test_the_reference_covers_every_mode(x):
 
 
 def test_with_one_row_ep_matches_the_moments_and_the_evidence():
-    (log_evidence, shares, means, sds), ep = (
-        enumerated([2.0], **CLUTTER),
-        fit(clutter([2.0], **CLUTTER), "ep"),
-    )
+    (log_evidence, shares, means, sds) = enumerated([2.0], **CLUTTER)
+    ep = fit(clutter([2.0], **CLUTTER), "ep")
     found = [
         ep.estimate.figures["log_evidence"],
         ep.parameters["theta"]["mean"],
@@ -89,11 +81,6 @@ def test_the_default_sigma_has_the_greatest_evidence():
     assert below < at > above
 
 
-@pytest.mark.parametrize(("name", "method"), [("clutter", "ep"), ("clutter", "vb"), ("neural-network", "evidence")])
-def test_two_steps_are_not_taken_for_convergence(name, method):
-    assert fit(problem_for(name), method, max_iterations=2).verdict == "inconclusive"
-
-
 def test_a_frozen_network_is_a_gaussian_process():
     layer, at = np.array([[0.3, -1.0], [2.0, 4.0]]), np.array([0.2, 1.3])
     settings = {"layer": layer, "alpha": 0.4, "beta": 7.0, "at": at}
@@ -112,12 +99,10 @@ def test_a_frozen_network_is_a_gaussian_process():
 
 def test_the_evidence_procedure_ends_at_a_mode_with_its_own_precisions():
     problem = problem_for("neural-network", bundled("nile"), y="volume", settings={"units": 1})
-    found = fit(problem, "evidence", options={"restarts": 1})
+    found = fit(problem, "evidence", restarts=1)
     figures, settings = found.estimate.figures, problem.settings
-    z, t = (
-        (problem.data.x[:, 0] - settings["center"]) / settings["scale"],
-        problem.data.y - settings["offset"],
-    )
+    z = (problem.data.x[:, 0] - settings["center"]) / settings["scale"]
+    t = problem.data.y - settings["offset"]
     roots = np.sqrt([figures["alpha_hidden"]] * 2 + [figures["alpha"]] * 2)
 
     def misses(w):
@@ -136,10 +121,7 @@ def test_the_evidence_procedure_ends_at_a_mode_with_its_own_precisions():
 def test_the_whole_network_follows_a_change_of_units():
     table = pd.read_csv(bundled("cars"))
     moved = table.assign(speed=1000 * table.speed + 1e9, dist=1e6 * table.dist)
-    fits = [
-        fit(problem_for("neural-network", rows, y="dist"), "evidence", options={"restarts": 1})
-        for rows in (table, moved)
-    ]
+    fits = [fit(problem_for("neural-network", rows, y="dist"), "evidence", restarts=1) for rows in (table, moved)]
     before, after = (pd.DataFrame(each.parameters).loc[["mean", "sd"]].to_numpy(float) for each in fits)
     np.testing.assert_allclose(after, 1e6 * before, rtol=1e-5)
     first, second = (each.estimate.figures["log_evidence"] for each in fits)

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, stats
+from shorthand import exact
 
 import bayeszoo as bz
 from bayeszoo import tools
@@ -20,10 +21,6 @@ SETTINGS = {
     "b": [0.3, 2, -1],
     "L": [[1.5, 0.2, 0], [0.2, 0.7, -0.1], [0, -0.1, 3]],
 }
-
-
-def exact(model, table, **settings):
-    return bz.fit(model, table, method="exact", **settings).to_json()["reference"]
 
 
 def column(found, key):

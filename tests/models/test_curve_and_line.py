@@ -6,16 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from shorthand import of_weights
 
 import bayeszoo as bz
 
 curve = pytest.mark.xdist_group("curve-fitting")
 line = pytest.mark.xdist_group("linear-regression")
 BOOK = ("--y", "t", "--set", "alpha=0.005", "--set", "beta=11.1")
-
-
-def column(parameters, key):
-    return np.array([row[key] for name, row in parameters.items() if name.startswith("w[")])
 
 
 @given(st.integers(0, 10**6), st.integers(1, 9), st.integers(0, 5), st.floats(0.01, 50), st.floats(0.1, 50))
@@ -28,7 +25,7 @@ def test_curve_fitting_equals_its_dual_form(seed, rows, degree, alpha, beta):
     covariance = features @ features.T / alpha + np.eye(rows) / beta
     assert truth["log_evidence"] == pytest.approx(stats.multivariate_normal.logpdf(t, cov=covariance), rel=1e-7)
     mean = features.T @ np.linalg.solve(covariance, t) / alpha
-    np.testing.assert_allclose(column(truth["parameters"], "mean"), mean, rtol=1e-6, atol=1e-8)
+    np.testing.assert_allclose(of_weights(truth["parameters"], "mean"), mean, rtol=1e-6, atol=1e-8)
 
 
 @given(st.integers(0, 10**6), st.integers(1, 9))
@@ -64,11 +61,11 @@ def test_degree_nine_is_exact_for_all_but_mean_field_which_has_the_right_mean():
     precision = 0.005 * np.eye(10) + 11.1 * features.T @ features
     mean_field = run.fits["advi"].parameters
     np.testing.assert_allclose(
-        column(mean_field, "mean"),
+        of_weights(mean_field, "mean"),
         np.linalg.solve(precision, 11.1 * features.T @ run.problem.data.y),
         rtol=1e-6,
     )
-    np.testing.assert_allclose(column(mean_field, "sd"), np.diag(precision) ** -0.5, rtol=1e-6)
+    np.testing.assert_allclose(of_weights(mean_field, "sd"), np.diag(precision) ** -0.5, rtol=1e-6)
 
 
 @curve
@@ -99,7 +96,7 @@ def test_bishops_table_of_weights(cli, published, degree):
         "fits"
     ]["ml"]
     printed = expected["published"]["table_1_1"][str(degree)]
-    np.testing.assert_allclose(column(fit["parameters"], "estimate"), printed, rtol=2e-5, atol=0.005)
+    np.testing.assert_allclose(of_weights(fit["parameters"], "estimate"), printed, rtol=2e-5, atol=0.005)
     assert fit["verdict"] == "agrees"
 
 
@@ -126,9 +123,9 @@ def test_nist_certified_digits(cli, published, name, arguments, digits):
     result = cli("fit", *arguments, table, "--y", "y", "--method", "ml", "--json")
     found, certified = result.json["fits"]["ml"]["parameters"], expected["published"]["parameters"]
     np.testing.assert_allclose(
-        column(found, "estimate"), [float(row["estimate"]) for row in certified], rtol=10.0**-digits
+        of_weights(found, "estimate"), [float(row["estimate"]) for row in certified], rtol=10.0**-digits
     )
     perfect = float(expected["published"]["residual_sd"]) == 0
     errors = [float(row["sd"]) for row in certified]
-    np.testing.assert_allclose(column(found, "se"), errors, rtol=10.0**-digits, atol=10.0**-digits * perfect)
+    np.testing.assert_allclose(of_weights(found, "se"), errors, rtol=10.0**-digits, atol=10.0**-digits * perfect)
     assert result.code == 0

@@ -6,13 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, special, stats
+from shorthand import fit
 
 import bayeszoo as bz
 from bayeszoo.analytic.classification import irls, sigmoid
 from bayeszoo.api.posing import problem_for
 from bayeszoo.data.dataset import Dataset
-from bayeszoo.inference.engines import engines_for
-from bayeszoo.inference.runner import run_engine
 
 SEPARABLE = pd.DataFrame({"x": [-2, -1, 1, 2], "t": [0, 0, 1, 1]})
 compiles = pytest.mark.xdist_group("logistic-regression")
@@ -20,11 +19,6 @@ compiles = pytest.mark.xdist_group("logistic-regression")
 
 def posed(table, name="logistic-regression", **settings):
     return problem_for(name, table, y="t", settings=settings)
-
-
-def fit(problem, method, **options):
-    (engine,) = [engine for engine in engines_for(problem.model) if engine.name == method]
-    return run_engine(problem, engine, **options)
 
 
 def noisy(rows, inputs, seed=0):
@@ -111,6 +105,11 @@ def test_irls_and_the_mode_match_scikit_learn():
     np.testing.assert_allclose(rows["se"], np.sqrt(np.diag(np.linalg.inv(information))), rtol=1e-6)
 
 
+@compiles
+def test_two_steps_of_irls_are_not_taken_for_convergence():
+    assert bz.fit("logistic-regression", method="ml", max_iterations=2).verdicts == {"ml": "inconclusive"}
+
+
 def test_with_one_row_ep_is_exact_and_the_variational_bound_is_below():
     problem = posed(pd.DataFrame({"x": [1.7], "t": [1]}), alpha=0.3, intercept=False)
     mass, first, second = (
@@ -134,19 +133,6 @@ def test_many_weights_are_simulated_and_match_sampling_from_the_prior():
     error = np.hypot(reference.log_evidence_error, stats.sem(chances) / chances.mean())
     assert abs(reference.log_evidence - np.log(chances.mean())) < 4 * error
     np.testing.assert_allclose(reference.quantities["w"].law.mean, chances @ w / chances.sum(), atol=0.015)
-
-
-@pytest.mark.parametrize(
-    ("name", "method"),
-    [
-        ("logistic-regression", "vb"),
-        ("logistic-regression", "ep"),
-        pytest.param("logistic-regression", "ml", marks=compiles),
-        ("rvm-classification", "evidence"),
-    ],
-)
-def test_two_steps_are_not_taken_for_convergence(name, method):
-    assert fit(problem_for(name), method, max_iterations=2).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize(

@@ -67,10 +67,8 @@ def test_collapsed_gibbs_and_its_evidence_match_enumeration(family, rows, compon
     assert abs(found.log_evidence - truth.log_evidence) < 4 * found.log_evidence_error < 0.2
     ours, theirs = of_reference(found), of_reference(truth)
     assert np.all(np.abs(ours["mean"] - theirs["mean"]) < 4 * np.hypot(ours["mcse"], theirs["mcse"]))
-    outcomes, x = (
-        [problem.companion.predictive(exact.data).outcome for problem in (exact, sampled)],
-        exact.data.x,
-    )
+    outcomes = [problem.companion.predictive(exact.data).outcome for problem in (exact, sampled)]
+    x = exact.data.x
     np.testing.assert_allclose(outcomes[0].logpdf(x), outcomes[1].logpdf(x), atol=0.03)
     np.testing.assert_allclose(outcomes[0].responsibilities(x), outcomes[1].responsibilities(x), atol=0.04)
 

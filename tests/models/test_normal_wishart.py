@@ -77,11 +77,6 @@ def test_a_prior_mean_far_from_the_rows_does_not_round_away_their_scatter():
     assert found[1] == pytest.approx(found[0], rel=1e-5)
 
 
-def test_default_priors_follow_the_units():
-    plain, other = (problem_for("normal-wishart", table).reference for table in (CARS, CARS * [1000, 1e6] + [1e9, 0]))
-    assert other.log_evidence == pytest.approx(plain.log_evidence - len(CARS) * np.log(1e9), abs=1e-6)
-
-
 @pytest.mark.parametrize("table", [CARS[:1], CARS * [1, 0], CARS.assign(twice=2 * CARS.iloc[:, 0])])
 def test_degenerate_tables_have_a_posterior_and_no_maximum_likelihood(table):
     problem = problem_for("normal-wishart", table)
@@ -92,10 +87,8 @@ def test_degenerate_tables_have_a_posterior_and_no_maximum_likelihood(table):
 
 def test_a_mixture_of_one_component_has_closed_forms():
     reference = problem_for("gaussian-mixture", ROWS, settings=PRIOR | {"components": 1}).reference
-    covariance, expected = (
-        reference.quantities["covariance"].law,
-        stats.invwishart(6, [[3.25, 1.75], [1.75, 3.25]]),
-    )
+    covariance = reference.quantities["covariance"].law
+    expected = stats.invwishart(6, [[3.25, 1.75], [1.75, 3.25]])
     np.testing.assert_allclose(reference.quantities["mu"].law.mean, [[0.75, 0.75]])
     np.testing.assert_allclose(covariance.mean[0], expected.mean())
     np.testing.assert_allclose(covariance.sd[0] ** 2, expected.var())

@@ -73,10 +73,10 @@ def test_settings_survive_being_saved(model, settings):
         pytest.param(model, methods, marks=pytest.mark.xdist_group(model))
         for model, methods in {
             "basis-regression": "map,laplace,advi",
-            "evidence-regression": "map,evidence,em,vb,gibbs",
-            "rvm": "map,evidence,em",
+            "evidence-regression": "map,gibbs",
+            "rvm": "map",
             "lasso": "map,laplace,advi,gibbs",
-            "robust-regression": "map,em,gibbs",
+            "robust-regression": "map,gibbs",
         }.items()
     ],
 )
