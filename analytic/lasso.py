@@ -36,7 +36,8 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     if intercept:
         chosen["offset"] = Choice(float(t.mean()), f"the mean of {name}")
         chosen["offset_sd"] = Choice(10 * size, f"ten times the sd of {name}")
-    model = Lasso(data, **{"beta": np.nan, "offset": None, "offset_sd": None} | in_force(chosen, given))
+    unset: dict[str, Any] = dict.fromkeys(("beta", "offset", "offset_sd"))
+    model = Lasso(data, **unset | in_force(chosen, given))
     gaussian = KnownNoise(data, model.design, *model.gaussian_prior(model.rates**2 / 2))
     if "beta" not in given:
         value, origin = gaussian.likeliest_beta()
@@ -93,10 +94,8 @@ class Lasso:
             )
             mean, variance = _tilted(*cavity, rates)
             matched = np.clip(1 / variance - cavity[0], 1e-6 * rates**2, rates**2)
-            precisions, pulls = (
-                (precisions + matched) / 2,
-                (pulls + mean * (matched + cavity[0]) - cavity[1]) / 2,
-            )
+            precisions = (precisions + matched) / 2
+            pulls = (pulls + mean * (matched + cavity[0]) - cavity[1]) / 2
         return guess
 
     def _named(self, weights: Array) -> Draws:

@@ -8,14 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import (
-    Answer,
-    BreakdownError,
-    Choice,
-    Iteration,
-    NoAnswerError,
-    Prediction,
-)
+from bayeszoo.analytic.core.companion import Answer, BreakdownError, Choice, Iteration, NoAnswerError, Prediction
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered, single
@@ -214,10 +207,7 @@ class NeuralNetwork:
         u, v = network.split(w)
         draws = {"v": v + self._v_prior.mean, "y": self.offset + y + (w - fit.w) @ gradients.T}
         found = {name: float(value) for name, value, on in zip(PRECISIONS, fit.precisions, free, strict=True) if on}
-        figures = found | {
-            "gamma": float(fit.gamma),
-            "log_evidence": fit.log_evidence + network.log_copies(fit),
-        }
+        figures = found | {"gamma": float(fit.gamma), "log_evidence": fit.log_evidence + network.log_copies(fit)}
         marginals = {"y": Normal(self.offset + y, np.sqrt(q.variance_of(gradients)))}  # (5.172-173)
         answer = Answer("approximation", draws, marginals, figures=figures, settings=found)
         if self.frozen:

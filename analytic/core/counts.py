@@ -79,8 +79,6 @@ def _least_count(law: Law, p: Values) -> Array:
         low = np.full(np.shape(high), -1.0)
         while (unsettled := (low < (middle := np.floor((low + high) / 2))) & (middle < high)).any():
             reached = law.cdf(middle) >= p
-            low, high = (
-                np.where(unsettled & ~reached, middle, low),
-                np.where(unsettled & reached, middle, high),
-            )
+            low = np.where(unsettled & ~reached, middle, low)
+            high = np.where(unsettled & reached, middle, high)
     return np.where(law.sd > 0, high, law.mean)

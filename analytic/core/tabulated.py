@@ -60,12 +60,6 @@ def from_draws(draws: Array) -> Tabulated:
     return Tabulated(scores, values, draws.mean(axis=0), draws.std(axis=0, ddof=1))
 
 
-def from_quantiles(quantile: Callable[[Array], Array], mean: Array, sd: Array) -> Tabulated:
-    """The law whose quantiles at (knots,) probabilities are `quantile(p)`, of shape (knots, *shape)."""
-    scores = np.linspace(-5.5, 5.5, 221)
-    return Tabulated(scores, quantile(special.ndtr(scores)), np.asarray(mean), np.asarray(sd))
-
-
 @dataclass(frozen=True)
 class Blend:
     """The mixture of `parts` along the first axis of their parameters, such as one law a posterior draw."""

@@ -114,10 +114,8 @@ class Posterior:
             f"with each parameter's figures from {size:,} exact draws, to within their mcse"
         )
         if self.steps.count == 1:
-            family, method = (
-                self.steps.prior.family.after(partitions.groups),
-                "the one component's conjugate posterior",
-            )
+            family = self.steps.prior.family.after(partitions.groups)
+            method = "the one component's conjugate posterior"
             for name, law in family.marginals().items():
                 quantities[name] = Quantity(law, axes[name])
             for name, (mean, sd) in family.derived_moments().items():
@@ -173,10 +171,7 @@ class Posterior:
         best = settle(step, best, 5000, 1e-13)[0]
         theta = steps.maximise(best, with_prior=True)[0]
         if theta["pi"].min() * len(steps.x) < 1e-6:
-            return (
-                None,
-                "The density is greatest where a weight is zero. Try fewer components, or alpha0 above 1.",
-            )
+            return None, "The density is greatest where a weight is zero. Try fewer components, or alpha0 above 1."
         if reason := steps.prior.family.after(best).no_mode():
             return None, reason
         return single(**theta), ""

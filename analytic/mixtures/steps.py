@@ -62,10 +62,7 @@ class Steps:
     def maximise(self, moments: Moments, with_prior: bool) -> tuple[Draws, float]:
         """The M step, and the log prior that the objective includes."""
         if not with_prior:
-            return {
-                "pi": moments.size / moments.size.sum(),
-                **self.prior.family.maximum_likelihood(moments),
-            }, 0.0
+            return {"pi": moments.size / moments.size.sum(), **self.prior.family.maximum_likelihood(moments)}, 0.0
         theta = self.prior.after(moments).mode()
         return theta, float(self.prior.logpdf(theta))
 

@@ -15,16 +15,6 @@ from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design
 
 
-def likeliest_beta(features: Array, targets: Array, m0: Array, alpha: Array) -> Choice:
-    """The noise precision of greatest evidence under the prior N(m0, diag(1/alpha))."""
-    factor = linear.triangle(features, targets)
-
-    def log_evidence(beta: float) -> float:
-        return linear.log_evidence(*linear.update(factor, m0, alpha, beta), alpha, beta, len(targets))
-
-    return maximise(log_evidence, 1e4 / float(spread(targets)) ** 2, decades=10)
-
-
 @dataclass(frozen=True)
 class KnownNoise:
     """w ~ N(m0, diag(1/alpha)) and t ~ N(Φw, 1/beta)."""

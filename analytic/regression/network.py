@@ -113,10 +113,8 @@ class Network:
             hessian = gradients.T @ gradients + self._bend(w, y - self.t)
             curvatures, axes = np.linalg.eigh(precisions[2] * hessian * np.outer(sd, sd) + np.eye(len(w)))
             slope = sd * precisions[2] * ((y - self.t) @ gradients) + w / sd
-            step, loss = (
-                sd * (axes @ (slope @ axes / np.maximum(np.abs(curvatures), 0.01))),
-                self._loss(w, precisions),
-            )
+            step = sd * (axes @ (slope @ axes / np.maximum(np.abs(curvatures), 0.01)))
+            loss = self._loss(w, precisions)
             for length in 0.5 ** np.arange(30):
                 if self._loss(w - length * step, precisions) <= loss * (1 + 1e-14):
                     w = w - length * step
@@ -128,11 +126,9 @@ class Network:
         bend = np.zeros((len(w), len(w)))
         u, v = self.split(w)
         for unit in range(self.units if self.frozen is None else 0):
-            h, into, out = (
-                np.tanh(self.z @ u[:, unit]),
-                np.arange(unit, u.size, self.units),
-                u.size + 1 + unit,
-            )
+            h = np.tanh(self.z @ u[:, unit])
+            into = np.arange(unit, u.size, self.units)
+            out = u.size + 1 + unit
             bend[into, out] = bend[out, into] = (misses * (1 - h**2)) @ self.z
             bend[np.ix_(into, into)] = self.z.T * (-2 * v[1 + unit] * misses * h * (1 - h**2)) @ self.z
         return bend
