@@ -4,13 +4,12 @@ from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
-from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Answer, HasML, NoAnswerError
 from bayeszoo.analytic.core.reference import Draws
-from bayeszoo.inference.engine import Request
+from bayeszoo.inference.engine import Request, silent
 from bayeszoo.inference.estimate import Estimate
-from bayeszoo.inference.iterate import iterate
+from bayeszoo.inference.iterate import settled
 from bayeszoo.inference.problem import Problem
 
 MOST_LOST = 0.1  # of the resamples: past it, those that have an estimate are no fair sample
@@ -23,8 +22,8 @@ def with_bootstrap(problem: Problem, estimate: Estimate, request: Request) -> Es
         return replace(estimate, standard_errors={}, notes=(*estimate.notes, "One row has no bootstrap."))
     for done in range(count):
         resampled = problem.on(problem.data.take(request.rng.integers(rows, size=rows)))
-        if (refit := _refit(resampled, replace(request, progress=lambda share: None))) is not None:
-            refits.append(problem.reference.canonical(refit))
+        if (refit := _refit(resampled, request)) is not None:
+            refits.append(problem.reference.canonical(refit.draws))
         request.progress((done + 1) / count)
     lost, errors = count - len(refits), dict[str, Any]()
     note = f"In {lost:,} of {count:,} resamples there was no unique finite maximum, or it was not reached"
@@ -42,17 +41,8 @@ def with_bootstrap(problem: Problem, estimate: Estimate, request: Request) -> Es
     )
 
 
-def _refit(problem: Problem, request: Request) -> Draws | None:
+def _refit(problem: Problem, request: Request) -> Answer | None:
     try:
-        found = cast(HasML, problem.companion).ml()
-        if isinstance(found, Answer):
-            return found.draws
-
-        def finish(state: Any, rng: Generator, size: int) -> Answer:
-            """Not as a point, for each of which the loop would build a PyMC model to get its opinion."""
-            return replace(found.finish(state, rng, size), kind="approximation")
-
-        estimate = iterate(problem, replace(found, finish=finish), request)
+        return settled(cast(HasML, problem.companion).ml(), replace(request, progress=silent))
     except NoAnswerError:
         return None
-    return None if estimate.unconverged else estimate.pooled

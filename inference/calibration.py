@@ -20,16 +20,7 @@ from bayeszoo.inference.engine import Engine, Progress, Request
 from bayeszoo.inference.estimate import Estimate, as_chains
 from bayeszoo.inference.judge import scores
 from bayeszoo.inference.judge.agreement import FALSE_ALARMS, POWER
-from bayeszoo.inference.judge.verdict import (
-    Check,
-    Verdict,
-    at_most,
-    first_failure,
-    sentence,
-    shift,
-    width,
-    worst,
-)
+from bayeszoo.inference.judge.verdict import Check, Verdict, at_most, first_failure, sentence, shift, width, worst
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import FORMAT, plain
 
@@ -52,11 +43,7 @@ class Calibration:
     def to_json(self) -> dict[str, Any]:
         problem = self.problem
         about = {"format": FORMAT, "model": problem.model.name, "n": len(problem.data), "seed": problem.seed}
-        found = {
-            "verdict": self.verdict,
-            "reason": self.reason,
-            "checks": [asdict(check) for check in self.checks],
-        }
+        found = {"verdict": self.verdict, "reason": self.reason, "checks": [asdict(check) for check in self.checks]}
         ranks = {"highest_rank": KEPT, "ranks": dict(zip(self.names, self.ranks.T, strict=True))}
         sizes = {"replicates": len(self.ranks), "lost": len(self.failures)}
         return plain(about | {"settings": problem.settings, "method": self.method} | found | sizes | ranks)
@@ -128,10 +115,8 @@ def _thinned(estimate: Estimate, rng: Generator) -> Draws:
 
 
 def assess(problem: Problem, method: str, found: list[Replicate]) -> Calibration:
-    kept, failures = (
-        [each for each in found if not each.failure],
-        [each.failure for each in found if each.failure],
-    )
+    kept = [each for each in found if not each.failure]
+    failures = [each.failure for each in found if each.failure]
     names = [name for name in kept[0].ranks if all(name in each.ranks for each in kept)] if kept else []
     ranks = np.array([[each.ranks[name] for name in names] for each in kept], dtype=int).reshape(len(kept), len(names))
     if len(failures) > LOST_SHARE * len(found):

@@ -1,16 +1,15 @@
 """AIC (1.73) and BIC (4.139), from the companion's maximum-likelihood point."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import Answer, HasEM, HasML, Iteration, NoAnswerError, log_likelihood
+from bayeszoo.analytic.core.companion import HasEM, HasML, NoAnswerError, log_likelihood
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.engine import Request
-from bayeszoo.inference.iterate import OPTIONS, iterate
+from bayeszoo.inference.engine import Request, with_defaults
+from bayeszoo.inference.iterate import OPTIONS, settled
 from bayeszoo.inference.origins import chosen_from_data
 from bayeszoo.inference.problem import Problem
 
@@ -44,23 +43,12 @@ def _likeliest(problem: Problem) -> Draws:
         found = companion.em()  # of a density model; with a target, EM keeps the weights' prior
     if found is None:
         raise NoAnswerError(_NO_POINT)
-    answer = found if isinstance(found, Answer) else _finished(problem, found)
+    answer = settled(found, Request(problem.rng("criteria"), options=with_defaults(OPTIONS)))
+    if answer is None:
+        raise NoAnswerError("The search for its maximum likelihood did not converge.")
     if answer.kind != "likelihood":
         raise NoAnswerError(_NO_POINT)
     return answer.draws
-
-
-def _finished(problem: Problem, iteration: Iteration[Any]) -> Answer:
-    answers = []
-
-    def finish(*arguments: Any) -> Answer:
-        answers.append(iteration.finish(*arguments))
-        return replace(answers[-1], kind="approximation")  # a point would be put to PyMC, which must compile
-
-    request = Request(problem.rng("criteria"), options={option.name: option.default for option in OPTIONS})
-    if iterate(problem, replace(iteration, finish=finish), request).unconverged:
-        raise NoAnswerError("The search for its maximum likelihood did not converge.")
-    return answers[-1]
 
 
 def _free_parameters(problem: Problem, point: Draws) -> int:

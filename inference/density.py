@@ -25,7 +25,7 @@ from bayeszoo.inference.sufficient import pseudo_rows
 type LogDensity = Callable[[Array], tuple[float, Array]]  # the value and its gradient
 
 # For maps that are applied once to all the draws, NumPy is done before Numba would have compiled.
-_INTERPRETED = Mode(linker="py", optimizer="minimum_compile")
+INTERPRETED = Mode(linker="py", optimizer="minimum_compile")
 
 
 class Density:
@@ -186,7 +186,7 @@ def _batched(count: int) -> Compile:
             result if result.ndim > output.ndim else pt.broadcast_to(result, (batched[0].shape[0], *result.shape))
             for result, output in zip(results, outputs, strict=True)
         ]
-        return pytensor.function([*batched, *inputs[count:]], results, mode=_INTERPRETED, on_unused_input="ignore")
+        return pytensor.function([*batched, *inputs[count:]], results, mode=INTERPRETED, on_unused_input="ignore")
 
     return compile
 

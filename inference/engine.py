@@ -1,6 +1,6 @@
 """The record that describes an engine, and the request that it is handed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +14,7 @@ from bayeszoo.models.core.settings import Setting
 type Progress = Callable[[float], None]  # the share that is done
 
 
-def _silent(share: float) -> None:
+def silent(share: float) -> None:
     pass
 
 
@@ -26,7 +26,7 @@ class Request:
     max_iterations: int | None = None  # None: the engine's own cap
     options: Mapping[str, Any] = field(default_factory=dict)
     second_try: bool = False  # `draws` is already longer; take more care in any other way that helps
-    progress: Progress = _silent
+    progress: Progress = silent
 
     @property
     def total_draws(self) -> int:
@@ -48,6 +48,10 @@ class Engine:
     random: bool = False  # whether a longer run can settle a doubt
     needs_mode: bool = False  # skipped when the posterior has no interior mode
     in_zoo: bool = True  # False for one that `zoo` runs only when asked
+
+
+def with_defaults(options: Iterable[Setting], given: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    return {option.name: option.default for option in options} | dict(given or {})
 
 
 def needs(protocol: type, what: str) -> Callable[[Model], str]:

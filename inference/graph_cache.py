@@ -1,6 +1,6 @@
 """Compiles each PyTensor graph once a process, however many tables and settings it then meets.
 
-Across processes, PyTensor's own cache on disk keeps the machine code.
+Across processes, the machine code is kept on disk: see `analytic/core/code_cache.py`.
 """
 
 import hashlib
@@ -35,9 +35,9 @@ def _structure(inputs: Sequence[Any], outputs: Sequence[Any]) -> tuple[Any, ...]
     def refer(variable: Any) -> Any:
         if isinstance(variable, Constant) and variable not in places:
             data = variable.data
-            return variable.type, hashlib.sha256(data.tobytes()).digest() if isinstance(data, np.ndarray) else repr(
-                data
-            )
+            if isinstance(data, np.ndarray):
+                return variable.type, data.shape, hashlib.sha256(data.tobytes()).digest()
+            return variable.type, repr(data)
         return places[variable]
 
     steps: list[Any] = [tuple(variable.type for variable in inputs)]

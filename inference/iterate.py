@@ -9,6 +9,7 @@ from bayeszoo.analytic.core.companion import Answer, BreakdownError, Iteration, 
 from bayeszoo.inference.engine import Request, capped
 from bayeszoo.inference.estimate import Estimate, as_chains
 from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.second_opinion import second_opinion
 from bayeszoo.models.core.settings import Setting, positive, whole
 
 MAX_STEPS = 5000
@@ -43,7 +44,18 @@ def _ascend(iteration: Iteration[Any], request: Request, restart: int, restarts:
     return _Ascent(state, history, False)
 
 
-def iterate(problem: Problem, iteration: Iteration[Any], request: Request) -> Estimate:
+@dataclass(frozen=True)
+class Search:
+    """Where the best of several starts ended."""
+
+    answer: Answer
+    histories: list[list[float]]  # the best first
+    converged: bool
+    notes: tuple[str, ...]
+
+
+def search(iteration: Iteration[Any], request: Request) -> Search:
+    """By the companion alone: PyMC is not asked."""
     restarts = request.options["restarts"] or iteration.restarts
     ascents, breakdowns = [], []
     for restart in range(restarts):
@@ -56,16 +68,29 @@ def iterate(problem: Problem, iteration: Iteration[Any], request: Request) -> Es
         raise NoAnswerError(f"Every one of {restarts} starts broke down. {breakdowns[0]}")
     # A start that was cut off a hair above a converged one was on its way to the same place.
     ascents.sort(key=lambda ascent: -np.nan_to_num(ascent.history[-1] + 1e-3 * ascent.converged, nan=-np.inf))
-    best = ascents[0]
-    estimate = adopt(problem, iteration.finish(best.state, request.rng, max(request.total_draws, 4000)))
-    if iteration.objective == "lower bound":
-        estimate = replace(estimate, figures={"log_evidence": best.history[-1], **estimate.figures}, evidence="bound")
+    answer = iteration.finish(ascents[0].state, request.rng, max(request.total_draws, 4000))
     broken = (f"{len(breakdowns)} of {restarts} starts broke down. {breakdowns[0]}",) if breakdowns else ()
+    return Search(answer, [ascent.history for ascent in ascents], ascents[0].converged, broken)
+
+
+def settled(found: Answer | Iteration[Any], request: Request) -> Answer | None:
+    """A closed form as it is, or the end of an iteration if that converges."""
+    if isinstance(found, Answer):
+        return found
+    ended = search(found, request)
+    return ended.answer if ended.converged else None
+
+
+def iterate(problem: Problem, iteration: Iteration[Any], request: Request) -> Estimate:
+    ended = search(iteration, request)
+    estimate, best = adopt(problem, ended.answer), ended.histories[0]
+    if iteration.objective == "lower bound":
+        estimate = replace(estimate, figures={"log_evidence": best[-1], **estimate.figures}, evidence="bound")
     return replace(
         estimate,
-        unconverged="" if best.converged else capped(len(best.history)),
-        history={iteration.objective: [ascent.history for ascent in ascents]},
-        notes=estimate.notes + broken,
+        unconverged="" if ended.converged else capped(len(best)),
+        history={iteration.objective: ended.histories},
+        notes=estimate.notes + ended.notes,
     )
 
 
@@ -73,8 +98,6 @@ def adopt(problem: Problem, answer: Answer) -> Estimate:
     """A companion's answer as an estimate. A point is also put to the PyMC model, which did not find it."""
     figures = dict(answer.figures)
     if answer.kind != "approximation":
-        from bayeszoo.inference.second_opinion import second_opinion
-
         figures = second_opinion(problem, answer) | figures
     return Estimate(
         answer.kind,

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bayeszoo.analytic.core.laws import LOG_2PI
 from bayeszoo.data.dataset import Array
 
 if TYPE_CHECKING:
@@ -28,6 +29,11 @@ class Peak:
     basis: Array  # basis @ basis.T is the inverse of minus the Hessian
     converged: bool
     history: list[float]
+
+    @property
+    def log_mass(self) -> float:
+        """Under the Gaussian that matches it (4.135)."""
+        return float(self.value + len(self.x) * LOG_2PI / 2 + np.linalg.slogdet(self.basis)[1])
 
 
 def whitened(log_density: LogDensity, center: Array, basis: Array) -> LogDensity:

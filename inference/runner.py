@@ -11,7 +11,7 @@ import numpy as np
 from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference import summary
-from bayeszoo.inference.engine import Engine, Progress, Request
+from bayeszoo.inference.engine import Engine, Progress, Request, silent, with_defaults
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.judge import judge
@@ -27,12 +27,12 @@ def run_engine(
     chains: int = 4,
     max_iterations: int | None = None,
     options: Mapping[str, Any] | None = None,
-    progress: Progress = lambda share: None,
+    progress: Progress = silent,
 ) -> Fit:
     """A random method that is rejected, or leaves a doubt, gets one fresh longer run, whose verdict stands."""
     if reason := engine.obstacle(problem.model) or (engine.needs_mode and problem.reference.no_mode):
         return Fit(engine.name, "skipped", f"There is no interior mode. {reason}" if engine.needs_mode else reason)
-    options = {option.name: option.default for option in engine.options} | dict(options or {})
+    options = with_defaults(engine.options, options)
     if engine.random and max_iterations:
         draws = min(draws, max_iterations)
     request = Request(problem.rng(engine.name), draws, chains, max_iterations, options, progress=progress)

@@ -132,8 +132,7 @@ def _from_csv(path: Path) -> Found:
     warmup = _saved_warmup(text)
     found = _from_frame(frame.set_axis(names, axis=1).iloc[warmup:], str(path))
     return Found(
-        found.arrays,
-        notes=(f"The first {warmup} draws of each file are warm-up, and were left out.",) * bool(warmup),
+        found.arrays, notes=(f"The first {warmup} draws of each file are warm-up, and were left out.",) * bool(warmup)
     )
 
 

@@ -149,9 +149,4 @@ def standard_error(terms: Array) -> float:
 
 
 def _evidence(value: float, error: float | None, kind: str, source: str) -> dict[str, Any]:
-    return {
-        "log_evidence": value,
-        "log_evidence_error": error,
-        "log_evidence_is": kind,
-        "log_evidence_by": source,
-    }
+    return {"log_evidence": value, "log_evidence_error": error, "log_evidence_is": kind, "log_evidence_by": source}

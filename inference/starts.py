@@ -12,6 +12,7 @@ from bayeszoo.inference.problem import Problem
 
 RESTARTS = 8
 MAX_STEPS = 100
+NEGLIGIBLE = 8  # nats below the heaviest mode
 MAX_DIMENSION = 2500  # the curvature is a dense matrix
 
 
@@ -35,11 +36,15 @@ def peaks(problem: Problem, jacobian: bool = True, max_steps: int | None = None)
     return density.peaks[jacobian, max_steps]
 
 
+def usable_peaks(problem: Problem) -> list[Peak]:
+    """Those that converged or, failing that, the highest."""
+    return [peak for peak in peaks(problem) if peak.converged] or peaks(problem)[:1]
+
+
 def chain_peaks(problem: Problem, chains: int) -> list[Peak]:
     """One for each chain, from separate starts, leaving out only modes whose mass is negligible."""
-    found = [peak for peak in peaks(problem) if peak.converged] or peaks(problem)[:1]
-    masses = np.array([peak.value + np.linalg.slogdet(peak.basis)[1] for peak in found])
-    worthy = [peak for peak, mass in zip(found, masses, strict=True) if not mass < masses.max() - 8]
+    found = usable_peaks(problem)
+    worthy = [peak for peak in found if not peak.log_mass < max(each.log_mass for each in found) - NEGLIGIBLE]
     return [worthy[chain % len(worthy)] for chain in range(chains)]
 
 

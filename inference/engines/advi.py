@@ -63,10 +63,7 @@ class Family:
         values, slopes = zip(*map(log_density, member.center + normals @ member.root.T), strict=True)
         gradients = np.array(slopes)
         by_factor = self.root.T @ gradients.T @ normals / len(normals)
-        parts = [
-            gradients.mean(axis=0) @ self.basis,
-            np.diag(by_factor) * np.exp(parameters[size : 2 * size]) + 1,
-        ]
+        parts = [gradients.mean(axis=0) @ self.basis, np.diag(by_factor) * np.exp(parameters[size : 2 * size]) + 1]
         if self.full_rank:
             parts.append(by_factor[np.tril_indices(size, -1)])
         entropy = size * (1 + LOG_2PI) / 2 + np.linalg.slogdet(member.root)[1]
@@ -80,11 +77,7 @@ def fit(problem: Problem, request: Request, full_rank: bool) -> Estimate:
     budget = request.max_iterations or MAX_STEPS
     with np.errstate(all="ignore"):
         family, history, doubt = _maximise(
-            problem.density.weighted(),
-            Family(peak.x, peak.basis, root, full_rank),
-            request,
-            budget,
-            len(peak.history),
+            problem.density.weighted(), Family(peak.x, peak.basis, root, full_rank), request, budget, len(peak.history)
         )
     draws, figures = gaussians.sample(problem, family.center, family.root, request.rng, request.total_draws)
     return Estimate(

@@ -44,25 +44,12 @@ def fit(problem: Problem, request: Request) -> Estimate:
         chains,
         unconverged=chains.unconverged or ("" if overlap >= LEAST_OVERLAP else doubt),
         history={"log evidence": [steps], **chains.history},
-        figures={
-            **chains.figures,
-            "log_evidence": steps[-1],
-            "log_evidence_error": error,
-            "overlap": overlap,
-        },
+        figures={**chains.figures, "log_evidence": steps[-1], "log_evidence_error": error, "overlap": overlap},
         evidence="approximation" if problem.model.start else "estimate",
         notes=chains.notes + ((ONE_MODE,) if problem.model.start else ()),
     )
 
 
 ENGINES = [
-    Engine(
-        "bridge",
-        "bridge sampling from NUTS",
-        minding_edges(fit),
-        190,
-        nuts.OPTIONS,
-        random=True,
-        in_zoo=False,
-    )
+    Engine("bridge", "bridge sampling from NUTS", minding_edges(fit), 190, nuts.OPTIONS, random=True, in_zoo=False)
 ]

@@ -23,11 +23,7 @@ class HasEMVariants(Protocol):
 
 
 def fit(problem: Problem, request: Request) -> Estimate:
-    companion, objective, variant = (
-        problem.companion,
-        request.options["objective"],
-        request.options["variant"],
-    )
+    companion, objective, variant = problem.companion, request.options["objective"], request.options["variant"]
     if isinstance(companion, HasEMVariants):
         return iterate(problem, companion.em_with(objective, variant), request)
     if variant != "standard":

@@ -21,11 +21,6 @@ def fit(problem: Problem, request: Request) -> Estimate:
 
 ENGINES = [
     Engine(
-        "evidence",
-        "the evidence procedure",
-        fit,
-        70,
-        OPTIONS,
-        needs(HasEvidence, "hyperparameters to fit by evidence"),
+        "evidence", "the evidence procedure", fit, 70, OPTIONS, needs(HasEvidence, "hyperparameters to fit by evidence")
     )
 ]

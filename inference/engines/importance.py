@@ -70,15 +70,7 @@ def _weigh(problem: Problem, request: Request, count: int) -> tuple[Array, Array
 
 
 ENGINES = [
-    Engine(
-        "importance",
-        "importance sampling",
-        minding_edges(fit_importance),
-        160,
-        OPTIONS,
-        random=True,
-        in_zoo=False,
-    ),
+    Engine("importance", "importance sampling", minding_edges(fit_importance), 160, OPTIONS, random=True, in_zoo=False),
     Engine(
         "sir",
         "sampling-importance-resampling",

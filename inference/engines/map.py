@@ -1,9 +1,6 @@
 """The posterior mode, and the Gaussian that Laplace's method puts there (PRML 4.4)."""
 
-import numpy as np
-
 from bayeszoo.analytic.core.companion import Linearises, NoAnswerError
-from bayeszoo.analytic.core.laws import LOG_2PI
 from bayeszoo.inference import gaussians
 from bayeszoo.inference.engine import Engine, Request
 from bayeszoo.inference.estimate import Estimate, as_chains
@@ -39,7 +36,6 @@ def fit_laplace(problem: Problem, request: Request) -> Estimate:
             "where the density has no curvature to match."
         )
     draws, figures = gaussians.sample(problem, best.x, best.basis, request.rng, request.total_draws)
-    log_evidence = best.value + len(best.x) * LOG_2PI / 2 + np.linalg.slogdet(best.basis)[1]  # (4.135)
     one_mode = ("It covers one mode, and so does its evidence.",) if problem.model.start else ()
     linearises = issubclass(problem.model.companion, Linearises)
     return Estimate(
@@ -47,7 +43,7 @@ def fit_laplace(problem: Problem, request: Request) -> Estimate:
         as_chains(draws),
         unconverged=failure(best, request.max_iterations),
         history={"log density": [peak.history for peak in found]},
-        figures=figures | {"log_evidence": float(log_evidence)},
+        figures=figures | {"log_evidence": best.log_mass},
         evidence="approximation",
         exact_on_gaussian="all",
         notes=(f"Gaussian in {problem.density.coordinates}.", *one_mode, *[NOT_LINEARISED] * linearises),

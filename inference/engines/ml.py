@@ -22,12 +22,5 @@ def fit(problem: Problem, request: Request) -> Estimate:
 
 
 ENGINES = [
-    Engine(
-        "ml",
-        "maximum likelihood",
-        fit,
-        60,
-        (*OPTIONS, BOOTSTRAP),
-        needs(HasML, "maximum-likelihood estimate"),
-    )
+    Engine("ml", "maximum likelihood", fit, 60, (*OPTIONS, BOOTSTRAP), needs(HasML, "maximum-likelihood estimate"))
 ]

@@ -9,14 +9,7 @@ from bayeszoo.inference.peak import ascend, whitened
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling import weights
 from bayeszoo.inference.sampling.edges import minding_edges
-from bayeszoo.inference.sampling.proposal import (
-    OPTIONS,
-    PILOT,
-    PILOT_CURVE,
-    Proposal,
-    fitted_proposal,
-    weighted_draws,
-)
+from bayeszoo.inference.sampling.proposal import OPTIONS, PILOT, PILOT_CURVE, Proposal, fitted_proposal, weighted_draws
 from bayeszoo.models.core.settings import Setting, real, whole
 
 SEARCHES = 5

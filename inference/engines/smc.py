@@ -7,7 +7,7 @@ import numpy as np
 
 from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.engine import Engine, Request, capped
+from bayeszoo.inference.engine import Engine, Request, capped, with_defaults
 from bayeszoo.inference.estimate import Estimate, as_chains
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling import proposal, tempering, weights
@@ -34,8 +34,7 @@ def fit(problem: Problem, request: Request) -> Estimate:
         points = draw(max(PILOT, 6 * density.size))
         if (usable := np.isfinite(tempering.log_likelihoods(density, points)).mean()) < 0.1:
             raise NoAnswerError(TOO_VAGUE)
-        options_of_proposal = {option.name: option.default for option in proposal.OPTIONS}
-        at_peaks, _ = proposal.fitted_proposal(problem, replace(request, options=options_of_proposal))
+        at_peaks, _ = proposal.fitted_proposal(problem, replace(request, options=with_defaults(proposal.OPTIONS)))
         peak = at_peaks.parts[int(at_peaks.shares.argmax())]
         pilot = tempering.pilot(density, points, peak, options["kept"], options["effort"], rng)
         try:
@@ -69,10 +68,7 @@ def _shortfall(estimate: Estimate, log_weights: Array) -> str:
 
 
 def _pooled(
-    problem: Problem,
-    request: Request,
-    stages: tuple[tempering.Stage, ...],
-    runs: list[tuple[Array, Array, Array]],
+    problem: Problem, request: Request, stages: tuple[tempering.Stage, ...], runs: list[tuple[Array, Array, Array]]
 ) -> Estimate:
     """Each run gives particles in proportion to its evidence, and they are one family."""
     points, log_weights, curves = map(np.array, zip(*runs, strict=True))

@@ -38,7 +38,5 @@ def judge(estimate: Estimate, reference: Reference) -> Verdict:
     if check.passed or verdict.word not in ("agrees", "approximate"):
         return verdict
     return replace(
-        verdict,
-        word="disagrees" if np.isfinite(check.value + check.limit) else "inconclusive",
-        reason=sentence(check),
+        verdict, word="disagrees" if np.isfinite(check.value + check.limit) else "inconclusive", reason=sentence(check)
     )

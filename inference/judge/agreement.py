@@ -91,10 +91,7 @@ def _column_tests(sample: Sample, scored: scores.Scores, prefix: str) -> tuple[l
         ),
     ]
     regions = [(name, where, (z > low) & (z < high), 0.05) for name, where, low, high in TAILS]
-    for name, where, inside, share in [
-        *regions,
-        ("far_tails", "outside the central 99%", np.abs(z) > FAR, 0.01),
-    ]:
+    for name, where, inside, share in [*regions, ("far_tails", "outside the central 99%", np.abs(z) > FAR, 0.01)]:
         # A rare event's own ESS is poorly known, and not at all if it never happened.
         ess = with_reference(np.fmin(sample.ess(inside.astype(float)), np.minimum(of_mean, of_square)))
         tests.append(_share_tests(sample, prefix + name, names, where, sample.mean(inside), share, ess))

@@ -24,10 +24,8 @@ def judge_approximation(estimate: Estimate, reference: Reference) -> Verdict:
             has_moments, fit["sd"] / truth["sd"], (fit["q95"] - fit["q05"]) / (truth["q95"] - truth["q05"])
         )
         judged = scores.varying(reference) & ~np.isnan(scale)
-        far, wide = (
-            worst(np.where(judged, np.abs(shifts), 0)),
-            worst(np.where(judged, np.abs(np.log(ratios)), 0)),
-        )
+        far = worst(np.where(judged, np.abs(shifts), 0))
+        wide = worst(np.where(judged, np.abs(np.log(ratios)), 0))
         wide = wide if not abs(ratios[wide] - 1) <= RATIO else worst(np.where(judged, np.abs(ratios - 1), 0))
     names, must = reference.element_names(), estimate.exact_on_gaussian if reference.gaussian else ""
     location = at_most(

@@ -39,10 +39,8 @@ def _against_mode(estimate: Estimate, reference: Reference) -> Verdict:
             "agrees", f"It is within {max(1.05 * near.value, 1e-6):.2g} sd of the reference's mode.", (near,)
         )
     # Elsewhere, then. Either the two sides describe different models, or there is more than one peak.
-    by_pymc, here = (
-        figures.get("pymc_objective", figures.get("log_joint", np.nan)),
-        figures.get("companion_log_joint", np.nan),
-    )
+    by_pymc = figures.get("pymc_objective", figures.get("log_joint", np.nan))
+    here = figures.get("companion_log_joint", np.nan)
     same = at_most("log_joint", "", abs(by_pymc - here), NATS, f"PyMC's log joint differs by {by_pymc - here:.3g} nats")
     if not same.passed or reference.gaussian:
         return Verdict("disagrees", sentence(near), (near, same))

@@ -26,11 +26,7 @@ def bridge(at_posterior: Array, at_proposal: Array) -> tuple[list[float], float,
             break
     share = _ess(np.exp(below - below.max())) / below.size
     error = np.sqrt(log_mean_error(above) ** 2 + log_mean_error(below.ravel()) ** 2 / share)
-    return (
-        [shift + step for step in steps],
-        float(error),
-        min(effective(above), share * effective(below.ravel())),
-    )
+    return ([shift + step for step in steps], float(error), min(effective(above), share * effective(below.ravel())))
 
 
 def _ess(values: Array) -> float:

@@ -11,7 +11,7 @@ from bayeszoo.inference.peak import Peak
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling.student import Student, by_moments, evaluate
 from bayeszoo.inference.sampling.weights import effective, normalised, possible, power_for
-from bayeszoo.inference.starts import peaks
+from bayeszoo.inference.starts import usable_peaks
 from bayeszoo.models.core.settings import Setting, numbers, whole
 
 PILOT = 2000
@@ -60,7 +60,7 @@ def fitted_proposal(problem: Problem, request: Request) -> tuple[Proposal, list[
     """The best of several, and the share of its pilot that each was worth. The pilots are not used again."""
     dof = max(request.options["dof"] / 2, 1) if request.second_try else request.options["dof"]
     found = distinct_peaks(problem)
-    masses = possible(np.array([peak.value + np.linalg.slogdet(peak.basis)[1] for peak in found]))
+    masses = possible(np.array([peak.log_mass for peak in found]))
     tried = [Proposal([Student(peak.x, peak.basis, dof) for peak in found], _floored(normalised(masses)))]
     worths = list[float]()
     while True:
@@ -80,7 +80,7 @@ def distinct_peaks(problem: Problem) -> list[Peak]:
 
     To keep those relabellings that the search chanced on would give some peaks more than their share.
     """
-    found = [peak for peak in peaks(problem) if peak.converged] or peaks(problem)[:1]
+    found = usable_peaks(problem)
     theta = problem.density.constrain(np.array([peak.x for peak in found]))
     blocks = [np.sort(theta[name].reshape(len(found), -1)) for name in problem.density.names]
 

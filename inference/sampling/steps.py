@@ -11,13 +11,11 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-from pytensor.compile.mode import Mode
 
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.density import LogDensity
+from bayeszoo.inference.density import INTERPRETED, LogDensity
 from bayeszoo.inference.engine import Request
 
-_UNCOMPILED = {"mode": Mode(linker="py", optimizer="minimum_compile")}
 BEST_SCALE = 2.4  # of a random walk along one coordinate, in sd
 
 
@@ -46,10 +44,7 @@ def slicer(log_density: LogDensity, start: Array, request: Request) -> Walker:
     step = pm.Slice(w=3.0, **_stand_in(start, request))
     step.logp = _value_only(log_density)
     return Walker(
-        step,
-        "slice width",
-        lambda: np.mean(step.w),
-        lambda stats: {"n_steps": stats["nstep_out"] + stats["nstep_in"]},
+        step, "slice width", lambda: np.mean(step.w), lambda stats: {"n_steps": stats["nstep_out"] + stats["nstep_in"]}
     )
 
 
@@ -81,7 +76,7 @@ def _stand_in(start: Array, request: Request) -> dict[str, Any]:
         "model": model,
         "initial_point": {"z": start},
         "rng": request.rng.spawn(1)[0],
-        "compile_kwargs": _UNCOMPILED,
+        "compile_kwargs": {"mode": INTERPRETED},
     }
 
 

@@ -59,10 +59,10 @@ class Stage:
 def prior_sampler(density: Density, rng: Generator) -> Callable[[int], Array]:
     """Draws of the PyMC model's own prior, unconstrained."""
     import pymc as pm
-    from pytensor.compile.mode import Mode
 
-    mode = Mode(linker="py", optimizer="minimum_compile")
-    once = pm.compile([], density.model.free_RVs, random_seed=int(rng.integers(2**32)), mode=mode)
+    from bayeszoo.inference.density import INTERPRETED
+
+    once = pm.compile([], density.model.free_RVs, random_seed=int(rng.integers(2**32)), mode=INTERPRETED)
 
     def draw(count: int) -> Array:
         try:
@@ -148,8 +148,6 @@ def run(density: Density, points: Array, stages: Sequence[Stage], rng: Generator
         log_weights = possible(totals[-1] + (stage.beta - before) * log_likelihoods(density, points))
         totals.append(log_mean(log_weights))
         if stage.beta < 1:
-            points, before = (
-                stage.moved(density, points[resample(log_weights, len(points), rng)], rng),
-                stage.beta,
-            )
+            points = stage.moved(density, points[resample(log_weights, len(points), rng)], rng)
+            before = stage.beta
     return points, log_weights, np.array(totals)

@@ -1,0 +1,121 @@
+"""The density as nutpie calls it, and the cache that keeps machine code between processes."""
+
+import ctypes
+import json
+import os
+import runpy
+import subprocess
+import sys
+
+import numpy as np
+import pymc as pm
+import pytest
+from pytensor.raise_op import Assert
+from scipy import stats
+
+from bayeszoo.inference.density import Density
+from bayeszoo.inference.native import nutpie_model
+
+COUNTS = np.array([3, 0, 7, 2, 2])
+
+
+@pytest.fixture(scope="module")
+def density():
+    with pm.Model() as model:
+        x = pm.Normal("x", pm.Data("mean", [0.5, -1.0]), pm.Data("sd", 2.0))
+        log_rate = Assert("too far")(x[0] - x[1], x[1] < 1e4)
+        pm.Poisson("n", pm.math.exp(log_rate), observed=pm.Data("counts", COUNTS))
+    return Density(model)
+
+
+def from_c(density, center, basis, z):
+    model, doubles = nutpie_model(density, center, basis, None), ctypes.POINTER(ctypes.c_double)
+    slope, height = np.full(2, np.nan), np.full(1, np.nan)
+    pointers = [each.ctypes.data_as(doubles) for each in (z, slope, height)]
+    return model.compiled_logp_func.ctypes(2, *pointers, model.user_data.ctypes.data), height[0], slope
+
+
+def test_the_c_function_is_the_density_in_whitened_coordinates(density):
+    center, basis, z = np.array([0.3, -0.2]), np.asfortranarray([[0.7, 0.1], [-0.4, 1.3]]), np.array([0.9, -0.5])
+    x = center + basis @ z
+    rate = np.exp(x[0] - x[1])
+    value = stats.norm([0.5, -1], 2).logpdf(x).sum() + stats.poisson(rate).logpmf(COUNTS).sum()
+    gradient = ([0.5, -1] - x) / 4 + np.sum(COUNTS - rate) * np.array([1, -1])
+    status, height, slope = from_c(density, center, basis, z)
+    assert status == 0
+    np.testing.assert_allclose([height, *slope], [value, *gradient @ basis], rtol=1e-12)
+
+
+def test_an_overflow_is_a_divergence_and_an_exception_stops_the_chain(density):
+    assert from_c(density, np.zeros(2), np.eye(2), np.array([1e3, 0.0]))[0] > 0
+    assert from_c(density, np.zeros(2), np.eye(2), np.array([2e4, 2e4]))[0] < 0
+
+
+SOURCE = """
+import numba
+from bayeszoo.analytic.core.code_cache import checked_cache
+
+with checked_cache(VERSION):
+    @numba.njit(cache=True)
+    def half(x):
+        return x / 2 + 1
+"""
+
+
+@pytest.fixture
+def halve(tmp_path, monkeypatch):
+    """Calls a freshly defined function, and gives its result and whether its code came from the disk."""
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path / "cache"))
+    (tmp_path / "source.py").write_text(SOURCE)
+
+    def call(x, version="1"):
+        half = runpy.run_path(str(tmp_path / "source.py"), {"VERSION": version}, run_name="builtins")["half"]
+        return half(x), bool(half.stats.cache_hits)
+
+    return call
+
+
+def test_code_is_kept_for_each_signature_and_version(halve):
+    assert [halve(3), halve(3), halve(3j), halve(3j), halve(5), halve(5, version="2")] == [
+        *((2.5, False), (2.5, True)),
+        *((1 + 1.5j, False), (1 + 1.5j, True)),
+        *((3.5, True), (3.5, False)),
+    ]
+
+
+@pytest.mark.parametrize(
+    "harm", [lambda b: b"", lambda b: b[: len(b) // 2], lambda b: b[:500] + bytes([b[500] ^ 1]) + b[501:]]
+)
+def test_damaged_code_is_compiled_again_and_replaced(halve, tmp_path, harm):
+    halve(3)
+    (entry,) = (tmp_path / "cache").rglob("*.bayeszoo")
+    entry.write_bytes(harm(entry.read_bytes()))
+    assert [halve(3), halve(3)] == [(2.5, False), (2.5, True)]
+
+
+def test_an_entry_that_cannot_be_written_costs_only_time(halve, tmp_path):
+    halve(3)
+    (entry,) = (tmp_path / "cache").rglob("*.bayeszoo")
+    entry.unlink()
+    entry.mkdir()
+    assert halve(3) == (2.5, False)
+    assert list(entry.parent.iterdir()) == [entry]
+
+
+@pytest.mark.full
+def test_fits_that_share_an_empty_and_then_a_damaged_cache_give_the_same_draws(tmp_path):
+    cache = tmp_path / "cache"
+    environment = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={cache}", "NUMBA_CACHE_DIR": str(cache)}
+
+    def fits(count):
+        words = [sys.executable, "-m", "bayeszoo", "fit", "curve-fitting", "--method", "nuts", "--json"]
+        running = [subprocess.Popen(words, cwd=tmp_path, env=environment, stdout=subprocess.PIPE) for _ in range(count)]
+        return [json.loads(each.communicate()[0])["fits"]["nuts"] for each in running]
+
+    found = fits(2)
+    kept = [path for path in cache.rglob("*") if path.suffix in (".bayeszoo", ".nbi", ".nbc")]
+    assert kept
+    for path in kept:
+        path.write_bytes(path.read_bytes()[:100])
+    found += fits(1)
+    assert all(each["verdict"] == "agrees" and each["parameters"] == found[0]["parameters"] for each in found)
