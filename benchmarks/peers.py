@@ -36,16 +36,11 @@ def gaussian_process(table: pd.DataFrame) -> dict[str, Any]:
 
 
 def fastrvm(table: pd.DataFrame) -> dict[str, Any]:
-    """At length scale 1, with the evidence of its answer worked out here so that both sides are on one footing."""
+    """At length scale 1. Its score is the log evidence without the constant."""
     from fastrvm import RVR
 
-    x, y = table[["x"]].to_numpy(), table.y.to_numpy()
-    fitted = RVR(kernel="rbf", gamma=0.5, fit_intercept=False).fit(x, y)
-    scaled = np.exp(-0.5 * (x - x[np.ravel(fitted.relevance_)].T) ** 2) / np.sqrt(np.ravel(fitted.alpha_))
-    beta = float(np.ravel(fitted.beta_)[0])
-    precision, projected = np.eye(scaled.shape[1]) + beta * scaled.T @ scaled, beta * scaled.T @ y
-    misfit = beta * y @ y - projected @ np.linalg.solve(precision, projected)
-    return {"log_evidence": (len(y) * np.log(beta / (2 * np.pi)) - np.linalg.slogdet(precision)[1] - misfit) / 2}
+    fitted = RVR(kernel="rbf", gamma=0.5, fit_intercept=False).fit(table[["x"]].to_numpy(), table.y.to_numpy())
+    return {"log_evidence": float(fitted.scores_[-1] - len(table) / 2 * np.log(2 * np.pi))}
 
 
 STEPS = 20

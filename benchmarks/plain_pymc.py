@@ -56,16 +56,19 @@ def gp_regression(x: Array, y: Array, s: SimpleNamespace) -> None:
 
 
 def gaussian_mixture(x: Array, y: Array, s: SimpleNamespace) -> None:
+    """A variable for each component, started apart. Batched, and from PyMC's own start, it takes minutes."""
     scale = np.array(s.W0) if np.ndim(s.W0) == 2 else np.eye(x.shape[1]) * s.W0
-    precision = pm.Wishart("precision", int(s.nu0), scale, shape=(s.components, *scale.shape))
-    mu = pm.MvNormal("mu", np.array(s.m0), tau=s.beta0 * precision)
-    pm.Deterministic("covariance", pm.math.matrix_inverse(precision))
-    pm.Mixture(
-        "x",
-        pm.Dirichlet("pi", np.full(s.components, s.alpha0)),
-        pm.MvNormal.dist(mu, tau=precision),
-        observed=x,
-    )
+    starts = np.quantile(x, (np.arange(s.components) + 0.5) / s.components, axis=0)
+    precisions = [pm.Wishart(f"precision_{k}", int(s.nu0), scale) for k in range(s.components)]
+    means = [
+        pm.MvNormal(f"mu_{k}", np.array(s.m0), tau=s.beta0 * precision, initval=starts[k])
+        for k, precision in enumerate(precisions)
+    ]
+    parts = [pm.MvNormal.dist(mean, tau=precision) for mean, precision in zip(means, precisions, strict=True)]
+    pm.Mixture("x", pm.Dirichlet("pi", np.full(s.components, s.alpha0)), parts, observed=x)
+    pm.Deterministic("mu", pm.math.stack(means))
+    pm.Deterministic("precision", pm.math.stack(precisions))
+    pm.Deterministic("covariance", pm.math.stack([pm.math.matrix_inverse(each) for each in precisions]))
 
 
 if __name__ == "__main__":

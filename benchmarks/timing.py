@@ -1,18 +1,27 @@
-"""Times whole processes, with their peak memory."""
+"""Times whole processes, with their peak memory, and words the rows of the table."""
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
-LONG = 30  # seconds; a run this long is not repeated, as its warm-up is lost in it
+LONG = 60  # seconds; a run this long is made twice, and the faster counts
+# A child starts with its parent's peak memory as its own, so a bare interpreter stands between.
+LAUNCHER = """
+import os, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.executable, [sys.executable, *sys.argv[1:]], os.environ), 0)
+print(time.perf_counter() - began, usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024), file=sys.stderr)
+sys.exit(status != 0)
+"""
+
+type Command = Sequence[object]  # what follows `python`
 
 
 @dataclass(frozen=True)
@@ -29,32 +38,38 @@ class Timing:
         return f"{self.seconds:.3g} s, {self.megabytes:,.0f} MB"
 
 
-def once(*arguments: object, cold: bool = False) -> Timing:
-    """Of `python arguments`. A cold run has empty PyTensor and Numba caches."""
-    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as errors:
+def bayeszoo(*arguments: object) -> Command:
+    return "-m", "bayeszoo", *arguments
+
+
+def once(command: Command, cold: bool = False) -> Timing:
+    """A cold run has empty PyTensor and Numba caches."""
+    with tempfile.TemporaryDirectory() as scratch:
         empty = {"PYTENSOR_FLAGS": f"base_compiledir={scratch}", "NUMBA_CACHE_DIR": scratch} if cold else {}
-        began = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, *map(str, arguments)],
-            stdout=subprocess.PIPE,
-            stderr=errors,
-            text=True,
-            env=os.environ | empty,
-        )
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
-        if status:  # which includes any verdict of disagrees or inconclusive
-            errors.seek(0)
-            raise RuntimeError(f"{arguments} failed:\n{output[-2000:]}\n{errors.read()[-2000:]}")
-    return Timing(seconds, usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024), output)
+        words = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
+        done = subprocess.run(words, capture_output=True, text=True, env=os.environ | empty)
+    if done.returncode:  # which includes any verdict of disagrees or inconclusive
+        raise RuntimeError(f"{command} failed:\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}")
+    seconds, megabytes = map(float, done.stderr.split()[-2:])
+    return Timing(seconds, megabytes, done.stdout)
 
 
-def median(repeats: int, *arguments: object) -> Timing:
-    """The middle of `repeats` runs. With three or more, a first run that had to compile is not the middle one."""
-    runs = [once(*arguments)]
-    while len(runs) < repeats and runs[-1].seconds < LONG * (2 if len(runs) == 1 else 1):
-        runs.append(once(*arguments))
-    middle = statistics.median_low(run.seconds for run in runs)
-    return next(run for run in runs if run.seconds == middle)
+def race(*commands: Command, repeats: int = 3) -> list[Timing]:
+    """The middle run of each, which is not a first one that compiled. They take turns, to share the machine's moods."""
+    runs = [[once(command)] for command in commands]
+    for _ in range(repeats - 1):
+        for command, own in zip(commands, runs, strict=True):
+            if len(own) < 2 or own[-1].seconds < LONG:
+                own.append(once(command))
+    return [sorted(own, key=lambda run: run.seconds)[(len(own) - 1) // 2] for own in runs]
+
+
+def row(work: str, first: object, second: object, ratio: float, most: float = 0, least: float = 0) -> str:
+    goal = f"≤ {most:,g}" if most else f"≥ {least:,g}" if least else ""
+    met = ratio <= most if most else ratio >= least
+    shown = f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.3g}"
+    return f"| {work} | {first} | {second} | {shown} | {goal and goal + (': met' if met else ': MISSED')} |"
+
+
+def timed(work: str, ours: Timing, theirs: Timing, most: float = 0) -> str:
+    return row(work, ours, theirs, ours.seconds / theirs.seconds, most)
