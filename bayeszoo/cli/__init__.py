@@ -42,6 +42,8 @@ def run() -> None:
     # The collector would rescan every imported module's objects, while importing and again at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # NumPy and SciPy each bring a BLAS. The idle threads of one would spin on the cores that the other needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
     main()
 
 
