@@ -222,7 +222,7 @@ def test_a_joint_likelihood_splits_into_a_term_for_each_row(name):
         np.testing.assert_allclose(terms.T, expected, rtol=1e-5, atol=1e-6)
 
 
-@models_where(lambda model: model.grade == "exact")
+@models_where(lambda model: model.grade == "exact" and issubclass(model.companion, Predicts))
 def test_an_update_adds_the_new_rows_predictive_to_the_evidence(name):
     run, new = run_of(name), table_for(name, rows=3, seed=7)[2:]
     step = predictor(run.problem, {}).log_density(run.problem.data.encoding.apply(new, outcome="required"))[0]

@@ -163,6 +163,7 @@ def test_ripley(published):
 
     whole = expected["recomputed"]["all_250"]
     assert error_and_vectors(train) == pytest.approx((whole["test_error"], whole["vectors"]), abs=0.005)
+    # The published subsets are not specified, and one subset's error depends on its local peak, so only a mean is held.
     error, vectors = np.mean([error_and_vectors(train.sample(100, random_state=k)) for k in range(6)], axis=0)
     assert 0.082 <= error <= 0.113 and 4 <= round(vectors) <= 8
 
