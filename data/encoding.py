@@ -137,7 +137,7 @@ class Encoding:
         # Categories come last: a label that training lost with its incomplete row is then no error.
         for variable in sorted(self.variables, key=lambda variable: variable.kind == "category"):
             if variable.name in wanted:
-                values.append(variables.read(context.table.column(variable.name), variable, context, dropped))
+                values.append(variables.read(context.table.fitted_column(variable.name), variable, context, dropped))
                 dropped |= np.isnan(values[-1].numbers)
         return values
 

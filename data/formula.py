@@ -36,6 +36,7 @@ _TOKEN = re.compile(
     r"|(?P<name>(?:[\w.]|[^\x00-\x7f\s])+)(?P<called>\s*(?:\(|=(?!=)))?"
 )
 _NOT_EXPANDED = re.compile(r"[\w.]+\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)|\{[^{}]*\}")
+_EQUATION = re.compile(r"\s*[\w.]+(?:\([^()]*\))?\s*=(?!=)")
 _PARSER = DefaultFormulaParser(feature_flags=set())  # one side at a time; no `|` or nested formulas
 
 type Terms = list[tuple[str, ...]]  # each a product of factors
@@ -77,7 +78,9 @@ def parse_formula(
         raise InputError("Give the inputs either in --formula or with --x, not both.")
     if len(text) > limits.MAX_FORMULA_CHARACTERS:
         raise InputError(f"--formula is over {limits.MAX_FORMULA_CHARACTERS:,} characters. Use . or --x.")
-    left_text, _, right_text = _with_placeholders(text, table).rpartition("~")
+    left_text, tilde, right_text = _with_placeholders(text, table).rpartition("~")
+    if not tilde and _EQUATION.match(right_text):
+        raise InputError("A formula has ~ between its sides, not =. Write it like 'y ~ x + log(z)'.")
     named: Terms = [(f"v{table.columns.index(column)}",) for column in table.select(() if y is None else y)]
     left = [term for term in _terms(left_text, text, table) if term] if left_text.strip() else named
     if named and named != left:

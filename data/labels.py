@@ -92,7 +92,9 @@ def binary_levels(column: Column, context: Conventions, given: Sequence[str] | N
         f"{shortened(stray)!r} is neither {usual[0]!r} nor {usual[1]!r}. This model needs two outcomes, such "
         "as 0/1, 1/2, yes/no or two text labels."
     )
-    advice = " If its two numbers are labels, name it in --categorical." if len(counts) == 2 else ""
+    advice = f" The column has {len(counts):,} different values."
+    if len(counts) <= 2:
+        advice = " If its two numbers are labels, name it in --categorical." if len(counts) == 2 else ""
     raise context.table.fault(column, spellings.first_row(stray), problem + advice)
 
 

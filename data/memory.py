@@ -83,6 +83,5 @@ def _cells(values: pd.Series, name: str) -> tuple[Any, tuple[str, ...] | None]:
         return (values / pd.Timedelta(days=1)).to_numpy(np.float64, na_value=np.nan), None
     if dtype.kind == "b" or isinstance(dtype, pd.StringDtype):
         return text_cells(pa.array(values).cast(pa.large_string())), None
-    return mixed_cells(
-        [None if gap else value for value, gap in zip(values.tolist(), values.isna(), strict=True)]
-    ), None
+    pairs = zip(values.tolist(), values.isna(), strict=True)
+    return mixed_cells([None if absent else value for value, absent in pairs]), None

@@ -51,7 +51,7 @@ class _Piece:
         ours, theirs = self.whole, later.whole
         sample = replace(
             self.sample.joined(later.sample),
-            notes=tuple(dict.fromkeys(self.sample.notes + later.sample.notes)),
+            notes=_once_each(self.sample.notes + later.sample.notes),
             warnings=tuple(dict.fromkeys(self.sample.warnings + later.sample.warnings)),
         )
         return _Piece(
@@ -101,7 +101,7 @@ def load_in_chunks(
     kept[piece.places] = True
     whole = piece.whole if piece.whole and piece.whole.totals.rows > len(piece.sample) else None
     notes += [whole.note(len(piece.sample))] if whole else []
-    data = replace(piece.sample, kept=kept, notes=tuple(dict.fromkeys(notes)), whole=whole)
+    data = replace(piece.sample, kept=kept, notes=_once_each(notes), whole=whole)
     warnings = (*context.warnings, *data.warnings, *redundancy_warnings(data, columns))
     return data.with_warnings(tuple(dict.fromkeys(warnings)))
 
@@ -124,6 +124,14 @@ def _reduced(
     step = max(1, CHUNK_CELLS // (4 + len(encoding.inputs) + (degree or 0)))
     with one_ahead(part()) as tables:
         return reduce(_Piece.merged, map(piece, _no_longer_than(step, tables)))
+
+
+def _once_each(notes: Iterable[str]) -> tuple[str, ...]:
+    """The first of those that differ only in the cell given as an example."""
+    firsts = dict[str, str]()
+    for note in notes:
+        firsts.setdefault(re.sub(r" in '[^']*' is ", " is ", note), note)
+    return tuple(firsts.values())
 
 
 def _no_longer_than(rows: int, tables: Iterable[Table]) -> Iterator[Table]:

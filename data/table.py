@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeszoo.data.errors import InputError, unknown
+from bayeszoo.data.errors import InputError, hint, unknown
 
 type Names = str | int | Sequence[str | int]
 
@@ -78,6 +78,15 @@ class Table:
             return self.columns[int(name) - 1]
         advice = "" if self.has_header else " No header was found; if the first row is one, pass --header."
         raise InputError(f"{self.name}: {unknown('column', name, self.names)}{advice}{self._unsplit()}")
+
+    def fitted_column(self, name: str) -> Column:
+        """In new rows, a column of the training table."""
+        if (found := self.find(name)) is not None:
+            return found
+        raise InputError(
+            f"{self.name} lacks the column {name!r}, which the fit used. It has {listed(self.names, 30)}."
+            f"{hint(name, self.names)}{self._unsplit()}"
+        )
 
     def select(self, names: Names) -> list[Column]:
         """The columns that a name, a list or comma-separated names ask for, each once."""

@@ -39,3 +39,5 @@ def test_columns_and_rows(name, header, rows):
 def test_a_mistyped_name_gets_the_nearest():
     with pytest.raises(InputError, match="Did you mean 'faithful'"):
         bundled("faithfull")
+    with pytest.raises(InputError, match=r"'carton'\. Choose from"):  # as like 'cars' as chance makes it
+        bundled("carton")

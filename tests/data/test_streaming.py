@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bayeszoo as bz
-from bayeszoo.api.candidates import check_same_outcomes
+from bayeszoo.api.outcomes import check_same_outcomes
 from bayeszoo.api.posing import problem_for
 from bayeszoo.data import blocks, delimited, limits, parquet, pilot, stream
 from bayeszoo.data.dataset import Dataset
@@ -163,6 +163,11 @@ def test_blank_lines_of_one_column_are_counted(tmp_path):
     streamed, held = both("normal-gamma", tmp_path / "one.csv")
     assert_same(streamed, held)
     assert "Dropped 40,000 of 80,000 rows" in streamed.data.notes[0]
+
+
+def test_a_thousands_mark_is_noted_once(frame, path):
+    frame.assign(y=frame["y"].map("{:,.3f}".format)).to_csv(path, index=False)
+    assert_same(*both("normal-gamma", path, y="y"))
 
 
 def test_the_sample_comes_from_all_along(path):

@@ -100,7 +100,7 @@ def test_binary_labels_are_mapped_aloud(values, labels, expected):
     [
         ([0, 1, 0.9, 1], "row 3, column 'v': '0.9'"),
         ([1, 0.9], "row 2, column 'v': '0.9'"),
-        ([0, 1, 1, 0, 2], "row 5, column 'v': '2'"),
+        ([0, 1, 1, 0, 2], "row 5, column 'v': '2'.*has 3 different values"),
         (["yes", "no", "maybe"], "row 3, column 'v': 'maybe'"),
         (["0", "0", "oops"], "row 3, column 'v': 'oops'"),
         (["ill", "ill"], "holds only 'ill'"),

@@ -48,7 +48,7 @@ def test_an_optional_target_never_costs_a_row(encoding):
 
 def test_a_required_target_is_read_as_at_training(encoding):
     assert encoding.apply(FRAME[:2].assign(y=[1, None]), outcome="required").y.tolist() == [1]
-    with pytest.raises(InputError, match="Unknown column 'y'"):
+    with pytest.raises(InputError, match="lacks the column 'y', which the fit used"):
         encoding.apply(FRAME.drop(columns="y"), outcome="required")
 
 

@@ -78,6 +78,8 @@ def test_the_target_may_come_from_y_or_be_absent():
         ("y ~ log(x - 5)", r"row \d+: log\(x - 5\) has no finite value where column 'x' is"),
         ("y ~ log(g)", "holds labels"),
         ("y ~ y + x", "both sides"),
+        ("y = x", "not ="),
+        ("log(y) = x + z", "not ="),
         ("y ~ x +", "Cannot read"),
         ("y ~", "Cannot read"),
         ("y ~ log(x", "Cannot read"),
