@@ -5,7 +5,7 @@ parameters among its draws is uniform. The companion simulates and the method fi
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -31,14 +31,14 @@ LOST_SHARE = 0.02
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    problem: Problem
+    problem: Problem = field(repr=False)
     method: str
-    names: list[str]
-    ranks: Array  # (replicates, names)
-    failures: list[str]  # why each replicate that is not in `ranks` was lost
+    names: list[str] = field(repr=False)
+    ranks: Array = field(repr=False)  # (replicates, names)
+    failures: list[str] = field(repr=False)  # why each replicate that is not in `ranks` was lost
     verdict: str
     reason: str
-    checks: tuple[Check, ...]
+    checks: tuple[Check, ...] = field(repr=False)
 
     def to_json(self) -> dict[str, Any]:
         problem = self.problem

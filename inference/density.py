@@ -101,8 +101,8 @@ class Density:
             for variable in self.model.free_RVs
         )
 
-    def _compile(self) -> tuple[Callable[..., Any], list[Array]]:
-        """The function of (x, term weights, *inputs), and its inputs for the rows as they are."""
+    def _compile(self) -> tuple[Any, list[Array]]:
+        """The Numba function of (x, term weights, *inputs), and its inputs for the rows as they are."""
         model, row_weights = self.model, pt.dvector("row_weights")
         prior = model.logp(model.free_RVs, jacobian=False)
         jacobian = model.logp(model.free_RVs, jacobian=True) - prior

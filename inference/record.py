@@ -57,7 +57,7 @@ def describe(reference: Reference) -> dict[str, Any]:
         "method": reference.method,
         "log_evidence": reference.log_evidence,
         "log_evidence_error": None if reference.log_evidence is None else reference.log_evidence_error,
-        "notes": [*reference.notes, *filter(None, [reference.no_mode])],
+        "notes": [*reference.notes, *([f"There is no interior mode. {reference.no_mode}"] if reference.no_mode else [])],
         "parameters": summary.by_parameter(summary.of_reference(reference), reference),
     }
 
