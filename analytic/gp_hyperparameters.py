@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
 from bayeszoo.analytic.core.tabulated import Tabulated
 from bayeszoo.analytic.integration.nodes import Nodes
 from bayeszoo.analytic.processes import scale_priors
+from bayeszoo.analytic.processes.gaps import few_gaps
 from bayeszoo.analytic.processes.marginal import NOISE_POWERS, MarginalProcess
 from bayeszoo.analytic.processes.noisy import NOISE
 from bayeszoo.analytic.processes.scale_posterior import ScalePosterior
@@ -30,17 +32,17 @@ from bayeszoo.analytic.processes.surface import Foothold
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.kernel_text import completed, parsed_scales
-from bayeszoo.data.kernels import Prior, parameter_of, places, priors
+from bayeszoo.data.kernels import Kernel, Prior, parameter_of, places, priors, terms
 
 MAX_ROWS, MAX_SCALES = 1_000, 40
+MAX_WORK = 5_000_000  # rows² × terms × (4 + inputs), for each of thousands of likelihoods
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
-    advice = "On more, gp-regression chooses the scales by maximum evidence."
-    check_rows(len(data), MAX_ROWS, "A posterior over a kernel's scales", advice)
     if len(noises := [name for name in NOISE_POWERS if name in given]) > 1:
         raise InputError(f"{' and '.join(noises)} all describe the noise. Give only one of them.")
     kernel, sd = given_kernel(data, given), float(spread(data.target))
+    _check_work(data, kernel)
     mean = prior_mean(data, kernel)
     found = open_scales(kernel, data, typical_size(data, given.get("offset", mean.value)), given["ard"])
     typical = found.typical | ({} if noises else {NOISE: np.asarray(sd / 3)})
@@ -55,12 +57,20 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     return as_settings(found.fixed | chosen, given, [NOISE]) | {"offset": mean}
 
 
+def _check_work(data: Dataset, kernel: Kernel) -> None:
+    advice = "On more, gp-regression chooses the scales by maximum evidence."
+    check_rows(len(data), MAX_ROWS, "A posterior over a kernel's scales", advice)
+    limit = isqrt(MAX_WORK // (len(terms(kernel)) * (4 + data.x.shape[1])))
+    if len(data) > limit and few_gaps(kernel, data.x) is None:
+        check_rows(len(data), limit, "With this kernel and these inputs, a posterior over the scales", advice)
+
+
 def _default_prior(key: str, typical: Array) -> Choice:
     if parameter_of(key) == "period":  # a wide prior would also hold every multiple of it
-        texts = [f"log_normal({np.log(value):.12g}, 0.1)" for value in typical.flat]
+        texts = [f"log_normal({np.log(value):.6g}, 0.1)" for value in typical.flat]
         origin = "log-normal about the peak of the periodogram"
     else:
-        texts, origin = [f"~{value:.12g}" for value in typical.flat], "log-normal about the data's scale"
+        texts, origin = [f"~{value:.6g}" for value in typical.flat], "log-normal about the data's scale"
     return Choice(f"[{', '.join(texts)}]" if typical.ndim else texts[0], origin)
 
 

@@ -13,21 +13,24 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
+from math import isqrt
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
+from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.gp_hyperparameters import GPHyperparameters, defaults
 from bayeszoo.data.kernel_text import parsed_scales
-from bayeszoo.data.kernels import Prior, filled, parameter_of, stated
+from bayeszoo.data.kernels import Prior, filled, parameter_of, stated, terms
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, script
 from bayeszoo.models.core.kernels import covariance
 from bayeszoo.models.core.process import ARD, KERNEL, by_name, kernel_in, scale, scale_or_prior
 from bayeszoo.models.core.settings import real
 
 TO_VARIANCE = {"noise_sd": 2, "noise_variance": 1, "beta": -1}
+MAX_CELLS = 250_000  # rows² × terms, for each of tens of thousands of gradients
 
 
 def build(data: Dataset, offset: float, **settings: Any) -> pm.Model:
@@ -44,7 +47,10 @@ def build(data: Dataset, offset: float, **settings: Any) -> pm.Model:
 
 def start(data: Dataset, rng: Generator, **settings: Any) -> Draws:
     """At the priors' typical values, or around them. Short length scales often have a peak of their own."""
-    given = stated(kernel_in(settings)) | _noise(settings)
+    kernel = kernel_in(settings)
+    if len(data) > (limit := isqrt(MAX_CELLS // len(terms(kernel)))):
+        raise NoAnswerError(f"With this kernel PyMC's methods take at most {limit:,} rows. Use exact or evidence.")
+    given = stated(kernel) | _noise(settings)
     decades, moved = {"lengthscale": (-1.5, 0.3), "period": (0.0, 0.0)}, rng.random() < 0.6
     return single(
         **{

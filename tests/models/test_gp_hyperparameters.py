@@ -228,12 +228,19 @@ def test_a_capped_evidence_procedure_is_inconclusive():
         (table(), {"lengthscale": "[~1, ~2]"}, "2 values for 1 input"),
         (table(), {"amplitude": "normal(0, 1)"}, "Unknown prior"),
         (table(1001), {}, "at most 1,000 rows"),
+        (table(448), {"kernel": "rbf + rbf * periodic + rq + rbf"}, "at most 447 rows"),
         (table(inputs=50), {}, "ard=false"),
     ],
 )
 def test_bad_input_is_refused(frame, settings, message):
     with pytest.raises(InputError, match=message):
         pose(frame, **settings).reference  # noqa: B018
+
+
+def test_a_long_regular_series_is_taken_but_pymc_does_not_start_on_it():
+    problem = pose(table(600).assign(x0=np.arange(600) / 12), kernel="rbf + rbf * periodic + rq + rbf")
+    with pytest.raises(NoAnswerError, match="at most 223 rows"):
+        problem.model.start(problem.data, np.random.default_rng(0), **problem.settings)
 
 
 def test_pymc_has_the_companions_density_and_gradient_on_a_composite_kernel():
