@@ -1,0 +1,284 @@
+"""An approximation to Gaussian process regression (PRML 6.4.2) through its values u at a few inducing points.
+
+With LLᵀ their covariance, u = offset + Lz. A row then has the features φ = L⁻¹k(points, x), and a variance
+k(x, x) - φᵀφ that the points miss. The model takes that part as independent from row to row, which makes it a linear
+regression (3.3) on z with a known variance for each row. Only the scales come from the variational bound, since
+the model's own evidence would reward missed variance for standing in for the noise.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from scipy.linalg import lapack, solve_triangular
+
+from bayeszoo.analytic.core.companion import Choice, Prediction
+from bayeszoo.analytic.core.gaussian import Gaussian
+from bayeszoo.analytic.core.laws import Normal
+from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered
+from bayeszoo.analytic.processes import kernels
+from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess, SingularError, prior_variances
+from bayeszoo.analytic.processes.scales import KnownKernel
+from bayeszoo.analytic.processes.search import Search, regression_search, sample
+from bayeszoo.analytic.processes.surface import Foothold, Surface
+from bayeszoo.analytic.regression import linear
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.kernels import Kernel, check_domain
+
+MAX_POINTS = 1_000
+PILOT_ROWS, SEARCH_ROWS, ROUNDS = 1_000, 20_000, 4
+CANDIDATE_CELLS, BLOCK_CELLS = 20_000_000, 500_000  # rows times points
+JITTER = 1e-12  # each u has this share of its variance as noise of its own, which leaves the bounds true
+POOR = 1.0  # nats of `Bound.penalty`
+DISTORTED, DISTORTED_BY_ROW = 10.0, 0.05  # nats lost from the pilot's exact evidence, past what chance explains
+NARROWEST = 1e-3  # as a share of the widest sd. A narrower axis shows only how draws were rounded.
+
+
+def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+    if len(given.get("points", ())) > MAX_POINTS:
+        raise InputError(f"There are {len(given['points']):,} inducing points, and the limit is {MAX_POINTS:,}.")
+    if "points" in given and np.shape(given["points"])[1:] != data.x.shape[1:]:
+        raise InputError(f"Give one or more points, each with a value for each of {', '.join(data.x_names)}.")
+    pilot = regression_search(data, given, PILOT_ROWS)
+    if pilot.typical:
+        search, top, method = _by_bound(pilot)
+        chosen, kernel = search.choices(method, top), search.at(search.surface.scales(top.point)).kernel
+    else:
+        chosen, kernel = pilot.choices("given"), pilot.kernel
+    points = _points(kernel, sample(data, CANDIDATE_CELLS // given["inducing"]), given)
+    origin = "rows, drawn where the earlier ones miss most"
+    origin += ", until nothing was missed" * (len(points) < given["inducing"])
+    return chosen | {"points": Choice(points.tolist(), origin)}
+
+
+def _by_bound(pilot: Search[NoisyProcess]) -> tuple[Search[NoisyProcess], Foothold, str]:
+    """From the exact process's scales on a few rows. Choosing the points and climbing the bound take turns."""
+    search, first = replace(pilot, max_rows=SEARCH_ROWS), pilot.summit
+
+    def bound_at(top: Foothold) -> "Bound":
+        process = search.at(search.surface.scales(top.point))
+        return Bound(process, _points(process.kernel, search.rows, search.given))
+
+    def surface_for(points: Array) -> Surface:
+        return replace(search.surface, evidence=lambda scales: Bound(search.at(scales), points))
+
+    top = replace(first, bend=first.bend * (len(search.rows) / len(pilot.rows)) ** 0.5)
+    before = bound = bound_at(top)
+    for _ in range(ROUNDS):
+        surface = surface_for(bound.points)
+        start = surface.stand(top.point, top.bend) or top
+        top = surface.ascend(start, 1e-3)
+        bound = bound_at(top)
+        if top.height - start.height < 1 or bound.log_evidence - top.height < 1:
+            break
+    # With too few points the bound calls the signal noise, and is then close to a process that nobody wanted.
+    least = first.height - max(DISTORTED, DISTORTED_BY_ROW * len(pilot.rows))
+    if before.penalty > POOR > bound.penalty and pilot.surface.height(top.point) < least:
+        return pilot, first, "too few inducing points for the bound, so the exact maximum evidence"
+    return search, top, "the maximum of the variational bound"
+
+
+def _points(kernel: Kernel, rows: Dataset, given: Mapping[str, Any]) -> Array:
+    """A Cholesky factorisation whose pivots are drawn in proportion to the variance that is still missed."""
+    if "points" in given:
+        return np.array(given["points"])
+    x, rng, chosen = rows.x, np.random.default_rng(0), list[int]()
+    missed, features = prior_variances(kernel, x).copy(), np.empty((min(given["inducing"], len(x)), len(x)))
+    floor = JITTER * missed
+    for count, feature in enumerate(features):
+        if not (wanted := np.where(missed > 2 * floor, missed, 0)).any():
+            break
+        chosen.append(row := rng.choice(len(x), p=wanted / wanted.sum()))
+        shared = kernels.values(kernel, x, x[row]) - features[:count, row] @ features[:count]
+        feature[:] = shared / np.sqrt(missed[row] + floor[row])
+        missed -= feature**2
+    return x[chosen or [0]]
+
+
+@dataclass(frozen=True, eq=False)
+class Bound:
+    """The exact process's log evidence from below, with Q = ΦΦᵀ: ln N(t | Q + I/beta) - beta tr(K - Q)/2."""
+
+    process: NoisyProcess  # which is never factorised
+    points: Array
+
+    @cached_property
+    def root(self) -> Array:
+        kernel = self.process.kernel
+        check_domain(kernel, self.points)
+        variances = prior_variances(kernel, self.points) * (1 + JITTER) + np.finfo(float).tiny
+        gram = kernels.matrix(kernel, self.points)
+        np.fill_diagonal(gram, variances)
+        root, failed = lapack.dpotrf(gram, lower=True, clean=True)
+        if failed:
+            raise SingularError("The inducing points' covariance is lost in rounding. Use fewer of them.")
+        return root
+
+    def features(self, x: Array) -> tuple[Array, Array]:
+        """Φ, and the variance that it misses at each row."""
+        kernel = self.process.kernel
+        check_domain(kernel, x)
+        variances, cross = prior_variances(kernel, x), kernels.matrix(kernel, x, self.points)
+        features = solve_triangular(self.root, cross.T, lower=True, overwrite_b=True, check_finite=False).T
+        return features, np.maximum(variances - np.einsum("nm,nm->n", features, features), 0)
+
+    def blocks(self) -> Iterator[tuple[Array, Array, Array, Array]]:
+        """The fitted rows, a few at a time: x, Φ, the missed variance, and t less the offset."""
+        x, t = self.process.x, self.process.t
+        for rows in kernels.blocks(len(x), len(self.points), max(BLOCK_CELLS, 4 * len(self.points) ** 2)):
+            yield x[rows], *self.features(x[rows]), t[rows] - self.process.offset
+
+    @cached_property
+    def _reduced(self) -> tuple[Array, float]:
+        """The triangle of [Φ t], and tr(K - Q)."""
+        factor, trace = np.empty((0, len(self.points) + 1)), 0.0
+        for _, features, missed, t in self.blocks():
+            factor, trace = _with_rows(factor, features, t), trace + missed.sum()
+        return factor, float(trace)
+
+    def solved(self, factor: Array, noise: float) -> tuple[Gaussian, float, float]:
+        """From a triangle of the rows: the posterior of z, its misfit, and the log evidence."""
+        alpha = np.ones(len(self.points))
+        posterior, misfit = linear.update(factor, 0 * alpha, alpha, 1 / noise)
+        return posterior, misfit, linear.log_evidence(posterior, misfit, alpha, 1 / noise, len(self.process.t))
+
+    @property
+    def penalty(self) -> float:
+        """On data from the exact process, the bound falls short by between once and twice this, on average."""
+        return self._reduced[1] / self.process.noise / 2
+
+    @cached_property
+    def log_evidence(self) -> float:
+        return self.solved(self._reduced[0], self.process.noise)[2] - self.penalty
+
+    @property
+    def upper(self) -> float:
+        """From above, since Q ≤ K ≤ Q + tr(K - Q) I."""
+        (factor, trace), noise = self._reduced, self.process.noise
+        _, misfit, log_evidence = self.solved(factor, noise)
+        return log_evidence + (misfit - self.solved(factor, noise + trace)[1]) / 2
+
+    def gradient(self) -> kernels.Slopes:
+        """For the logarithm of each of the kernel's scales and of the noise's sd."""
+        kernel, beta, factor = self.process.kernel, 1 / self.process.noise, self._reduced[0]
+        posterior, misfit, _ = self.solved(factor, self.process.noise)
+        z, inverse = posterior.mean, lapack.dtrtri(self.root, lower=True)[0]
+        information = beta * factor[:, :-1].T @ factor[:, :-1]
+        learnt = posterior.covariance @ information  # I less the covariance, without cancelling
+        among = -inverse.T @ (learnt @ information + np.outer(z, z)) @ inverse / 2
+        among[np.diag_indices_from(among)] *= 1 + JITTER
+        parts = [kernels.matrix_gradient(kernel, self.points, self.points, among)]
+        through, weights = beta * learnt @ inverse, beta * z @ inverse
+        for x, features, _, t in self.blocks():
+            across = features @ through + np.outer(t - features @ z, weights)
+            parts.append(kernels.matrix_gradient(kernel, x, self.points, across))
+            parts.append(kernels.values_gradient(kernel, x, x, np.full(len(x), -beta / 2)))
+        of_noise = np.trace(learnt) + misfit - z @ z + 2 * self.penalty - len(self.process.t)
+        return kernels.summed(parts) | {NOISE: of_noise}
+
+
+@dataclass(frozen=True)
+class GPSparse(KnownKernel):
+    inducing: int
+    points: list[list[float]]
+    beta: float
+    offset: float
+
+    @cached_property
+    def bound(self) -> Bound:
+        process = NoisyProcess(self.covariance, self.data.x, self.data.target, self.offset, 1 / self.beta)
+        return Bound(process, np.array(self.points))
+
+    @cached_property
+    def _solved(self) -> tuple[Gaussian, float]:
+        """Each row is divided by its own sd."""
+        factor, log_sds = np.empty((0, len(self.points) + 1)), 0.0
+        for _, features, missed, t in self.bound.blocks():
+            sd = np.sqrt(missed + 1 / self.beta)
+            factor, log_sds = _with_rows(factor, features / sd[:, None], t / sd), log_sds + np.log(sd).sum()
+        posterior, _, log_evidence = self.bound.solved(factor, 1.0)
+        return posterior, float(log_evidence - log_sds)
+
+    @property
+    def posterior(self) -> Gaussian:
+        """Of z."""
+        return self._solved[0]
+
+    def _named(self, z: Array) -> Draws:
+        return {"z": z, "u": self.offset + z @ self.bound.root.T}
+
+    def _z(self, theta: Draws) -> Array:
+        """Draws from outside may have only u."""
+        if "z" in theta:
+            return theta["z"]
+        return solve_triangular(self.bound.root, (theta["u"] - self.offset).T, lower=True, check_finite=False).T
+
+    def reference(self, rng: Generator) -> Reference:
+        posterior, mode = self.posterior, self._named(self.posterior.mean[None])
+        deviations = solve_triangular(posterior.root, self.bound.root.T, trans="T").T  # a root of u's covariance
+        axes, widths, _ = np.linalg.svd(deviations)
+        wide, u = widths > NARROWEST * widths[0], Normal(mode["u"][0], np.linalg.norm(deviations, axis=1))
+        return Reference(
+            grade="exact",
+            method="the closed form of the inducing-point model, which only approximates the Gaussian process",
+            quantities={"u": Quantity(u, {"point": numbered(len(self.points))})},
+            log_evidence=self._solved[1],
+            mode=mode,
+            draw=lambda rng, size: self._named(posterior.draw(rng, size)),
+            log_density=lambda theta: posterior.logpdf(self._z(theta)),
+            whiten=lambda theta: (theta["u"] - u.mean) @ axes[:, wide] / widths[wide],
+            canonical=lambda theta: theta if "u" in theta else theta | self._named(theta["z"]),
+            gaussian=True,
+            notes=self._closeness(),
+        )
+
+    def _closeness(self) -> tuple[str, ...]:
+        bound, count = self.bound, len(self.points)
+        measure = (
+            f"Approximating through {count:,} inducing point{'s' * (count > 1)} costs {bound.penalty:.2g} nats of "
+            f"missed variance (under {POOR:g} is close). At these scales the Gaussian process's own log evidence is "
+            f"between {np.floor(100 * bound.log_evidence) / 100:.2f} and {np.ceil(100 * bound.upper) / 100:.2f}."
+        )
+        warning = (
+            "Warning: the approximation is poor. On average the points miss "
+            f"{2 * bound.penalty / len(self.data):.2g} times the noise's variance, so the evidence and the function's "
+            "intervals may be far from the Gaussian process's. Raise inducing, or fit gp-regression to fewer rows."
+        )
+        return (measure, warning) if bound.penalty > POOR else (measure,)
+
+    def log_prior(self, theta: Draws) -> Array:
+        return Normal(0.0, 1.0).logpdf(self._z(theta)).sum(axis=-1)
+
+    def draw_prior(self, rng: Generator, size: int) -> Draws:
+        return self._named(rng.standard_normal((size, len(self.points))))
+
+    def given(self, theta: Draws, rows: Dataset) -> Prediction:
+        features, missed = self.bound.features(rows.x)
+        return self._prediction(self._z(theta) @ features.T, missed)
+
+    def predictive(self, rows: Dataset) -> Prediction:
+        """Far from the points all the variance is missed, so the prior's comes back."""
+        features, missed = self.bound.features(rows.x)
+        return self._prediction(features @ self.posterior.mean, missed + self.posterior.variance_of(features))
+
+    def _prediction(self, shift: Array, variance: Array) -> Prediction:
+        mean = self.offset + shift
+        return Prediction(Normal(mean, np.sqrt(variance + 1 / self.beta)), Normal(mean, np.sqrt(variance)))
+
+    def leave_one_out(self) -> Normal:
+        errors, variances = [], []
+        for _, features, missed, t in self.bound.blocks():
+            own = missed + 1 / self.beta
+            kept = 1 - self.posterior.variance_of(features) / own  # one less the row's leverage
+            errors.append((t - features @ self.posterior.mean) / kept)
+            variances.append(own / kept)
+        return Normal(self.data.target - np.concatenate(errors), np.sqrt(np.concatenate(variances)))
+
+
+def _with_rows(factor: Array, features: Array, t: Array) -> Array:
+    """The triangle of the earlier rows and these."""
+    return linear.triangle(np.vstack([features, factor[:, :-1]]), np.append(t, factor[:, -1]))
