@@ -24,7 +24,7 @@ from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference import engines
-from bayeszoo.inference.engine import Request
+from bayeszoo.inference.engine import Request, with_defaults
 from bayeszoo.inference.predictive import Predictor, predictor, sample_of
 from bayeszoo.inference.problem import Problem, pose
 from bayeszoo.models.core import catalogue
@@ -77,7 +77,7 @@ class _Bayesian(BaseEstimator):
         engine = engines.find(self.method)
         if reason := engine.obstacle(problem.model):
             raise InputError(f"Method {engine.name} cannot fit {problem.model.name}. {reason}")
-        options = {option.name: option.default for option in engine.options}
+        options = with_defaults(engine.options, {})
         try:
             estimate = engine.fit(problem, Request(problem.rng(engine.name), options=options))
         except NoAnswerError as error:

@@ -33,6 +33,12 @@ def test_list_names_each_model_with_its_grade_and_methods(cli):
     assert "curve-fitting" in cli("list").out
 
 
+def test_help_and_version_have_their_usual_flags(cli):
+    assert cli("--version").out == f"bayeszoo {bz.__version__}\n"
+    assert "bayeszoo fit curve-fitting --set degree=3\n" in cli("fit", "-h").out
+    assert "--set" not in cli("-h").out
+
+
 def test_show_has_the_maths_settings_and_source(cli):
     shown = cli("show", "curve-fitting").out
     assert all(part in shown for part in ("w ~ N(0, I/alpha)", "degree", "pm.Normal"))

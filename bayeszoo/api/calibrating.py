@@ -12,7 +12,7 @@ from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
 from bayeszoo.inference import calibration
 from bayeszoo.inference.calibration import Calibration
-from bayeszoo.inference.engine import Progress, Request
+from bayeszoo.inference.engine import Progress, Request, silent, with_defaults
 from bayeszoo.inference.problem import Problem
 from bayeszoo.models.core.settings import Setting, read_all, whole
 
@@ -53,7 +53,7 @@ def calibrate_problem(
     replicates: int,
     draws: int,
     options: Mapping[str, Any],
-    progress: Progress = lambda share: None,
+    progress: Progress = silent,
     scheduler: str | None = None,
 ) -> Calibration:
     sizes = read_all(SIZES, {"replicates": replicates, "draws": draws}, "option")
@@ -64,12 +64,12 @@ def calibrate_problem(
     if engine is not None:
         if obstacle := engine.obstacle(problem.model):
             raise InputError(f"{engine.name} cannot fit {problem.model.name}. {obstacle}")
-        chosen = {option.name: option.default for option in engine.options} | dict(plan.options.get(engine.name, {}))
+        chosen = with_defaults(engine.options, plan.options.get(engine.name, {}))
     request = Request(problem.rng("calibration"), sizes["draws"], chains=1, options=chosen)
     numbers, found = range(sizes["replicates"]), []
     shares = [numbers[start : start + SHARE] for start in numbers[::SHARE]]
     fresh = replace(problem)  # holds nothing compiled, so it can be sent to a worker
-    fit = partial(calibration.replicates, fresh, engine, request, progress=lambda share: None)
+    fit = partial(calibration.replicates, fresh, engine, request, progress=silent)
     for some in spread(fit, shares, scheduler):
         found += some
         progress(len(found) / len(numbers))

@@ -17,7 +17,7 @@ from bayeszoo.api.posing import ModelName, Question
 from bayeszoo.api.run import Run
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
-from bayeszoo.inference.engine import Progress
+from bayeszoo.inference.engine import Progress, silent
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import describe
@@ -31,7 +31,7 @@ type Watcher = Callable[[str], AbstractContextManager[Progress]]  # shows a name
 
 
 def unwatched(task: str) -> AbstractContextManager[Progress]:
-    return nullcontext(lambda share: None)
+    return nullcontext(silent)
 
 
 def fit(

@@ -6,8 +6,11 @@ import importlib
 import os
 import pkgutil
 import sys
+from typing import Annotated
 
 import typer
+
+import bayeszoo
 
 FIRST = ("list", "show", "fit", "predict", "compare", "report", "zoo", "book")  # the order of the help
 
@@ -17,15 +20,29 @@ def application() -> typer.Typer:
         help="The Bayesian models of Bishop's PRML, fitted in PyMC and judged against their closed forms.",
         epilog="Exit codes: 0 done, 1 a fit disagrees, 2 bad input, 3 a fit is inconclusive.",
         no_args_is_help=True,
+        context_settings={"help_option_names": ["-h", "--help"]},
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+    app.callback()(_before_any_command)
     modules = (importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__))
     commands = {each.__name__.rstrip("_"): each for module in modules for each in getattr(module, "COMMANDS", ())}
     for name in sorted(commands, key=lambda name: (*FIRST, name).index(name)):
-        app.command(name, short_help=commands[name].__doc__)(commands[name])
+        app.command(name, short_help=(commands[name].__doc__ or "").partition("\n")[0])(commands[name])
     return app
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"bayeszoo {bayeszoo.__version__}")
+        raise typer.Exit
+
+
+def _before_any_command(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def _one_flag_a_file(words: list[str]) -> list[str]:

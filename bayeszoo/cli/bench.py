@@ -37,7 +37,11 @@ def check(
     json: Json = False,
     reading: ReadingOptions,
 ) -> None:
-    """Judge another sampler's draws against the model's reference."""
+    """Judge another sampler's draws against the model's reference.
+
+    \b
+    bayeszoo check curve-fitting --samples chain_*.csv --rename beta=w
+    """
     from bayeszoo.api.checking import check_samples
     from bayeszoo.inference.record import exit_code
 

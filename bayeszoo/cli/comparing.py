@@ -35,7 +35,12 @@ def compare(
     json: Json = False,
     reading: ReadingOptions,
 ) -> None:
-    """Compare models, or values of a setting, by evidence, cross-validation, AIC and BIC."""
+    """Compare models, or values of a setting, by evidence, cross-validation, AIC and BIC.
+
+    \b
+    bayeszoo compare curve-fitting --vary degree=0..9
+    bayeszoo compare linear-regression lasso --data houses.csv --y price
+    """
     from bayeszoo.api import folders
     from bayeszoo.api.candidates import candidates
     from bayeszoo.api.comparing import compared

@@ -44,7 +44,12 @@ def fit(
     json: Json = False,
     reading: ReadingOptions,
 ) -> None:
-    """Fit a model, judge each fit against the reference, and save the run with its report."""
+    """Fit a model, judge each fit against the reference, and save the run with its report.
+
+    \b
+    bayeszoo fit curve-fitting --set degree=3
+    bayeszoo fit linear-regression houses.csv --y price --out prices
+    """
     from bayeszoo.api import folders, storage
     from bayeszoo.api.fitting import carry_out
     from bayeszoo.api.plan import DEFAULT_METHODS, plan_for

@@ -40,7 +40,11 @@ def predict(
     json: Json = False,
     reading: ReadingOptions,
 ) -> None:
-    """Predictions from a saved run, as CSV: one row for each row of TABLE."""
+    """Predictions from a saved run, as CSV: one row for each row of TABLE.
+
+    \b
+    bayeszoo predict prices new_houses.csv --out predictions.csv
+    """
     from bayeszoo.api import predicting
     from bayeszoo.api.folders import writing_file
     from bayeszoo.api.run import load
