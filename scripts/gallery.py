@@ -4,7 +4,6 @@ import argparse
 import shutil
 from pathlib import Path
 
-import numpy as np
 from matplotlib.figure import Figure
 
 import bayeszoo as bz
@@ -25,7 +24,7 @@ def headline(path: Path) -> None:
     with styled():
         figure = Figure(figsize=(9, 3.5), layout="constrained")
         weights, fit = figure.subplots(1, 2)
-        curve_and_weights(run, fit, weights, np.random.default_rng(1))
+        curve_and_weights(run, fit, weights)
         weights.set(title="The posterior of two of the ten weights", xlabel="w[1]", ylabel="w[2]")
         fit.set(title="The prediction of a degree-9 polynomial", xlabel="x", ylabel="t")
         weights.legend(loc="lower left", markerscale=2)

@@ -1,50 +1,46 @@
 """Introduction."""
 
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
-from numpy.random import Generator
 
-from bayeszoo.analytic.tools.decisions import REJECT, decide
-from bayeszoo.analytic.tools.information import entropy
+from bayeszoo import tools
 from bayeszoo.api.run import Run
 from bayeszoo.book import drawing as draw
+from bayeszoo.book import inside
 from bayeszoo.book.drawing import BLUE, ORANGE, UNIT
-from bayeszoo.book.experiment import (
-    NOISE_SD,
-    Lab,
-    Result,
-    companion,
-    curves,
-    estimate,
-    experiment,
-    marginal,
-    predicted,
-    rms,
-    sine,
-    with_targets,
-)
+from bayeszoo.book.experiment import NOISE_SD, Lab, Result, draws, each_mean, experiment, marginal, predicted, rms, sine
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.problem import Problem
-from bayeszoo.reports.figures import line, panel, swatch
-from bayeszoo.reports.palette import INK, PALE, Look, look
+from bayeszoo.reports.figures import STRIP, panel, swatch
+from bayeszoo.reports.palette import GREY, INK, PALE, Look, look
 
+TEN = np.linspace(0, 1, 10)
 TABLES = 50  # that an error is averaged over
-ERRORS = [draw.stroke("error on the fitted rows", BLUE), draw.stroke("error on new rows", ORANGE)]
+KEY = [
+    *(draw.ROWS, draw.SINE, draw.stroke("fit", INK)),
+    *(draw.stroke("error on the fitted rows", BLUE), draw.stroke("error on new rows", ORANGE)),
+]
 
 
-def _errors(lab: Lab, problems: list[Problem], likeliest: bool) -> Array:
-    """(problems, 2): the RMS error on fitted rows and on new ones, over fresh noise at the same inputs."""
-    x = problems[0].data.x[:, 0]
-    tables, found = [lab.sinusoid(x)["t"] for _ in range(TABLES)], []
-    for problem in problems:
-        refits = [with_targets(problem, t) for t in tables]
-        points: list[Any] = [companion(each).ml().draws if likeliest else each.reference.mode for each in refits]
-        theta = {"w": np.concatenate([point["w"] for point in points])}
-        astray = rms(curves(problem, theta, UNIT) - sine(UNIT))
-        found.append((rms(curves(problem, theta, x) - tables), np.hypot(astray, NOISE_SD)))
-    return np.array(found)
+def _sweep(
+    knob: str, runs: Mapping[int, Run], shown: tuple[int, ...], tables: Array, method: str | None = None
+) -> tuple[list[Axes], Array, Array]:
+    """Panels; the RMS error on fitted rows and on new ones for each run; and the first table's largest weight."""
+    panels, errors, largest = [], [], []
+    for value, run in runs.items():
+        fitted, curves = np.split(each_mean(run, np.append(TEN, UNIT), method), [len(TEN)], axis=1)
+        errors.append((rms(fitted - tables), np.hypot(rms(curves - sine(UNIT)), NOISE_SD)))
+        w = draws(run, "w", method)[0] if method else marginal(run, "w").mean
+        largest.append(np.abs(w[:, 0]).max())
+        if value in shown:
+            panels.append(draw.sine_panel(f"{knob} = {value}", None))
+            panels[-1].plot(UNIT, curves[0], color=INK)
+            draw.dots(panels[-1], TEN, tables[0], size=5, zorder=5)
+    scores, sizes = panel("", knob, "RMS error", STRIP), panel("", knob, "largest weight", STRIP)
+    scores.plot(list(runs), errors, marker="o", markersize=3)
+    sizes.semilogy(list(runs), largest, color=INK, marker="o", markersize=3)
+    return [*panels, scores, sizes], np.array(errors), np.array(largest)
 
 
 @experiment("1.4", "1.5")
@@ -54,16 +50,9 @@ def over_fitting(lab: Lab) -> Result:
     Least squares on ten rows. Each added power lowers the error on those rows, until degree 9 passes through
     them all. The error on new rows, averaged here over 50 tables, turns up again while the weights explode.
     """
-    problems = [lab.pose("curve-fitting", degree=degree) for degree in range(10)]
-    points = [companion(problem).ml().draws for problem in problems]
-    panels = []
-    for degree in (0, 1, 3, 9):
-        panels.append(draw.sine_panel(f"degree {degree}", problems[degree].data))
-        panels[-1].plot(UNIT, curves(problems[degree], points[degree], UNIT)[0], color=INK)
-    errors, largest = _errors(lab, problems, True), [np.abs(point["w"]).max() for point in points]
-    scores, sizes = panel("", "degree", "RMS error"), panel("", "degree", "largest weight")
-    scores.plot(errors, marker="o", markersize=4)
-    sizes.semilogy(largest, color=INK, marker="o", markersize=4)
+    tables = lab.sinusoids(TEN, TABLES)
+    runs = {degree: lab.fit_each(TEN, tables, "ml", basis="polynomial", degree=degree, beta=1) for degree in range(10)}
+    panels, errors, largest = _sweep("degree", runs, (0, 1, 3, 9), tables, "ml")
     numbers = {
         "best degree on new rows": errors[:, 1].argmin(),
         "error on new rows at degree 3": errors[3, 1],
@@ -71,7 +60,7 @@ def over_fitting(lab: Lab) -> Result:
         "error on fitted rows at degree 9": errors[9, 0],
         "largest weight at degree 9": largest[9],
     }
-    return Result([*panels, scores, sizes], [draw.ROWS, draw.SINE, draw.stroke("fit", INK), *ERRORS], numbers)
+    return Result(panels, KEY, numbers)
 
 
 @experiment("1.7", "1.8")
@@ -81,23 +70,16 @@ def ridge(lab: Lab) -> Result:
     The posterior mode, with λ = alpha/beta. Too small a penalty follows the noise, and too large a one
     flattens the curve. The errors are averaged over 50 tables.
     """
-    logs = np.arange(-36, 3, 2)
-    problems = [lab.pose("curve-fitting", degree=9, alpha=np.exp(log), beta=1) for log in logs]
-    panels = []
-    for index in (0, 9, 14, 18):
-        panels.append(draw.sine_panel(f"ln λ = {logs[index]}", problems[index].data))
-        panels[-1].plot(UNIT, predicted(problems[index], UNIT).function.mean, color=INK)
-    errors = _errors(lab, problems, False)
-    scores, sizes = panel("", "ln λ", "RMS error"), panel("", "ln λ", "largest weight")
-    scores.plot(logs, errors)
-    sizes.semilogy(logs, [np.abs(marginal(problem, "w").mean).max() for problem in problems], color=INK)
+    tables, logs = lab.sinusoids(TEN, TABLES), range(-36, 3, 2)
+    runs = {log: lab.fit_each(TEN, tables, basis="polynomial", degree=9, alpha=np.exp(log), beta=1) for log in logs}
+    panels, errors, _ = _sweep("ln λ", runs, (-36, -18, -8, 0), tables)
     numbers = {
         "best ln λ": logs[errors[:, 1].argmin()],
         "error on new rows there": errors[:, 1].min(),
         "at ln λ = -36": errors[0, 1],
         "at ln λ = 2": errors[-1, 1],
     }
-    return Result([*panels, scores, sizes], [draw.ROWS, draw.SINE, draw.stroke("fit", INK), *ERRORS], numbers)
+    return Result(panels, KEY, numbers)
 
 
 @experiment("1.15")
@@ -109,11 +91,10 @@ def biased_variance(lab: Lab) -> Result:
     """
     sizes, found = np.array([2, 3, 5, 10, 20]), []
     for size in sizes:
-        problem = lab.pose("normal-gamma", {"x": lab.rng.normal(size=size)})
-        refits = (companion(with_targets(problem, x)).ml() for x in lab.rng.normal(size=(2000, size)))
-        found.append([1 / refit.draws["precision"][0] for refit in refits])
+        problem = inside.pose(lab, "normal-gamma", {"x": lab.rng.normal(size=size)})
+        found.append(1 / inside.likeliest(problem, "precision", lab.rng.normal(size=(2000, size))))
     means, errors = np.mean(found, axis=1), np.std(found, axis=1) / np.sqrt(2000)
-    spread, average = panel("N = 5", "estimated variance", "samples"), panel("", "N", "mean estimate")
+    spread, average = panel("N = 5", "estimated variance", "samples"), panel("Each N", "N", "mean estimate")
     spread.stairs(*np.histogram(found[2], 30), fill=True, color=PALE)
     spread.axvline(means[2], color=look("ml").color)
     spread.axvline(1, color=draw.GREEN)
@@ -126,16 +107,13 @@ def biased_variance(lab: Lab) -> Result:
     return Result([spread, average], [*key, draw.stroke("(N − 1)/N", INK)], numbers)
 
 
-def curve_and_weights(run: Run, fit: Axes, weights: Axes, rng: Generator) -> None:
+def curve_and_weights(run: Run, fit: Axes, weights: Axes) -> None:
     """NUTS and ADVI over a curve fit's closed form. The README's picture is this too."""
-    problem, pair = run.problem, np.ix_([1, 2], [1, 2])
-    sampled, factorised = estimate(run).pooled, estimate(run, "advi").pooled["w"]
-    draw.band(fit, UNIT, predicted(problem, UNIT).outcome)
-    noise = rng.normal(0, problem.settings["beta"] ** -0.5, (len(sampled["w"]), 1))
-    draw.band_of_draws(fit, UNIT, curves(problem, sampled, UNIT) + noise)
-    draw.dots(fit, problem.data.x[:, 0], problem.data.target, size=5, label="data")
-    exact = companion(problem).weights.posterior
-    draw.cloud(weights, sampled["w"][:, 1:3], most=1000)
+    data, pair, factorised = run.problem.data, np.ix_([1, 2], [1, 2]), draws(run, "w", "advi")
+    draw.bands(fit, UNIT, run)
+    draw.dots(fit, data.x[:, 0], data.target, size=5, label="data")
+    exact = inside.companion(run).weights.posterior
+    draw.cloud(weights, draws(run, "w")[:, 1:3], most=1000)
     for mass, label in zip(draw.MASSES, ("closed form, 50% and 90%", None), strict=True):
         draw.ellipse(weights, exact.mean[1:3], exact.covariance[pair], mass, color=INK, label=label)
     narrow = factorised.mean(axis=0)[1:3], np.cov(factorised.T)[pair]
@@ -151,21 +129,15 @@ def bayesian_curve(lab: Lab) -> Result:
     """
     run = lab.fit("curve-fitting", method="nuts,advi")
     fit, weights = panel("A new row", "x", "t"), panel("Two of the ten weights", "w[1]", "w[2]")
-    curve_and_weights(run, fit, weights, lab.rng)
-    sd = marginal(run.problem, "w").sd
-    sampled, factorised = (estimate(run, method).pooled["w"].std(axis=0) / sd for method in run.fits)
+    curve_and_weights(run, fit, weights)
+    sd = marginal(run, "w").sd
+    sampled, factorised = (draws(run, "w", method).std(axis=0) / sd for method in run.fits)
     numbers = {
-        "RMS distance of the mean from the sine": rms(predicted(run.problem, UNIT).outcome.mean - sine(UNIT)),
+        "RMS distance of the mean from the sine": rms(predicted(run, UNIT)["mean"].to_numpy() - sine(UNIT)),
         "sd by nuts over the exact, at worst": sampled[np.argmax(abs(sampled - 1))],
         "sd by advi over the exact, at best": factorised.max(),
     }
-    key = [
-        draw.ROWS,
-        draw.EXACT,
-        draw.BAND,
-        *draw.method_key("nuts"),
-        draw.stroke("advi", look("advi").color),
-    ]
+    key = [draw.ROWS, draw.EXACT, draw.BAND, *draw.method_key("nuts"), draw.stroke("advi", look("advi").color)]
     return Result([fit, weights], key, numbers)
 
 
@@ -176,16 +148,16 @@ def bootstrap(lab: Lab) -> Result:
     The mean of Michelson's 100 measurements, refitted to 2,000 resamples of the rows. With this many rows and
     a weak prior, the spread of the refits and the width of the posterior all but coincide.
     """
-    problem = lab.pose("normal-gamma", y="speed")
-    speeds, law = problem.data.target, marginal(problem, "mu")
-    resamples = lab.rng.choice(speeds, (2000, len(speeds)))
-    means = np.array([companion(with_targets(problem, x)).ml().draws["mu"][0] for x in resamples])
+    run = lab.fit("normal-gamma", y="speed")
+    speeds, law = run.problem.data.target, marginal(run, "mu")
+    means = inside.likeliest(run.problem, "mu", lab.rng.choice(speeds, (2000, len(speeds))))
     rows, refits = panel("The rows", "speed − 299,000 km/s", "count"), panel("Their mean", "mu", "density")
     rows.stairs(*np.histogram(speeds, 15), fill=True, color=PALE)
-    refits.stairs(*np.histogram(means, 30, density=True), **line("ml"), linewidth=1.5)
+    draw.histogram(refits, draws(run, "mu"))
+    refits.stairs(*np.histogram(means, 30, density=True), color=look("ml").color, linewidth=1.5)
     mu = law.mean + law.sd * np.linspace(-4, 4, 101)
     refits.plot(mu, np.exp(law.logpdf(mu)), color=INK)
-    key = [swatch("ml on resamples", look("ml")), draw.stroke("posterior", INK)]
+    key = [draw.stroke("ml on resamples", look("ml").color), draw.stroke("posterior", INK), draw.HISTOGRAM]
     return Result([rows, refits], key, {"bootstrap sd": means.std(ddof=1), "posterior sd": law.sd})
 
 
@@ -196,21 +168,24 @@ def rejection(lab: Lab) -> Result:
     A penguin's sex by logistic regression. Where neither class is more probable than 0.9, no decision is
     made. Raising that threshold buys fewer mistakes with more refusals; both are counted on the fitted rows.
     """
-    problem = lab.pose("logistic-regression")
-    data, thresholds = problem.data, np.linspace(0.5, 0.99, 50)
-    grid = draw.plane(data.x.min(axis=0), data.x.max(axis=0), 41)
-    chance = draw.over(grid, lambda x: predicted(problem, x).outcome.probabilities[:, 1])
+    run = lab.fit("logistic-regression")
+    data, thresholds = run.problem.data, np.linspace(0.5, 0.99, 50)
+    grid = draw.plane(data.x.min(axis=0), data.x.max(axis=0), 31)
+    exact, sampled = (draw.over(grid, predicted(run, grid.reshape(-1, 2), by)["probability"]) for by in (None, "nuts"))
     regions = draw.classes_panel("Threshold 0.9", data)
-    regions.contourf(*grid.T.swapaxes(1, 2), chance, [0.1, 0.9], colors=PALE)
-    regions.contour(*grid.T.swapaxes(1, 2), chance, [0.5], colors=INK, linewidths=1)
-    fitted = predicted(problem, data.x).outcome.probabilities
-    choices = np.array([decide(fitted, threshold=threshold).choice for threshold in thresholds])
-    refused = np.mean(choices == REJECT, axis=1)
+    regions.contourf(*np.moveaxis(grid, -1, 0), exact, [0.1, 0.9], colors=PALE)
+    draw.level_lines(regions, grid, exact, [0.5], width=2.6)
+    draw.level_lines(regions, grid, sampled, [0.1, 0.5, 0.9], "nuts")
+    chance = predicted(run, data.x)["probability"].to_numpy()
+    fitted = np.column_stack([1 - chance, chance])
+    choices = np.array([tools.decide(fitted, threshold=threshold).choice for threshold in thresholds])
+    refused = np.mean(choices == tools.REJECT, axis=1)
     wrong = np.mean(choices == 1 - data.target, axis=1) / (1 - refused)
-    trade = panel("", "share of rows refused", "share of decisions wrong")
+    trade = panel("Each threshold", "share of rows refused", "share of decisions wrong")
     trade.plot(refused, wrong, color=INK)
     numbers = {"wrong with no refusals": wrong[0], "wrong at 0.9": wrong[40], "refused at 0.9": refused[40]}
-    return Result([regions, trade], [*draw.classes_key(data), swatch("refused", Look(PALE), "area")], numbers)
+    key = [swatch("refused", Look(PALE), "area"), draw.stroke("even odds", INK), *draw.method_key("nuts")]
+    return Result([regions, trade], [*draw.classes_key(data), *key], numbers)
 
 
 @experiment("1.30")
@@ -223,8 +198,8 @@ def spread_and_entropy(lab: Lab) -> Result:
     states, panels, numbers = np.arange(30), [], {}
     for name, width in {"narrow": 0.7, "middling": 2, "wide": 6, "uniform": np.inf}.items():
         heights = np.exp(-(((states - 14) / width) ** 2) / 2)
-        numbers[name] = entropy(heights / heights.sum())
+        numbers[name] = tools.entropy(heights / heights.sum())
         panels.append(draw.tile(f"H = {numbers[name]:.2f}", "state", "probability"))
-        panels[-1].bar(states, heights / heights.sum(), color=BLUE)
+        panels[-1].bar(states, heights / heights.sum(), color=GREY)
         panels[-1].set_ylim(0, 0.6)
     return Result(panels, [], numbers)

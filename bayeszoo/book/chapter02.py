@@ -3,46 +3,48 @@
 from typing import Any
 
 import numpy as np
+from scipy.stats import norm
 
-from bayeszoo.analytic.core.laws import Normal
-from bayeszoo.analytic.tools.densities import histogram_density, kernel_density, neighbour_density
-from bayeszoo.analytic.tools.gaussians import gaussian_conditional, gaussian_marginal
+from bayeszoo import tools
 from bayeszoo.api.run import Run
 from bayeszoo.book import drawing as draw
+from bayeszoo.book import inside
 from bayeszoo.book.drawing import BLUE, GREEN, ORANGE, RED, UNIT
-from bayeszoo.book.experiment import Lab, Numbers, Result, estimate, experiment, first, marginal, rms
+from bayeszoo.book.experiment import Lab, Numbers, Result, draws, experiment, marginal, rms
 from bayeszoo.book.targets import correlated
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.predictive import predictor
-from bayeszoo.inference.problem import Problem
 from bayeszoo.reports.figures import panel, swatch
 from bayeszoo.reports.palette import DASHED, GREY, INK, SHADE, Look
 
 TRUE = draw.stroke("the value that made the data", GREY)
 
 
-def _log_density(problem: Problem, rows: int, theta: dict[str, Array]) -> Any:
-    """After the first few rows."""
-    density: Any = first(problem, rows).reference.log_density if rows else problem.companion.log_prior
-    return density(theta)
+def _stages(runs: list[Run]) -> dict[str, tuple[Any, Run | None]]:
+    """By title, from the prior on: a log density, and the run that has draws of it."""
+    after = {f"N = {run.problem.data.count}": (run.reference.log_density, run) for run in runs}
+    return {"prior": (inside.companion(runs[0]).log_prior, None), **after}
 
 
-def _updates(run: Run, name: str, grid: Array, truth: float, counts: tuple[int, ...]) -> Result:
-    problem, panels = run.problem, []
-    for rows in (0, *counts):
-        panels.append(draw.tile(f"N = {rows}" if rows else "prior", name, None))
-        panels[-1].plot(grid, np.exp(_log_density(problem, rows, {name: grid})), color=INK)
-        panels[-1].set_ylim(bottom=0)
-        draw.upright(panels[-1], truth)
-    draw.histogram(panels[-1], sampled := estimate(run).pooled[name], 20)
-    early, last = marginal(first(problem, counts[0]), name), marginal(problem, name)
-    numbers = {
-        f"sd at N = {counts[0]}": early.sd,
-        f"sd at N = {counts[-1]}": last.sd,
-        "sd by nuts": sampled.std(),
-        "distance from the true value, in sd": abs(last.mean - truth) / last.sd,
+def _narrowing(runs: list[Run], name: str, truth: Any) -> Numbers:
+    """The sds are of the variable's first element."""
+    sds = {f"sd at N = {run.problem.data.count}": np.ravel(marginal(run, name).sd)[0] for run in (runs[0], runs[-1])}
+    last = marginal(runs[-1], name)
+    return sds | {
+        "sd by nuts": np.ravel(draws(runs[-1], name).std(axis=0))[0],
+        "distance from the true value, in sd": np.max(np.abs(last.mean - truth) / last.sd),
     }
-    return Result(panels, [draw.EXACT, draw.HISTOGRAM, TRUE], numbers)
+
+
+def _updates(runs: list[Run], name: str, grid: Array, truth: float) -> Result:
+    panels = []
+    for title, (log_density, run) in _stages(runs).items():
+        panels.append(draw.tile(title, name, None))
+        panels[-1].plot(grid, np.exp(log_density({name: grid})), color=INK)
+        if run is not None:
+            draw.histogram(panels[-1], draws(run, name), 20)
+        panels[-1].set(xlim=grid[[0, -1]], ylim=(0, None))
+        draw.upright(panels[-1], truth)
+    return Result(panels, [draw.EXACT, draw.HISTOGRAM, TRUE], _narrowing(runs, name, truth))
 
 
 @experiment("2.3")
@@ -52,8 +54,8 @@ def beta_updates(lab: Lab) -> Result:
     Each toss adds one to a count, so every posterior is the next toss's prior. The coin shows heads with
     probability 0.7.
     """
-    run = lab.fit("beta-bernoulli", {"x": lab.rng.binomial(1, 0.7, 50)}, a=2, b=2)
-    return _updates(run, "mu", UNIT, 0.7, (1, 10, 50))
+    runs = lab.updates("beta-bernoulli", {"x": lab.rng.binomial(1, 0.7, 50)}, (1, 10, 50), a=2, b=2)
+    return _updates(runs, "mu", UNIT, 0.7)
 
 
 @experiment("2.2.1")
@@ -65,25 +67,20 @@ def dirichlet_updates(lab: Lab) -> Result:
     """
     truth, grid, panels = np.array([0.5, 0.3, 0.2]), draw.plane((0.002, 0.002), (0.995, 0.995), 121), []
     table = {"x": lab.rng.choice(list("abc"), 100, p=truth)}
-    run = lab.fit("dirichlet-categorical", table, alpha=2, categories=list("abc"))
+    runs = lab.updates("dirichlet-categorical", table, (5, 20, 100), alpha=2, categories=list("abc"))
     shares = np.dstack([grid, 1 - grid.sum(axis=-1)])
-    inside = shares[..., 2] > 0
-    for rows in (0, 5, 20, 100):
-        heights = np.full(inside.shape, -np.inf)
-        heights[inside] = _log_density(run.problem, rows, {"mu": shares[inside]})
-        panels.append(draw.tile(f"N = {rows}" if rows else "prior", "mu[a]", "mu[b]"))
+    possible = shares[..., 2] > 0
+    for title, (log_density, run) in _stages(runs).items():
+        heights = np.full(possible.shape, -np.inf)
+        heights[possible] = log_density({"mu": shares[possible]})
+        panels.append(draw.tile(title, "mu[a]", "mu[b]"))
         panels[-1].plot([0, 1], [1, 0], color=SHADE, linewidth=1)
         draw.contours(panels[-1], grid, heights)
         draw.dots(panels[-1], *truth[:2], color=RED, size=4, zorder=5)
-    draw.cloud(panels[-1], (sampled := estimate(run).pooled["mu"])[:, :2], most=200)
-    early, last = marginal(first(run.problem, 5), "mu"), marginal(run.problem, "mu")
-    numbers = {
-        "sd at N = 5": early.sd[0],
-        "sd at N = 100": last.sd[0],
-        "sd by nuts": sampled[:, 0].std(),
-        "distance from the true value, in sd": np.max(np.abs(last.mean - truth) / last.sd),
-    }
-    return Result(panels, [draw.EXACT, draw.CLOUD, swatch("true shares", Look(RED), "mark")], numbers)
+        if run is not None:
+            draw.cloud(panels[-1], draws(run, "mu")[:, :2], most=200)
+    key = [draw.EXACT, draw.CLOUD, swatch("true shares", Look(RED), "mark")]
+    return Result(panels, key, _narrowing(runs, "mu", truth))
 
 
 @experiment("2.9")
@@ -94,35 +91,23 @@ def conditional_and_marginal(lab: Lab) -> Result:
     draws, and those of them that fall within 0.15 of that line.
     """
     covariance, table, settings = correlated(0.8)
-    x = estimate(lab.fit("linear-gaussian", table, draws=4000, **settings)).pooled["x"]
-    joint, alone, grid = (
-        panel("Joint", "x[0]", "x[1]"),
-        panel("x[0]", "x[0]", "density"),
-        np.linspace(-3.5, 3.5, 141),
-    )
+    x, grid = draws(lab.fit("linear-gaussian", table, draws=4000, **settings), "x"), np.linspace(-3.5, 3.5, 141)
+    joint, alone = panel("Both", "x[0]", "x[1]"), panel("One alone", "x[0]", "density")
     draw.cloud(joint, x)
     for mass in draw.MASSES:
         draw.ellipse(joint, [0, 0], covariance, mass, color=INK)
     joint.axhline(1, color=RED)
     cases = {
-        "marginal": (gaussian_marginal([0, 0], covariance, 0), x[:, 0], INK),
-        "conditional": (gaussian_conditional([0, 0], covariance, 1, 1), x[abs(x[:, 1] - 1) < 0.15, 0], RED),
+        "marginal": (tools.gaussian_marginal([0, 0], covariance, 0), x[:, 0], INK),
+        "conditional": (tools.gaussian_conditional([0, 0], covariance, 1, 1), x[abs(x[:, 1] - 1) < 0.15, 0], RED),
     }
     numbers = Numbers()
     for name, ((mean, variance), sampled, color) in cases.items():
-        law = Normal(mean.item(), variance.item() ** 0.5)
-        alone.plot(grid, np.exp(law.logpdf(grid)), color=color)
+        centre, sd = mean.item(), variance.item() ** 0.5
+        alone.plot(grid, norm.pdf(grid, centre, sd), color=color)
         alone.stairs(*np.histogram(sampled, 24, density=True), color=BLUE)
-        numbers |= {
-            f"{name} mean": mean.item(),
-            f"{name} sd": float(law.sd),
-            f"{name} sd by nuts": sampled.std(),
-        }
-    key = [
-        draw.stroke("joint, and marginal", INK),
-        draw.stroke("given x[1] = 1", RED),
-        *draw.method_key("nuts"),
-    ]
+        numbers |= {f"{name} mean": centre, f"{name} sd": sd, f"{name} sd by nuts": sampled.std()}
+    key = [draw.stroke("joint, and marginal", INK), draw.stroke("given x[1] = 1", RED), *draw.method_key("nuts")]
     return Result([joint, alone], key, numbers)
 
 
@@ -133,8 +118,9 @@ def mean_updates(lab: Lab) -> Result:
     Precisions add: the prior's, and one more for each row. The posterior leaves the prior's guess of 0 for
     the data's 0.8, and narrows as it goes.
     """
-    run = lab.fit("gaussian-mean", {"x": lab.rng.normal(0.8, 0.3, 20)}, sigma=0.3, mu0=0, sigma0=0.4)
-    return _updates(run, "mu", np.linspace(-1.2, 1.4, 201), 0.8, (1, 4, 20))
+    table = {"x": lab.rng.normal(0.8, 0.3, 20)}
+    runs = lab.updates("gaussian-mean", table, (1, 4, 20), sigma=0.3, mu0=0, sigma0=0.4)
+    return _updates(runs, "mu", np.linspace(-1.2, 1.4, 201), 0.8)
 
 
 @experiment("2.3.6")
@@ -144,8 +130,8 @@ def precision_updates(lab: Lab) -> Result:
     Each row adds a half to the shape, and half its squared distance from the known mean to the rate. A spread
     is learnt slowly: 100 rows still leave about 14% of doubt.
     """
-    run = lab.fit("gaussian-precision", {"x": lab.rng.normal(0, 0.5, 100)}, mu=0, a0=2, b0=1)
-    return _updates(run, "precision", np.linspace(0.01, 8, 161), 4, (3, 20, 100))
+    runs = lab.updates("gaussian-precision", {"x": lab.rng.normal(0, 0.5, 100)}, (3, 20, 100), mu=0, a0=2, b0=1)
+    return _updates(runs, "precision", np.linspace(0.01, 8, 161), 4)
 
 
 @experiment("2.16")
@@ -158,26 +144,15 @@ def outliers(lab: Lab) -> Result:
     clean = lab.rng.normal(0, 1, 30)
     grid, panels, centres = np.linspace(-5, 11, 161), [], []
     for title, x in {"Clean": clean, "With three outliers": np.append(clean, [8.5, 9, 10])}.items():
-        gaussian, run = lab.pose("normal-gamma", {"x": x}), lab.fit("robust-regression", {"x": x}, y="x")
+        gaussian, student = lab.fit("normal-gamma", {"x": x}), lab.fit("robust-regression", {"x": x}, y="x")
         panels.append(panel(title, "x", "predictive density"))
         draw.dots(panels[-1], x, np.full(len(x), -0.012))
-        rows = run.problem.data.take(np.zeros(len(grid), dtype=int))
-        sources = {
-            ORANGE: predictor(gaussian, {}),
-            INK: predictor(run.problem, {}),
-            BLUE: predictor(run.problem, run.fits, "nuts"),
-        }
-        for color, source in sources.items():
-            density = np.exp(source(rows).outcome.logpdf(grid))
-            panels[-1].plot(grid, density, color=color, linestyle=(0, DASHED) if color == BLUE else "-")
-        centres.append([marginal(gaussian, "mu").mean, marginal(run.problem, "w").mean[0]])
+        for run, color in ((gaussian, ORANGE), (student, INK)):
+            panels[-1].plot(grid, inside.density(run, grid, None), color=color, linewidth=2.6)
+            panels[-1].plot(grid, inside.density(run, grid, "nuts"), color=BLUE, linewidth=1.1)
+        centres.append([marginal(gaussian, "mu").mean, marginal(student, "w").mean[0]])
     moves = np.subtract(centres[1], centres[0])
-    key = [
-        draw.ROWS,
-        draw.stroke("Gaussian", ORANGE),
-        draw.stroke("t, by quadrature", INK),
-        draw.stroke("t, by nuts", BLUE, DASHED),
-    ]
+    key = [draw.ROWS, draw.stroke("Gaussian", ORANGE), draw.stroke("Student's t", INK), *draw.method_key("nuts")]
     return Result(panels, key, {"the Gaussian's centre moves": moves[0], "the t's centre moves": moves[1]})
 
 
@@ -188,14 +163,13 @@ def nonparametric(lab: Lab) -> Result:
     Each has one knob for smoothness. Too little shows the sample's accidents, and too much merges the two
     peaks. The bars average the error over 40 samples of 100 rows.
     """
-    parts, grid = Normal(np.array([0.3, 0.75]), np.array([0.1, 0.08])), np.linspace(0, 1, 201)
-    truth, shares = np.exp(parts.logpdf(grid[:, None])) @ [0.35, 0.65], [0.35, 0.65]
-    picks = lab.rng.choice(2, (40, 100), p=shares)
-    samples = lab.rng.normal(parts.mean[picks], parts.sd[picks])
+    means, sds, shares, grid = np.array([0.3, 0.75]), np.array([0.1, 0.08]), [0.35, 0.65], np.linspace(0, 1, 201)
+    truth, picks = norm.pdf(grid[:, None], means, sds) @ shares, lab.rng.choice(2, (40, 100), p=shares)
+    samples = lab.rng.normal(means[picks], sds[picks])
     estimators: dict[str, tuple[Any, str, tuple[float, ...]]] = {
-        "histogram": (histogram_density, "width", (0.015, 0.08, 0.5)),
-        "kernel": (kernel_density, "bandwidth", (0.005, 0.04, 0.25)),
-        "neighbours": (neighbour_density, "k", (4, 20, 80)),
+        "histogram": (tools.histogram_density, "width", (0.015, 0.08, 0.5)),
+        "kernel": (tools.kernel_density, "bandwidth", (0.005, 0.04, 0.25)),
+        "neighbours": (tools.neighbour_density, "k", (4, 20, 80)),
     }
     panels, numbers, words = [], Numbers(), ("rough", "between", "smooth")
     for name, (density, knob, values) in estimators.items():
@@ -206,7 +180,7 @@ def nonparametric(lab: Lab) -> Result:
             panels[-1].plot(grid, truth, color=GREEN, linestyle=(0, DASHED), linewidth=1)
             panels[-1].plot(grid, density(samples[0], grid, value), color=INK, linewidth=1)
             panels[-1].set_ylim(0, 6)
-        panels.append(draw.tile(name, "", "RMS error"))
+        panels.append(draw.tile(name, knob, "RMS error"))
         panels[-1].bar(range(3), errors, color=SHADE)
         panels[-1].set_xticks(range(3), [f"{value:g}" for value in values])
     return Result(panels, [draw.stroke("true density", GREEN, DASHED), draw.stroke("estimate", INK)], numbers)

@@ -4,36 +4,19 @@ from typing import Any
 
 import numpy as np
 
+import bayeszoo as bz
 from bayeszoo.book import drawing as draw
+from bayeszoo.book import inside
 from bayeszoo.book.drawing import BLUE, GREEN, ORANGE, PINK, RED, UNIT
-from bayeszoo.book.experiment import (
-    NOISE_SD,
-    Lab,
-    Numbers,
-    Result,
-    companion,
-    curves,
-    estimate,
-    experiment,
-    first,
-    marginal,
-    predicted,
-    sine,
-    with_targets,
-)
-from bayeszoo.inference.problem import Problem
-from bayeszoo.reports.figures import panel, swatch
-from bayeszoo.reports.palette import INK, SHADE, Look
+from bayeszoo.book.experiment import NOISE_SD, Lab, Numbers, Result, draws, each_mean, experiment, predicted, sine
+from bayeszoo.reports.figures import STRIP, mark, panel, swatch
+from bayeszoo.reports.palette import INK, SHADE, Look, look
 
 BETA = NOISE_SD**-2
 
 
 def _bumps(count: int, width: float) -> dict[str, Any]:
     return {"basis": "gaussian", "locations": np.linspace(0, 1, count).tolist(), "width": width, "beta": BETA}
-
-
-def _bump_fit(lab: Lab, table: object, count: int, width: float, alpha: float) -> Problem:
-    return lab.pose("basis-regression", table, "t", alpha=alpha, **_bumps(count, width))
 
 
 @experiment("3.1.4")
@@ -46,11 +29,13 @@ def paths(lab: Lab) -> Result:
     x, truth = lab.rng.normal(size=(40, 6)), np.array([3, -2, 1, 0, 0, 0])
     table = {f"x{j}": column for j, column in enumerate(x.T)} | {"t": lab.rng.normal(x @ truth, 1)}
     strengths, shared = np.geomspace(0.1, 1000, 41), {"beta": 1, "intercept": False}
-    ridge = [lab.pose("basis-regression", table, "t", basis="linear", alpha=each, **shared) for each in strengths]
-    lasso = [lab.pose("lasso", table, "t", rate=each, **shared) for each in strengths]
+    ridge = [
+        lab.reference("basis-regression", table, y="t", basis="linear", alpha=each, **shared) for each in strengths
+    ]
+    lasso = [inside.pose(lab, "lasso", table, "t", rate=each, **shared) for each in strengths]  # its reference is slow
     modes = {
-        ("Ridge", "alpha"): np.array([marginal(problem, "w").mean for problem in ridge]),
-        ("Lasso", "rate"): np.array([companion(problem).mode() for problem in lasso]),
+        ("Ridge", "alpha"): np.array([reference.mode["w"][0] for reference in ridge]),
+        ("Lasso", "rate"): np.array([inside.companion(problem).mode() for problem in lasso]),
     }
     panels, numbers = [], Numbers()
     for (title, knob), path in modes.items():
@@ -70,17 +55,16 @@ def bias_and_variance(lab: Lab) -> Result:
     other and are all wrong. Under a weak one they scatter, but about the right curve.
     """
     x = np.linspace(0, 1, 25)
-    tables, logs = [lab.sinusoid(x) for _ in range(100)], np.arange(-5, 5)
+    tables, logs = lab.sinusoids(x, 100), np.arange(-5, 5)
     panels, parts = [], []
     for log in logs:
-        problem = _bump_fit(lab, tables[0], 24, 0.06, BETA * np.exp(log))
-        fits = np.array([table["t"] for table in tables]) @ companion(problem).equivalent_kernel(UNIT[:, None]).T
+        fits = each_mean(lab.fit_each(x, tables, alpha=BETA * np.exp(log), **_bumps(24, 0.06)), UNIT)
         parts.append([np.mean((fits.mean(axis=0) - sine(UNIT)) ** 2), fits.var(axis=0).mean()])
         if log in (-5, 0, 4):
             panels.append(draw.sine_panel(f"ln λ = {log}", None))
             panels[-1].plot(UNIT, fits[:15].T, color=SHADE, linewidth=0.6, zorder=0)
             panels[-1].plot(UNIT, fits.mean(axis=0), color=INK)
-    (bias, variance), balance = np.transpose(parts), draw.tile("The trade", "ln λ", "")
+    (bias, variance), balance = np.transpose(parts), draw.tile("The trade", "ln λ", "squared error")
     for values, color in ((bias, BLUE), (variance, ORANGE), (bias + variance, PINK)):
         balance.plot(logs, values, color=color)
     balance.set_ylim(0, 0.12)
@@ -100,25 +84,25 @@ def weight_space(lab: Lab) -> Result:
     """
     x, truth = np.append([0.9, -0.7], lab.rng.uniform(-1, 1, 18)), np.array([-0.3, 0.5])
     table = {"x": x, "t": lab.rng.normal(truth[0] + truth[1] * x, 0.2)}
-    run = lab.fit("curve-fitting", table, y="t", degree=1, alpha=2, beta=25)
+    runs = lab.updates("curve-fitting", table, (1, 2, 20), y="t", degree=1, alpha=2, beta=25)
     above, below, numbers, ends = [], [], {}, np.array([-1.0, 1.0])
-    for rows in (0, 1, 2, 20):
-        weights = companion(first(run.problem, rows) if rows else run.problem).weights
+    for rows, run in zip((0, 1, 2, 20), (runs[0], *runs), strict=True):
+        weights = inside.companion(run).weights
         law, name = (weights.posterior, f"N = {rows}") if rows else (weights.prior, "prior")
-        above.append(draw.tile(name, "intercept", "slope"))
+        above.append(draw.tile(name + ", enlarged" * (rows == 20), "intercept", "slope"))
         for mass in draw.MASSES:
             draw.ellipse(above[-1], law.mean, law.covariance, mass, color=INK, linewidth=1)
-        draw.dots(above[-1], *truth, color=RED, zorder=5)
+        draw.dots(above[-1], *truth, color=RED, size=5, zorder=5)
+        if rows:
+            draw.cloud(above[-1], draws(run, "w"), most=150)
         if rows < 20:
             above[-1].set(xlim=(-1.7, 1.7), ylim=(-1.7, 1.7))
-        below.append(draw.tile("", "x", "t"))
-        below[-1].plot(ends, curves(run.problem, {"w": law.draw(lab.rng, 6)}, ends).T, color=INK, linewidth=0.7)
+        below.append(draw.tile(name, "x", "t"))
+        below[-1].plot(ends, np.vander(ends, increasing=True) @ law.draw(lab.rng, 6).T, color=INK, linewidth=0.7)
         draw.dots(below[-1], x[:rows], table["t"][:rows], color=ORANGE, size=4)
         below[-1].set_ylim(-1.3, 1.3)
         numbers[f"widest sd, {name}"] = np.sqrt(np.linalg.eigvalsh(law.covariance)[-1])
-    draw.cloud(above[-1], sampled := estimate(run).pooled["w"], most=200)
-    above[-1].set_title("N = 20, enlarged", fontsize=9.5)
-    numbers["widest sd by nuts"] = np.sqrt(np.linalg.eigvalsh(np.cov(sampled.T))[-1])
+    numbers["widest sd by nuts"] = np.sqrt(np.linalg.eigvalsh(np.cov(draws(runs[-1], "w").T))[-1])
     marks = [swatch("true weights", Look(RED), "mark"), swatch("data", Look(ORANGE), "mark")]
     return Result([*above, *below], [draw.EXACT, draw.CLOUD, *marks], numbers)
 
@@ -131,16 +115,14 @@ def predictive_bands(lab: Lab) -> Result:
     shrink it towards the noise, whose sd is 0.3, and never below.
     """
     x = np.append([0.35, 0.7], lab.rng.uniform(0, 1, 23))
-    run = lab.fit("basis-regression", lab.sinusoid(x), y="t", alpha=2, **_bumps(9, 0.12))
+    runs = lab.updates("basis-regression", lab.sinusoid(x), (1, 2, 4, 25), y="t", alpha=2, **_bumps(9, 0.12))
     panels, numbers = [], Numbers()
-    for rows in (1, 2, 4, 25):
-        outcome = predicted(problem := first(run.problem, rows), UNIT).outcome
-        panels.append(draw.sine_panel(f"N = {rows}", problem.data, reach=2.4))
-        draw.band(panels[-1], UNIT, outcome)
-        numbers[f"mean sd at N = {rows}"] = outcome.sd.mean()
-    functions = curves(run.problem, estimate(run).pooled, UNIT)
-    draw.band_of_draws(panels[-1], UNIT, sampled := functions + lab.rng.normal(0, NOISE_SD, (len(functions), 1)))
-    numbers["by nuts"] = sampled.std(axis=0).mean()
+    for run in runs:
+        title = f"N = {run.problem.data.count}"
+        panels.append(draw.sine_panel(title, run.problem.data, reach=2.4))
+        draw.bands(panels[-1], UNIT, run)
+        numbers[f"mean sd at {title}"] = predicted(run, UNIT)["sd"].mean()
+    numbers["by nuts"] = predicted(runs[-1], UNIT, "nuts")["sd"].mean()
     return Result(panels, [draw.ROWS, draw.SINE, draw.EXACT, draw.BAND, *draw.method_key("nuts")], numbers)
 
 
@@ -151,14 +133,14 @@ def equivalent_kernel(lab: Lab) -> Result:
     A prediction at x is a weighted sum of the targets. The weights gather around x, add up to one, and can be
     negative. That is so even for powers of x, none of which is itself local.
     """
-    table, at = lab.sinusoid(np.linspace(0, 1, 101)), np.array([0.2, 0.5, 0.8])
-    problems = {
-        "Gaussian bumps": _bump_fit(lab, table, 12, 0.09, 0.1),
-        "powers": lab.pose("basis-regression", table, "t", basis="polynomial", degree=10, beta=BETA),
+    at, panels, numbers = np.array([0.2, 0.5, 0.8]), [], Numbers()
+    bases: dict[str, dict[str, Any]] = {
+        "Gaussian bumps": {"alpha": 0.1, **_bumps(12, 0.09)},
+        "powers": {"basis": "polynomial", "degree": 10, "alpha": 1e-14, "beta": BETA},
     }
-    panels, numbers = [], Numbers()
-    for name, problem in problems.items():
-        kernel = companion(problem).equivalent_kernel(at[:, None])
+    for name, settings in bases.items():
+        # A row's weight is the prediction from a table in which its target is one, and the others zero.
+        kernel = each_mean(lab.fit_each(UNIT, np.eye(len(UNIT)), **settings), at).T
         panels.append(panel(name.capitalize(), "x of a row", "its weight"))
         panels[-1].plot(UNIT, kernel.T)
         numbers |= {
@@ -177,15 +159,20 @@ def evidence_and_degree(lab: Lab) -> Result:
     It needs no held-out rows. Degree 2 adds nothing to an odd function and is charged for trying. Degrees 3
     and 4 fit, and are close. Later powers cost more than they earn.
     """
-    problems = [lab.pose("curve-fitting", degree=degree) for degree in range(10)]
-    tables = [problems[0].data.target, *(lab.sinusoid(np.linspace(0, 1, 10))["t"] for _ in range(100))]
-    logs = np.array([[with_targets(each, t).reference.log_evidence for each in problems] for t in tables])
-    panels, mean = [], logs[1:].mean(axis=0)
-    for title, values in {"The example's ten rows": logs[0], "Mean of 100 tables": mean}.items():
+    degrees, x, prior = range(10), np.linspace(0, 1, 10), {"alpha": 0.005, "beta": 11.1}
+    runs = [lab.fit("curve-fitting", method="importance", degree=degree, **prior) for degree in degrees]
+    exact = bz.compare(runs, folds=0).table()["log_evidence"].to_numpy()
+    sampled = [run.to_json()["fits"]["importance"]["log_evidence"] for run in runs]
+    tables = lab.sinusoids(x, 100)
+    fits = (lab.fit_each(x, tables, basis="polynomial", degree=degree, **prior) for degree in degrees)
+    mean, panels = np.array([run.reference.log_evidence for run in fits]) / len(tables), []
+    for title, values in {"The example's ten rows": exact, "Mean of 100 tables": mean}.items():
         panels.append(panel(title, "degree", "log evidence"))
-        panels[-1].plot(values, color=INK, marker="o", markersize=4)
-    numbers = {"best degree on average": float(mean.argmax())}
-    return Result(panels, [], numbers | {f"at degree {degree}": mean[degree] for degree in (1, 2, 3, 9)})
+        panels[-1].plot(values, color=INK, marker="o", markersize=3)
+    panels[0].plot(sampled, zorder=1, markersize=8, **mark("importance"))
+    numbers = {"best degree on average": mean.argmax(), "largest error by sampling": np.abs(sampled - exact).max()}
+    key = [draw.EXACT, swatch("importance", look("importance"), "mark")]
+    return Result(panels, key, numbers | {f"at degree {degree}": mean[degree] for degree in (1, 2, 3, 9)})
 
 
 @experiment("3.16", "3.17")
@@ -196,22 +183,19 @@ def effective_parameters(lab: Lab) -> Result:
     γ equals alpha times the weights' squared length, which is the fixed point that re-estimation seeks.
     """
     table, logs = lab.sinusoid(np.linspace(0, 1, 30)), np.linspace(-8, 10, 91)
-    problems = [_bump_fit(lab, table, 9, 0.1, np.exp(log)) for log in logs]
-    w = np.array([marginal(problem, "w").mean for problem in problems])
-    gamma = np.array([np.trace(companion(each).equivalent_kernel(each.data.x)) for each in problems])
-    evidence, pull = (
-        np.array([each.reference.log_evidence for each in problems]),
-        np.exp(logs) * np.sum(w**2, axis=1),
-    )
+    found = [lab.reference("basis-regression", table, y="t", alpha=np.exp(log), **_bumps(9, 0.1)) for log in logs]
+    w, sd = np.stack([(each.quantities["w"].law.mean, each.quantities["w"].law.sd) for each in found], axis=1)
+    gamma = np.sum(1 - np.exp(logs)[:, None] * sd**2, axis=1)  # (3.91), as a trace
+    evidence, pull = np.array([each.log_evidence for each in found]), np.exp(logs) * np.sum(w**2, axis=1)
     crossing = logs[np.argmax(pull > gamma)]
-    balance, height = draw.tile("", "ln alpha", ""), draw.tile("", "ln alpha", "log evidence")
+    balance, height = draw.tile("The fixed point", "ln alpha", ""), draw.tile("Log evidence", "ln alpha", "")
     balance.plot(logs, gamma, color=BLUE)
     balance.plot(logs, pull, color=ORANGE)
     balance.set_ylim(0, 15)
     height.plot(logs, evidence, color=INK)
     for axes in (balance, height):
         draw.upright(axes, crossing)
-    weights = panel("", "γ", "weight", (2 * draw.TILE[0], draw.TILE[1]))
+    weights = panel("The ten weights", "γ", "weight", STRIP)
     weights.plot(gamma, w, color=INK, linewidth=0.8)
     numbers = {
         "ln alpha at the crossing": crossing,

@@ -2,10 +2,10 @@
 
 import numpy as np
 from scipy.special import expit
+from scipy.stats import norm
 
-from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.book import drawing as draw
-from bayeszoo.book.experiment import Lab, Numbers, Result, estimate, experiment, marginal
+from bayeszoo.book.experiment import Lab, Numbers, Result, draws, experiment, marginal
 from bayeszoo.reports.figures import line, panel
 from bayeszoo.reports.palette import INK
 
@@ -22,13 +22,12 @@ def laplace(lab: Lab) -> Result:
     panels, numbers = [], Numbers()
     for rows, table in tables.items():
         run = lab.fit("logistic-regression", table, "nuts,laplace", y="t", alpha=1, intercept=False)
-        truth, gaussian = marginal(run.problem, "w"), run.summary().loc["w[x]", "laplace"]
-        w, sampled = truth.mean[0] + truth.sd[0] * np.linspace(-4, 4, 201), estimate(run).pooled["w"]
+        truth, gaussian = marginal(run, "w"), run.summary().loc["w[x]", "laplace"]
+        w, sampled = truth.mean[0] + truth.sd[0] * np.linspace(-4, 4, 201), draws(run, "w")
         panels.append(panel(f"{rows} rows", "w", "density"))
         draw.histogram(panels[-1], sampled)
-        density = run.problem.log_joint({"w": w[:, None]}) - run.truth["log_evidence"]
-        panels[-1].plot(w, np.exp(density), color=INK)
-        panels[-1].plot(w, np.exp(Normal(gaussian["mean"], gaussian["sd"]).logpdf(w)), **line("laplace"), linewidth=2)
+        panels[-1].plot(w, np.exp(truth.logpdf(w[:, None])), color=INK)
+        panels[-1].plot(w, norm.pdf(w, gaussian["mean"], gaussian["sd"]), **line("laplace"), linewidth=2)
         for method, mean in (("laplace", gaussian["mean"]), ("nuts", sampled.mean())):
             numbers[f"error of the mean in sd, {method} on {rows} rows"] = abs(mean - truth.mean[0]) / truth.sd[0]
     return Result(panels, [draw.stroke("by quadrature", INK), draw.HISTOGRAM, *draw.method_key("laplace")], numbers)

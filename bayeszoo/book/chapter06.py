@@ -1,21 +1,15 @@
 """Kernel methods."""
 
+from typing import Any
+
 import numpy as np
 
 from bayeszoo.book import drawing as draw
+from bayeszoo.book import inside
 from bayeszoo.book.drawing import BLUE, GREEN, ORANGE
-from bayeszoo.book.experiment import (
-    Lab,
-    Result,
-    ascent,
-    companion,
-    experiment,
-    predicted,
-    rms,
-    with_targets,
-)
-from bayeszoo.reports.figures import panel, swatch
-from bayeszoo.reports.palette import DASHED, INK, Look
+from bayeszoo.book.experiment import Lab, Result, experiment, predicted, rms
+from bayeszoo.reports.figures import line, panel, swatch
+from bayeszoo.reports.palette import INK, Look
 
 KERNELS = {
     "linear": "polynomial(1, 1, degree=1, center=0)",
@@ -35,21 +29,22 @@ def kernels(lab: Lab) -> Result:
     x, seen, noise_sd = np.linspace(-1, 1, 81), np.array([6, 22, 38, 54, 74]), 0.05
     t, above, below, numbers = np.sin(4 * x[seen]) + 2 * x[seen] ** 2 - 0.6, [], [], {}
     for name, kernel in KERNELS.items():
-        everywhere = lab.pose("gp-regression", {"x": x, "t": x}, "t", kernel=kernel, beta=noise_sd**-2, offset=0)
-        problem = with_targets(everywhere.on(everywhere.data.take(seen)), t)
+        settings: dict[str, Any] = {"y": "t", "kernel": kernel, "beta": noise_sd**-2, "offset": 0}
+        everywhere = inside.pose(lab, "gp-regression", {"x": x, "t": x}, **settings)
         prior = everywhere.companion.draw_prior(lab.rng, 100)["f"]
         # A prior draw, plus the posterior mean of what it leaves unexplained, is a posterior draw.
         gaps = t - lab.rng.normal(prior[:5, seen], noise_sd)
-        posterior = prior[:5] + [predicted(with_targets(problem, gap), x).function.mean for gap in gaps]
-        above.append(draw.tile(name, "x", "prior"))
+        runs = (lab.fit("gp-regression", {"x": x[seen], "t": gap}, "exact", **settings) for gap in gaps)
+        posterior = prior[:5] + [predicted(run, x)["f_mean"] for run in runs]
+        above.append(draw.tile(f"{name}: prior", "x", "f"))
         above[-1].plot(x, prior[:5].T, linewidth=1)
-        below.append(draw.tile("", "x", "posterior"))
+        below.append(draw.tile(f"{name}: posterior", "x", "f"))
         below[-1].plot(x, posterior.T, linewidth=1)
         draw.dots(below[-1], x[seen], t, color=INK, size=4.5)
         below[-1].set_ylim(-2, 2)
         numbers[f"dimensions spanned, {name}"] = np.linalg.matrix_rank(prior, tol=1e-3)
         numbers[f"miss at the rows, {name}"] = rms(posterior[:, seen] - t)
-    return Result([*above, *below], [], numbers)
+    return Result([*above, *below], [swatch("data", Look(INK), "mark")], numbers)
 
 
 @experiment("6.8")
@@ -61,22 +56,17 @@ def regression(lab: Lab) -> Result:
     """
     x, table = np.linspace(0, 1.3, 105), lab.sinusoid(np.linspace(0, 0.65, 10), 0.2)
     run = lab.fit("gp-regression", table, y="t", amplitude=1, lengthscale=0.18, beta=25)
-    exact, sampled = predicted(run.problem, x).function, run.predict({"x": x}, method="nuts")
-    fit, width = (
-        draw.sine_panel("", run.problem.data, x, large=True, reach=2.6),
-        panel("", "x", "sd of the function"),
-    )
-    draw.band(fit, x, exact)
-    width.plot(x, exact.sd, color=INK)
-    for axes, column in ((fit, "f_mean"), (width, "f_sd")):
-        draw.dots(axes, x[::4], sampled[column][::4], color=BLUE, size=4, zorder=6, marker="s")
+    exact, sampled = predicted(run, x), predicted(run, x, "nuts")
+    fit, width = draw.sine_panel("", run.problem.data, x, large=True, reach=2.6), panel("", "x", "sd of the function")
+    draw.bands(fit, x, run, of_function=True)
+    width.plot(x, sd := exact["f_sd"].to_numpy(), color=INK, linewidth=2.6)
+    width.plot(x, sampled["f_sd"], linewidth=1.1, **line("nuts"))
     numbers = {
-        "sd among the rows": exact.sd[x < 0.65].mean(),
-        "sd at x = 1.3": exact.sd[-1],
-        "largest error of the mean by nuts, in sd": np.max(abs(sampled["f_mean"] - exact.mean) / exact.sd),
+        "sd among the rows": sd[x < 0.65].mean(),
+        "sd at x = 1.3": sd[-1],
+        "largest error of the mean by nuts, in sd": np.max(abs(sampled["f_mean"] - exact["f_mean"]) / sd),
     }
-    marks = swatch("nuts", Look(BLUE, (), "s"), "mark")
-    return Result([fit, width], [draw.ROWS, draw.SINE, draw.EXACT, draw.BAND, marks], numbers)
+    return Result([fit, width], [draw.ROWS, draw.SINE, draw.EXACT, draw.BAND, *draw.method_key("nuts")], numbers)
 
 
 @experiment("6.10")
@@ -92,10 +82,10 @@ def relevance(lab: Lab) -> Result:
     for (name, x), color in zip(inputs.items(), (BLUE, ORANGE, GREEN), strict=True):
         panels.append(draw.tile("", name, "t"))
         draw.dots(panels[-1], x, t, color=color, size=2.5)
-    climb = companion(lab.pose("gp-hyperparameters", inputs | {"t": t}, "t")).evidence()
+    climb = inside.companion(inside.pose(lab, "gp-hyperparameters", inputs | {"t": t}, "t")).evidence()
     climb.start(lab.rng)  # the first start is the posterior's peak, which already knows the answer
     start = climb.start(lab.rng)
-    states = [start, *(state for state, _ in ascent(climb, start, 40))]
+    states = [start, *(state for state, _ in inside.ascent(climb, start, 40))]
     eta = np.array([climb.finish(state, lab.rng, 1).draws["lengthscale"][0] ** -2 for state in states])
     panels.append(draw.tile("", "step", "log₁₀ 1/length²"))
     panels[-1].plot(np.log10(eta))
@@ -114,33 +104,18 @@ def classification(lab: Lab) -> Result:
     run = lab.fit("gp-classification", amplitude=3, lengthscale=1.5)
     data = run.problem.data
     grid = draw.plane(data.x.min(axis=0) - 0.3, data.x.max(axis=0) + 0.3, 25)
-    table = dict(zip(data.x_names, grid.reshape(-1, 2).T, strict=True))
-    truth, sampled = (run.predict(table, method=each)["probability"].to_numpy() for each in (None, "nuts"))
-    regions, match = (
-        draw.classes_panel("", data),
-        panel("Across the plane", "probability by the reference", "by nuts"),
-    )
-    for chance, color, style in ((truth, INK, "-"), (sampled, BLUE, (0, DASHED))):
-        heights = chance.reshape(grid.shape[:2])
-        regions.contour(
-            *np.moveaxis(grid, -1, 0),
-            heights,
-            [0.25, 0.5, 0.75],
-            colors=color,
-            linestyles=[style],
-            linewidths=[0.7, 1.8, 0.7],
-        )
+    truth, sampled = (predicted(run, grid.reshape(-1, 2), by)["probability"].to_numpy() for by in (None, "nuts"))
+    regions, match = draw.classes_panel("The boundary", data), panel("Each point's probability", "reference", "nuts")
+    for method, chance, width in (("reference", truth, 2.6), ("nuts", sampled, 1.1)):
+        draw.level_lines(regions, grid, draw.over(grid, chance), [0.25, 0.5, 0.75], method, width)
     match.plot([0, 1], [0, 1], color=INK, linewidth=0.7)
     draw.dots(match, truth, sampled, color=BLUE, size=2.5)
-    fitted = predicted(run.problem, data.x).outcome.probabilities.argmax(axis=1)
-    line = predicted(
-        lab.pose("logistic-regression", dict(zip(data.x_names, data.x.T, strict=True)) | {"t": data.target}, "t"),
-        data.x,
-    )
+    table = dict(zip(data.x_names, data.x.T, strict=True)) | {"t": data.target}
+    straight = lab.fit("logistic-regression", table, "exact", y="t")
+    wrong = [np.mean((predicted(each, data.x)["probability"] > 0.5) != data.target) for each in (run, straight)]
     numbers = {
-        "share of the rows misclassified": np.mean(fitted != data.target),
-        "by a straight line": np.mean(line.outcome.probabilities.argmax(axis=1) != data.target),
+        "share of the rows misclassified": wrong[0],
+        "by a straight line": wrong[1],
         "largest gap between nuts and the reference": np.max(abs(truth - sampled)),
     }
-    key = [*draw.classes_key(data), draw.stroke("reference", INK), draw.stroke("nuts", BLUE, DASHED)]
-    return Result([regions, match], key, numbers)
+    return Result([regions, match], [*draw.classes_key(data), *draw.method_key("reference", "nuts")], numbers)

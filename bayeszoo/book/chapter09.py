@@ -8,9 +8,10 @@ from scipy.special import ndtri, softmax
 from bayeszoo.analytic.core.companion import BreakdownError
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.book import drawing as draw
-from bayeszoo.book.drawing import BLUE, ORANGE, RED
-from bayeszoo.book.experiment import Lab, Numbers, Result, ascent, companion, experiment, rows_at
-from bayeszoo.reports.figures import panel, swatch
+from bayeszoo.book import inside
+from bayeszoo.book.drawing import BLUE, ORANGE
+from bayeszoo.book.experiment import Lab, Numbers, Result, experiment
+from bayeszoo.reports.figures import STRIP, panel, swatch
 from bayeszoo.reports.palette import INK, SERIES, Look, look
 
 
@@ -19,16 +20,17 @@ def collapse(lab: Lab) -> Result:
     """A component collapses.
 
     Maximum likelihood lets one component shrink onto a lone row, where the density can rise without limit. One
-    step after the last shown its variance is zero. From the same start,
-    EM for the posterior mode stays finite, because the prior resists a vanishing variance.
+    step after the last shown its variance is zero. From the same start, EM for the posterior mode stays finite,
+    because the prior resists a vanishing variance.
     """
     x, grid = np.append(ndtri((np.arange(15) + 0.5) / 15), 3.5), np.linspace(-3, 5, 801)
-    problem = lab.pose("gaussian-mixture", {"x": x})
-    mixture, near = companion(problem), np.exp(-((x - x[-1]) ** 2) / 4)
-    fit, widths = panel("The last step", "x", "density"), panel("", "step", "sd of the narrower component")
+    problem = inside.pose(lab, "gaussian-mixture", {"x": x})
+    mixture, near = inside.companion(problem), np.exp(-((x - x[-1]) ** 2) / 4)
+    fit, widths = panel("The last step", "x", "density"), panel("Each step", "step", "sd of the narrower component")
     start, numbers = mixture.steps.moments(np.array([1 - near, near])), Numbers()
     draw.dots(fit, x, np.full(len(x), -0.02))
-    for objective, color in (("ml", RED), ("map", BLUE)):
+    for objective in ("ml", "map"):
+        color = look(objective).color
         em, state, points = mixture.em_with(objective, "standard"), start, list[Draws]()
         with suppress(BreakdownError):
             while len(points) < 60:
@@ -36,12 +38,17 @@ def collapse(lab: Lab) -> Result:
                 state, _ = em.step(state)
         sds = [point["precision"].max() ** -0.5 for point in points]
         here = np.sort(np.append(grid, points[-1]["mu"]))[:, None]  # a spike is narrower than any grid
-        density = mixture.given(points[-1], rows_at(problem, here)).outcome.logpdf(here)[0]
+        rows = problem.data.take(np.zeros(len(here), dtype=int))
+        density = mixture.given(points[-1], rows).outcome.logpdf(here)[0]
         fit.plot(here, np.minimum(np.exp(density), 1), color=color)
         widths.semilogy(sds, color=color, marker="o", markersize=2.5)
         numbers |= {f"steps survived of 60, {objective}": len(points), f"last sd, {objective}": sds[-1]}
     fit.set_ylim(-0.05, 0.7)
-    key = [draw.ROWS, draw.stroke("maximum likelihood", RED), draw.stroke("posterior mode", BLUE)]
+    key = [
+        draw.ROWS,
+        draw.stroke("maximum likelihood", look("ml").color),
+        draw.stroke("posterior mode", look("map").color),
+    ]
     return Result([fit, widths], key, numbers)
 
 
@@ -52,12 +59,12 @@ def old_faithful(lab: Lab) -> Result:
     From a poor start, each component takes the rows that it explains best, and is refitted to them. No
     step lowers the likelihood. A row has the colour of its likelier component.
     """
-    problem = lab.pose("gaussian-mixture")
-    mixture, data = companion(problem), problem.data
+    problem = inside.pose(lab, "gaussian-mixture")
+    mixture, data = inside.companion(problem), problem.data
     standard = (data.x - data.x.mean(axis=0)) / data.x.std(axis=0)
     start = mixture.steps.moments(softmax(np.array([[-1.5, 1], [1.5, -1]]) @ standard.T, axis=0))
     em = mixture.em()
-    path = ascent(em, start)
+    path = inside.ascent(em, start)
     states, heights = [start, *(state for state, _ in path)], np.array([height for _, height in path])
     turn, panels = int(np.argmax(heights > (heights[0] + heights[-1]) / 2)), []
     for step in (0, turn // 2, turn, len(path) - 1):
@@ -68,7 +75,7 @@ def old_faithful(lab: Lab) -> Result:
             draw.dots(panels[-1], *data.x[owner == k].T, color=color, size=2)
             covariance = np.linalg.inv(theta["precision"][0, k])
             draw.ellipse(panels[-1], theta["mu"][0, k], covariance, 0.5, color=INK, linewidth=1)
-    climb, sizes = (panel("", "step", y, (2 * draw.TILE[0], 2.0)) for y in ("log likelihood", "rows of each"))
+    climb, sizes = (panel("", "step", y, STRIP) for y in ("log likelihood", "rows of each"))
     sizes.plot(np.arange(len(path)) + 1, [state.size for state in states[:-1]])
     climb.plot(np.arange(len(path)) + 1, heights, color=look("em").color, marker="o", markersize=3)
     for axes in (climb, sizes):

@@ -1,24 +1,25 @@
 """Approximate inference."""
 
-from typing import Any
-
 import numpy as np
 from scipy.special import gammaln
+from scipy.stats import norm
 
-from bayeszoo.analytic.core.laws import Normal
+from bayeszoo import tools
 from bayeszoo.analytic.mixtures.algorithms import EMPTY
-from bayeszoo.analytic.tools.information import gaussian_kl_divergence
+from bayeszoo.api.run import Run
 from bayeszoo.book import drawing as draw
+from bayeszoo.book import inside
 from bayeszoo.book.drawing import RED
-from bayeszoo.book.experiment import Lab, Numbers, Result, ascent, companion, estimate, experiment, marginal
+from bayeszoo.book.experiment import Lab, Numbers, Result, draws, experiment, marginal
 from bayeszoo.book.targets import correlated
-from bayeszoo.reports.figures import line, panel
+from bayeszoo.data.dataset import Array
+from bayeszoo.reports.figures import line, mark, panel
 from bayeszoo.reports.palette import INK, SHADE, look
 
 
-def _settled(lab: Lab, iteration: Any) -> Any:
-    """An iteration's answer, without a judge: for many small problems."""
-    return iteration.finish(ascent(iteration, iteration.start(lab.rng))[-1][0], lab.rng, 1)
+def _moments(run: Run, source: str) -> Array:
+    """The means, and the sds."""
+    return run.summary()[source][["mean", "sd"]].to_numpy().T
 
 
 @experiment("10.2")
@@ -31,20 +32,20 @@ def two_divergences(lab: Lab) -> Result:
     """
     covariance, table, settings = correlated(0.9)
     run = lab.fit("linear-gaussian", table, "nuts,vb", **settings)
-    factors = {"KL(q‖p)": estimate(run, "vb").marginals["x"], "KL(p‖q)": marginal(run.problem, "x")}
+    factors = {"KL(q‖p)": _moments(run, "vb"), "KL(p‖q)": _moments(run, "reference")}
     panels, numbers = [], Numbers()
-    for name, law in factors.items():
-        p, q = (np.zeros(2), covariance), (law.mean, np.diag(law.sd**2))
+    for name, (mean, sd) in factors.items():
+        p, q = (np.zeros(2), covariance), (mean, np.diag(sd**2))
         panels.append(panel(f"Minimising {name}", "x[0]", "x[1]"))
-        draw.cloud(panels[-1], estimate(run).pooled["x"])
+        draw.cloud(panels[-1], draws(run, "x"))
         for mass in draw.MASSES:
             draw.ellipse(panels[-1], *p, mass, color=INK)
             draw.ellipse(panels[-1], *q, mass, color=RED)
         panels[-1].set(xlim=(-4.3, 4.3), ylim=(-2.8, 2.8))
         numbers |= {
-            f"sd, minimising {name}": law.sd[0],
-            f"KL(q‖p), minimising {name}": gaussian_kl_divergence(*q, *p),
-            f"KL(p‖q), minimising {name}": gaussian_kl_divergence(*p, *q),
+            f"sd, minimising {name}": sd[0],
+            f"KL(q‖p), minimising {name}": tools.gaussian_kl_divergence(*q, *p),
+            f"KL(p‖q), minimising {name}": tools.gaussian_kl_divergence(*p, *q),
         }
     return Result(panels, [draw.stroke("p", INK), draw.CLOUD, draw.stroke("q", RED)], numbers)
 
@@ -56,9 +57,9 @@ def pruning(lab: Lab) -> Result:
     Six components on Old Faithful, with a prior that favours empty ones. Those that explain too little lose their
     rows and vanish. When the updates slow, the zoo also tries emptying each component, and keeps a higher bound.
     """
-    problem = lab.pose("gaussian-mixture", components=6, alpha0=0.001)
-    vb, data = companion(problem).vb(), problem.data
-    path, panels = ascent(vb, vb.start(lab.rng)), []
+    problem = inside.pose(lab, "gaussian-mixture", components=6, alpha0=0.001)
+    vb, data = inside.companion(problem).vb(), problem.data
+    path, panels = inside.ascent(vb, vb.start(lab.rng)), []
     used = [int(np.sum(state.moments.size >= EMPTY)) for state, _ in path]
     for step in (0, used.index(sorted(set(used))[len(set(used)) // 2]), len(path) - 1):
         panels.append(draw.tile(f"step {step + 1}: {used[step]} left", data.x_names[0], data.x_names[1]))
@@ -66,7 +67,7 @@ def pruning(lab: Lab) -> Result:
         for size, mean, scatter in zip(*path[step][0].moments, strict=True):
             if size >= EMPTY:
                 draw.ellipse(panels[-1], mean, scatter / size, 0.7, color=RED, linewidth=1.2)
-    panels.append(draw.tile("", "step", "rows of each"))
+    panels.append(draw.tile("Each component", "step", "rows"))
     panels[-1].plot(np.arange(len(path)) + 1, [state.moments.size for state, _ in path], linewidth=1)
     gains = np.diff([bound for _, bound in path])
     numbers = {"components at first": used[0], "at last": used[-1], "least gain in the bound": gains.min()}
@@ -82,10 +83,10 @@ def bound_and_components(lab: Lab) -> Result:
     """
     counts, heights = np.arange(1, 7), []
     for count in counts:
-        mixture = companion(lab.pose("gaussian-mixture", components=int(count)))
+        mixture = inside.companion(inside.pose(lab, "gaussian-mixture", components=int(count)))
         climbs = (mixture.em_with("map", "standard"), mixture.vb())
         ends = [
-            max((ascent(each, each.start(lab.rng), 150)[-1] for _ in range(5)), key=lambda end: end[1])
+            max((inside.ascent(each, each.start(lab.rng), 150)[-1] for _ in range(5)), key=lambda end: end[1])
             for each in climbs
         ]
         heights.append([climbs[0].finish(ends[0][0], lab.rng, 1).figures["log_likelihood"], ends[1][1]])
@@ -110,26 +111,24 @@ def clutter(lab: Lab) -> Result:
     """Expectation propagation in clutter.
 
     Half the rows are noise, and nobody says which. EP matches moments for each row's factor, and lands almost on the
-    posterior, while variational Bayes is too narrow. The second plot has the errors on 20 fresh tables.
+    posterior, while variational Bayes is too narrow.
     """
     run = lab.fit("clutter", method="nuts,ep,vb")
-    truth, shape = marginal(run.problem, "theta"), panel("The example's 50 rows", "theta", "density")
+    truth, shape = marginal(run, "theta"), panel("The example's 50 rows", "theta", "density")
     theta = truth.mean + truth.sd * np.linspace(-4, 4, 161)
-    draw.histogram(shape, estimate(run).pooled["theta"])
-    shape.plot(theta, np.exp(run.problem.log_joint({"theta": theta}) - run.truth["log_evidence"]), color=INK)
-    errors: dict[str, list[Any]] = {"ep": [], "vb": []}
+    draw.histogram(shape, draws(run, "theta"))
+    shape.plot(theta, np.exp(truth.logpdf(theta)), color=INK)
+    fresh = []
     for _ in range(20):
         x = np.where(lab.rng.random(50) < 0.5, lab.rng.normal(0, 10**0.5, 50), lab.rng.normal(2, 1, 50))
-        problem = lab.pose("clutter", {"x": x}, a=10, b=100)
-        exact = marginal(problem, "theta")
-        for method, found in errors.items():
-            q: Normal = _settled(lab, getattr(problem.companion, method)()).marginals["theta"]
-            found.append(np.abs([q.mean - exact.mean, q.sd - exact.sd]) / exact.sd)
-    misses, numbers = panel("", "error of the mean, in sd", "relative error of the sd"), {}
-    for method, found in errors.items():
-        shape.plot(theta, np.exp(estimate(run, method).marginals["theta"].logpdf(theta)), **line(method))
-        draw.dots(misses, *np.transpose(found), color=look(method).color, size=5, marker=look(method).marker)
-        for name, value in zip(("mean", "sd"), np.median(found, axis=0), strict=True):
+        fresh.append(lab.fit("clutter", {"x": x}, "ep,vb", a=10, b=100))
+    misses, numbers = panel("20 fresh tables", "error of the mean, in sd", "relative error of the sd"), {}
+    exact = np.hstack([_moments(each, "reference") for each in fresh])
+    for method in ("ep", "vb"):
+        shape.plot(theta, norm.pdf(theta, *_moments(run, method)), **line(method))
+        errors = np.abs(np.hstack([_moments(each, method) for each in fresh]) - exact) / exact[1]
+        misses.plot(*errors, markersize=5, **mark(method))
+        for name, value in zip(("mean", "sd"), np.median(errors, axis=1), strict=True):
             numbers[f"median error of the {name}, {method}"] = value
     misses.set(xscale="log", yscale="log")
     key = [draw.stroke("by quadrature", INK), draw.HISTOGRAM, *draw.method_key("ep", "vb")]

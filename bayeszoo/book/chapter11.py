@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.book import drawing as draw
-from bayeszoo.book.experiment import Lab, Result, companion, estimate, experiment
+from bayeszoo.book import inside
+from bayeszoo.book.experiment import Lab, Result, draws, experiment, marginal
 from bayeszoo.book.targets import correlated
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.diagnostics import mixing
@@ -28,19 +29,14 @@ def rejection(lab: Lab) -> Result:
     for dimension in dimensions:
         labels = [f"c{k}" for k in range(dimension + 1)]
         run = lab.fit("dirichlet-categorical", {"x": labels * 2}, "rejection", draws=250, options=patience)
-        rates.append(estimate(run, "rejection").figures["acceptance_rate"])
-    kept, last = (
-        panel("", "dimension", "share of proposals kept"),
-        panel("In 10 dimensions", "mu[c0]", "density"),
-    )
+        rates.append(run.to_json()["fits"]["rejection"]["acceptance_rate"])
+    kept = panel("Each dimension", "dimension", "share of proposals kept")
+    last = panel("In 10 dimensions", "mu[c0]", "density")
     kept.semilogy(dimensions, rates, color=look("rejection").color, marker="s")
     kept.set_ylim(top=1)
-    mu, law = np.linspace(0.001, 0.3, 101), run.reference.quantities["mu"].law
-    last.stairs(
-        *np.histogram(estimate(run, "rejection").pooled["mu"][:, 0], 25, density=True),
-        color=look("rejection").color,
-    )
-    last.plot(mu, np.exp(law.logpdf(mu[:, None])[:, 0]), color=INK)  # type: ignore[union-attr]
+    mu, law = np.linspace(0.001, 0.3, 101), marginal(run, "mu")
+    last.stairs(*np.histogram(draws(run, "mu", "rejection")[:, 0], 25, density=True), color=look("rejection").color)
+    last.plot(mu, np.exp(law.logpdf(mu[:, None])[:, 0]), color=INK)
     numbers = {f"kept in dimension {dimension}": rate for dimension, rate in zip(dimensions, rates, strict=True)}
     return Result([kept, last], [draw.stroke("rejection", look("rejection").color), draw.EXACT], numbers)
 
@@ -50,7 +46,7 @@ def _chains(lab: Lab, problem: Problem) -> dict[str, Array]:
     from bayeszoo.inference.sampling import steps  # imports PyMC
 
     request, start = Request(lab.rng, options={"target_accept": 0.8, "path_length": 2.0}), np.zeros(2)
-    sweep, chains = companion(problem).gibbs(), {}
+    sweep, chains = inside.companion(problem).gibbs(), {}
     for method, make in {"metropolis": steps.metropolis, "gibbs": None, "hmc": steps.hamiltonian}.items():
         walker: Any = make and make(problem.density.weighted(), start, request)
         path = [start]
@@ -70,8 +66,8 @@ def three_chains(lab: Lab) -> Result:
     ridge's width limits them and they diffuse. Momentum carries HMC along it, at several gradients a step.
     """
     covariance, table, settings = correlated(0.98)
-    panels, memory, numbers = [], draw.tile("", "lag", "autocorrelation"), {}
-    for method, chain in _chains(lab, lab.pose("linear-gaussian", table, **settings)).items():
+    panels, memory, numbers = [], draw.tile("Their memory", "lag", "autocorrelation"), {}
+    for method, chain in _chains(lab, inside.pose(lab, "linear-gaussian", table, **settings)).items():
         color, x = look(method).color, chain[:, 0] - chain[:, 0].mean()
         panels.append(draw.tile(method, "x[0]", "x[1]"))
         draw.ellipse(panels[-1], [0, 0], covariance, color=INK, linewidth=0.8)

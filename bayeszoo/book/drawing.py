@@ -1,12 +1,13 @@
 """The marks that the experiments share, each with its entry for a key."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from pandas import DataFrame
 
-from bayeszoo.book.experiment import sine
+from bayeszoo.api.run import Run
+from bayeszoo.book.experiment import predicted, sine
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.reports.document import Picture
 from bayeszoo.reports.figures import TILE, line, panel, swatch
@@ -52,16 +53,24 @@ def sine_panel(title: str, data: Dataset | None, x: Array = UNIT, large: bool = 
     return axes
 
 
-def band(axes: Axes, x: Array, law: Any, color: str = PALE) -> None:
-    """A law's mean, over its central 90%."""
-    axes.fill_between(x, law.quantile(0.05), law.quantile(0.95), color=color, linewidth=0, zorder=0)
-    axes.plot(x, law.mean, color=INK, linewidth=2.2, label="closed form, with its 90% band")
+def _three(prediction: DataFrame, of_function: bool) -> Array:
+    """The mean, and the ends of the central 90%, of a new row or of the function, whose posterior must be Gaussian."""
+    if not of_function:
+        return prediction[["mean", "q05", "q95"]].to_numpy().T
+    return prediction["f_mean"].to_numpy() + np.outer([0, -1.645, 1.645], prediction["f_sd"])
 
 
-def band_of_draws(axes: Axes, x: Array, functions: Array) -> None:
-    """The same from (draws, len(x)), as three lines."""
-    three = np.vstack([functions.mean(axis=0), np.quantile(functions, [0.05, 0.95], axis=0)])
-    axes.plot(x, three.T, linewidth=1, **line("nuts"))[0].set_label("NUTS")
+def band(axes: Axes, x: Array, prediction: DataFrame, of_function: bool = False, method: str = "reference") -> None:
+    mean, low, high = _three(prediction, of_function)
+    axes.fill_between(x, low, high, color=PALE, linewidth=0, zorder=0)
+    axes.plot(x, mean, linewidth=2.6, label="closed form, with its 90% band", **line(method))
+
+
+def bands(axes: Axes, x: Array, run: Run, of_function: bool = False) -> None:
+    """The closed form's band, and over it that of NUTS as three lines."""
+    band(axes, x, predicted(run, x), of_function)
+    three = _three(predicted(run, x, "nuts"), of_function)
+    axes.plot(x, three.T, linewidth=1.1, **line("nuts"))[0].set_label("NUTS")
 
 
 def histogram(axes: Axes, values: Array, bins: Any = 30) -> None:
@@ -74,23 +83,25 @@ def plane(low: Any, high: Any, count: int) -> Array:
     return np.stack(np.meshgrid(*np.linspace(low, high, count).T), axis=-1)
 
 
-def over(grid: Array, function: Callable[[Array], Array]) -> Array:
-    return np.asarray(function(grid.reshape(-1, 2))).reshape(grid.shape[:2])
+def over(grid: Array, values: Any) -> Array:
+    """Values at `grid.reshape(-1, 2)`, in the grid's shape."""
+    return np.reshape(np.asarray(values), grid.shape[:2])
 
 
-def contours(axes: Axes, grid: Array, log_density: Array, method: str = "reference") -> None:
+def level_lines(
+    axes: Axes, grid: Array, heights: Array, levels: Any, method: str = "reference", width: Any = 1.2
+) -> None:
+    style = line(method)
+    across, up = np.moveaxis(grid, -1, 0)
+    axes.contour(across, up, heights, levels, colors=style["color"], linestyles=[style["linestyle"]], linewidths=width)
+
+
+def contours(axes: Axes, grid: Array, log_density: Array) -> None:
     """Around the likeliest half, and nine tenths, of the mass on the grid."""
     heights = np.sort(log_density, axis=None)[::-1]
     mass = np.cumsum(np.exp(heights - heights[0]))
-    levels, style = heights[np.searchsorted(mass, np.multiply(MASSES, mass[-1]))], line(method)
-    axes.contour(
-        *np.moveaxis(grid, -1, 0),
-        np.maximum(log_density, heights[0] - 50),
-        levels,
-        colors=style["color"],
-        linestyles=[style["linestyle"]],
-        linewidths=1.2,
-    )
+    levels = heights[np.searchsorted(mass, np.multiply(MASSES, mass[-1]))]
+    level_lines(axes, grid, np.maximum(log_density, heights[0] - 50), levels)
 
 
 def ellipse(axes: Axes, mean: Any, covariance: Array, mass: float = 0.9, **style: Any) -> None:

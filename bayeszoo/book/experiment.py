@@ -4,30 +4,27 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.random import Generator
+from pandas import DataFrame
 
-from bayeszoo.analytic.core.companion import Iteration, Prediction
-from bayeszoo.api.fitting import fit
-from bayeszoo.api.posing import problem_for
-from bayeszoo.api.predicting import new_rows
+import bayeszoo as bz
 from bayeszoo.api.run import Run
-from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.inference.problem import Problem
+from bayeszoo.data.dataset import Array
 from bayeszoo.reports.document import Picture
 
 NOISE_SD = 0.3  # of the book's running example
-AT_REST = 1e-8
 
 Numbers = dict[str, float]  # those that carry a lesson, by what they are in words
 
 
 @dataclass(frozen=True)
 class Lab:
-    """One experiment's randomness, and a log of its judged fits."""
+    """One experiment's randomness, and its way into the public API, which keeps every verdict."""
 
     seed: int
     number: str
@@ -37,13 +34,34 @@ class Lab:
     def rng(self) -> Generator:
         return np.random.default_rng([self.seed, *self.number.encode()])
 
-    def pose(self, model: str, table: Any = None, y: Any = None, **settings: Any) -> Problem:
-        """For the analytic side alone, which compiles nothing."""
-        return problem_for(model, table, y=y, seed=self.seed, settings=settings)
-
     def fit(self, model: str, table: Any = None, method: str = "nuts", **asked: Any) -> Run:
-        self.runs.append(fit(model, table, method=method, seed=self.seed, **asked))
-        return self.runs[-1]
+        return self._kept(bz.fit(model, table, method=method, seed=self.seed, **asked))
+
+    def reference(self, model: str, table: Any = None, **asked: Any) -> Any:
+        return bz.reference(model, table, seed=self.seed, **asked)
+
+    def updates(self, model: str, table: Mapping[str, Array], counts: Sequence[int], **asked: Any) -> list[Run]:
+        """A run by NUTS after each count of rows, each an update of the one before."""
+        first, *later = ({name: column[a:b] for name, column in table.items()} for a, b in pairwise((0, *counts)))
+        runs = [self.fit(model, first, **asked)]
+        for rows in later:
+            runs.append(self._kept(runs[-1].update(rows, method="nuts")))
+        return runs
+
+    def fit_each(self, x: Array, tables: Array, method: str = "exact", **settings: Any) -> Run:
+        """Many tables with the same inputs, in one regression: each row of `tables` is a target of its own."""
+        targets = {f"t{index}": t for index, t in enumerate(tables)}
+        return self.fit("basis-regression", {"x": x} | targets, method, y=list(targets), **settings)
+
+    def _kept(self, run: Run) -> Run:
+        for method, fit in run.fits.items():
+            if fit.estimate is None:
+                raise RuntimeError(f"{method} gave no fit of {run.problem.model.name}. {fit.reason}")
+        self.runs.append(run)
+        return run
+
+    def sinusoids(self, x: Array, count: int) -> Array:
+        return sine(x) + self.rng.normal(0, NOISE_SD, (count, len(x)))
 
     def sinusoid(self, x: Array, noise_sd: float = NOISE_SD) -> dict[str, Array]:
         return {"x": x, "t": sine(x) + self.rng.normal(0, noise_sd, len(x))}
@@ -89,50 +107,22 @@ def rms(errors: Array) -> float:
     return float(np.sqrt(np.mean(np.square(errors))))
 
 
-def companion(problem: Problem) -> Any:
-    """An experiment knows its model, and so which of the optional methods the companion has."""
-    return problem.companion
+def predicted(run: Run, x: Array, method: str | None = None) -> DataFrame:
+    """At x, whose columns are the run's inputs."""
+    return run.predict(dict(zip(run.problem.data.x_names, x.reshape(len(x), -1).T, strict=True)), method=method)
 
 
-def first(problem: Problem, count: int) -> Problem:
-    return problem.on(problem.data.take(np.arange(count)))
+def each_mean(run: Run, x: Array, method: str | None = None) -> Array:
+    """(tables, len(x)): the curves that `Lab.fit_each` fitted."""
+    return predicted(run, x, method).filter(like="f_mean").to_numpy().T
 
 
-def with_targets(problem: Problem, targets: Array) -> Problem:
-    return problem.on(problem.data.with_outcome(targets))
+def marginal(run: Run, name: str) -> Any:
+    """The reference's law, typed loosely since it differs by model."""
+    return run.reference.quantities[name].law
 
 
-def rows_at(problem: Problem, x: Array) -> Dataset:
-    return new_rows(problem, dict(zip(problem.data.x_names, x.reshape(len(x), -1).T, strict=True)), None)
-
-
-def predicted(problem: Problem, x: Array) -> Any:
-    """The closed-form `Prediction` at x, typed loosely since its laws differ by model."""
-    prediction: Prediction = companion(problem).predictive(rows_at(problem, x))
-    return prediction
-
-
-def curves(problem: Problem, theta: Mapping[str, Array], x: Array) -> Array:
-    """(draws, len(x)): the function that each draw stands for."""
-    return companion(problem).given(theta, rows_at(problem, x)).function.mean
-
-
-def marginal(problem: Problem, name: str) -> Any:
-    return problem.reference.quantities[name].law
-
-
-def estimate(run: Run, method: str = "nuts") -> Any:
-    if run.fits[method].estimate is None:
-        raise RuntimeError(f"{method} gave no fit of {run.problem.model.name}. {run.fits[method].reason}")
-    return run.fits[method].estimate
-
-
-def ascent[State](iteration: Iteration[State], state: State, most: int = 500) -> list[tuple[State, float]]:
-    """Every state and objective on the way to rest. An engine keeps only the last state."""
-    path = [iteration.step(state)]
-    while len(path) < most:
-        path.append(iteration.step(path[-1][0]))
-        (before, low), (after, high) = path[-2:]
-        if (iteration.distance(before, after) if iteration.distance else abs(high - low)) < AT_REST:
-            break
-    return path
+def draws(run: Run, name: str, method: str = "nuts") -> Array:
+    """Of one variable, with the chains end to end."""
+    tree: Any = run.fits[method].idata
+    return np.concatenate(tree["posterior"][name].to_numpy())

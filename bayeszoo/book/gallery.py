@@ -87,10 +87,9 @@ def in_words(numbers: Mapping[str, float]) -> list[tuple[str, str]]:
 
 
 def blocks(exhibit: Exhibit) -> list[Block]:
+    pairs = dict.fromkeys((method, verdict) for _, method, verdict in exhibit.verdicts)
     verdicts = tuple(
-        part
-        for _, method, verdict in exhibit.verdicts
-        for part in (Span(method, "method"), " ", Span(verdict, "verdict"), "  ")
+        part for by, word in pairs for part in (Span(by, "method"), " ", Span(word, "verdict"), " \N{EM SPACE}")
     )
     numbers = Table([], in_words(exhibit.numbers), "numbers")
     return [exhibit.plate, Paragraph(verdicts), Section("Its numbers", [numbers], folded=True)]

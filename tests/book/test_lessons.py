@@ -130,7 +130,7 @@ def equivalent_kernel(n):
 
 @lesson("3.14")
 def evidence(n):
-    assert n["best degree on average"] in (3, 4)
+    assert n["best degree on average"] in (3, 4) and n["largest error by sampling"] < 0.1
     assert n["at degree 2"] < n["at degree 1"] < n["at degree 9"] < n["at degree 3"]
 
 
