@@ -12,14 +12,6 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 LONG = 60  # seconds; a run this long is made twice, and the faster counts
-# A child starts with its parent's peak memory as its own, so a bare interpreter stands between.
-LAUNCHER = """
-import os, sys, time
-began = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawn(sys.executable, [sys.executable, *sys.argv[1:]], os.environ), 0)
-print(time.perf_counter() - began, usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024), file=sys.stderr)
-sys.exit(status != 0)
-"""
 
 type Command = Sequence[object]  # what follows `python`
 
@@ -46,7 +38,7 @@ def once(command: Command, cold: bool = False) -> Timing:
     """A cold run has empty PyTensor and Numba caches."""
     with tempfile.TemporaryDirectory() as scratch:
         empty = {"PYTENSOR_FLAGS": f"base_compiledir={scratch}", "NUMBA_CACHE_DIR": scratch} if cold else {}
-        words = [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)]
+        words = [sys.executable, "-S", HERE / "launcher.py", *map(str, command)]
         done = subprocess.run(words, capture_output=True, text=True, env=os.environ | empty)
     if done.returncode:  # which includes any verdict of disagrees or inconclusive
         raise RuntimeError(f"{command} failed:\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}")

@@ -49,6 +49,11 @@ class Engine:
     needs_mode: bool = False  # skipped when the posterior has no interior mode
     in_zoo: bool = True  # False for one that `zoo` runs only when asked
 
+    @property
+    def needs_companion(self) -> bool:
+        """Only an engine that works on the PyMC model alone can fit every model."""
+        return self.obstacle is not _always
+
 
 def with_defaults(options: Iterable[Setting], given: Mapping[str, Any] | None = None) -> dict[str, Any]:
     return {option.name: option.default for option in options} | dict(given or {})

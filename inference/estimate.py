@@ -30,6 +30,7 @@ class Estimate:
     marginals: Mapping[str, Law] = field(default_factory=dict)  # used instead of the draws, where known
     standard_errors: Draws = field(default_factory=dict)
     exact_on_gaussian: Literal["", "mean", "all"] = ""  # what this method must get right on a Gaussian
+    log_ratios: Array | None = None  # ln p̃/q at an approximation's draws, from which its Pareto k is worked out
     notes: tuple[str, ...] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)  # those that it fitted, and predicts with
     mode: Draws = field(default_factory=dict)  # one point; if it is there, predictions are linearised at it

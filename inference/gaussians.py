@@ -4,9 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic.core.laws import LOG_2PI
-from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.diagnostics import pareto_k
+from bayeszoo.inference.estimate import Estimate, as_chains
 from bayeszoo.inference.problem import Problem
 
 
@@ -17,16 +16,14 @@ def balanced_normals(rng: Generator, count: int, size: int) -> Array:
     return rng.permutation(np.vstack([half, -half]))
 
 
-def sample(problem: Problem, mean: Array, root: Array, rng: Generator, count: int) -> tuple[Draws, dict[str, float]]:
-    """Draws of N(mean, root rootᵀ), and its lower bound (10.3) with that bound's error, and Pareto k."""
+def sample(problem: Problem, mean: Array, root: Array, rng: Generator, count: int) -> Estimate:
+    """Draws of N(mean, root rootᵀ), and its lower bound (10.3) with that bound's error."""
     normals = balanced_normals(rng, max(count, 4000), len(mean))
     points = mean + normals @ root.T
     log_q = -np.sum(normals**2 + LOG_2PI, axis=1) / 2 - np.linalg.slogdet(root)[1]
     log_ratios = problem.density.terms(points).sum(axis=1) - log_q
     with np.errstate(invalid="ignore"):
-        figures = {
-            "elbo": float(log_ratios.mean()),
-            "elbo_error": float(log_ratios.std() / np.sqrt(len(points) / 2)),  # the points come in pairs
-            "pareto_k": pareto_k(log_ratios),
-        }
-    return problem.density.constrain(points), figures
+        error = log_ratios.std() / np.sqrt(len(points) / 2)  # the points come in pairs
+        figures = {"elbo": float(log_ratios.mean()), "elbo_error": float(error)}
+    draws = as_chains(problem.density.constrain(points))
+    return Estimate("approximation", draws, figures=figures, log_ratios=log_ratios)

@@ -52,12 +52,13 @@ class RunRecord:
 
 
 def describe(reference: Reference) -> dict[str, Any]:
+    no_mode = [f"There is no interior mode. {reference.no_mode}"] if reference.no_mode else []
     return {
         "grade": reference.grade,
         "method": reference.method,
         "log_evidence": reference.log_evidence,
         "log_evidence_error": None if reference.log_evidence is None else reference.log_evidence_error,
-        "notes": [*reference.notes, *([f"There is no interior mode. {reference.no_mode}"] if reference.no_mode else [])],
+        "notes": [*reference.notes, *no_mode],
         "parameters": summary.by_parameter(summary.of_reference(reference), reference),
     }
 

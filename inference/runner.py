@@ -11,6 +11,7 @@ import numpy as np
 from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference import summary
+from bayeszoo.inference.diagnostics import pareto_k
 from bayeszoo.inference.engine import Engine, Progress, Request, silent, with_defaults
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import Fit
@@ -67,6 +68,8 @@ def judged(problem: Problem, method: str, estimate: Estimate) -> Fit:
     with np.errstate(all="ignore"):
         estimate = estimate.transformed(reference.canonical)
         estimate = replace(estimate, figures={**estimate.figures, **_against_reference(problem, estimate)})
+    if estimate.log_ratios is not None:
+        estimate = replace(estimate, figures={**estimate.figures, "pareto_k": pareto_k(estimate.log_ratios)})
     verdict = judge(estimate, reference)
     columns = summary.of_estimate(estimate, reference) | dict(verdict.by_element)
     return Fit(

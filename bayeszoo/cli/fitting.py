@@ -21,6 +21,7 @@ from bayeszoo.cli.options import (
     joined,
 )
 from bayeszoo.cli.output import command_line, print_json, progress_bar
+from bayeszoo.cli.second_process import beside
 
 MaxIterations = Annotated[int | None, Option(help="Cap on an iterative method's steps, or a sampler's draws.")]
 Methods = Annotated[
@@ -60,7 +61,8 @@ def fit(
     problem = asked.question(model, table, reading).problem(stream=True, scheduler=scheduler)
     if plan.engines or out:
         folders.ensure_replaceable(out or folders.fresh(problem.model.name))
-    run = carry_out(problem, plan, progress_bar, command_line())
+    with beside(problem, plan) as plan:
+        run = carry_out(problem, plan, progress_bar, command_line())
     if not json:
         from bayeszoo.reports.terminal import show_run
 

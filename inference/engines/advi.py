@@ -7,7 +7,7 @@ put. It starts from, and is scaled by, the PyMC model's own mode and curvature.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -17,7 +17,7 @@ from bayeszoo.analytic.core.laws import LOG_2PI
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference import gaussians
 from bayeszoo.inference.engine import Engine, Request, capped
-from bayeszoo.inference.estimate import Estimate, as_chains
+from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.peak import ascend
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.starts import peaks
@@ -79,13 +79,13 @@ def fit(problem: Problem, request: Request, full_rank: bool) -> Estimate:
         family, history, doubt = _maximise(
             problem.density.weighted(), Family(peak.x, peak.basis, root, full_rank), request, budget, len(peak.history)
         )
-    draws, figures = gaussians.sample(problem, family.center, family.root, request.rng, request.total_draws)
-    return Estimate(
-        "approximation",
-        as_chains(draws),
+    found = gaussians.sample(problem, family.center, family.root, request.rng, request.total_draws)
+    bound = {"log_evidence": found.figures["elbo"], "log_evidence_error": found.figures["elbo_error"]}
+    return replace(
+        found,
         unconverged=doubt,
         history={"lower bound": [history]},
-        figures=figures | {"log_evidence": figures["elbo"], "log_evidence_error": figures["elbo_error"]},
+        figures={**found.figures, **bound},
         evidence="bound",
         exact_on_gaussian="all" if full_rank else "mean",
         notes=(f"{'Gaussian' if full_rank else 'Independent Gaussians'} in {problem.density.coordinates}.",),

@@ -1,5 +1,7 @@
 """The posterior mode, and the Gaussian that Laplace's method puts there (PRML 4.4)."""
 
+from dataclasses import replace
+
 from bayeszoo.analytic.core.companion import Linearises, NoAnswerError
 from bayeszoo.inference import gaussians
 from bayeszoo.inference.engine import Engine, Request
@@ -35,15 +37,14 @@ def fit_laplace(problem: Problem, request: Request) -> Estimate:
             f"The mode is on the kink of a Laplace prior in {count} of its {len(best.x)} coordinates, "
             "where the density has no curvature to match."
         )
-    draws, figures = gaussians.sample(problem, best.x, best.basis, request.rng, request.total_draws)
+    gaussian = gaussians.sample(problem, best.x, best.basis, request.rng, request.total_draws)
     one_mode = ("It covers one mode, and so does its evidence.",) if problem.model.start else ()
     linearises = issubclass(problem.model.companion, Linearises)
-    return Estimate(
-        "approximation",
-        as_chains(draws),
+    return replace(
+        gaussian,
         unconverged=failure(best, request.max_iterations),
         history={"log density": [peak.history for peak in found]},
-        figures=figures | {"log_evidence": best.log_mass},
+        figures={**gaussian.figures, "log_evidence": best.log_mass},
         evidence="approximation",
         exact_on_gaussian="all",
         notes=(f"Gaussian in {problem.density.coordinates}.", *one_mode, *[NOT_LINEARISED] * linearises),
