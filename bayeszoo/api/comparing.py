@@ -132,7 +132,8 @@ def compared(
 
 def _scored(each: Candidate, folds: int | None, seed: int) -> tuple[dict[str, Any], list[str], Any]:
     scorer = Scorer(each.problem, dict(each.fits))
-    return dict.fromkeys(SCORES) | scorer.scores(folds, seed), scorer.notes, scorer.pointwise
+    scores = dict.fromkeys(SCORES) | scorer.scores(folds, seed)
+    return scores, [*each.problem.reference.notes, *scorer.notes], scorer.pointwise
 
 
 def _against_the_best(rows: list[dict[str, Any]], pointwise: Sequence[Any]) -> None:

@@ -15,8 +15,9 @@ from bayeszoo.analytic.tools.decisions import REJECT, decide
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
-from bayeszoo.inference.predictive import Predictor, is_law, quantile
+from bayeszoo.inference.predictive import Predictor, is_law, predictor, quantile
 from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.record import RunRecord
 from bayeszoo.models.core.settings import Setting, numbers, read_all
 
 if TYPE_CHECKING:
@@ -37,7 +38,17 @@ class Rule:
     reject: float | None = None  # a row is rejected unless some class is more probable than this
 
 
-def rule_for(problem: Problem, loss: Any, reject: Any) -> Rule | None:
+def predictions(
+    run: RunRecord, table: Any, method: str | None, loss: Any, reject: Any, reading: Reading | None
+) -> tuple[Iterator[pd.DataFrame], list[str]]:
+    """The table in parts, each made when it is asked for, and what the numbers alone do not say."""
+    rule, rows = _rule(run.problem, loss, reject), new_rows(run.problem, table, reading)
+    source = predictor(run.problem, run.fits, method)
+    cautions = [*run.truth["notes"], *run.suitability.get("warnings", ())]
+    return _frames(source, rows, rule), _remarks(source, rows, rule) + cautions
+
+
+def _rule(problem: Problem, loss: Any, reject: Any) -> Rule | None:
     if loss is None and reject is None:
         return None
     rule, labels = Rule(**read_all(_DECIDING, {"loss": loss, "reject": reject}, "option")), problem.data.labels
@@ -57,8 +68,8 @@ def new_rows(problem: Problem, table: Any, reading: Reading | None, **how: Any) 
     return problem.data.encoding.apply(table, reading=reading or Reading(), **how)
 
 
-def columns_for(predictor: Predictor, rows: Dataset, rule: Rule | None = None) -> dict[str, Array]:
-    problem, prediction = predictor.problem, predictor(rows)
+def _columns(source: Predictor, rows: Dataset, rule: Rule | None) -> dict[str, Array]:
+    problem, prediction = source.problem, source(rows)
     outcome, data = prediction.outcome, problem.data
     if data.y is None:
         log_density = outcome.logpdf(rows.x).reshape(len(rows), -1).sum(axis=1)
@@ -99,32 +110,31 @@ def _decisions(chances: Array, labels: Sequence[str], rule: Rule | None) -> dict
     return {"decision": chosen, "expected_loss": expected_loss}
 
 
-def frames(predictor: Predictor, rows: Dataset, rule: Rule | None = None) -> Iterator[pd.DataFrame]:
+def _frames(source: Predictor, rows: Dataset, rule: Rule | None) -> Iterator[pd.DataFrame]:
     """In order, a part at a time. A row of the table that lacks an input is here too, and empty."""
     import pandas as pd
 
     kept = np.ones(len(rows), dtype=bool) if rows.kept is None else rows.kept
     places, done, begin = np.flatnonzero(kept), 0, 0
-    for part in predictor.chunks(rows):
+    for part in source.chunks(rows):
         own = places[done : done + len(part)]
         done += len(part)
         end = len(kept) if done == len(rows) else own[-1] + 1
         with np.errstate(over="ignore", under="ignore"):
-            frame = pd.DataFrame(columns_for(predictor, part, rule), index=own)
+            frame = pd.DataFrame(_columns(source, part, rule), index=own)
         yield frame.reindex(pd.RangeIndex(begin, end))
         begin = end
 
 
-def remarks(predictor: Predictor, rows: Dataset, rule: Rule | None = None) -> list[str]:
-    """What the numbers alone do not say."""
-    problem, data = predictor.problem, predictor.problem.data
-    said = [f"Predictions are from {predictor.source}.", *rows.notes]
+def _remarks(source: Predictor, rows: Dataset, rule: Rule | None) -> list[str]:
+    problem, data = source.problem, source.problem.data
+    said = [f"Predictions are from {source.source}.", *rows.notes]
     if rows.kept is not None and not rows.kept.all():
         said.append("Each row with a missing input has an empty row of predictions.")
     if problem.model.columns.target == "binary":
         said.append(f"The probability is that {data.y_names[0]} is {data.labels[1]!r}.")
-    elif data.encoding is not None and data.encoding.formula and data.y is not None and not data.labels:
-        said.append(f"They are of {', '.join(data.y_names)}.")
+    elif data.encoding is not None and data.y_names != data.encoding.target_columns:
+        said.append(f"The target is {', '.join(data.y_names)}.")
     if rule is not None and rule.loss is not None:
         said.append(f"The loss matrix has true classes by row and choices by column: {', '.join(data.labels)}.")
     return said

@@ -48,16 +48,13 @@ class Run(RunRecord):
         """
         import pandas as pd
 
-        from bayeszoo.api import predicting
-        from bayeszoo.inference.predictive import predictor
+        from bayeszoo.api.predicting import predictions
 
-        rule = predicting.rule_for(self.problem, loss, reject)
-        rows = predicting.new_rows(self.problem, table, reading)
-        source = predictor(self.problem, self.fits, method)
-        frame = pd.concat(predicting.frames(source, rows, rule))
+        parts, notes = predictions(self, table, method, loss, reject, reading)
+        frame = pd.concat(parts)
         if isinstance(table, pd.DataFrame | pd.Series) and len(table) == len(frame):
             frame.index = table.index
-        frame.attrs["notes"] = predicting.remarks(source, rows, rule)
+        frame.attrs["notes"] = notes
         return frame
 
     def update(

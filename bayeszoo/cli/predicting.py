@@ -45,22 +45,18 @@ def predict(
     \b
     bayeszoo predict prices new_houses.csv --out predictions.csv
     """
-    from bayeszoo.api import predicting
     from bayeszoo.api.folders import writing_file
+    from bayeszoo.api.predicting import predictions
     from bayeszoo.api.run import load
-    from bayeszoo.inference.predictive import predictor
     from bayeszoo.inference.record import plain
     from bayeszoo.reports.text import printable
 
     saved = load(run, model)
     if out is not None:
         _check_out(out, table)
-    rule = predicting.rule_for(saved.problem, loss, reject)
-    rows = predicting.new_rows(saved.problem, table, reading.reading())
-    source = predictor(saved.problem, saved.fits, method)
-    for remark in (*predicting.remarks(source, rows, rule), *saved.suitability.get("warnings", ())):
-        print(printable(remark), file=sys.stderr)
-    frames = predicting.frames(source, rows, rule)
+    frames, notes = predictions(saved, table, method, loss, reject, reading.reading())
+    for note in notes:
+        print(printable(note), file=sys.stderr)
     if out is not None:
         with writing_file(out) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
             write_csv(frames, stream)

@@ -80,6 +80,15 @@ def test_each_of_several_targets_has_its_own_columns():
     np.testing.assert_allclose(both[[f"{name}[z]" for name in alone]], alone)
 
 
+def test_cautions_travel_with_predictions_and_scores():
+    table = pd.DataFrame({"x": np.linspace(-1, 1, 40)}).eval("y = exp(x ** 2) + 0.01 * sin(99 * x)")
+    sparse = bz.fit("gp-sparse", table, y="y", inducing=5, method="exact")
+    assert sparse.reference.notes[0] in sparse.predict(table).attrs["notes"]
+    assert sparse.reference.notes[0] in bz.compare(sparse, folds=0).rows[0]["notes"]
+    straight = bz.fit("linear-regression", table, formula="log(y) ~ x", method="exact")
+    assert {"The target is log(y).", straight.suitability["warnings"][0]} <= set(straight.predict(table).attrs["notes"])
+
+
 def test_an_unseen_category_is_named():
     run = bz.fit("linear-regression", LINE.assign(g=list("ababa")), y="y", method="exact")
     with pytest.raises(bz.InputError, match=r"(?s)(?=.*'g')(?=.*'zebra')"):
