@@ -10,7 +10,7 @@ from bayeszoo.reports import plot_chains, plot_steps, suitability
 from bayeszoo.reports.document import Block, Paragraph, Section, Span, Table, Words, attempt
 from bayeszoo.reports.figures import plate
 from bayeszoo.reports.glossary import explained
-from bayeszoo.reports.text import counted, number
+from bayeszoo.reports.text import capitalised, counted, number
 
 
 def _against_limit(check: Mapping[str, Any]) -> Words:
@@ -25,7 +25,7 @@ def _table(checks: Sequence[Mapping[str, Any]], kind: str = "", failure: str = "
     rows: list[Sequence[Words]] = []
     for check in checks:
         title, meaning = explained(check["name"], kind)
-        seen = check["detail"][:1].upper() + check["detail"][1:].rstrip(".") + ". "
+        seen = capitalised(check["detail"]).rstrip(".") + ". "
         result = Span("holds" if check["passed"] else failure, "verdict")
         rows.append([title, result, _against_limit(check), (seen, Span(meaning, "quiet"))])
     return Table(["check", "result", "worst value", "what was seen"], rows)

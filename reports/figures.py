@@ -16,6 +16,7 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.ticker import FixedLocator, MaxNLocator
 from rich.cells import cell_len, set_cell_size
 
 from bayeszoo.reports import rulers
@@ -102,9 +103,8 @@ def panel(title: str = "", x: str = "", y: str | None = "", size: tuple[float, f
     axes.set_xlabel(label(x, int(LETTERS * (width - 0.5))))
     axes.xaxis.set_label_coords(0.5, -0.28 / (height - bottom - top))
     axes.set_ylabel(label(y or "", int(LETTERS * height)))
-    axes.locator_params("x", nbins=4 if width < 3 else 6)
-    axes.locator_params("y", nbins=4 if height < 3 else 6)
-    for axis in (axes.xaxis, axes.yaxis):
+    for axis, length in ((axes.xaxis, width), (axes.yaxis, height)):
+        axis.set_major_locator(MaxNLocator(5 if length < 3 else 7, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(rulers.InFull())
     axes.yaxis.set_visible(y is not None)
     axes.spines["left"].set_visible(y is not None)
@@ -129,11 +129,15 @@ def laid_out(axes: Axes) -> Figure:
 
 def _with_rulers(axes: Axes) -> Figure:
     figure = laid_out(axes)
+
+    def inches(x: float) -> float:
+        return axes.get_xaxis_transform().transform((x, 0))[0] / figure.dpi
+
     for axis in (axes.xaxis, axes.yaxis):
         if axis.get_visible() and axis.get_scale() == "linear":
             marks = rulers.ticks(axis)
-            if axis is axes.xaxis:
-                marks = rulers.spaced(marks, axes.bbox.width / figure.dpi / abs(axes.viewLim.width))
+            if axis is axes.xaxis and not isinstance(axis.get_major_locator(), FixedLocator):  # as classes have
+                marks = rulers.spaced(marks, inches, figure.get_figwidth())
             axis.set_visible(False)
             figure.add_artist(rulers.Ruler(axis, marks))
     return figure

@@ -34,9 +34,10 @@ def outline(run: RunRecord) -> Document:
 
 def _verdict(run: RunRecord) -> Iterator[Block]:
     yield Paragraph(wording.headline(run), "lead")
-    for warning in (*run.suitability.get("warnings", ()), *run.problem.data.warnings):
+    notes, doubts = wording.reference_notes(run.truth)
+    for warning in (*doubts, *run.suitability.get("warnings", ()), *run.problem.data.warnings):
         yield Paragraph(warning, "warning")
-    yield Paragraph(" ".join([wording.reference_line(run.truth), *run.truth["notes"]]))
+    yield Paragraph(" ".join(notes))
     rows: list[Sequence[Words]] = []
     for name, fit in run.fits.items():
         title = every_engine()[name].title if name in every_engine() else ""
@@ -52,8 +53,8 @@ def _verdict(run: RunRecord) -> Iterator[Block]:
         )
     if any(map(wording.only_confirmed, run.fits.values())):
         yield Paragraph(
-            "A method that is confirmed by the PyMC model seeks the greatest likelihood or evidence, and has found it. "
-            "That is another question than the posterior, so its answer may be far from the reference's.",
+            "A method that is confirmed by the PyMC model seeks a peak of the likelihood or of the evidence, and is on "
+            "one. That is a different question from the posterior, so its answer may be far from the reference's.",
             "quiet",
         )
 

@@ -33,7 +33,8 @@ from bayeszoo.reports.text import printable
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 QUARTER, HALF = 240, 480  # the widest pictures, in pixels, that take such a share of the page
 _FLAG = re.compile(r"--[\w-]+")  # which a line must not break within
-_JOINT = re.compile(r"(?<=\w{4})(?=\[[^]]{6})|(?<=,)(?=\w{4})")  # where a parameter's long name may break
+LONG_NAME = 16  # letters, beyond which a parameter's name may break at a joint
+_JOINT = re.compile(r"(?=\[)|(?<=,)")
 
 
 def write_page(document: Document, path: Path) -> None:
@@ -123,7 +124,9 @@ def _block(block: Block, level: int) -> str:
 def _table(table: Table) -> str:
     def row(cells: Sequence[Words]) -> str:
         rest = "".join(f"<td>{_words(cell)}</td>" for cell in cells[1:])
-        name = _JOINT.sub("<wbr>", _text(cells[0])) if isinstance(cells[0], str) else _words(cells[0])
+        name = _words(cells[0])
+        if isinstance(cells[0], str) and len(cells[0]) > LONG_NAME:
+            name = _JOINT.sub("<wbr>", name)
         return f'<tr><th scope="row">{name}</th>{rest}</tr>'
 
     above = "".join(f'<th colspan="{span}"><div>{_words(title)}</div></th>' for title, span in table.groups)

@@ -8,6 +8,7 @@ import zlib
 from dataclasses import dataclass
 
 INK, GREY, PALE, SHADE = "#1c2127", "#66707a", "#e3e6ea", "#c4cad1"
+TRACK = "#9aa3ad"  # a broad line for the reference, on which a method's thin one shows
 LONG, DASHED, DOTTED, DASH_DOT = (8.0, 2.0), (3.5, 1.6), (1.2, 1.4), (5.0, 1.4, 1.2, 1.4)
 # For chains, classes and clusters.
 SERIES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933")

@@ -1,7 +1,7 @@
 """A plot's ticks: labelled in full, never overlapping, and quick to draw."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -45,11 +45,15 @@ def widest(marks: Sequence[tuple[float, str]]) -> float:
     return DIGIT * max((cell_len(text) for _, text in marks), default=0)
 
 
-def spaced(marks: list[tuple[float, str]], inches_per_unit: float) -> list[tuple[float, str]]:
-    """Of a horizontal axis: all of them, or as many as have room for their labels."""
+def spaced(marks: list[tuple[float, str]], inches: Callable[[float], float], width: float) -> list[tuple[float, str]]:
+    """Those whose labels have room along a figure of that width. `inches` is from its left edge."""
+    reach = widest(marks) / 2
+    marks = [(at, text) for at, text in marks if 0.9 * reach <= inches(at) <= width - 0.9 * reach]
     if len(marks) < 2:
         return marks
-    return marks[:: math.ceil((widest(marks) + DIGIT / 2) / (inches_per_unit * abs(marks[1][0] - marks[0][0])))]
+    gap = abs(inches(marks[1][0]) - inches(marks[0][0]))
+    step = math.ceil((2 * reach + 1.2 * DIGIT) / gap)
+    return marks[:: max(min(step, len(marks) - 1), math.ceil(2 * reach / gap))]  # one alone gives no scale
 
 
 class Ruler(Artist):

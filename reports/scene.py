@@ -13,10 +13,9 @@ from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.predictive import Predictor
 from bayeszoo.reports.document import Picture
 from bayeszoo.reports.figures import line, swatch
-from bayeszoo.reports.palette import INK, Look, look
+from bayeszoo.reports.palette import INK, TRACK, Look, look
 from bayeszoo.reports.text import listed
 
-TRACK = "#9aa3ad"
 HIDDEN = 0.015  # of the prediction's range: a curve that keeps so near to it lies within its width
 
 

@@ -76,7 +76,7 @@ def _beside(found: Examination, simulated: Array, column: int, source: str, expe
         axes.plot(places.ravel(), shares.ravel(), "o", color=GREY, markersize=3, alpha=0.5)
         axes.hlines(np.mean(observed[:, None] == classes, axis=0), classes - 0.3, classes + 0.3, color=INK)
         names = labels or ("0", "1")
-        axes.set_xticks(classes, [label(names[index], max(4, 44 // len(classes))) for index in classes])
+        axes.set_xticks(classes, [label(names[index], max(4, 38 // len(classes))) for index in classes])
     else:
         shown, axes = _evenly(rows, 80), panel("", name, "share of rows below")
         heights = (shown + 0.5) / rows

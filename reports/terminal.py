@@ -35,8 +35,10 @@ def show_run(run: RunRecord) -> None:
             heading(console, title)
             show_rows(console, [(f"{name} = {value}", f"{what} ({why})") for name, value, what, why in rows])
     heading(console, "Posterior")
-    for line in (wording.reference_line(run.truth), *run.truth["notes"]):
+    notes, doubts = wording.reference_notes(run.truth)
+    for line in notes:
         say(console, line)
+    _warn(console, doubts)
     _show_parameters(console, run)
     if evidences := wording.evidences(run):
         heading(console, "Log evidence")

@@ -7,7 +7,7 @@ from typing import Any
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.record import RunRecord
-from bayeszoo.reports.text import counted, listed, number, sentence, setting
+from bayeszoo.reports.text import capitalised, counted, listed, number, sentence, setting
 
 VERDICTS = {
     "agrees": "Every check against the reference holds.",
@@ -23,6 +23,7 @@ GRADES = {
     "simulated": "The reference is simulated, and has a Monte Carlo error of its own: {}.",
     "none": "Only diagnostics are checked, as the reference is {}.",
 }
+WARNING = "Warning: "
 EVIDENCE = {"estimate": "an estimate", "bound": "a lower bound", "approximation": "an approximation"}
 
 
@@ -36,8 +37,11 @@ def data_line(data: Dataset) -> str:
     return "; ".join(parts) + "." + f" Source: {sentence(data.source)}" * (data.source not in ("", "the table"))
 
 
-def reference_line(truth: Mapping[str, Any]) -> str:
-    return GRADES[truth["grade"]].format(truth["method"].rstrip("."))
+def reference_notes(truth: Mapping[str, Any]) -> tuple[list[str], list[str]]:
+    """What there is to say of the reference, and its warnings apart."""
+    warnings = [note.removeprefix(WARNING) for note in truth["notes"] if note.startswith(WARNING)]
+    said = [note for note in truth["notes"] if not note.startswith(WARNING)]
+    return [GRADES[truth["grade"]].format(truth["method"].rstrip(".")), *said], [*map(capitalised, warnings)]
 
 
 def settings_in_force(run: RunRecord, prior: bool) -> list[tuple[str, str, str, str]]:

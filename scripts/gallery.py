@@ -28,7 +28,7 @@ def headline(path: Path) -> None:
         weights.set(title="The posterior of two of the ten weights", xlabel="w[1]", ylabel="w[2]")
         fit.set(title="The prediction of a degree-9 polynomial", xlabel="x", ylabel="t")
         weights.legend(loc="lower left", markerscale=2)
-        fit.legend(loc="upper right")
+        fit.legend(loc="upper right", markerfirst=False)
         fit.set_ylim(top=2)
         figure.savefig(path, dpi=180, metadata={"Software": None})
 

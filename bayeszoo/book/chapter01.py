@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayeszoo import tools
+import bayeszoo as bz
 from bayeszoo.api.run import Run
 from bayeszoo.book import drawing as draw
 from bayeszoo.book import inside
@@ -13,7 +13,7 @@ from bayeszoo.book.drawing import BLUE, ORANGE, UNIT
 from bayeszoo.book.experiment import NOISE_SD, Lab, Result, draws, each_mean, experiment, marginal, predicted, rms, sine
 from bayeszoo.data.dataset import Array
 from bayeszoo.reports.figures import STRIP, panel, swatch
-from bayeszoo.reports.palette import GREY, INK, PALE, Look, look
+from bayeszoo.reports.palette import GREY, INK, PALE, TRACK, Look, look
 
 TEN = np.linspace(0, 1, 10)
 TABLES = 50  # that an error is averaged over
@@ -125,7 +125,8 @@ def bayesian_curve(lab: Lab) -> Result:
     """The Bayesian curve fit.
 
     Degree 9 again, averaged over all the weights that the rows allow, and it no longer over-fits. The weights
-    are strongly correlated: NUTS fills their Gaussian, while mean-field ADVI finds only its centre.
+    are strongly correlated: NUTS fills their Gaussian, whose contours hold 50% and 90%, while mean-field ADVI finds
+    only its centre.
     """
     run = lab.fit("curve-fitting", method="nuts,advi")
     fit, weights = panel("A new row", "x", "t"), panel("Two of the ten weights", "w[1]", "w[2]")
@@ -137,7 +138,7 @@ def bayesian_curve(lab: Lab) -> Result:
         "sd by nuts over the exact, at worst": sampled[np.argmax(abs(sampled - 1))],
         "sd by advi over the exact, at best": factorised.max(),
     }
-    key = [draw.ROWS, draw.EXACT, draw.BAND, *draw.method_key("nuts"), draw.stroke("advi", look("advi").color)]
+    key = [draw.ROWS, draw.BENEATH, draw.BAND, *draw.method_key("nuts"), draw.stroke("advi", look("advi").color)]
     return Result([fit, weights], key, numbers)
 
 
@@ -174,17 +175,17 @@ def rejection(lab: Lab) -> Result:
     exact, sampled = (draw.over(grid, predicted(run, grid.reshape(-1, 2), by)["probability"]) for by in (None, "nuts"))
     regions = draw.classes_panel("Threshold 0.9", data)
     regions.contourf(*np.moveaxis(grid, -1, 0), exact, [0.1, 0.9], colors=PALE)
-    draw.level_lines(regions, grid, exact, [0.5], width=2.6)
-    draw.level_lines(regions, grid, sampled, [0.1, 0.5, 0.9], "nuts")
+    draw.level_lines(regions, grid, exact, [0.5], **draw.BROAD)
+    draw.level_lines(regions, grid, sampled, [0.1, 0.5, 0.9], BLUE)
     chance = predicted(run, data.x)["probability"].to_numpy()
     fitted = np.column_stack([1 - chance, chance])
-    choices = np.array([tools.decide(fitted, threshold=threshold).choice for threshold in thresholds])
-    refused = np.mean(choices == tools.REJECT, axis=1)
+    choices = np.array([bz.tools.decide(fitted, threshold=threshold).choice for threshold in thresholds])
+    refused = np.mean(choices == bz.tools.REJECT, axis=1)
     wrong = np.mean(choices == 1 - data.target, axis=1) / (1 - refused)
     trade = panel("Each threshold", "share of rows refused", "share of decisions wrong")
     trade.plot(refused, wrong, color=INK)
     numbers = {"wrong with no refusals": wrong[0], "wrong at 0.9": wrong[40], "refused at 0.9": refused[40]}
-    key = [swatch("refused", Look(PALE), "area"), draw.stroke("even odds", INK), *draw.method_key("nuts")]
+    key = [swatch("refused", Look(PALE), "area"), draw.stroke("even odds", TRACK), *draw.method_key("nuts")]
     return Result([regions, trade], [*draw.classes_key(data), *key], numbers)
 
 
@@ -198,7 +199,7 @@ def spread_and_entropy(lab: Lab) -> Result:
     states, panels, numbers = np.arange(30), [], {}
     for name, width in {"narrow": 0.7, "middling": 2, "wide": 6, "uniform": np.inf}.items():
         heights = np.exp(-(((states - 14) / width) ** 2) / 2)
-        numbers[name] = tools.entropy(heights / heights.sum())
+        numbers[name] = bz.tools.entropy(heights / heights.sum())
         panels.append(draw.tile(f"H = {numbers[name]:.2f}", "state", "probability"))
         panels[-1].bar(states, heights / heights.sum(), color=GREY)
         panels[-1].set_ylim(0, 0.6)

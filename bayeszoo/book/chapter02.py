@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import norm
 
-from bayeszoo import tools
+import bayeszoo as bz
 from bayeszoo.api.run import Run
 from bayeszoo.book import drawing as draw
 from bayeszoo.book import inside
@@ -98,8 +98,8 @@ def conditional_and_marginal(lab: Lab) -> Result:
         draw.ellipse(joint, [0, 0], covariance, mass, color=INK)
     joint.axhline(1, color=RED)
     cases = {
-        "marginal": (tools.gaussian_marginal([0, 0], covariance, 0), x[:, 0], INK),
-        "conditional": (tools.gaussian_conditional([0, 0], covariance, 1, 1), x[abs(x[:, 1] - 1) < 0.15, 0], RED),
+        "marginal": (bz.tools.gaussian_marginal([0, 0], covariance, 0), x[:, 0], INK),
+        "conditional": (bz.tools.gaussian_conditional([0, 0], covariance, 1, 1), x[abs(x[:, 1] - 1) < 0.15, 0], RED),
     }
     numbers = Numbers()
     for name, ((mean, variance), sampled, color) in cases.items():
@@ -148,11 +148,16 @@ def outliers(lab: Lab) -> Result:
         panels.append(panel(title, "x", "predictive density"))
         draw.dots(panels[-1], x, np.full(len(x), -0.012))
         for run, color in ((gaussian, ORANGE), (student, INK)):
-            panels[-1].plot(grid, inside.density(run, grid, None), color=color, linewidth=2.6)
-            panels[-1].plot(grid, inside.density(run, grid, "nuts"), color=BLUE, linewidth=1.1)
+            panels[-1].plot(grid, inside.density(run, grid, None), color=color)
+            draw.dots(panels[-1], grid[::4], inside.density(run, grid[::4], "nuts"), color=BLUE)
         centres.append([marginal(gaussian, "mu").mean, marginal(student, "w").mean[0]])
     moves = np.subtract(centres[1], centres[0])
-    key = [draw.ROWS, draw.stroke("Gaussian", ORANGE), draw.stroke("Student's t", INK), *draw.method_key("nuts")]
+    key = [
+        draw.ROWS,
+        draw.stroke("Gaussian", ORANGE),
+        draw.stroke("Student's t", INK),
+        swatch("nuts", Look(BLUE), "mark"),
+    ]
     return Result(panels, key, {"the Gaussian's centre moves": moves[0], "the t's centre moves": moves[1]})
 
 
@@ -167,9 +172,9 @@ def nonparametric(lab: Lab) -> Result:
     truth, picks = norm.pdf(grid[:, None], means, sds) @ shares, lab.rng.choice(2, (40, 100), p=shares)
     samples = lab.rng.normal(means[picks], sds[picks])
     estimators: dict[str, tuple[Any, str, tuple[float, ...]]] = {
-        "histogram": (tools.histogram_density, "width", (0.015, 0.08, 0.5)),
-        "kernel": (tools.kernel_density, "bandwidth", (0.005, 0.04, 0.25)),
-        "neighbours": (tools.neighbour_density, "k", (4, 20, 80)),
+        "histogram": (bz.tools.histogram_density, "width", (0.015, 0.08, 0.5)),
+        "kernel": (bz.tools.kernel_density, "bandwidth", (0.005, 0.04, 0.25)),
+        "neighbours": (bz.tools.neighbour_density, "k", (4, 20, 80)),
     }
     panels, numbers, words = [], Numbers(), ("rough", "between", "smooth")
     for name, (density, knob, values) in estimators.items():
@@ -180,7 +185,7 @@ def nonparametric(lab: Lab) -> Result:
             panels[-1].plot(grid, truth, color=GREEN, linestyle=(0, DASHED), linewidth=1)
             panels[-1].plot(grid, density(samples[0], grid, value), color=INK, linewidth=1)
             panels[-1].set_ylim(0, 6)
-        panels.append(draw.tile(name, knob, "RMS error"))
+        panels.append(draw.tile(f"{name}: RMS error", knob, ""))
         panels[-1].bar(range(3), errors, color=SHADE)
         panels[-1].set_xticks(range(3), [f"{value:g}" for value in values])
     return Result(panels, [draw.stroke("true density", GREEN, DASHED), draw.stroke("estimate", INK)], numbers)

@@ -123,7 +123,7 @@ def predictive_bands(lab: Lab) -> Result:
         draw.bands(panels[-1], UNIT, run)
         numbers[f"mean sd at {title}"] = predicted(run, UNIT)["sd"].mean()
     numbers["by nuts"] = predicted(runs[-1], UNIT, "nuts")["sd"].mean()
-    return Result(panels, [draw.ROWS, draw.SINE, draw.EXACT, draw.BAND, *draw.method_key("nuts")], numbers)
+    return Result(panels, [draw.ROWS, draw.SINE, draw.BENEATH, draw.BAND, *draw.method_key("nuts")], numbers)
 
 
 @experiment("3.10")
@@ -164,7 +164,7 @@ def evidence_and_degree(lab: Lab) -> Result:
     exact = bz.compare(runs, folds=0).table()["log_evidence"].to_numpy()
     sampled = [run.to_json()["fits"]["importance"]["log_evidence"] for run in runs]
     tables = lab.sinusoids(x, 100)
-    fits = (lab.fit_each(x, tables, basis="polynomial", degree=degree, **prior) for degree in degrees)
+    fits = (lab.fit_each(x, tables, "exact", basis="polynomial", degree=degree, **prior) for degree in degrees)
     mean, panels = np.array([run.reference.log_evidence for run in fits]) / len(tables), []
     for title, values in {"The example's ten rows": exact, "Mean of 100 tables": mean}.items():
         panels.append(panel(title, "degree", "log evidence"))

@@ -4,7 +4,7 @@ import numpy as np
 
 from bayeszoo.book import drawing as draw
 from bayeszoo.book.experiment import Lab, Numbers, Result, experiment, predicted, rms, sine
-from bayeszoo.reports.figures import swatch
+from bayeszoo.reports.figures import line, swatch
 from bayeszoo.reports.palette import PALE, Look
 
 
@@ -26,7 +26,7 @@ def network(lab: Lab) -> Result:
         found = predicted(run, x, method)
         mean, sd = found[["f_mean", "f_sd"]].to_numpy().T
         panels.append(draw.sine_panel(method, run.problem.data, x, large=True, reach=3.5))
-        draw.band(panels[-1], x, found, method=method)
+        draw.band(panels[-1], x, found, linewidth=2, **line(method))
         numbers |= {
             f"error among the rows, {method}": rms((mean - sine(x))[among]),
             f"sd among them, {method}": sd[among].mean(),

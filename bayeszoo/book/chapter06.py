@@ -9,7 +9,7 @@ from bayeszoo.book import inside
 from bayeszoo.book.drawing import BLUE, GREEN, ORANGE
 from bayeszoo.book.experiment import Lab, Result, experiment, predicted, rms
 from bayeszoo.reports.figures import line, panel, swatch
-from bayeszoo.reports.palette import INK, Look
+from bayeszoo.reports.palette import INK, TRACK, Look
 
 KERNELS = {
     "linear": "polynomial(1, 1, degree=1, center=0)",
@@ -59,14 +59,14 @@ def regression(lab: Lab) -> Result:
     exact, sampled = predicted(run, x), predicted(run, x, "nuts")
     fit, width = draw.sine_panel("", run.problem.data, x, large=True, reach=2.6), panel("", "x", "sd of the function")
     draw.bands(fit, x, run, of_function=True)
-    width.plot(x, sd := exact["f_sd"].to_numpy(), color=INK, linewidth=2.6)
+    width.plot(x, sd := exact["f_sd"].to_numpy(), **draw.BROAD)
     width.plot(x, sampled["f_sd"], linewidth=1.1, **line("nuts"))
     numbers = {
         "sd among the rows": sd[x < 0.65].mean(),
         "sd at x = 1.3": sd[-1],
         "largest error of the mean by nuts, in sd": np.max(abs(sampled["f_mean"] - exact["f_mean"]) / sd),
     }
-    return Result([fit, width], [draw.ROWS, draw.SINE, draw.EXACT, draw.BAND, *draw.method_key("nuts")], numbers)
+    return Result([fit, width], [draw.ROWS, draw.SINE, draw.BENEATH, draw.BAND, *draw.method_key("nuts")], numbers)
 
 
 @experiment("6.10")
@@ -106,8 +106,8 @@ def classification(lab: Lab) -> Result:
     grid = draw.plane(data.x.min(axis=0) - 0.3, data.x.max(axis=0) + 0.3, 25)
     truth, sampled = (predicted(run, grid.reshape(-1, 2), by)["probability"].to_numpy() for by in (None, "nuts"))
     regions, match = draw.classes_panel("The boundary", data), panel("Each point's probability", "reference", "nuts")
-    for method, chance, width in (("reference", truth, 2.6), ("nuts", sampled, 1.1)):
-        draw.level_lines(regions, grid, draw.over(grid, chance), [0.25, 0.5, 0.75], method, width)
+    draw.level_lines(regions, grid, draw.over(grid, truth), [0.25, 0.5, 0.75], **draw.BROAD)
+    draw.level_lines(regions, grid, draw.over(grid, sampled), [0.25, 0.5, 0.75], BLUE)
     match.plot([0, 1], [0, 1], color=INK, linewidth=0.7)
     draw.dots(match, truth, sampled, color=BLUE, size=2.5)
     table = dict(zip(data.x_names, data.x.T, strict=True)) | {"t": data.target}
@@ -118,4 +118,5 @@ def classification(lab: Lab) -> Result:
         "by a straight line": wrong[1],
         "largest gap between nuts and the reference": np.max(abs(truth - sampled)),
     }
-    return Result([regions, match], [*draw.classes_key(data), *draw.method_key("reference", "nuts")], numbers)
+    key = [*draw.classes_key(data), draw.stroke("reference", TRACK), *draw.method_key("nuts")]
+    return Result([regions, match], key, numbers)

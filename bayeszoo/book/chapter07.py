@@ -35,7 +35,7 @@ def sparsity(lab: Lab) -> Result:
         "RMS distance from the sine": rms(predicted(run, UNIT)["f_mean"].to_numpy() - sine(UNIT)),
         "that of a Gaussian process": rms(predicted(process, UNIT)["f_mean"].to_numpy() - sine(UNIT)),
     }
-    key = [draw.ROWS, swatch("relevance vector", Look(RED), "mark"), draw.SINE, draw.EXACT, draw.BAND]
+    key = [draw.ROWS, swatch("relevance vector", Look(RED), "mark"), draw.SINE, draw.BENEATH, draw.BAND]
     return Result([fit, weights], [*key, *draw.method_key("nuts")], numbers)
 
 
@@ -46,7 +46,7 @@ def overconfidence(lab: Lab) -> Result:
     Far from the rows every bump has died away, so no choice of weights can move the function, and its band
     closes. A Gaussian process on the same rows returns to its prior's doubt.
     """
-    x, table = np.linspace(-1, 2, 151), lab.sinusoid(np.linspace(0, 1, 25), 0.2)
+    x, table = np.linspace(-0.7, 2, 136), lab.sinusoid(np.linspace(0, 1, 25), 0.2)
     runs = {
         "RVM": lab.fit("rvm", table, y="t", **BASIS),
         "Gaussian process": lab.fit("gp-regression", table, y="t", lengthscale=0.2),
@@ -57,4 +57,4 @@ def overconfidence(lab: Lab) -> Result:
         draw.bands(panels[-1], x, run, of_function=True)
         among, beyond = predicted(run, np.array([0.5, 2]))["f_sd"]
         numbers |= {f"sd at x = 0.5, {name}": among, f"sd at x = 2, {name}": beyond}
-    return Result(panels, [draw.ROWS, draw.SINE, draw.EXACT, draw.BAND, *draw.method_key("nuts")], numbers)
+    return Result(panels, [draw.ROWS, draw.SINE, draw.BENEATH, draw.BAND, *draw.method_key("nuts")], numbers)

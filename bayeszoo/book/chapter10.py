@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import gammaln
 from scipy.stats import norm
 
-from bayeszoo import tools
+import bayeszoo as bz
 from bayeszoo.analytic.mixtures.algorithms import EMPTY
 from bayeszoo.api.run import Run
 from bayeszoo.book import drawing as draw
@@ -14,7 +14,7 @@ from bayeszoo.book.experiment import Lab, Numbers, Result, draws, experiment, ma
 from bayeszoo.book.targets import correlated
 from bayeszoo.data.dataset import Array
 from bayeszoo.reports.figures import line, mark, panel
-from bayeszoo.reports.palette import INK, SHADE, look
+from bayeszoo.reports.palette import INK, SHADE, TRACK, look
 
 
 def _moments(run: Run, source: str) -> Array:
@@ -44,8 +44,8 @@ def two_divergences(lab: Lab) -> Result:
         panels[-1].set(xlim=(-4.3, 4.3), ylim=(-2.8, 2.8))
         numbers |= {
             f"sd, minimising {name}": sd[0],
-            f"KL(q‖p), minimising {name}": tools.gaussian_kl_divergence(*q, *p),
-            f"KL(p‖q), minimising {name}": tools.gaussian_kl_divergence(*p, *q),
+            f"KL(q‖p), minimising {name}": bz.tools.gaussian_kl_divergence(*q, *p),
+            f"KL(p‖q), minimising {name}": bz.tools.gaussian_kl_divergence(*p, *q),
         }
     return Result(panels, [draw.stroke("p", INK), draw.CLOUD, draw.stroke("q", RED)], numbers)
 
@@ -71,7 +71,7 @@ def pruning(lab: Lab) -> Result:
     panels[-1].plot(np.arange(len(path)) + 1, [state.moments.size for state, _ in path], linewidth=1)
     gains = np.diff([bound for _, bound in path])
     numbers = {"components at first": used[0], "at last": used[-1], "least gain in the bound": gains.min()}
-    return Result(panels, [draw.stroke("a component's rows", RED)], numbers)
+    return Result(panels, [draw.stroke("70% of a component", RED)], numbers)
 
 
 @experiment("10.7")
@@ -117,7 +117,7 @@ def clutter(lab: Lab) -> Result:
     truth, shape = marginal(run, "theta"), panel("The example's 50 rows", "theta", "density")
     theta = truth.mean + truth.sd * np.linspace(-4, 4, 161)
     draw.histogram(shape, draws(run, "theta"))
-    shape.plot(theta, np.exp(truth.logpdf(theta)), color=INK)
+    shape.plot(theta, np.exp(truth.logpdf(theta)), **draw.BROAD)
     fresh = []
     for _ in range(20):
         x = np.where(lab.rng.random(50) < 0.5, lab.rng.normal(0, 10**0.5, 50), lab.rng.normal(2, 1, 50))
@@ -131,5 +131,5 @@ def clutter(lab: Lab) -> Result:
         for name, value in zip(("mean", "sd"), np.median(errors, axis=1), strict=True):
             numbers[f"median error of the {name}, {method}"] = value
     misses.set(xscale="log", yscale="log")
-    key = [draw.stroke("by quadrature", INK), draw.HISTOGRAM, *draw.method_key("ep", "vb")]
+    key = [draw.stroke("by quadrature", TRACK), draw.HISTOGRAM, *draw.method_key("ep", "vb")]
     return Result([shape, misses], key, numbers)

@@ -11,7 +11,7 @@ from bayeszoo.book.experiment import predicted, sine
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.reports.document import Picture
 from bayeszoo.reports.figures import TILE, line, panel, swatch
-from bayeszoo.reports.palette import DASHED, GREY, INK, PALE, SERIES, Look, look, series
+from bayeszoo.reports.palette import DASHED, GREY, INK, PALE, SERIES, TRACK, Look, look, series
 
 BLUE, ORANGE, GREEN, PINK, _, RED = SERIES[:6]
 LIGHT_BLUE = "#a6cee4"
@@ -21,6 +21,8 @@ MASSES = (0.9, 0.5)  # inside the contours of a density
 ROWS = swatch("data", Look(GREY), "mark")
 SINE = swatch("sin 2πx, which made the data", Look(GREEN, DASHED))
 EXACT = swatch("closed form", Look(INK))
+BENEATH = swatch("closed form", Look(TRACK))
+BROAD: dict[str, Any] = {"color": TRACK, "linewidth": 4}  # its line
 BAND = swatch("90% band", Look(PALE), "area")
 CLOUD = swatch("nuts draws", look("nuts"), "mark")
 HISTOGRAM = swatch("nuts", Look(LIGHT_BLUE), "area")
@@ -60,15 +62,15 @@ def _three(prediction: DataFrame, of_function: bool) -> Array:
     return prediction["f_mean"].to_numpy() + np.outer([0, -1.645, 1.645], prediction["f_sd"])
 
 
-def band(axes: Axes, x: Array, prediction: DataFrame, of_function: bool = False, method: str = "reference") -> None:
+def band(axes: Axes, x: Array, prediction: DataFrame, of_function: bool = False, **style: Any) -> None:
     mean, low, high = _three(prediction, of_function)
     axes.fill_between(x, low, high, color=PALE, linewidth=0, zorder=0)
-    axes.plot(x, mean, linewidth=2.6, label="closed form, with its 90% band", **line(method))
+    axes.plot(x, mean, **style)
 
 
 def bands(axes: Axes, x: Array, run: Run, of_function: bool = False) -> None:
     """The closed form's band, and over it that of NUTS as three lines."""
-    band(axes, x, predicted(run, x), of_function)
+    band(axes, x, predicted(run, x), of_function, label="closed form, with its 90% band", **BROAD)
     three = _three(predicted(run, x, "nuts"), of_function)
     axes.plot(x, three.T, linewidth=1.1, **line("nuts"))[0].set_label("NUTS")
 
@@ -88,12 +90,8 @@ def over(grid: Array, values: Any) -> Array:
     return np.reshape(np.asarray(values), grid.shape[:2])
 
 
-def level_lines(
-    axes: Axes, grid: Array, heights: Array, levels: Any, method: str = "reference", width: Any = 1.2
-) -> None:
-    style = line(method)
-    across, up = np.moveaxis(grid, -1, 0)
-    axes.contour(across, up, heights, levels, colors=style["color"], linestyles=[style["linestyle"]], linewidths=width)
+def level_lines(axes: Axes, grid: Array, heights: Array, levels: Any, color: str = INK, linewidth: float = 1.1) -> None:
+    axes.contour(*np.moveaxis(grid, -1, 0), heights, levels, colors=color, linestyles="-", linewidths=linewidth)
 
 
 def contours(axes: Axes, grid: Array, log_density: Array) -> None:

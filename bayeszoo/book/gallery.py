@@ -88,9 +88,8 @@ def in_words(numbers: Mapping[str, float]) -> list[tuple[str, str]]:
 
 def blocks(exhibit: Exhibit) -> list[Block]:
     pairs = dict.fromkeys((method, verdict) for _, method, verdict in exhibit.verdicts)
-    verdicts = tuple(
-        part for by, word in pairs for part in (Span(by, "method"), " ", Span(word, "verdict"), " \N{EM SPACE}")
-    )
+    joined, apart = "\N{NO-BREAK SPACE}", "\N{EM SPACE}"
+    verdicts = tuple(part for by, word in pairs for part in (Span(by, "method"), joined, Span(word, "verdict"), apart))
     numbers = Table([], in_words(exhibit.numbers), "numbers")
     return [exhibit.plate, Paragraph(verdicts), Section("Its numbers", [numbers], folded=True)]
 

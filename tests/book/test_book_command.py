@@ -26,7 +26,7 @@ def test_a_chapter_is_not_a_prefix():
 
 def test_the_seed_decides_the_numbers(cli):
     first, again, other = (
-        cli("book", "1.2.3", "--seed", seed, "--json").json["experiments"][0]["numbers"] for seed in (5, 5, 6)
+        cli("book", "2.24", "--seed", seed, "--json").json["experiments"][0]["numbers"] for seed in (5, 5, 6)
     )
     assert first == again != other
 

@@ -20,7 +20,7 @@ def lesson(*figures, model="book"):
     return register
 
 
-@lesson("1.4")
+@lesson("1.4", model="basis-regression")
 def over_fitting(n):
     assert n["best degree on new rows"] == 3
     assert n["error on fitted rows at degree 9"] < 1e-6
@@ -47,13 +47,13 @@ def bayesian_curve(n):
     assert n["sd by advi over the exact, at best"] < 0.5
 
 
-@lesson("1.2.3")
+@lesson("1.2.3", model="normal-gamma")
 def bootstrap(n):
     assert n["bootstrap sd"] == approx(n["posterior sd"], rel=0.07)
     assert n["posterior sd"] == approx(79.01 / 10, rel=0.02)
 
 
-@lesson("1.26")
+@lesson("1.26", model="logistic-regression")
 def refusals(n):
     assert n["wrong at 0.9"] < n["wrong with no refusals"] / 2
     assert 0.1 < n["refused at 0.9"] < 0.6
@@ -128,7 +128,7 @@ def equivalent_kernel(n):
         assert n[f"heaviest row, {name}"] == approx(0.5) and n[f"least weight, {name}"] < 0
 
 
-@lesson("3.14")
+@lesson("3.14", model="curve-fitting")
 def evidence(n):
     assert n["best degree on average"] in (3, 4) and n["largest error by sampling"] < 0.1
     assert n["at degree 2"] < n["at degree 1"] < n["at degree 9"] < n["at degree 3"]
@@ -185,7 +185,7 @@ def sparsity(n):
     assert n["RMS distance from the sine"] < min(0.2, 1.5 * n["that of a Gaussian process"])
 
 
-@lesson("7.2.1")
+@lesson("7.2.1", model="rvm")
 def overconfidence(n):
     assert n["sd at x = 2, RVM"] < n["sd at x = 0.5, RVM"] / 100
     assert n["sd at x = 2, Gaussian process"] > 3 * n["sd at x = 0.5, Gaussian process"]

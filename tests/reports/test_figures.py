@@ -59,6 +59,14 @@ def test_long_ticks_make_room_for_each_other():
     assert np.diff([float(at) for at in places]).min() > 6.4 * len(texts[0])  # points across a digit
 
 
+def test_no_class_loses_its_label():
+    with styled():
+        axes = panel(size=SMALL)
+        axes.set_xticks(range(3), ["Adelie", "Chinstrap", "Gentoo"])
+        svg = picture(axes).svg
+    assert all(name in svg for name in ("Adelie", "Chinstrap", "Gentoo"))
+
+
 def test_a_method_is_drawn_if_it_is_the_first_or_leaves_the_prediction():
     x = np.linspace(0, 1, 5)
     with styled():

@@ -33,6 +33,12 @@ def test_the_worst_verdict_comes_first_in_words(mixed_page, mixed_run):
     assert all(fit.reason in mixed_page.text for fit in mixed_run.fits.values())
 
 
+def test_a_warning_about_the_reference_stands_out(page_of):
+    run = bz.fit("beta-bernoulli", method="exact")
+    page = page_of(replace(run, truth={**run.truth, "notes": ["It is fine.", "Warning: the bound is loose."]}))
+    assert '<p class="warning">The bound is loose.</p>' in page.source and "It is fine.</p>" in page.source
+
+
 def test_it_has_every_kind_of_picture(mixed_page):
     for title in ("Posterior densities", "Trace", "Rank", "Effective", "Energy", "Step by step: vb: lower bound"):
         assert mixed_page.pictures(title), title
