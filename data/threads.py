@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import batched
+from types import GeneratorType
 
 _LEAST_RUN = 16  # items that are worth a thread
 
@@ -35,5 +36,10 @@ def one_ahead[Item](items: Iterator[Item]) -> Iterator[Iterator[Item]]:
             coming = pool.submit(next, items, None)
             yield item
 
-    with ThreadPoolExecutor(1) as pool:
-        yield ready()
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            yield ready()
+    finally:
+        # It may have a thread of its own, which an error's traceback would keep alive.
+        if isinstance(items, GeneratorType) and not items.gi_running:
+            items.close()

@@ -5,6 +5,7 @@ import gzip
 import io
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import openpyxl
@@ -218,6 +219,16 @@ def test_rows_that_outrun_the_guess_from_the_first_lines_are_kept(tmp_path, monk
     rows = [f"{index}.5" + "0" * 60 * (index < 1000) for index in range(50_000)]
     (tmp_path / "large.csv").write_text("\n".join(["a", *rows]))
     assert load(tmp_path / "large.csv", ROWS).x[:, 0].tolist() == (np.arange(50_000) + 0.5).tolist()
+
+
+def test_no_thread_outlives_a_refusal(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 2**10)
+    monkeypatch.setattr(limits, "MAX_CELLS", 1000)
+    (tmp_path / "large.csv").write_text("a,b\n" + "1.5,2.25\n" * 5000)
+    before = set(threading.enumerate())
+    with pytest.raises(InputError) as held:
+        load(tmp_path / "large.csv", ROWS)
+    assert set(threading.enumerate()) <= before, held.value
 
 
 def workbook(path, **sheets):
