@@ -6,7 +6,7 @@ regression (3.3) on z with a known variance for each row. Only the scales come f
 the model's own evidence would reward missed variance for standing in for the noise.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -27,15 +27,17 @@ from bayeszoo.analytic.processes.surface import Foothold, Surface
 from bayeszoo.analytic.regression import linear
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernels import Kernel, check_domain
+from bayeszoo.data.kernels import Kernel, check_domain, parameter_of
 
 MAX_POINTS = 1_000
-PILOT_ROWS, SEARCH_ROWS, ROUNDS = 1_000, 20_000, 4
+PILOT_ROWS, SEARCH_ROWS, ROUNDS, HALVINGS = 1_000, 20_000, 4, 6
 CANDIDATE_CELLS, BLOCK_CELLS = 20_000_000, 500_000  # rows times points
 JITTER = 1e-12  # each u has this share of its variance as noise of its own, which leaves the bounds true
 POOR = 1.0  # nats of `Bound.penalty`
 DISTORTED, DISTORTED_BY_ROW = 10.0, 0.05  # nats lost from the pilot's exact evidence, past what chance explains
+ALIKE = 5.0  # standard errors of the covariance between neighbours' errors
 NARROWEST = 1e-3  # as a share of the widest sd. A narrower axis shows only how draws were rounded.
+BY_BOUND = "the maximum of the variational bound"
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
@@ -59,27 +61,50 @@ def _by_bound(pilot: Search[NoisyProcess]) -> tuple[Search[NoisyProcess], Footho
     """From the exact process's scales on a few rows. Choosing the points and climbing the bound take turns."""
     search, first = replace(pilot, max_rows=SEARCH_ROWS), pilot.summit
 
-    def bound_at(top: Foothold) -> "Bound":
-        process = search.at(search.surface.scales(top.point))
+    def bound_at(point: Array) -> "Bound":
+        process = search.at(search.surface.scales(point))
         return Bound(process, _points(process.kernel, search.rows, search.given))
 
     def surface_for(points: Array) -> Surface:
         return replace(search.surface, evidence=lambda scales: Bound(search.at(scales), points))
 
-    top = replace(first, bend=first.bend * (len(search.rows) / len(pilot.rows)) ** 0.5)
-    before = bound = bound_at(top)
-    for _ in range(ROUNDS):
-        surface = surface_for(bound.points)
-        start = surface.stand(top.point, top.bend) or top
-        top = surface.ascend(start, 1e-3)
-        bound = bound_at(top)
-        if top.height - start.height < 1 or bound.log_evidence - top.height < 1:
-            break
+    def climbed(top: Foothold, bound: Bound) -> tuple[Foothold, Bound]:
+        for _ in range(ROUNDS):
+            surface = surface_for(bound.points)
+            start = surface.stand(top.point, top.bend) or top
+            top = surface.ascend(start, 1e-3)
+            bound = bound_at(top.point)
+            if top.height - start.height < 1 or bound.log_evidence - top.height < 1:
+                break
+        return top, bound
+
+    before, growth = bound_at(first.point), len(search.rows) / len(pilot.rows)
+    top, bound = climbed(replace(first, bend=first.bend * growth**0.5), before)
+    if growth > 1 and (point := _finer(search.surface, top.point, bound_at)) is not None:
+        other = climbed(replace(top, point=point), bound_at(point))
+        if other[1].log_evidence > bound.log_evidence + 1:
+            return search, other[0], BY_BOUND
     # With too few points the bound calls the signal noise, and is then close to a process that nobody wanted.
     least = first.height - max(DISTORTED, DISTORTED_BY_ROW * len(pilot.rows))
     if before.penalty > POOR > bound.penalty and pilot.surface.height(top.point) < least:
         return pilot, first, "too few inducing points for the bound, so the exact maximum evidence"
-    return search, top, "the maximum of the variational bound"
+    return search, top, BY_BOUND
+
+
+def _finer(surface: Surface, point: Array, bound_at: Callable[[Array], "Bound"]) -> Array | None:
+    """A start beyond a valley, at shorter length scales: many rows show structure that the pilot took for noise."""
+    kinds = np.array([parameter_of(name) for name in surface.names])
+    if "lengthscale" not in kinds:
+        return None
+    point = np.where(kinds == "amplitude", np.minimum(point, 0), point)  # only a long scale needs a large one
+    ladder = np.clip(point - np.log(2) * np.outer(range(HALVINGS + 1), kinds == "lengthscale"), *surface.bounds)
+    heights = []
+    for bound in map(bound_at, ladder):
+        heights.append(bound.log_evidence + bound.penalty)  # the climb can mend the penalty
+        if bound.penalty > len(bound.process.t) / 2:  # more than explaining all the noise would gain
+            break
+    rising = [rung for rung in range(1, len(heights)) if heights[rung] > heights[rung - 1]]
+    return ladder[max(rising, key=heights.__getitem__)] if rising else None
 
 
 def _points(kernel: Kernel, rows: Dataset, given: Mapping[str, Any]) -> Array:
@@ -239,7 +264,8 @@ class GPSparse(KnownKernel):
     def _closeness(self) -> tuple[str, ...]:
         bound, count = self.bound, len(self.points)
         measure = (
-            f"Approximating through {count:,} inducing point{'s' * (count > 1)} costs {bound.penalty:.2g} nats of "
+            "This model approximates a Gaussian process, and what is called exact is so for the approximation only. "
+            f"Using {count:,} inducing point{'s' * (count > 1)} costs {bound.penalty:.2g} nats of "
             f"missed variance (under {POOR:g} is close). At these scales the Gaussian process's own log evidence is "
             f"between {np.floor(100 * bound.log_evidence) / 100:.2f} and {np.ceil(100 * bound.upper) / 100:.2f}."
         )
@@ -248,7 +274,23 @@ class GPSparse(KnownKernel):
             f"{2 * bound.penalty / len(self.data):.2g} times the noise's variance, so the evidence and the function's "
             "intervals may be far from the Gaussian process's. Raise inducing, or fit gp-regression to fewer rows."
         )
-        return (measure, warning) if bound.penalty > POOR else (measure,)
+        return (measure, warning) if bound.penalty > POOR else (measure, *self._unfollowed())
+
+    def _unfollowed(self) -> tuple[str, ...]:
+        """The bound takes for noise what the points cannot follow, and is then close. Only the errors show it."""
+        law, shuffled = self.leave_one_out(), np.random.default_rng(0).permutation(len(self.data))
+        errors = ((self.data.target - law.mean) / law.sd)[shuffled]  # so that ties do not keep the table's order
+        for name, x in zip(self.data.x_names, self.data.x.T, strict=True):
+            along = errors[np.argsort(x[shuffled])]
+            products = along[1:] * along[:-1]
+            # The function's own variance is at most about one row's noise for each point, shared among the rows.
+            if products.sum() > max(ALIKE * np.linalg.norm(products), len(self.points)):
+                return (
+                    f"Warning: rows that are neighbours in {name} have alike errors, so about {products.mean():.1%} "
+                    "of what is taken for noise is finer structure, and the function's intervals are too narrow. "
+                    "Raise inducing, or give a shorter lengthscale or a rougher kernel.",
+                )
+        return ()
 
     def log_prior(self, theta: Draws) -> Array:
         return Normal(0.0, 1.0).logpdf(self._z(theta)).sum(axis=-1)

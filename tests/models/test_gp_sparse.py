@@ -137,8 +137,9 @@ def test_it_says_that_it_approximates_and_warns_when_it_does_so_poorly(cli):
         cli("fit", "gp-sparse", "--method", "exact", "--json", *more).json["reference"] for more in ([], ROUGH)
     )
     assert "only approximates the Gaussian process" in close["method"]
+    assert "exact is so for the approximation only" in close["notes"][0]  # predict and compare show the notes alone
     assert [note.startswith("Warning") for note in close["notes"] + poor["notes"]] == [False, False, True]
-    assert "the approximation is poor" in " ".join(cli("fit", "gp-sparse", "--method", "exact", *ROUGH).out.split())
+    assert "approximation is poor" in " ".join(cli("fit", "gp-sparse", "--method", "exact", *ROUGH).out.split())
 
 
 def test_too_few_points_do_not_pass_for_a_target_that_is_all_noise():
@@ -154,6 +155,33 @@ def test_more_rows_than_an_exact_process_takes_give_the_true_curve():
     assert np.all(np.abs(f.mean - 3 - 2 * np.sin(2 * x)) < 4 * f.sd) and f.sd.max() < 0.03
     assert problem.settings["beta"] ** -0.5 == pytest.approx(0.3, rel=0.02)
     assert problem.companion.bound.penalty < 0.01
+
+
+def rippled(frequency, rows=8000):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 10, rows)
+    f = 2 * np.sin(x) + 0.12 * np.sin(frequency * x)
+    return pd.DataFrame({"x": x, "t": f + rng.normal(0, 0.3, rows)}), f
+
+
+def test_a_ripple_that_the_pilot_takes_for_noise_is_found_on_more_rows():
+    frame, truth = rippled(12)
+    problem = pose(frame)
+    f = problem.companion.predictive(problem.data).function
+    assert np.mean(np.abs(f.mean - truth) < 1.645 * f.sd) > 0.7
+    assert len(problem.reference.notes) == 1
+
+
+def test_a_ripple_that_the_points_cannot_follow_brings_a_warning():
+    problem = pose(rippled(40, rows=20_000)[0], inducing=30)
+    assert problem.companion.bound.penalty < gp_sparse.POOR
+    assert problem.reference.notes[-1].startswith("Warning: rows that are neighbours in x have alike errors")
+
+
+def test_tied_inputs_in_a_table_sorted_by_its_target_bring_no_warning():
+    frame = table(3000, inputs=1).round({"x0": 0})
+    frame["t"] = frame.x0 + np.random.default_rng(1).normal(0, 0.1 + frame.x0)
+    assert len(pose(frame.sort_values("t")).reference.notes) == 1
 
 
 def test_rounded_draws_of_u_alone_whiten_to_standard_normals():
