@@ -5,7 +5,7 @@ density into it would take as long as compiling the density again.
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numba
@@ -14,23 +14,21 @@ from numba import types
 from numba.extending import intrinsic
 from nutpie.compile_pymc import CompiledPyMCModel
 
-from bayeszoo.analytic.core.code_cache import checked_cache
+from bayeszoo.analytic.core.code_cache import kept_on_disk
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.density import Density
 
 _DOUBLES = types.CPointer(types.double)
-_FINE, _DIVERGENT, _FAILED = 0, 1, -1  # as nutpie reads them
+_RESULTS = types.Tuple([types.Array(types.double, rank, "A") for rank in (0, 1, 1)])  # value, gradient and terms
+_FINE, _DIVERGENT = 0, 1  # as nutpie reads them
 
 
 def nutpie_model(density: Density, center: Array, basis: Array, start: Callable[[int], Array]) -> CompiledPyMCModel:
     """As a function of z, where x = center + basis @ z. `start` gives a z for a seed."""
     function, inputs = density.function, density.arguments()
     size, arrays = len(center), [np.require(each, requirements="C") for each in (center, basis, *inputs)]
-    function(arrays[0], *arrays[2:])  # so that there is machine code for exactly these types
-    compiled = function.overloads[(numba.typeof((arrays[0], *arrays[2:])),)]
-    address = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
     # The address, and then each array word for word as Numba holds it. Null owners spare it counting references.
-    words = [address]
+    words = [_address(function, (arrays[0], *arrays[2:]))]
     for each in arrays:
         words += [0, 0, each.size, each.itemsize, each.ctypes.data, *each.shape, *each.strides]
     return CompiledPyMCModel(
@@ -51,6 +49,16 @@ def nutpie_model(density: Density, center: Array, basis: Array, start: Callable[
     )
 
 
+def _address(function: Any, arguments: tuple[Array, ...]) -> int:
+    """Of the machine code for exactly these types. PyTensor packs the arguments only of a function that it caches."""
+    function(*arguments)
+    kinds = numba.typeof(arguments)
+    compiled = function.overloads.get((kinds,)) or function.overloads[tuple(kinds)]
+    if [each.copy(layout="A", readonly=False) for each in compiled.signature.return_type] != list(_RESULTS):
+        raise TypeError(f"the compiled density returns {compiled.signature.return_type}")
+    return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
+
+
 @intrinsic(prefer_literal=True)
 def _read(typing_context: Any, pointer: Any, ranks: Any) -> Any:
     """The address, center, basis and inputs that `pointer` points to. An array is passed alike whatever it holds."""
@@ -65,18 +73,15 @@ def _read(typing_context: Any, pointer: Any, ranks: Any) -> Any:
 
 @intrinsic
 def _call(typing_context: Any, address: Any, arguments: Any) -> Any:
-    """The value, gradient and terms from the Numba function at `address`."""
-    results = types.Tuple([_array(0), _array(1), _array(1)])
+    """Whether the Numba function at `address` raised an exception, and its results."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         convention = context.call_conv
-        function = builder.inttoptr(values[0], convention.get_function_type(results, [arguments]).as_pointer())
-        status, returned = convention.call_function(builder, function, results, [arguments], values[1:])
-        with builder.if_then(status.is_error, likely=False):
-            convention.return_status_propagate(builder, status)
-        return returned
+        function = builder.inttoptr(values[0], convention.get_function_type(_RESULTS, [arguments]).as_pointer())
+        status, returned = convention.call_function(builder, function, _RESULTS, [arguments], values[1:])
+        return context.make_tuple(builder, signature.return_type, [status.is_error, returned])
 
-    return results(address, arguments), generate
+    return types.Tuple([types.boolean, _RESULTS])(address, arguments), generate
 
 
 def _array(rank: int) -> Any:
@@ -95,10 +100,9 @@ def _callback(ranks: str) -> Any:
             for column in range(size):
                 total += basis[row, column] * z[column]
             x[row] = center[row] + total
-        try:
-            value, gradient, _ = _call(address, (x,) + inputs)  # noqa: RUF005, as Numba cannot unpack into a tuple
-        except Exception:
-            return _FAILED
+        raised, (value, gradient, _) = _call(address, (x,) + inputs)  # noqa: RUF005, as Numba cannot unpack here
+        if raised:  # nutpie's only other answer to an error is to panic
+            return _DIVERGENT
         for row in range(size):
             along = gradient[row]
             for column in range(size):
@@ -108,9 +112,8 @@ def _callback(ranks: str) -> Any:
             total += slope[column]
         return _FINE if np.isfinite(total) else _DIVERGENT
 
-    with checked_cache():
-        signature = types.int64(types.intp, _DOUBLES, _DOUBLES, _DOUBLES, types.voidptr)
-        return numba.cfunc(signature, cache=True, fastmath={"reassoc", "contract"})(log_density)
+    signature = types.int64(types.intp, _DOUBLES, _DOUBLES, _DOUBLES, types.voidptr)
+    return kept_on_disk(partial(numba.cfunc, signature, fastmath={"reassoc", "contract"}), log_density)
 
 
 @cache
@@ -120,6 +123,5 @@ def _nothing_to_expand() -> Any:
     def expand(size: int, expanded: int, z: Any, values: Any, pointer: Any) -> int:
         return _FINE
 
-    with checked_cache():
-        signature = types.int64(types.intp, types.intp, _DOUBLES, _DOUBLES, types.voidptr)
-        return numba.cfunc(signature, cache=True)(expand)
+    signature = types.int64(types.intp, types.intp, _DOUBLES, _DOUBLES, types.voidptr)
+    return kept_on_disk(partial(numba.cfunc, signature), expand)

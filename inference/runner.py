@@ -21,6 +21,15 @@ from bayeszoo.inference.problem import Problem
 LONGER = 4  # a second try has this many times the draws
 
 
+class EngineError(Exception):
+    """An unforeseen failure, in one line."""
+
+    @classmethod
+    def of(cls, error: Exception) -> "EngineError":
+        first_line = "".join(str(error).strip().splitlines()[:1])
+        return error if isinstance(error, cls) else cls(f"{type(error).__name__}: {first_line}")
+
+
 def run_engine(
     problem: Problem,
     engine: Engine,
@@ -57,7 +66,7 @@ def _attempt(problem: Problem, engine: Engine, request: Request) -> Fit:
     except Exception as error:  # one method's failure must not cost the others' results
         if os.environ.get("BAYESZOO_DEBUG"):
             raise
-        cause = f"{type(error).__name__}: {str(error).strip().splitlines()[0] if str(error).strip() else ''}"
+        cause = EngineError.of(error)
         return Fit(engine.name, "inconclusive", f"It failed with {cause}. Set BAYESZOO_DEBUG=1 to see where.")
     sizes = {"draws": request.draws, "chains": request.chains} if engine.random else {}
     return replace(fit, seconds=seconds, options=sizes | dict(request.options))

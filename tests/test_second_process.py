@@ -53,7 +53,8 @@ def test_the_results_are_those_of_one_process_with_second_tries_too(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("does", "words"), [("os._exit(9)", "ended early"), ("raise KeyError(lambda: 'no way')", "KeyError")]
+    ("does", "words"),
+    [("os._exit(9)", "failed with a crash"), ("raise KeyError(lambda: 'no way')", "failed with KeyError")],
 )
 def test_a_failure_there_costs_the_fit_and_not_the_run(tmp_path, does, words):
     process = start(tmp_path, model_that(tmp_path, does), "--method", "nuts,map")
@@ -74,3 +75,12 @@ def test_ctrl_c_ends_both(tmp_path):
     assert process.returncode == 130
     with pytest.raises(ProcessLookupError):
         os.kill(int(marks[0].name.removeprefix("pid-")), 0)
+
+
+def test_it_does_not_outlive_a_first_process_that_is_killed(tmp_path):
+    process = start(tmp_path, model_that(tmp_path, "os.mkdir('building'); time.sleep(600)"))
+    while not (tmp_path / "building").exists():
+        assert process.poll() is None
+        time.sleep(0.05)
+    process.kill()
+    process.communicate(timeout=300)  # the pipes close only when both have ended

@@ -7,7 +7,7 @@ file, named for what it holds, and written whole with a checksum. One that fails
 import hashlib
 import pickle
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,15 @@ def checked_cache(*versions: str) -> Iterator[None]:
             yield
         finally:
             caching.IndexDataCacheFile = own
+
+
+def kept_on_disk(decorator: Callable[..., Any], function: Callable[..., Any]) -> Any:
+    """`function` under a Numba decorator, and cached if there is anywhere to write."""
+    with checked_cache():
+        try:
+            return decorator(cache=True)(function)
+        except RuntimeError:
+            return decorator(cache=False)(function)
 
 
 class _Entries:

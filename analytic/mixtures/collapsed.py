@@ -14,15 +14,14 @@ import numpy as np
 from numba import njit
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.code_cache import checked_cache
+from bayeszoo.analytic.core.code_cache import kept_on_disk
 from bayeszoo.data.dataset import Array
 
 type Kept = tuple[Array, Array, Array]
 
 
 def compiled(function: Callable[..., Any], inline: str = "never") -> Any:
-    with checked_cache():
-        return njit(cache=True, error_model="numpy", inline=inline)(function)
+    return kept_on_disk(partial(njit, error_model="numpy", inline=inline), function)
 
 
 inlined = partial(compiled, inline="always")

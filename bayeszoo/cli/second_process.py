@@ -16,10 +16,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
+    from multiprocessing.process import BaseProcess
 
     from bayeszoo.api.plan import Plan
     from bayeszoo.inference.engine import Request
@@ -57,6 +58,7 @@ def _worthwhile(plan: Plan) -> bool:
 
 def _ask(line: Connection, index: int, problem: Problem, request: Request) -> Estimate:
     from bayeszoo.inference.engine import silent
+    from bayeszoo.inference.runner import EngineError
 
     try:
         line.send((index, replace(request, progress=silent)))
@@ -65,7 +67,7 @@ def _ask(line: Connection, index: int, problem: Problem, request: Request) -> Es
         while isinstance(reply := line.recv(), float):
             request.progress(reply)
     except (EOFError, ConnectionError):
-        raise RuntimeError("the process that ran PyMC ended early, as it does when memory runs out") from None
+        raise EngineError("a crash of the process that ran PyMC, or too little memory for it") from None
     if isinstance(reply, Exception):
         raise reply
     return reply
@@ -74,14 +76,12 @@ def _ask(line: Connection, index: int, problem: Problem, request: Request) -> Es
 def _serve(problem: Problem, plan: Plan, line: Connection, other_end: Connection) -> None:
     other_end.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the first process answers Ctrl-C
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     one_at_a_time = threading.Lock()  # chains report from threads of their own
 
     def send(message: Any) -> None:
-        try:
-            with one_at_a_time:
-                line.send(message)
-        except ConnectionError:  # nobody is waiting any more
-            os._exit(1)
+        with one_at_a_time, suppress(ConnectionError):
+            line.send(message)
 
     sys.modules.setdefault("arviz", _Deferred("arviz"))  # nutpie imports it, for a format that is not asked of it
     with suppress(Exception):  # the first engine will meet it again, and report it
@@ -97,10 +97,18 @@ def _serve(problem: Problem, plan: Plan, line: Connection, other_end: Connection
                 send(_sendable(error))
 
 
+def _end_with_parent() -> None:
+    from multiprocessing import parent_process
+
+    cast("BaseProcess", parent_process()).join()
+    os._exit(1)
+
+
 def _sendable(error: Exception) -> Exception:
     """Ours go as they are. Any other may hold what cannot cross, such as a PyTensor graph, so only its words go."""
-    ours = type(error).__module__.startswith("bayeszoo.")
-    return error if ours else RuntimeError(f"{type(error).__name__}: {error}")
+    from bayeszoo.inference.runner import EngineError
+
+    return error if type(error).__module__.startswith("bayeszoo.") else EngineError.of(error)
 
 
 class _Deferred(ModuleType):

@@ -6,15 +6,22 @@ import os
 import runpy
 import subprocess
 import sys
+from dataclasses import replace
 
+import numba
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 import pytest
+from pytensor.graph.op import Op
 from pytensor.raise_op import Assert
 from scipy import stats
 
+import bayeszoo as bz
+from bayeszoo.analytic.core.code_cache import kept_on_disk
 from bayeszoo.inference.density import Density
 from bayeszoo.inference.native import nutpie_model
+from bayeszoo.models import beta_bernoulli
 
 COUNTS = np.array([3, 0, 7, 2, 2])
 
@@ -46,9 +53,38 @@ def test_the_c_function_is_the_density_in_whitened_coordinates(density):
     np.testing.assert_allclose([height, *slope], [value, *gradient @ basis], rtol=1e-12)
 
 
-def test_an_overflow_is_a_divergence_and_an_exception_stops_the_chain(density):
+def test_an_overflow_or_an_exception_is_a_divergence(density):
     assert from_c(density, np.zeros(2), np.eye(2), np.array([1e3, 0.0]))[0] > 0
-    assert from_c(density, np.zeros(2), np.eye(2), np.array([2e4, 2e4]))[0] < 0
+    assert from_c(density, np.zeros(2), np.eye(2), np.array([2e4, 2e4]))[0] > 0
+
+
+def test_nuts_samples_python_code_and_survives_its_exceptions():
+    """Numba runs such an operation in object mode, and PyTensor then neither caches the density nor packs it."""
+    refused = []
+
+    class Walled(Op):
+        itypes = otypes = (pt.dscalar,)
+
+        def perform(self, node, inputs, outputs):
+            if inputs[0] > 0.9:
+                refused.append(inputs[0])
+                raise ValueError("past the wall")
+            outputs[0][0] = np.array(inputs[0])
+
+        def pullback(self, inputs, outputs, gradients):
+            return gradients
+
+    def build(data, a, b):
+        with pm.Model() as model:
+            pm.Binomial("x", n=len(data), p=Walled()(pm.Beta("mu", a, b)), observed=int(data.target.sum()))
+        return model
+
+    with pytest.warns(UserWarning, match="object mode"):
+        fit = bz.fit(replace(beta_bernoulli.MODEL, build=build), [1, 1, 1, 0], a=1, b=1, method="nuts").fits["nuts"]
+    assert refused
+    assert fit.estimate.stats["diverging"].any()
+    assert 0.89 < fit.estimate.draws["mu"].max() <= 0.9
+    assert fit.verdict in ("disagrees", "inconclusive")  # a twelfth of Beta(4, 2) is past the wall
 
 
 SOURCE = """
@@ -100,6 +136,10 @@ def test_an_entry_that_cannot_be_written_costs_only_time(halve, tmp_path):
     entry.mkdir()
     assert halve(3) == (2.5, False)
     assert list(entry.parent.iterdir()) == [entry]
+
+
+def test_with_nowhere_to_write_it_compiles_all_the_same():
+    assert kept_on_disk(numba.njit, eval("lambda x: x / 2"))(3) == 1.5  # it has no file to be cached beside
 
 
 @pytest.mark.full
