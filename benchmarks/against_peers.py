@@ -102,24 +102,24 @@ def startup() -> Iterator[str]:
 def million() -> Iterator[str]:
     table = tables.regression(1_000_000)
     ours, theirs = race(fit("linear-regression", table, "exact"), peer("bayesian_ridge", table), repeats=5)
-    slopes = [each["mean"] for each in ours.json["reference"]["parameters"].values()][1:-1]
-    np.testing.assert_allclose(slopes, theirs.json["means"], atol=1e-5)
+    np.testing.assert_allclose(tables.slopes(ours.json), theirs.json["means"], atol=1e-5)
     yield timed("Exact regression, 1,000,000 x 10 CSV, against BayesianRidge", ours, theirs, 0.5)
 
 
 def mixture() -> Iterator[str]:
     table = tables.clusters(200_000)
     turns = [[once(peer(name, table)).json for name in ("our_mixtures", "sklearn_mixtures")] for _ in range(3)]
-    assert all(ours["log_likelihood"] > theirs["log_likelihood"] - 1 for ours, theirs in turns)
+    for fits in turns[0]:
+        tables.check_clusters(fits)
     for method in ("em", "vb"):
-        ours, theirs = (median(run[method] for run in side) for side in zip(*turns, strict=True))
+        ours, theirs = (median(run[method]["seconds"] for run in side) for side in zip(*turns, strict=True))
         work = f"One {method.upper()} iteration, 200,000 x 5, against scikit-learn"
         yield row(work, f"{ours:.2g} s", f"{theirs:.2g} s", ours / theirs, 0.5)
 
 
 def _to_the_same_evidence(work: str, ours: Timing, theirs: Timing, most: float) -> str:
     lead = ours.json["reference"]["log_evidence"] - theirs.json["log_evidence"]
-    assert lead > -0.01, f"{work}: our log evidence is {-lead:.2f} short"
+    assert -0.01 < lead < 1, f"{work}: our log evidence differs by {lead:.2f}"
     return timed(f"{work} (our ln Z {lead:+.2f})", ours, theirs, most)
 
 

@@ -4,6 +4,7 @@ python benchmarks/peers.py NAME TABLE
 """
 
 import json
+import os
 import sys
 import time
 from typing import Any
@@ -16,7 +17,7 @@ def bambi(table: pd.DataFrame) -> dict[str, Any]:
     import bambi
 
     idata = bambi.Model("y ~ " + " + ".join(table.columns.drop("y")), table).fit(
-        chains=4, random_seed=1, progressbar=False
+        chains=4, cores=min(4, os.cpu_count()), random_seed=1, progressbar=False
     )
     return {"means": [float(idata.posterior[name].mean()) for name in table.columns.drop("y")]}
 
@@ -47,7 +48,7 @@ STEPS = 20
 
 
 def sklearn_mixtures(table: pd.DataFrame) -> dict[str, Any]:
-    """Seconds an iteration, as the difference between a long fit and a short one."""
+    """Seconds an iteration, as the difference between a long fit and a short one; and the means that it finds."""
     import warnings
 
     from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
@@ -60,23 +61,24 @@ def sklearn_mixtures(table: pd.DataFrame) -> dict[str, Any]:
             began = time.perf_counter()
             fitted = kind(n_components=8, max_iter=steps, tol=0, random_state=0).fit(rows)
             seconds.append(time.perf_counter() - began)
-        found[method] = (seconds[1] - seconds[0]) / STEPS
-    return found | {"log_likelihood": fitted.score(rows) * len(rows)}
+        found[method] = {"seconds": (seconds[1] - seconds[0]) / STEPS, "means": fitted.means_.tolist()}
+    return found
 
 
 def our_mixtures(table: pd.DataFrame) -> dict[str, Any]:
     from bayeszoo.api.posing import problem_for
 
     companion: Any = problem_for("gaussian-mixture", table, settings={"components": 8}).companion
-    found = {}
+    found, rng = {}, np.random.default_rng(0)
     for method in ("vb", "em"):
         iteration = getattr(companion, method)()
-        state, objective = iteration.step(iteration.start(np.random.default_rng(0)))
+        state, _ = iteration.step(iteration.start(rng))
         began = time.perf_counter()
         for _ in range(STEPS):
-            state, objective = iteration.step(state)
-        found[method] = (time.perf_counter() - began) / STEPS
-    return found | {"log_likelihood": objective}
+            state, _ = iteration.step(state)
+        seconds = (time.perf_counter() - began) / STEPS
+        found[method] = {"seconds": seconds, "means": iteration.finish(state, rng, 10).draws["mu"].mean(0).tolist()}
+    return found
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
-"""The peer: each core model as one would write it in PyMC, sampled by `pm.sample(chains=4)`.
+"""The peer: each core model as one would write it in PyMC, sampled by `pm.sample(chains=4)` on every core.
 
 python benchmarks/plain_pymc.py FOLDER, on what `bayeszoo export` wrote there. It saves draws.npz beside it.
 """
 
 import json
+import os
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -81,7 +82,7 @@ if __name__ == "__main__":
             np.array(problem["data"]["y"]),
             SimpleNamespace(**problem["settings"]),
         )
-        idata = pm.sample(chains=4, random_seed=1, progressbar=False)
+        idata = pm.sample(chains=4, cores=min(4, os.cpu_count()), random_seed=1, progressbar=False)
     np.savez(
         folder / "draws.npz",
         **{name: values.to_numpy() for name, values in idata.posterior.data_vars.items()},

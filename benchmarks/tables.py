@@ -1,6 +1,7 @@
-"""Seeded tables for the benchmarks, written in the current folder."""
+"""Seeded tables for the benchmarks, written in the current folder, and checks that a fit found what made them."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ import pyarrow
 import pyarrow.csv
 
 WEIGHTS = np.linspace(-1, 1, 10)
+NOISE = 0.1  # about the curve
+CENTERS = np.random.default_rng(0).normal(0, 6, (8, 5))
 
 
 def regression(rows: int) -> Path:
@@ -25,12 +28,12 @@ def regression(rows: int) -> Path:
 def curve(rows: int) -> Path:
     rng = np.random.default_rng(0)
     x = rng.uniform(-10, 10, rows)
-    return _saved(f"curve-{rows}.csv", pd.DataFrame({"x": x, "y": np.sinc(x / np.pi) + rng.normal(0, 0.1, rows)}))
+    return _saved(f"curve-{rows}.csv", pd.DataFrame({"x": x, "y": np.sinc(x / np.pi) + rng.normal(0, NOISE, rows)}))
 
 
 def clusters(rows: int) -> Path:
-    rng = np.random.default_rng(0)
-    points = rng.normal(0, 6, (8, 5))[rng.integers(8, size=rows)] + rng.normal(size=(rows, 5))
+    rng = np.random.default_rng(1)
+    points = CENTERS[rng.integers(8, size=rows)] + rng.normal(size=(rows, 5))
     return _saved(f"clusters-{rows}.csv", pd.DataFrame(points, columns=list("abcde")))
 
 
@@ -44,3 +47,22 @@ def longley() -> Path:
 def _saved(name: str, table: pd.DataFrame) -> Path:
     table.to_csv(name, index=False)
     return Path(name)
+
+
+def slopes(fit: Any) -> np.ndarray:
+    return np.array([each["mean"] for each in fit["reference"]["parameters"].values()][1:-1])
+
+
+def check_regression(fit: Any) -> None:
+    np.testing.assert_allclose(slopes(fit), WEIGHTS, rtol=0, atol=5 / fit["n"] ** 0.5)
+
+
+def check_curve(fit: Any) -> None:
+    """A fit that missed the curve would call it noise, and one that followed the noise would find less."""
+    np.testing.assert_allclose(fit["settings"]["beta"] ** -0.5, NOISE, rtol=5 / (2 * fit["n"]) ** 0.5)
+
+
+def check_clusters(fits: Any) -> None:
+    for method in ("em", "vb"):
+        gaps = np.abs(CENTERS[:, None] - fits[method]["means"]).max(axis=2).min(axis=1)
+        assert gaps.max() < 0.05, f"{method} missed a cluster by {gaps.max():.2g}"
