@@ -19,9 +19,9 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.gp_hyperparameters import GPHyperparameters, defaults
+from bayeszoo.analytic.processes.scales import check_rows
 from bayeszoo.data.kernel_text import parsed_scales
 from bayeszoo.data.kernels import Prior, filled, parameter_of, stated, terms
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, script
@@ -48,8 +48,7 @@ def build(data: Dataset, offset: float, **settings: Any) -> pm.Model:
 def start(data: Dataset, rng: Generator, **settings: Any) -> Draws:
     """At the priors' typical values, or around them. Short length scales often have a peak of their own."""
     kernel = kernel_in(settings)
-    if len(data) > (limit := isqrt(MAX_CELLS // len(terms(kernel)))):
-        raise NoAnswerError(f"With this kernel PyMC's methods take at most {limit:,} rows. Use exact or evidence.")
+    check_rows(len(data), isqrt(MAX_CELLS // len(terms(kernel))), "With this kernel, PyMC", "Use exact or evidence.")
     given = stated(kernel) | _noise(settings)
     decades, moved = {"lengthscale": (-1.5, 0.3), "period": (0.0, 0.0)}, rng.random() < 0.6
     return single(

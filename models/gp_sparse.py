@@ -67,6 +67,7 @@ MODEL = Model(
     build=build,
     companion=GPSparse,
     defaults=defaults,
+    approximates="gp-regression",
 )
 
 if __name__ == "__main__":

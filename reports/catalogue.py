@@ -26,6 +26,9 @@ def show_models(models: Sequence[Model]) -> None:
     ]
     show_rows(console, rows, ("model", "PRML", "reference", "further methods"))
     console.print()
+    for model in models:
+        if model.approximates:
+            say(console, f"{model.name} approximates {model.approximates}. Its reference is of the approximation only.")
     say(console, f"Every model has these methods: {', '.join(['exact', *common])}.")
     say(console, "`bayeszoo show MODEL` describes one, and `bayeszoo fit MODEL` fits its example.")
 

@@ -13,6 +13,7 @@ from numpy.random import Generator
 from bayeszoo.analytic.core.laws import Law
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.errors import InputError
 
 # Taking a row back out of a sum leaves too few digits if less than this share of the sum remains.
 CANCELLED = 1e-6
@@ -120,6 +121,10 @@ class Answer:
 
 class NoAnswerError(Exception):
     """What was asked for does not exist here, for the mathematical reason given: the verdict is `skipped`."""
+
+
+class TooLargeError(NoAnswerError, InputError):
+    """Past a size limit. A method that meets it is `skipped`, so the reference is kept; anything else is refused."""
 
 
 class BreakdownError(Exception):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.companion import Choice, TooLargeError
 from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.processes import kernels
 from bayeszoo.data.dataset import Array, Dataset
@@ -124,7 +124,7 @@ def open_scales(kernel: Kernel, data: Dataset, size: float, ard: bool) -> OpenSc
 
 def check_rows(rows: int, limit: int, what: str, advice: str = "Fit a sample of them.") -> None:
     if rows > limit:
-        raise InputError(f"{what} takes at most {limit:,} rows, and the table has {rows:,}. {advice}")
+        raise TooLargeError(f"{what} takes at most {limit:,} rows, and the table has {rows:,}. {advice}")
 
 
 def _frame(term: Term, x: Array, raw: bool) -> Iterator[tuple[str, Choice]]:

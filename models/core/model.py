@@ -44,6 +44,7 @@ class Model:
     # For a posterior with several modes: (data, rng, **settings) -> one random start for the free
     # variables, made from the data alone.
     start: Callable[..., Draws] | None = None
+    approximates: str = ""  # the name of a model that this one stands in for
 
     @property
     def _paragraphs(self) -> list[str]:

@@ -209,3 +209,10 @@ def test_too_many_rows_are_refused_with_the_limit():
         pose(table(15_001))
     with pytest.raises(InputError, match="--method exact"):
         bz.build("gp-regression", table(2_001), y="t", amplitude=1, lengthscale=1, beta=1)
+
+
+def test_past_pymcs_limit_its_methods_are_skipped_and_the_reference_is_kept():
+    run = bz.fit("gp-regression", table(2_001), y="t", amplitude=1, lengthscale=1, beta=1)
+    assert set(run.verdicts.values()) == {"skipped"}
+    assert "at most 2,000 rows" in run.fits["nuts"].reason
+    assert np.isfinite(run.reference.log_evidence)

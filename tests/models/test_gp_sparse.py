@@ -136,6 +136,7 @@ def test_it_says_that_it_approximates_and_warns_when_it_does_so_poorly(cli):
     close, poor = (
         cli("fit", "gp-sparse", "--method", "exact", "--json", *more).json["reference"] for more in ([], ROUGH)
     )
+    assert "gp-sparse approximates gp-regression" in cli("list").out
     assert "only approximates the Gaussian process" in close["method"]
     assert "exact is so for the approximation only" in close["notes"][0]  # predict and compare show the notes alone
     assert [note.startswith("Warning") for note in close["notes"] + poor["notes"]] == [False, False, True]
