@@ -80,10 +80,11 @@ def efficiency() -> Iterator[str]:
 
 
 def longley() -> Iterator[str]:
-    table = tables.longley()
-    yield timed(
-        "Longley, NUTS, against Bambi", *race(fit("linear-regression", table, "nuts"), peer("bambi", table)), 0.1
-    )
+    table, peers = tables.longley(), {"as it comes": "bambi", "on every core": "bambi_on_every_core"}
+    ours, *others = race(fit("linear-regression", table, "nuts"), *(peer(name, table) for name in peers.values()))
+    for how, theirs in zip(peers, others, strict=True):
+        found = f"{theirs}, {theirs.json['divergences']} divergences"
+        yield row(f"Longley, NUTS, against Bambi {how}", ours, found, ours.seconds / theirs.seconds, 0.1)
 
 
 def rows() -> Iterator[str]:

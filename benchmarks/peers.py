@@ -13,13 +13,16 @@ import numpy as np
 import pandas as pd
 
 
-def bambi(table: pd.DataFrame) -> dict[str, Any]:
+def bambi(table: pd.DataFrame, **options: int) -> dict[str, Any]:
     import bambi
 
-    idata = bambi.Model("y ~ " + " + ".join(table.columns.drop("y")), table).fit(
-        chains=4, cores=min(4, os.cpu_count()), random_seed=1, progressbar=False
-    )
-    return {"means": [float(idata.posterior[name].mean()) for name in table.columns.drop("y")]}
+    model = bambi.Model("y ~ " + " + ".join(table.columns.drop("y")), table)
+    idata = model.fit(chains=4, random_seed=1, progressbar=False, **options)
+    return {"divergences": int(idata.sample_stats["diverging"].sum())}
+
+
+def bambi_on_every_core(table: pd.DataFrame) -> dict[str, Any]:
+    return bambi(table, cores=min(4, os.cpu_count()))
 
 
 def bayesian_ridge(table: pd.DataFrame) -> dict[str, Any]:

@@ -8,6 +8,8 @@ import pandas as pd
 import pyarrow
 import pyarrow.csv
 
+from bayeszoo.analytic.gp_sparse import SEARCH_ROWS
+
 WEIGHTS = np.linspace(-1, 1, 10)
 NOISE = 0.1  # about the curve
 CENTERS = np.random.default_rng(0).normal(0, 6, (8, 5))
@@ -59,7 +61,8 @@ def check_regression(fit: Any) -> None:
 
 def check_curve(fit: Any) -> None:
     """A fit that missed the curve would call it noise, and one that followed the noise would find less."""
-    np.testing.assert_allclose(fit["settings"]["beta"] ** -0.5, NOISE, rtol=5 / (2 * fit["n"]) ** 0.5)
+    rows = min(fit["n"], SEARCH_ROWS)  # the most that scales are fitted to
+    np.testing.assert_allclose(fit["settings"]["beta"] ** -0.5, NOISE, rtol=5 / (2 * rows) ** 0.5)
 
 
 def check_clusters(fits: Any) -> None:
