@@ -6,33 +6,32 @@ regression (3.3) on z with a known variance for each row. Only the scales come f
 the model's own evidence would reward missed variance for standing in for the noise.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import solve_triangular
 
 from bayeszoo.analytic.core.companion import Choice, Prediction
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered
 from bayeszoo.analytic.processes import kernels
-from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess, SingularError, prior_variances
+from bayeszoo.analytic.processes.inducing import JITTER, Bound, with_rows
+from bayeszoo.analytic.processes.noisy import NoisyProcess, prior_variances
 from bayeszoo.analytic.processes.scales import KnownKernel
 from bayeszoo.analytic.processes.search import Search, regression_search, sample
 from bayeszoo.analytic.processes.surface import Foothold, Surface
-from bayeszoo.analytic.regression import linear
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernels import Kernel, check_domain, parameter_of
+from bayeszoo.data.kernels import Kernel, parameter_of
 
 MAX_POINTS = 1_000
 PILOT_ROWS, SEARCH_ROWS, ROUNDS, HALVINGS = 1_000, 20_000, 4, 6
-CANDIDATE_CELLS, BLOCK_CELLS = 20_000_000, 500_000  # rows times points
-JITTER = 1e-12  # each u has this share of its variance as noise of its own, which leaves the bounds true
+CANDIDATE_CELLS = 20_000_000  # rows times points
 POOR = 1.0  # nats of `Bound.penalty`
 DISTORTED, DISTORTED_BY_ROW = 10.0, 0.05  # nats lost from the pilot's exact evidence, past what chance explains
 ALIKE = 5.0  # standard errors of the covariance between neighbours' errors
@@ -61,7 +60,7 @@ def _by_bound(pilot: Search[NoisyProcess]) -> tuple[Search[NoisyProcess], Footho
     """From the exact process's scales on a few rows. Choosing the points and climbing the bound take turns."""
     search, first = replace(pilot, max_rows=SEARCH_ROWS), pilot.summit
 
-    def bound_at(point: Array) -> "Bound":
+    def bound_at(point: Array) -> Bound:
         process = search.at(search.surface.scales(point))
         return Bound(process, _points(process.kernel, search.rows, search.given))
 
@@ -91,7 +90,7 @@ def _by_bound(pilot: Search[NoisyProcess]) -> tuple[Search[NoisyProcess], Footho
     return search, top, BY_BOUND
 
 
-def _finer(surface: Surface, point: Array, bound_at: Callable[[Array], "Bound"]) -> Array | None:
+def _finer(surface: Surface, point: Array, bound_at: Callable[[Array], Bound]) -> Array | None:
     """A start beyond a valley, at shorter length scales: many rows show structure that the pilot took for noise."""
     kinds = np.array([parameter_of(name) for name in surface.names])
     if "lengthscale" not in kinds:
@@ -124,88 +123,6 @@ def _points(kernel: Kernel, rows: Dataset, given: Mapping[str, Any]) -> Array:
     return x[chosen or [0]]
 
 
-@dataclass(frozen=True, eq=False)
-class Bound:
-    """The exact process's log evidence from below, with Q = ΦΦᵀ: ln N(t | Q + I/beta) - beta tr(K - Q)/2."""
-
-    process: NoisyProcess  # which is never factorised
-    points: Array
-
-    @cached_property
-    def root(self) -> Array:
-        kernel = self.process.kernel
-        check_domain(kernel, self.points)
-        variances = prior_variances(kernel, self.points) * (1 + JITTER) + np.finfo(float).tiny
-        gram = kernels.matrix(kernel, self.points)
-        np.fill_diagonal(gram, variances)
-        root, failed = lapack.dpotrf(gram, lower=True, clean=True)
-        if failed:
-            raise SingularError("The inducing points' covariance is lost in rounding. Use fewer of them.")
-        return root
-
-    def features(self, x: Array) -> tuple[Array, Array]:
-        """Φ, and the variance that it misses at each row."""
-        kernel = self.process.kernel
-        check_domain(kernel, x)
-        variances, cross = prior_variances(kernel, x), kernels.matrix(kernel, x, self.points)
-        features = solve_triangular(self.root, cross.T, lower=True, overwrite_b=True, check_finite=False).T
-        return features, np.maximum(variances - np.einsum("nm,nm->n", features, features), 0)
-
-    def blocks(self) -> Iterator[tuple[Array, Array, Array, Array]]:
-        """The fitted rows, a few at a time: x, Φ, the missed variance, and t less the offset."""
-        x, t = self.process.x, self.process.t
-        for rows in kernels.blocks(len(x), len(self.points), max(BLOCK_CELLS, 4 * len(self.points) ** 2)):
-            yield x[rows], *self.features(x[rows]), t[rows] - self.process.offset
-
-    @cached_property
-    def _reduced(self) -> tuple[Array, float]:
-        """The triangle of [Φ t], and tr(K - Q)."""
-        factor, trace = np.empty((0, len(self.points) + 1)), 0.0
-        for _, features, missed, t in self.blocks():
-            factor, trace = _with_rows(factor, features, t), trace + missed.sum()
-        return factor, float(trace)
-
-    def solved(self, factor: Array, noise: float) -> tuple[Gaussian, float, float]:
-        """From a triangle of the rows: the posterior of z, its misfit, and the log evidence."""
-        alpha = np.ones(len(self.points))
-        posterior, misfit = linear.update(factor, 0 * alpha, alpha, 1 / noise)
-        return posterior, misfit, linear.log_evidence(posterior, misfit, alpha, 1 / noise, len(self.process.t))
-
-    @property
-    def penalty(self) -> float:
-        """On data from the exact process, the bound falls short by between once and twice this, on average."""
-        return self._reduced[1] / self.process.noise / 2
-
-    @cached_property
-    def log_evidence(self) -> float:
-        return self.solved(self._reduced[0], self.process.noise)[2] - self.penalty
-
-    @property
-    def upper(self) -> float:
-        """From above, since Q ≤ K ≤ Q + tr(K - Q) I."""
-        (factor, trace), noise = self._reduced, self.process.noise
-        _, misfit, log_evidence = self.solved(factor, noise)
-        return log_evidence + (misfit - self.solved(factor, noise + trace)[1]) / 2
-
-    def gradient(self) -> kernels.Slopes:
-        """For the logarithm of each of the kernel's scales and of the noise's sd."""
-        kernel, beta, factor = self.process.kernel, 1 / self.process.noise, self._reduced[0]
-        posterior, misfit, _ = self.solved(factor, self.process.noise)
-        z, inverse = posterior.mean, lapack.dtrtri(self.root, lower=True)[0]
-        information = beta * factor[:, :-1].T @ factor[:, :-1]
-        learnt = posterior.covariance @ information  # I less the covariance, without cancelling
-        among = -inverse.T @ (learnt @ information + np.outer(z, z)) @ inverse / 2
-        among[np.diag_indices_from(among)] *= 1 + JITTER
-        parts = [kernels.matrix_gradient(kernel, self.points, self.points, among)]
-        through, weights = beta * learnt @ inverse, beta * z @ inverse
-        for x, features, _, t in self.blocks():
-            across = features @ through + np.outer(t - features @ z, weights)
-            parts.append(kernels.matrix_gradient(kernel, x, self.points, across))
-            parts.append(kernels.values_gradient(kernel, x, x, np.full(len(x), -beta / 2)))
-        of_noise = np.trace(learnt) + misfit - z @ z + 2 * self.penalty - len(self.process.t)
-        return kernels.summed(parts) | {NOISE: of_noise}
-
-
 @dataclass(frozen=True)
 class GPSparse(KnownKernel):
     inducing: int
@@ -224,7 +141,7 @@ class GPSparse(KnownKernel):
         factor, log_sds = np.empty((0, len(self.points) + 1)), 0.0
         for _, features, missed, t in self.bound.blocks():
             sd = np.sqrt(missed + 1 / self.beta)
-            factor, log_sds = _with_rows(factor, features / sd[:, None], t / sd), log_sds + np.log(sd).sum()
+            factor, log_sds = with_rows(factor, features / sd[:, None], t / sd), log_sds + np.log(sd).sum()
         posterior, _, log_evidence = self.bound.solved(factor, 1.0)
         return posterior, float(log_evidence - log_sds)
 
@@ -319,8 +236,3 @@ class GPSparse(KnownKernel):
             errors.append((t - features @ self.posterior.mean) / kept)
             variances.append(own / kept)
         return Normal(self.data.target - np.concatenate(errors), np.sqrt(np.concatenate(variances)))
-
-
-def _with_rows(factor: Array, features: Array, t: Array) -> Array:
-    """The triangle of the earlier rows and these."""
-    return linear.triangle(np.vstack([features, factor[:, :-1]]), np.append(t, factor[:, -1]))

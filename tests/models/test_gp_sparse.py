@@ -11,8 +11,8 @@ from sklearn.gaussian_process import kernels as sk
 
 import bayeszoo as bz
 from bayeszoo.analytic import gp_sparse
-from bayeszoo.analytic.gp_sparse import Bound
-from bayeszoo.analytic.processes import kernels
+from bayeszoo.analytic.processes import inducing, kernels
+from bayeszoo.analytic.processes.inducing import Bound
 from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess
 from bayeszoo.api.posing import problem_for
 from bayeszoo.data.dataset import Dataset
@@ -71,7 +71,7 @@ def test_a_few_points_on_a_smooth_curve_give_scikit_learns_fit(monkeypatch):
 
 
 def test_with_too_few_points_it_equals_the_dense_formulas(monkeypatch):
-    monkeypatch.setattr(gp_sparse, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(inducing, "BLOCK_CELLS", 1)
     points = np.array([[0.5, 1], [2, 4], [3, 2], [4.5, 2.5]])
     problem, k = pose(table(), kernel=KERNELS[0], beta=7, offset=2, points=points), 1.69 * sk.RBF([0.7, 2.1])
     x, t, new = problem.data.x, problem.data.y - 2, np.array([[1.0, 1.0], [2.5, 3.0], [99.0, 0.0]])
@@ -110,7 +110,7 @@ def test_the_penalty_measures_how_far_the_bound_falls_short():
 @pytest.mark.parametrize("kernel", [*KERNELS, "rbf(1.3, 9)"])
 def test_the_bounds_gradient_equals_finite_differences(kernel, monkeypatch):
     """The last kernel, and the polynomial, leave the points' covariance singular but for the jitter."""
-    monkeypatch.setattr(gp_sparse, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(inducing, "BLOCK_CELLS", 1)
     frame, kernel = table(130), parse(kernel)
     x, t = frame[["x0", "x1"]].to_numpy(), frame.t.to_numpy()
     scales = {name: np.asarray(value) for name, value in stated(kernel).items()} | {NOISE: np.asarray(0.4)}
