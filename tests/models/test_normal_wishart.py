@@ -97,3 +97,8 @@ def test_a_mixture_of_one_component_has_closed_forms():
 def test_the_default_prior_mean_of_the_precision_does_not_depend_on_nu0():
     firm, weak = (problem_for("normal-wishart", CARS, settings={"nu0": nu0}).settings for nu0 in (1000, 4))
     np.testing.assert_allclose(1000 * np.array(firm["W0"]), 4 * np.array(weak["W0"]))
+
+
+def test_default_priors_follow_the_units():
+    plain, other = (problem_for("normal-wishart", table).reference for table in (CARS, CARS * [1000, 1e6] + [1e9, 0]))
+    assert other.log_evidence == pytest.approx(plain.log_evidence - len(CARS) * np.log(1e9), abs=1e-6)
