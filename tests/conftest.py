@@ -17,7 +17,8 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
-PUBLISHED = Path(__file__).resolve().parents[2] / "shared" / "reference"
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+PUBLISHED = SHARED / "reference"
 
 
 @dataclass
@@ -57,5 +58,17 @@ def published():
         if not folder.is_dir():
             pytest.skip(f"the published answers are not beside the project, in shared/reference/{name}")
         return folder / "data.csv", json.loads((folder / "expected.json").read_text())
+
+    return find
+
+
+@pytest.fixture
+def shared_table():
+    """The path of a table that is kept outside the project, such as "tables/wells.csv"."""
+
+    def find(name):
+        if not (SHARED / name).is_file():
+            pytest.skip(f"the table is not beside the project, in shared/{name}")
+        return SHARED / name
 
     return find
