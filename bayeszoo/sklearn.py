@@ -25,12 +25,16 @@ from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference import engines
 from bayeszoo.inference.engine import Request, with_defaults
+from bayeszoo.inference.extrapolation import Extrapolation
 from bayeszoo.inference.predictive import Predictor, predictor, sample_of
 from bayeszoo.inference.problem import Problem, pose
 from bayeszoo.models.core import catalogue
 from bayeszoo.models.core.settings import read_all
 
 __all__ = ["BayesianClassifier", "BayesianMixture", "BayesianRegressor"]
+
+# Some row of nearly every fold of a cross-validation passes some input's range by a little, and is not warned of.
+MARGIN = 0.25
 
 
 class _Posterior:
@@ -93,8 +97,10 @@ class _Bayesian(BaseEstimator):
         check_is_fitted(self)
         source = self.posterior_.source
         x = validate_data(self, X, reset=False, dtype=np.float64)
-        parts = source.chunks(replace(source.problem.data, x=x, y=None))
-        return np.concatenate([take(source(part).outcome, part.x) for part in parts])
+        rows = replace(source.problem.data, x=x, y=None)
+        for message in Extrapolation(source.problem.data, rows, MARGIN).warnings():
+            warnings.warn(message, stacklevel=3)
+        return np.concatenate([take(source(part).outcome, part.x) for part in source.chunks(rows)])
 
 
 class BayesianRegressor(RegressorMixin, _Bayesian):
@@ -117,8 +123,10 @@ class BayesianRegressor(RegressorMixin, _Bayesian):
 
     def predict(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
         """The mean, and if asked the sd, of a new observation."""
-        mean = self._each(X, lambda law, x: law.mean)
-        return (mean, self._each(X, lambda law, x: law.sd)) if return_std else mean
+        if not return_std:
+            return self._each(X, lambda law, x: law.mean)
+        mean, sd = self._each(X, lambda law, x: np.column_stack([law.mean, law.sd])).T
+        return mean, sd
 
 
 class BayesianClassifier(ClassifierMixin, _Bayesian):

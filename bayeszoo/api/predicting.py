@@ -15,6 +15,7 @@ from bayeszoo.analytic.tools.decisions import REJECT, decide
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
+from bayeszoo.inference.extrapolation import Extrapolation
 from bayeszoo.inference.predictive import Predictor, is_law, predictor, quantile
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import RunRecord
@@ -39,13 +40,16 @@ class Rule:
 
 
 def predictions(
-    run: RunRecord, table: Any, method: str | None, loss: Any, reject: Any, reading: Reading | None
+    run: RunRecord, table: Any, method: str | None, loss: Any, reject: Any, reading: Reading | None, outside: bool
 ) -> tuple[Iterator[pd.DataFrame], list[str]]:
     """The table in parts, each made when it is asked for, and what the numbers alone do not say."""
     rule, rows = _rule(run.problem, loss, reject), new_rows(run.problem, table, reading)
     source = predictor(run.problem, run.fits, method)
-    cautions = [*run.truth["notes"], *run.suitability.get("warnings", ())]
-    return _frames(source, rows, rule), _remarks(source, rows, rule) + cautions
+    extrapolation = Extrapolation(run.problem.data, rows)
+    cautions = [*run.truth["notes"], *run.suitability.get("warnings", ()), *extrapolation.warnings()]
+    return _frames(source, rows, rule, extrapolation.by_row() if outside else None), _remarks(
+        source, rows, rule
+    ) + cautions
 
 
 def _rule(problem: Problem, loss: Any, reject: Any) -> Rule | None:
@@ -110,7 +114,7 @@ def _decisions(chances: Array, labels: Sequence[str], rule: Rule | None) -> dict
     return {"decision": chosen, "expected_loss": expected_loss}
 
 
-def _frames(source: Predictor, rows: Dataset, rule: Rule | None) -> Iterator[pd.DataFrame]:
+def _frames(source: Predictor, rows: Dataset, rule: Rule | None, outside: Array | None) -> Iterator[pd.DataFrame]:
     """In order, a part at a time. A row of the table that lacks an input is here too, and empty."""
     import pandas as pd
 
@@ -122,6 +126,8 @@ def _frames(source: Predictor, rows: Dataset, rule: Rule | None) -> Iterator[pd.
         end = len(kept) if done == len(rows) else own[-1] + 1
         with np.errstate(over="ignore", under="ignore"):
             frame = pd.DataFrame(_columns(source, part, rule), index=own)
+        if outside is not None:
+            frame["outside"] = outside[done - len(part) : done]
         yield frame.reindex(pd.RangeIndex(begin, end))
         begin = end
 

@@ -39,18 +39,20 @@ class Run(RunRecord):
         method: str | None = None,
         loss: Any = None,
         reject: float | None = None,
+        outside: bool = False,
         reading: Reading | None = None,
     ) -> pd.DataFrame:
         """One row for each row of `table`, whose columns are matched by name. `attrs["notes"]` says how.
 
         They come from the reference, or from the draws of `method`. For classes, a `loss` matrix or a
-        `reject` threshold adds a decision.
+        `reject` threshold adds a decision. `outside` adds a column of that name, with the inputs in which
+        each row lies outside the fitted ones.
         """
         import pandas as pd
 
         from bayeszoo.api.predicting import predictions
 
-        parts, notes = predictions(self, table, method, loss, reject, reading)
+        parts, notes = predictions(self, table, method, loss, reject, reading, outside)
         frame = pd.concat(parts)
         if isinstance(table, pd.DataFrame | pd.Series) and len(table) == len(frame):
             frame.index = table.index

@@ -35,6 +35,9 @@ def predict(
     reject: Annotated[
         float | None, Option(metavar="P", help="Choose no class unless one is more probable than this.")
     ] = None,
+    outside: Annotated[
+        bool, Option("--outside", help="Add a column with the inputs in which each row lies outside the fitted ones.")
+    ] = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="The CSV file to write. Default: standard output.")] = None,
     model: ModelFile = None,
     json: Json = False,
@@ -54,7 +57,7 @@ def predict(
     saved = load(run, model)
     if out is not None:
         _check_out(out, table)
-    frames, notes = predictions(saved, table, method, loss, reject, reading.reading())
+    frames, notes = predictions(saved, table, method, loss, reject, reading.reading(), outside)
     for note in notes:
         print(printable(note), file=sys.stderr)
     if out is not None:
