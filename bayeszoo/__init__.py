@@ -22,6 +22,7 @@ _PUBLIC = {
     "load": "api.run",
     "Run": "api.run",
     "InputError": "data.errors",
+    "BayeszooWarning": "data.errors",
     "Reading": "data.reading",
 }
 _MODULES = ("testing", "tools")

@@ -2,6 +2,9 @@
 
 `model` is any model of the right kind, `settings` are its settings, and `method` is `exact` for the reference
 or one of its methods. A fit here is not judged: `bayeszoo.fit` does that.
+
+`check` says whether to test that the model suits the data. That takes the reference, so by default it is done only
+for `exact`. After a fit, `notes_` has every note and warning.
 """
 
 import warnings
@@ -21,15 +24,19 @@ except ImportError as error:
     raise ImportError("bayeszoo.sklearn needs scikit-learn: pip install 'bayeszoo[sklearn]'") from error
 
 from bayeszoo.analytic.core.companion import NoAnswerError
+from bayeszoo.api.warning import warn
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.errors import InputError
+from bayeszoo.data.errors import Caution, InputError
+from bayeszoo.data.redundancy import redundancy_warnings
 from bayeszoo.inference import engines
 from bayeszoo.inference.engine import Request, with_defaults
 from bayeszoo.inference.extrapolation import Extrapolation
 from bayeszoo.inference.predictive import Predictor, predictor, sample_of
 from bayeszoo.inference.problem import Problem, pose
+from bayeszoo.inference.suitability import suitability
 from bayeszoo.models.core import catalogue
 from bayeszoo.models.core.settings import read_all
+from bayeszoo.reports import remarks
 
 __all__ = ["BayesianClassifier", "BayesianMixture", "BayesianRegressor"]
 
@@ -58,6 +65,7 @@ class _Bayesian(BaseEstimator):
     method: str
     settings: Mapping[str, Any] | None
     random_state: Any
+    check: bool | None = None
 
     def _fit(self, data: Dataset, target: str | None, **more: Any) -> None:
         model = catalogue.find(self.model)
@@ -71,13 +79,21 @@ class _Bayesian(BaseEstimator):
         names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(inputs)])
         given = read_all(model.settings, {**more, **(self.settings or {})})
         seed = int(check_random_state(self.random_state).randint(2**31))
-        problem = pose(model, replace(data, x_names=tuple(names)), given, {}, seed)
+        data = replace(data, x_names=tuple(names))
+        problem = pose(model, data.with_warnings(redundancy_warnings(data, columns)), given, {}, seed)
         self.settings_ = dict(problem.settings)
-        self.posterior_ = _Posterior(self.model, self._predictor(problem))
+        source, on_fit = self._predictor(problem)
+        self.posterior_ = _Posterior(self.model, source)
+        said = [*remarks.of_data(problem.data), *on_fit]
+        if self.check or (self.check is None and self.method == "exact"):
+            said += remarks.of_suitability(suitability(problem, {}))
+        self.notes_ = [*map(str, said)]
+        warn(said)
 
-    def _predictor(self, problem: Problem) -> Predictor:
+    def _predictor(self, problem: Problem) -> tuple[Predictor, list[str]]:
+        """With the notes of whatever it predicts from."""
         if self.method == "exact":
-            return predictor(problem, {})
+            return predictor(problem, {}), remarks.of_reference(problem.reference.notes)
         engine = engines.find(self.method)
         if reason := engine.obstacle(problem.model):
             raise InputError(f"Method {engine.name} cannot fit {problem.model.name}. {reason}")
@@ -90,7 +106,9 @@ class _Bayesian(BaseEstimator):
             warnings.warn(estimate.unconverged, ConvergenceWarning, stacklevel=4)
         if estimate.kind in ("chains", "particles"):  # only these can switch labels
             estimate = estimate.transformed(problem.reference.canonical)
-        return Predictor(problem, sample_of(estimate, engine.name))
+        return Predictor(problem, sample_of(estimate, engine.name)), [
+            *filter(None, [estimate.unconverged, *estimate.notes])
+        ]
 
     def _each(self, X: Any, take: Callable[[Any, Array], Array]) -> Array:
         """`take` of the predictive and the inputs, a part of the rows at a time."""
@@ -98,8 +116,7 @@ class _Bayesian(BaseEstimator):
         source = self.posterior_.source
         x = validate_data(self, X, reset=False, dtype=np.float64)
         rows = replace(source.problem.data, x=x, y=None)
-        for message in Extrapolation(source.problem.data, rows, MARGIN).warnings():
-            warnings.warn(message, stacklevel=3)
+        warn(map(Caution, Extrapolation(source.problem.data, rows, MARGIN).warnings()))
         return np.concatenate([take(source(part).outcome, part.x) for part in source.chunks(rows)])
 
 
@@ -113,8 +130,10 @@ class BayesianRegressor(RegressorMixin, _Bayesian):
         method: str = "exact",
         settings: Mapping[str, Any] | None = None,
         random_state: Any = 1,
+        check: bool | None = None,
     ) -> None:
         self.model, self.method, self.settings, self.random_state = model, method, settings, random_state
+        self.check = check
 
     def fit(self, X: Any, y: Any) -> Self:
         x, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, copy=True)
@@ -139,8 +158,10 @@ class BayesianClassifier(ClassifierMixin, _Bayesian):
         method: str = "ep",
         settings: Mapping[str, Any] | None = None,
         random_state: Any = 1,
+        check: bool | None = None,
     ) -> None:
         self.model, self.method, self.settings, self.random_state = model, method, settings, random_state
+        self.check = check
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -178,9 +199,10 @@ class BayesianMixture(DensityMixin, _Bayesian):
         method: str = "vb",
         settings: Mapping[str, Any] | None = None,
         random_state: Any = 1,
+        check: bool | None = None,
     ) -> None:
         self.n_components, self.model, self.method = n_components, model, method
-        self.settings, self.random_state = settings, random_state
+        self.settings, self.random_state, self.check = settings, random_state, check
 
     def fit(self, X: Any, y: Any = None) -> Self:
         x = validate_data(self, X, dtype=np.float64, copy=True)

@@ -1,4 +1,4 @@
-"""The one error that bad input raises."""
+"""The one error that bad input raises, and the one warning that a doubtful result does."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,14 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """Bad input or usage. The message names the cause and what to do; the command line exits 2."""
+
+
+class BayeszooWarning(UserWarning):
+    """There is a result, and something to know before relying on it, such as that rows were dropped."""
+
+
+class Caution(str):
+    """A note that is a warning: the terminal labels it so, and Python raises it as a `BayeszooWarning`."""
 
 
 def hint(name: str, known: Iterable[str]) -> str:

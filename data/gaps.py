@@ -11,7 +11,7 @@ import numpy as np
 from bayeszoo.data.cells import first
 from bayeszoo.data.conventions import Conventions
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.errors import InputError
+from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.data.table import Table, counted
 from bayeszoo.data.variables import Values
 
@@ -39,7 +39,7 @@ class Gaps:
                 "or use other columns."
             )
         note = f"{DROPPED}{self.dropped:,} of {rows} with missing values ({where}); the first is {self.first}."
-        return [note] if self.dropped else []
+        return [Caution(note)] if self.dropped else []
 
 
 def find_gaps(values: Sequence[Values], table: Table) -> tuple[Array, Gaps]:

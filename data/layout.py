@@ -14,7 +14,7 @@ import numpy as np
 from bayeszoo.data.cells import MISSING_VALUES, among, is_blank, text_cells
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.dates import date_like
-from bayeszoo.data.errors import InputError
+from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.data.numerals import UNIT, number_like
 from bayeszoo.data.table import Column, counted, default_name, shortened, tidy
 
@@ -251,7 +251,7 @@ def without_footer(tail: Sequence[Row], layout: Layout) -> tuple[int, list[str]]
         if row.filled and not (_is_total(row, tail[: end - 1], layout) or _is_footnote(row, layout)):
             break
         if row.filled:
-            notes.insert(0, f"Skipped {row.shown} below the table, as a total or a footnote.")
+            notes.insert(0, Caution(f"Skipped {row.shown} below the table, as a total or a footnote."))
         end -= 1
     return end, notes
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bayeszoo.data.errors import InputError
+from bayeszoo.data.errors import Caution, InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -77,7 +77,12 @@ def remarks(rows: Rows) -> list[str]:
             )
         for text in filter(None, said):
             about.setdefault(text, []).append(row["label"])
-    return [text if len(labels) == len(rows) else f"{text} ({'; '.join(labels)})" for text, labels in about.items()]
+    return [
+        text
+        if len(labels) == len(rows)
+        else (Caution if isinstance(text, Caution) else str)(f"{text} ({'; '.join(labels)})")
+        for text, labels in about.items()
+    ]
 
 
 def headline(rows: Rows) -> str:
@@ -90,7 +95,8 @@ def headline(rows: Rows) -> str:
 
 
 def show(rows: Rows) -> None:
-    from bayeszoo.reports.console import fresh_console, heading, say, show_numbers, show_rows
+    from bayeszoo.reports.brief import paragraphs
+    from bayeszoo.reports.console import fresh_console, heading, show_blocks, show_numbers, show_rows
     from bayeszoo.reports.parameters import Group
 
     console, found = fresh_console(), columns(rows)
@@ -103,8 +109,7 @@ def show(rows: Rows) -> None:
         show_numbers(console, [row["label"] for row in rows], [Group("", found)])
     for paragraph in ([headline(rows)], [HOW_TO_READ, *remarks(rows)]):
         console.print()
-        for text in paragraph:
-            say(console, text)
+        show_blocks(console, paragraphs(paragraph))
 
 
 def figure(rows: Rows) -> Figure:
@@ -149,6 +154,7 @@ def format_of(path: Path) -> str:
 
 
 def rendered(rows: Rows, kind: str) -> bytes:
+    from bayeszoo.reports.brief import paragraphs
     from bayeszoo.reports.document import Block, Document, Paragraph, Table
     from bayeszoo.reports.figures import LARGE, plate, styled, swatch
     from bayeszoo.reports.page import to_html
@@ -164,5 +170,5 @@ def rendered(rows: Rows, kind: str) -> bytes:
         picture = plate("Scores", "Further right is better. Bars are one standard error.", [axes], key)
     table = Table(["", *found], list(zip([row["label"] for row in rows], *found.values(), strict=True)), "numbers")
     blocks: list[Block] = [Paragraph(headline(rows), "lead"), table, Paragraph(HOW_TO_READ, "quiet"), picture]
-    page = Document("Comparison", f"{rows[0]['n']:,} rows", [*blocks, *map(Paragraph, remarks(rows))])
+    page = Document("Comparison", f"{rows[0]['n']:,} rows", [*blocks, *paragraphs(remarks(rows))])
     return to_html(page).encode()

@@ -8,6 +8,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from bayeszoo.reports import document
 from bayeszoo.reports.parameters import GAP, Group
 from bayeszoo.reports.text import printable
 
@@ -61,6 +62,26 @@ def show_rows(console: Console, rows: Iterable[Sequence[str | Text]], header: Se
         line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
         line.rstrip()
         console.print(line, soft_wrap=True)
+
+
+def show_blocks(console: Console, blocks: Iterable[document.Block]) -> None:
+    """Sections of paragraphs and tables of words."""
+    for block in document.shown(blocks):
+        match block:
+            case document.Section(title, inner):
+                heading(console, title)
+                show_blocks(console, inner)
+            case document.Paragraph(words, tone):
+                show_rows(console, [[plain("Warning:", "bold yellow")] * (tone == "warning") + [_styled(words)]])
+            case document.Table(_, rows):
+                show_rows(console, [[*map(_styled, row)] for row in rows])
+
+
+def _styled(words: document.Words) -> Text:
+    return Text().join(
+        verdict(span.text) if span.kind == "verdict" else plain(span.text, "dim" * (span.kind == "quiet"))
+        for span in document.spans(words)
+    )
 
 
 def name_width(console: Console, names: Sequence[str]) -> int:

@@ -34,10 +34,10 @@ def outline(run: RunRecord) -> Document:
 
 def _verdict(run: RunRecord) -> Iterator[Block]:
     yield Paragraph(wording.headline(run), "lead")
-    notes, doubts = wording.reference_notes(run.truth)
+    notes, doubts = wording.apart(run.truth["notes"])
     for warning in (*doubts, *run.suitability.get("warnings", ()), *run.problem.data.warnings):
         yield Paragraph(warning, "warning")
-    yield Paragraph(" ".join(notes))
+    yield Paragraph(" ".join([wording.grade_line(run.truth), *notes]))
     rows: list[Sequence[Words]] = []
     for name, fit in run.fits.items():
         title = every_engine()[name].title if name in every_engine() else ""

@@ -66,6 +66,11 @@ def to_html(document: Document) -> str:
 """
 
 
+def fragment(blocks: Iterable[Block]) -> str:
+    """To stand in another's page, under small headings."""
+    return _blocks(blocks, 5)
+
+
 def anchor(title: str) -> str:
     return re.sub(r"\W+", "-", title.lower()).strip("-")
 

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
-from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.record import RunRecord
-from bayeszoo.reports import parameters, wording
+from bayeszoo.reports import brief, parameters, wording
 from bayeszoo.reports.console import (
     fresh_console,
     heading,
     name_width,
     plain,
     say,
+    show_blocks,
     show_numbers,
     show_rows,
     verdict,
@@ -25,39 +25,12 @@ FEWEST_PARAMETERS = 10
 
 
 def show_run(run: RunRecord) -> None:
-    console, model, data = fresh_console(), run.problem.model, run.problem.data
-    console.print(plain(f"{model.name}: {model.title} (PRML {model.section})", "bold"))
-    for line in (wording.data_line(data), *data.notes):
-        say(console, line)
-    _warn(console, data.warnings)
-    for title, prior in (("Priors", True), ("Other settings", False)):
-        if rows := wording.settings_in_force(run, prior):
-            heading(console, title)
-            show_rows(console, [(f"{name} = {value}", f"{what} ({why})") for name, value, what, why in rows])
-    heading(console, "Posterior")
-    notes, doubts = wording.reference_notes(run.truth)
-    for line in notes:
-        say(console, line)
-    _warn(console, doubts)
+    console = fresh_console()
+    console.print(plain(brief.title(run), "bold"))
+    show_blocks(console, brief.above(run))
     _show_parameters(console, run)
-    if evidences := wording.evidences(run):
-        heading(console, "Log evidence")
-        show_rows(console, evidences)
-    if run.fits:
-        heading(console, "Verdicts")
-        show_rows(console, [(name, verdict(fit.verdict), _explained(fit)) for name, fit in run.fits.items()])
-    if warnings := run.suitability.get("warnings"):
-        heading(console, "Does the model suit the data?")
-        _warn(console, warnings)
+    show_blocks(console, brief.below(run))
     console.print()
-
-
-def _warn(console: Console, warnings: Sequence[str]) -> None:
-    show_rows(console, [(plain("Warning:", "bold yellow"), warning) for warning in warnings])
-
-
-def _explained(fit: Fit) -> Text:
-    return Text("\n").join([plain(fit.reason), *(plain(line, "dim") for line in wording.remarks(fit))])
 
 
 def _tables(console: Console, run: RunRecord, names: list[str]) -> list[list[parameters.Group]]:

@@ -37,11 +37,19 @@ def data_line(data: Dataset) -> str:
     return "; ".join(parts) + "." + f" Source: {sentence(data.source)}" * (data.source not in ("", "the table"))
 
 
-def reference_notes(truth: Mapping[str, Any]) -> tuple[list[str], list[str]]:
-    """What there is to say of the reference, and its warnings apart."""
-    warnings = [note.removeprefix(WARNING) for note in truth["notes"] if note.startswith(WARNING)]
-    said = [note for note in truth["notes"] if not note.startswith(WARNING)]
-    return [GRADES[truth["grade"]].format(truth["method"].rstrip(".")), *said], [*map(capitalised, warnings)]
+def grade_line(truth: Mapping[str, Any]) -> str:
+    return GRADES[truth["grade"]].format(truth["method"].rstrip("."))
+
+
+def apart(notes: Iterable[str]) -> tuple[list[str], list[str]]:
+    """A reference's notes, and those that it marks as warnings."""
+    said, warnings = list[str](), list[str]()
+    for note in notes:
+        if note.startswith(WARNING):
+            warnings.append(capitalised(note.removeprefix(WARNING)))
+        else:
+            said.append(note)
+    return said, warnings
 
 
 def settings_in_force(run: RunRecord, prior: bool) -> list[tuple[str, str, str, str]]:

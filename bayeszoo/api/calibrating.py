@@ -8,6 +8,7 @@ from typing import Any
 from bayeszoo.api.plan import plan_for
 from bayeszoo.api.posing import ModelName, Question
 from bayeszoo.api.spreading import spread
+from bayeszoo.api.warning import warn
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
 from bayeszoo.inference import calibration
@@ -15,6 +16,7 @@ from bayeszoo.inference.calibration import Calibration
 from bayeszoo.inference.engine import Progress, Request, silent, with_defaults
 from bayeszoo.inference.problem import Problem
 from bayeszoo.models.core.settings import Setting, read_all, whole
+from bayeszoo.reports import remarks
 
 SHARE = 5  # replicates in each task
 SIZES = (
@@ -44,6 +46,7 @@ def calibrate(
     The table gives the number of rows, the inputs and any default priors; its outcomes are replaced.
     """
     problem = Question(model, table, y, x, formula, reading, settings, seed).problem()
+    warn(remarks.of_data(problem.data))
     return calibrate_problem(problem, method, replicates, draws, options or {}, scheduler=scheduler)
 
 

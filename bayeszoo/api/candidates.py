@@ -12,7 +12,7 @@ from typing import Any
 
 from bayeszoo.api.mistakes import check_settings
 from bayeszoo.api.posing import Question, table_of
-from bayeszoo.api.run import load
+from bayeszoo.api.storage import read
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.origins import stated
@@ -95,7 +95,7 @@ def _entry(entry: Any) -> Model | Candidate:
     if not isinstance(entry, Model | str | Path):
         raise InputError(f"A {type(entry).__name__} is not a model or a run. Give a table as data=.")
     if not isinstance(entry, Model) and str(entry) not in catalogue.names() and Path(entry).is_dir():
-        run = load(entry)
+        run = read(Path(entry).expanduser())
         return Candidate(run.problem, fits=run.fits, folder=str(entry))
     return catalogue.find(entry)
 

@@ -9,7 +9,7 @@ import numpy as np
 from bayeszoo.api.command import check_command
 from bayeszoo.api.fitting import versions
 from bayeszoo.api.posing import ModelName, Question
-from bayeszoo.api.run import Run
+from bayeszoo.api.run import Run, announced
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
 from bayeszoo.inference.estimate import Estimate
@@ -45,7 +45,7 @@ def check(
         raise InputError("Give the draws to judge, as samples=. The second argument is the table that was fitted.")
     question, rename = Question(model, table, y, x, formula, reading, settings, seed), rename or {}
     problem = question.problem(stream=True)
-    return check_samples(problem, samples, rename, check_command(question, problem, samples, rename))
+    return announced(check_samples(problem, samples, rename, check_command(question, problem, samples, rename)))
 
 
 def check_samples(problem: Problem, samples: Any, rename: Mapping[str, str], command: str = "") -> Run:

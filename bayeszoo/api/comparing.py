@@ -17,12 +17,15 @@ from bayeszoo.api.folders import writing_file
 from bayeszoo.api.outcomes import check_same_outcomes
 from bayeszoo.api.posing import Question
 from bayeszoo.api.spreading import spread
+from bayeszoo.api.warning import warn
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
 from bayeszoo.inference.origins import chosen_from_data, stated
 from bayeszoo.inference.record import plain
 from bayeszoo.inference.scoring import Scorer, standard_error
 from bayeszoo.models.core.settings import Setting, read_all, whole
+from bayeszoo.reports import brief, notebook
+from bayeszoo.reports.remarks import of_data, of_reference
 from bayeszoo.reports.text import setting
 
 if TYPE_CHECKING:
@@ -67,10 +70,15 @@ class Comparison:
         return path
 
     def __repr__(self) -> str:
-        return self._brief().to_string()
+        return notebook.as_text(self._brief().to_string(), self._remarks())
 
     def _repr_html_(self) -> str:
-        return self._brief().to_html()
+        return notebook.as_html([], self._brief().to_html(), brief.paragraphs(self._remarks()))
+
+    def _remarks(self) -> list[str]:
+        from bayeszoo.reports.comparison import headline, remarks
+
+        return [*filter(None, [headline(self.rows)]), *remarks(self.rows)]
 
     def _brief(self) -> pd.DataFrame:
         return self.table()[["log_evidence", "log_evidence_is", "probability", "loo", "kfold", "aic", "bic"]]
@@ -96,7 +104,9 @@ def compare(
     """
     entries = [each for model in models for each in (model if isinstance(model, list | tuple) else [model])]
     shared = Question("", data, y, x, formula, reading, settings, seed)
-    return compared(candidates(entries, shared, vary or {}), folds, seed, scheduler=scheduler)
+    result = compared(candidates(entries, shared, vary or {}), folds, seed, scheduler=scheduler)
+    warn(result._remarks())
+    return result
 
 
 def compared(
@@ -123,7 +133,7 @@ def compared(
             scores, remarks, terms = next(scored)
         about = {"label": label, "model": problem.model.name, "n": problem.data.count, "varied": each.varied}
         settings = {"settings": problem.settings, "chosen_from_data": chosen_from_data(problem)}
-        notes = [*problem.data.notes, *problem.data.warnings, *remarks]
+        notes = [*of_data(problem.data), *remarks]
         rows.append(about | settings | scores | {"notes": notes})
         pointwise.append(terms)
     _against_the_best(rows, pointwise)
@@ -133,7 +143,7 @@ def compared(
 def _scored(each: Candidate, folds: int | None, seed: int) -> tuple[dict[str, Any], list[str], Any]:
     scorer = Scorer(each.problem, dict(each.fits))
     scores = dict.fromkeys(SCORES) | scorer.scores(folds, seed)
-    return scores, [*each.problem.reference.notes, *scorer.notes], scorer.pointwise
+    return scores, [*of_reference(each.problem.reference.notes), *scorer.notes], scorer.pointwise
 
 
 def _against_the_best(rows: list[dict[str, Any]], pointwise: Sequence[Any]) -> None:

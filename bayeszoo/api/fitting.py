@@ -6,6 +6,7 @@ import platform
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,8 @@ from bayeszoo.analytic.core.reference import Reference
 from bayeszoo.api.command import fit_command
 from bayeszoo.api.plan import DEFAULT_METHODS, Plan, check_size, plan_for
 from bayeszoo.api.posing import ModelName, Question
-from bayeszoo.api.run import Run
+from bayeszoo.api.run import Run, announced
+from bayeszoo.api.warning import warn
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
 from bayeszoo.inference.engine import Progress, silent
@@ -23,6 +25,7 @@ from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import describe
 from bayeszoo.inference.runner import run_engine
 from bayeszoo.inference.suitability import suitability
+from bayeszoo.reports import remarks
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -59,7 +62,7 @@ def fit(
     plan = plan_for(method, options, draws=draws, chains=chains, max_iterations=max_iterations)
     question = Question(model, table, y, x, formula, reading, settings, seed)
     problem = question.problem(stream=True, scheduler=scheduler)
-    return carry_out(problem, plan, command=fit_command(question, problem, plan))
+    return announced(carry_out(problem, plan, command=fit_command(question, problem, plan)))
 
 
 def build(
@@ -74,6 +77,7 @@ def build(
 ) -> pm.Model:
     """A fresh PyMC model, to change or sample yourself."""
     problem = Question(model, table, y, x, formula, reading, settings).problem()
+    warn(remarks.of_data(problem.data))
     return problem.model.build(problem.data, **problem.settings)
 
 
@@ -88,8 +92,11 @@ def reference(
     seed: int = 1,
     **settings: Any,
 ) -> Reference:
-    """The analytic posterior. PyMC is not imported."""
-    return Question(model, table, y, x, formula, reading, settings, seed).problem(stream=True).reference
+    """The analytic posterior, whose `notes` begin with those on the table. PyMC is not imported."""
+    problem = Question(model, table, y, x, formula, reading, settings, seed).problem(stream=True)
+    found, on_data = problem.reference, remarks.of_data(problem.data)
+    warn([*on_data, *remarks.of_reference(found.notes)])
+    return replace(found, notes=(*map(remarks.labelled, on_data), *found.notes))
 
 
 def carry_out(problem: Problem, plan: Plan, watch: Watcher = unwatched, command: str = "") -> Run:

@@ -13,13 +13,14 @@ from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.laws import Law
 from bayeszoo.analytic.tools.decisions import REJECT, decide
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.errors import InputError
+from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.data.reading import Reading
 from bayeszoo.inference.extrapolation import Extrapolation
 from bayeszoo.inference.predictive import Predictor, is_law, predictor, quantile
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.models.core.settings import Setting, numbers, read_all
+from bayeszoo.reports import remarks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,10 +47,8 @@ def predictions(
     rule, rows = _rule(run.problem, loss, reject), new_rows(run.problem, table, reading)
     source = predictor(run.problem, run.fits, method)
     extrapolation = Extrapolation(run.problem.data, rows)
-    cautions = [*run.truth["notes"], *run.suitability.get("warnings", ()), *extrapolation.warnings()]
-    return _frames(source, rows, rule, extrapolation.by_row() if outside else None), _remarks(
-        source, rows, rule
-    ) + cautions
+    said = [*_remarks(source, rows, rule), *remarks.of_answer(run), *map(Caution, extrapolation.warnings())]
+    return _frames(source, rows, rule, extrapolation.by_row() if outside else None), said
 
 
 def _rule(problem: Problem, loss: Any, reject: Any) -> Rule | None:

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from bayeszoo.api import storage
 from bayeszoo.api.posing import ModelName
+from bayeszoo.api.warning import warn
 from bayeszoo.data.reading import Reading
 from bayeszoo.inference.record import RunRecord
+from bayeszoo.reports import notebook, remarks
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,7 +58,8 @@ class Run(RunRecord):
         frame = pd.concat(parts)
         if isinstance(table, pd.DataFrame | pd.Series) and len(table) == len(frame):
             frame.index = table.index
-        frame.attrs["notes"] = notes
+        frame.attrs["notes"] = [*map(str, notes)]
+        warn(notes)
         return frame
 
     def update(
@@ -70,27 +73,27 @@ class Run(RunRecord):
         """A new run, with this posterior updated by the rows of `table`. `y` goes with an array."""
         from bayeszoo.api.updating import updated
 
-        return updated(self, table, y, method, reading)
+        return announced(updated(self, table, y, method, reading))
 
     def save(self, path: str | Path) -> Path:
         """Write the run as a folder, whole or not at all, with its report."""
         return storage.save(self, Path(path).expanduser())
 
     def __repr__(self) -> str:
-        verdicts = "".join(f", {method} {verdict}" for method, verdict in self.verdicts.items())
-        return f"<Run {self.problem.model.name}, {self.problem.data.count:,} rows{verdicts}>"
+        return notebook.run_as_text(self)
 
     def _repr_html_(self) -> str:
-        import pandas as pd
-
-        verdicts = pd.DataFrame(
-            {name: {"verdict": fit.verdict, "reason": fit.reason} for name, fit in self.fits.items()}
-        )
         table = self.summary()
         table = table.loc[:, table.columns.get_level_values(1).isin(["mean", "sd", "estimate"])]
-        return (verdicts.T.to_html() if self.fits else "") + table.to_html(max_rows=60, float_format="{:.5g}".format)
+        return notebook.run_as_html(self, table.to_html(max_rows=60, float_format="{:.5g}".format))
+
+
+def announced(run: Run) -> Run:
+    """The same run, once its warnings have been raised."""
+    warn(remarks.of_run(run))
+    return run
 
 
 def load(path: str | Path, model: ModelName | None = None) -> Run:
     """Open a saved run. One made from your own model file needs that file as `model`: a run holds no code."""
-    return Run(**vars(storage.read(Path(path).expanduser(), model)))
+    return announced(Run(**vars(storage.read(Path(path).expanduser(), model))))

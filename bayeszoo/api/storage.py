@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import warnings
 from collections.abc import Mapping
 from html import escape
 from pathlib import Path
@@ -14,9 +13,11 @@ import numpy as np
 from bayeszoo.api import netcdf
 from bayeszoo.api.folders import recover, writing
 from bayeszoo.api.posing import ModelName
+from bayeszoo.api.warning import warn
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.encoding import Encoding
-from bayeszoo.data.errors import InputError
+from bayeszoo.data.errors import Caution, InputError
+from bayeszoo.data.gaps import DROPPED
 from bayeszoo.data.whole import Whole
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import Fit
@@ -48,6 +49,7 @@ def write(run: RunRecord, folder: Path) -> None:
     manifest: dict[str, Any] = run.to_json() | {"files": {name: _sha256(folder / name) for name in files}}
     manifest["data"] |= {"intercept": data.intercept, "encoding": data.encoding and data.encoding.to_json()}
     manifest["data"]["whole"] = data.whole and data.whole.to_json()
+    manifest["data"]["cautions"] = [note for note in data.notes if isinstance(note, Caution)]
     for name, fit in fitted.items():
         manifest["fits"][name] |= plain({field: getattr(fit.estimate, field) for field in _OF_ESTIMATE})
     _write_report(run, folder / REPORT)
@@ -72,7 +74,7 @@ def _write_report(run: RunRecord, path: Path) -> None:
             raise
         message = f"The run is saved, but its report failed with {type(error).__name__}: {error}"
         path.write_text(f'<!doctype html><meta charset="utf-8"><p>{escape(message)}', encoding="utf-8")
-        warnings.warn(message, stacklevel=1)
+        warn([Caution(message)])
 
 
 def read(path: Path, model: ModelName | None = None) -> RunRecord:
@@ -119,6 +121,7 @@ def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None)
     if found.name != name:
         raise InputError(f"The run in {folder} is of the model {name!r}, not {found.name!r}.")
     arrays, saved = netcdf.read(folder / "data.nc")["observed_data"].values, manifest["data"]
+    cautions = saved.get("cautions") or [note for note in saved["notes"] if note.startswith(DROPPED)]  # as in 0.1.0
     data = Dataset(
         x=arrays["x"] if "x" in arrays else np.empty((len(arrays["y"]), 0)),
         y=arrays.get("y"),
@@ -128,7 +131,7 @@ def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None)
         intercept=saved["intercept"],
         encoding=saved["encoding"] and Encoding.from_json(saved["encoding"]),
         source=saved["source"],
-        notes=tuple(saved["notes"]),
+        notes=tuple(Caution(note) if note in cautions else note for note in saved["notes"]),
         warnings=tuple(saved["warnings"]),
         whole=saved.get("whole") and Whole.from_json(saved["whole"]),
     )

@@ -11,12 +11,14 @@ from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.api.checking import check_estimate, check_samples
 from bayeszoo.api.posing import ModelName, Question
 from bayeszoo.api.run import Run
+from bayeszoo.api.warning import warn
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
 from bayeszoo.inference.estimate import as_chains
 from bayeszoo.inference.external import assemble
 from bayeszoo.inference.problem import Problem
+from bayeszoo.reports import remarks
 
 
 @dataclass(eq=False)
@@ -119,4 +121,5 @@ def target(
 ) -> Target:
     """A model on its data, as a flat log density with a known answer."""
     problem = Question(model, table, y, x, formula, reading, settings).problem()
+    warn(remarks.of_data(problem.data))
     return Target(problem.model.name, problem)

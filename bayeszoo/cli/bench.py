@@ -19,7 +19,7 @@ from bayeszoo.cli.options import (
     grouped,
     pairs,
 )
-from bayeszoo.cli.output import command_line, print_json, progress_bar
+from bayeszoo.cli.output import command_line, print_json, print_remarks, progress_bar
 
 
 @grouped
@@ -75,11 +75,13 @@ def export(
 ) -> None:
     """Write the data, settings, reference and exact draws as JSON and CSV, for other languages."""
     from bayeszoo.api import exporting, folders
+    from bayeszoo.reports import remarks
 
     asked.refuse_method_options("export")
     problem = asked.question(model, table, reading).problem()
     out = out or folders.fresh(f"{problem.model.name}-export")
     files = exporting.export(problem, out, draws, chains)
+    print_remarks([*remarks.of_data(problem.data), *remarks.of_reference(problem.reference.notes)])
     if json:
         print_json({"folder": str(out), "files": files, "grade": problem.reference.grade})
     else:
@@ -103,6 +105,7 @@ def calibrate(
     """Simulation-based calibration: fit data drawn from the prior, and rank the truth among the draws."""
     from bayeszoo.api import folders
     from bayeszoo.api.calibrating import calibrate_problem
+    from bayeszoo.reports import remarks
     from bayeszoo.reports.calibration import show_calibration, write_calibration
 
     problem = asked.question(model, table, reading).problem()
@@ -113,6 +116,7 @@ def calibrate(
     with folders.writing(out, folders.CALIBRATION) as folder:
         (folder / "calibration.json").write_text(dumps(found.to_json()), encoding="utf-8")
         write_calibration(found, folder / "report.html", command_line())
+    print_remarks(remarks.of_data(problem.data))
     if json:
         print_json(found.to_json() | {"folder": str(out)})
     else:

@@ -1,11 +1,13 @@
 """`book`."""
 
+import warnings
 from typing import Annotated
 
 from typer import Argument, Exit
 
 from bayeszoo.cli.options import Json, Out, Seed
 from bayeszoo.cli.output import print_json, progress_bar
+from bayeszoo.data.errors import BayeszooWarning
 
 Figures = Annotated[
     list[str] | None,
@@ -25,7 +27,8 @@ def book(figures: Figures = None, seed: Seed = 1, out: Out = None, json: Json = 
     read_all([SEED], {"seed": seed}, "option")
     gallery.page_in(out)
     for experiment in experiments:
-        with progress_bar(experiment.place):
+        # The book's lessons fit unsuitable models on purpose.
+        with progress_bar(experiment.place), warnings.catch_warnings(action="ignore", category=BayeszooWarning):
             exhibits.append(exhibit := gallery.perform(experiment, seed))
         if not json:
             pairs = [*gallery.in_words(exhibit.numbers), *(each[1:] for each in exhibit.verdicts)]

@@ -119,13 +119,12 @@ def report(
     json: Json = False,
 ) -> None:
     """Write a saved run's report again, without fitting."""
-    from bayeszoo.api.run import load
-    from bayeszoo.api.storage import REPORT
+    from bayeszoo.api.storage import REPORT, read
     from bayeszoo.reports.html import write_report
     from bayeszoo.reports.markdown import write_markdown
 
     path = (run if run.is_dir() else run.parent) / ("report.md" if markdown else REPORT)
-    (write_markdown if markdown else write_report)(load(run, model), path)
+    (write_markdown if markdown else write_report)(read(run.expanduser(), model), path)
     if json:
         print_json({"report": str(path)})
     else:

@@ -3,7 +3,7 @@
 import json
 import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,14 @@ from typing import Any
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, allow_nan=False))
+
+
+def print_remarks(remarks: Iterable[str]) -> None:
+    """For a command whose standard output has no place for them."""
+    from bayeszoo.reports.remarks import labelled
+
+    for remark in remarks:
+        print(labelled(remark), file=sys.stderr)
 
 
 def command_line() -> str:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, TextIO
 from typer import Argument, Option
 
 from bayeszoo.cli.options import Json, ModelFile, ReadingOptions, RunArgument, grouped
-from bayeszoo.cli.output import print_json
+from bayeszoo.cli.output import print_json, print_remarks
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.spreadsheet import spreadsheet_safe
 
@@ -50,16 +50,14 @@ def predict(
     """
     from bayeszoo.api.folders import writing_file
     from bayeszoo.api.predicting import predictions
-    from bayeszoo.api.run import load
+    from bayeszoo.api.storage import read
     from bayeszoo.inference.record import plain
-    from bayeszoo.reports.text import printable
 
-    saved = load(run, model)
+    saved = read(run.expanduser(), model)
     if out is not None:
         _check_out(out, table)
     frames, notes = predictions(saved, table, method, loss, reject, reading.reading(), outside)
-    for note in notes:
-        print(printable(note), file=sys.stderr)
+    print_remarks(notes)
     if out is not None:
         with writing_file(out) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
             write_csv(frames, stream)
