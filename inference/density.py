@@ -12,6 +12,7 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
+from numpy.random import Generator
 from pymc.pytensorf import rewrite_pregrad
 from pytensor.compile.mode import Mode
 from pytensor.graph.replace import graph_replace, vectorize_graph
@@ -19,6 +20,7 @@ from pytensor.graph.replace import graph_replace, vectorize_graph
 from bayeszoo.analytic.core.code_cache import checked_cache
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
+from bayeszoo.inference import rounding
 from bayeszoo.inference.graph_cache import Compile, compiled
 from bayeszoo.inference.sufficient import pseudo_rows
 
@@ -45,7 +47,7 @@ class Density:
             if row_weights is not None:
                 self._rows[2] = np.array(row_weights, dtype=float)
             self._terms(self.start[None], self._rows)  # Numba compiles at the first call
-        self._inputs = self._compressed() if row_weights is None else self._rows
+        self._inputs = self._condensed() if row_weights is None else self._rows
 
     def __call__(self, x: Array) -> tuple[float, Array]:
         return self.weighted()(x)
@@ -68,6 +70,20 @@ class Density:
         """(points, 3): log prior, log likelihood and log Jacobian. `by_row` forgoes sufficient statistics."""
         return self._terms(points, self._rows if by_row else self._inputs)
 
+    def interpreted_terms(self, points: Array) -> Array:
+        """`terms` by row, straight from the model's graph, with no machine code and no cache."""
+        weights, terms = self._graph()
+        inputs = [weights, *self.model.value_vars]
+        function = pm.compile(inputs, rewrite_pregrad(terms), mode=INTERPRETED, on_unused_input="ignore")
+        return np.array([function(self._rows[2], *blocks) for blocks in zip(*self._blocks(points), strict=True)])
+
+    def nudged(self, rng: Generator) -> "Density":
+        """The same log density, with its data and settings changed by no more than rounding."""
+        other = copy.copy(self)
+        other._inputs = [*self._inputs[:3], *(rounding.nudged(each, rng) for each in self._inputs[3:])]
+        other.peaks = {}
+        return other
+
     def with_data(self, name: str, value: Array) -> "Density":
         """The same log density, with another value for one `pm.Data` that is not by row."""
         other, at = copy.copy(self), 3 + [variable.name for variable in self._shared].index(name)
@@ -80,11 +96,8 @@ class Density:
     def constrain(self, points: Array) -> Draws:
         """The model's free and deterministic variables at each of (points, size)."""
         function, names = self._backward
-        blocks = np.split(points, self._ends[1:-1], axis=1)
         with np.errstate(all="ignore"):
-            values = function(
-                *(block.reshape(len(points), *shape) for block, shape in zip(blocks, self._shapes, strict=True))
-            )
+            values = function(*self._blocks(points))
         return dict(zip(names, values, strict=True))
 
     def unconstrain(self, draws: Draws) -> Array:
@@ -101,16 +114,24 @@ class Density:
             for variable in self.model.free_RVs
         )
 
-    def _compile(self) -> tuple[Any, list[Array]]:
-        """The Numba function of (x, term weights, *inputs), and its inputs for the rows as they are."""
+    def _blocks(self, points: Array) -> list[Array]:
+        blocks = np.split(points, self._ends[1:-1], axis=1)
+        return [block.reshape(len(points), *shape) for block, shape in zip(blocks, self._shapes, strict=True)]
+
+    def _graph(self) -> tuple[Any, Any]:
+        """The rows' weights, and the three terms as a function of those and of the model's value variables."""
         model, row_weights = self.model, pt.dvector("row_weights")
         prior = model.logp(model.free_RVs, jacobian=False)
         jacobian = model.logp(model.free_RVs, jacobian=True) - prior
         by_row = model.logp(model.observed_RVs, sum=False) if model.observed_RVs else []
         # The row weights are cycled, so that a single 1 serves for rows that are not compressed.
         likelihood = sum(pt.sum(term.ravel() * row_weights[pt.arange(term.size) % row_weights.size]) for term in by_row)
-        terms = pt.stack([prior, likelihood + model.potentiallogp, jacobian])
-        function, self._shared = compiled(_flat(len(self._shapes)), [*model.value_vars, row_weights], [terms])
+        return row_weights, pt.stack([prior, likelihood + model.potentiallogp, jacobian])
+
+    def _compile(self) -> tuple[Any, list[Array]]:
+        """The Numba function of (x, term weights, *inputs), and its inputs for the rows as they are."""
+        row_weights, terms = self._graph()
+        function, self._shared = compiled(_flat(len(self._shapes)), [*self.model.value_vars, row_weights], [terms])
         rank = max(map(len, self._shapes))
         layout = np.array([shape + (1,) * (rank - len(shape)) for shape in self._shapes], dtype=np.int64)
         # Copies, since Numba compiles anew for each memory layout, and for read-only arrays.
@@ -121,8 +142,8 @@ class Density:
         ones = np.ones(3)
         return np.array([self.function(x, ones, *inputs)[2] for x in np.array(points, order="C")])
 
-    def _compressed(self) -> list[Array]:
-        """The inputs with a few weighted rows in place of the data, if the likelihood proves the same with them."""
+    def _condensed(self) -> list[Array]:
+        """The inputs with a few weighted rows in place of the data, if they give the same likelihood."""
         if (found := pseudo_rows(self.model)) is None:
             return self._rows
         replaced, row_weights = found
@@ -130,13 +151,7 @@ class Density:
             np.array(replaced[variable], dtype=rows.dtype, order="C") if variable in replaced else rows
             for variable, rows in zip(self._shared, self._rows[3:], strict=True)
         ]
-        inputs = [*self._rows[:2], row_weights, *data]
-        probes = self.start + np.random.default_rng(0).standard_normal((2, self.size))
-        try:
-            same = np.allclose(self._terms(probes, inputs), self._terms(probes, self._rows), rtol=1e-6, atol=0)
-        except (ValueError, AssertionError):  # something else in the model has one entry a row
-            same = False
-        return inputs if same else self._rows
+        return [*self._rows[:2], row_weights, *data]
 
     @cached_property
     def _backward(self) -> tuple[Callable[..., Any], list[str]]:

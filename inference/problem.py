@@ -45,7 +45,10 @@ class Problem:
         from bayeszoo.inference.density import Density  # imports PyMC
         from bayeszoo.inference.sufficient import of_every_row
 
-        return of_every_row(lambda rows, weights: Density(self.model.build(rows, **self.settings), weights), self.data)
+        def of_rows(rows: Dataset, weights: Array | None) -> Density:
+            return Density(self.model.build(rows, **self.settings), weights)
+
+        return of_every_row(of_rows, self.data, self.model.columns)
 
     def log_joint(self, theta: Draws) -> Array:
         """By the companion, in the parameters as the model states them."""
