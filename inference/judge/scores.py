@@ -98,12 +98,15 @@ def joint(draws: Draws, margins: Scores, reference: Reference) -> Scores | None:
     # not tuned to the noise that they are tested against.
     count = int(np.clip(REFERENCE_CELLS // len(margins.names), 8000, REFERENCE_DRAWS))
     truth = marginal(reference.canonical(reference.draw(np.random.default_rng(0), count)), reference).values
-    variances, axes = np.linalg.eigh(np.cov(truth[: count // 5].T))
+    # A simulated reference repeats its points, so they are parted by their last digits, and copies stay together.
+    simulated = reference.grade == "simulated"
+    learning = (np.abs(truth).sum(axis=1) // 0.003 if simulated else np.arange(count) // (count / 5)) % 5 == 0
+    variances, axes = np.linalg.eigh(np.cov(truth[learning].T))
     axes = axes[:, variances > 1e-6][:, ::-1]
-    rotated = truth[count // 5 :] @ axes
+    rotated = truth[~learning] @ axes
     law = from_draws(rotated)
     truth = normal_scores(law, rotated)
-    ess = 1 / (1 / len(truth) + (1 / margins.reference_ess.min() if reference.grade == "simulated" else 0))
+    ess = 1 / (1 / len(truth) + (1 / (0.8 * margins.reference_ess.min()) if simulated else 0))
     mean = truth.T @ truth / len(truth)
     variance = (truth**2).T @ truth**2 / len(truth) - mean**2
     values = normal_scores(law, margins.values @ axes)
