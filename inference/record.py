@@ -63,9 +63,15 @@ def describe(reference: Reference) -> dict[str, Any]:
     }
 
 
+def has_estimates(truth: Mapping[str, Any], fits: Mapping[str, Fit]) -> bool:
+    return truth["grade"] != "none" or any(fit.parameters for fit in fits.values())
+
+
 def exit_code(runs: Iterable[RunRecord]) -> int:
+    runs = list(runs)
     verdicts = {fit.verdict for run in runs for fit in run.fits.values()}
-    return 1 if "disagrees" in verdicts else 3 if "inconclusive" in verdicts else 0
+    unsettled = "inconclusive" in verdicts or not all(has_estimates(run.truth, run.fits) for run in runs)
+    return 1 if "disagrees" in verdicts else 3 if unsettled else 0
 
 
 def _fit_json(fit: Fit) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A linear model with a Gaussian prior and a logistic link (PRML 4.5)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Reference
+from bayeszoo.analytic.integration.hamiltonian import anneal
 from bayeszoo.analytic.integration.nodes import Nodes, missing
 from bayeszoo.analytic.integration.quadrature import MAX_DIMENSIONS, integrate
 from bayeszoo.data.dataset import Array, Dataset
@@ -22,6 +23,7 @@ from bayeszoo.data.errors import InputError
 
 # The reference's budget, in rows times evaluations; and the fewest evaluations that can give one.
 WORK, FEWEST_EVALUATIONS, MAX_ROWS = 4e8, 4096, 250_000
+ANNEALING_WORK = 4 * WORK  # spent only where there would be no reference without it
 MAX_WEIGHTS = 501
 WIDEST_PRIOR = 1e12  # in log odds: past it the sigmoid is a step to within rounding
 
@@ -56,19 +58,43 @@ class Logistic:
         if rows > MAX_ROWS:
             return missing(weights, f"integrating over more than {MAX_ROWS:,} rows takes too long")
         most = int(np.clip(WORK / (rows + 10 * weights) / (1 + weights / 100), FEWEST_EVALUATIONS, 2**20))
-        guess = self.peak if weights <= MAX_DIMENSIONS or rows > 500 * weights else self._rough_moments()
-        return integrate(self.log_joint, [guess], np.random.default_rng(0), most)
+        near = weights <= MAX_DIMENSIONS or rows > 500 * weights
+        guess = self.peak if near else self._given_sites(self._rough_sites)
+        nodes = integrate(self.log_joint, [guess], np.random.default_rng(0), most)
+        return self._annealed() if nodes.grade == "none" else nodes
 
-    def _rough_moments(self) -> Gaussian:
+    @cached_property
+    def _rough_sites(self) -> sites.Sites:
         """In many dimensions the mass lies far from the mode, so a few steps of EP say where to look."""
         iteration = self.ep()
-        state = iteration.start(np.random.default_rng(0))
+        state = first = iteration.start(np.random.default_rng(0))
         try:
             for _ in range(15):
                 state = iteration.step(state)[0]
         except BreakdownError:
-            return self.peak
-        return self._given_sites(state.sites)
+            return first.sites
+        return state.sites
+
+    def _annealed(self) -> Nodes:
+        """Where a plane nearly separates the classes, each row is a wall that no Gaussian fits.
+
+        The rows reach at most as many axes as there are rows. Along the rest, prior times sites is exact.
+        """
+        factors, rng = self._rough_sites, np.random.default_rng(0)
+        q, (mean, _, log_mass) = self._given_sites(factors), self._marginals(factors)
+        left, sizes, axes = np.linalg.svd(self.signed @ q.factor, full_matrices=False)
+        loadings = left * sizes
+
+        def excess(z: Array) -> tuple[Array, Array]:
+            a = mean + z @ loadings.T
+            value, slope = sigmoid.log_and_slope(a)
+            value -= (factors.shift - factors.precision / 2 * a) * a
+            return log_mass + value.sum(axis=1), (slope - factors.shift + factors.precision * a) @ loadings
+
+        nodes = anneal(excess, len(axes), rng, int(ANNEALING_WORK / len(mean) / (1 + len(axes) / 100)))
+        z = rng.standard_normal((len(nodes.points), len(self.alpha)))
+        z += (nodes.points - z @ axes.T) @ axes
+        return replace(nodes, points=q.mean + z @ q.factor.T)
 
     def reference(self, of: str = "") -> Reference:
         nodes, design = self.nodes, self.design

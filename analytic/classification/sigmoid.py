@@ -25,6 +25,12 @@ def log_average(mean: Array, variance: Array) -> tuple[Array, Array, Array]:
     return value + left * (mean + variance / 2), np.where(left, 1 - slope, slope), np.maximum(bend, 0)
 
 
+def log_and_slope(a: Array) -> tuple[Array, Array]:
+    """ln σ(a) and its derivative σ(-a), from one exponential."""
+    small = np.exp(-np.minimum(np.abs(a), 40))
+    return np.minimum(a, 0) - np.log(1 + small), np.where(a > 0, small, 1) / (1 + small)
+
+
 def log_likelihoods(signed: Array, w: Array) -> Array:
     """Σ_n ln σ(signed_n · w) for each row of `w`, in blocks that stay in the processor's cache."""
     total = np.zeros(len(w))

@@ -37,12 +37,16 @@ def sample(log_joint: LogJoint, cover: Cover, rng: Generator, most: int) -> Node
         stages *= 4
     runs = [_annealed(log_joint, cover, rng, batch, stages)]
     while len(runs) < min(most // (batch * stages), 64):
-        log_weights = np.concatenate([run[1] for run in runs])
-        if effective(log_weights) > WANTED_ESS and tail_index(log_weights) < HEAVIEST_TAIL:
+        if enough(np.concatenate([run[1] for run in runs]), WANTED_ESS):
             break
         runs.append(_annealed(log_joint, cover, rng, batch, stages))
     points, log_weights = (np.concatenate(part) for part in zip(*runs, strict=True))
-    return _judged(points, log_weights, stages)
+    name = "importance sampling" if stages == 1 else f"importance sampling annealed in {stages} stages"
+    return judged(points, log_weights, name)
+
+
+def enough(log_weights: Array, ess: float) -> bool:
+    return effective(log_weights) >= ess and tail_index(log_weights) < HEAVIEST_TAIL
 
 
 def tail_index(log_weights: Array) -> float:
@@ -51,10 +55,10 @@ def tail_index(log_weights: Array) -> float:
     return float(np.mean(top[1:] - top[0]))
 
 
-def _judged(points: Array, log_weights: Array, stages: int) -> Nodes:
+def judged(points: Array, log_weights: Array, name: str) -> Nodes:
+    """A simulated posterior, or one that is missing if the weights cannot be trusted."""
     ess, index, count = effective(log_weights), tail_index(log_weights), len(points)
-    name = "importance sampling" if stages == 1 else f"importance sampling annealed in {stages} stages"
-    if not (ess >= LEAST_ESS and index < HEAVIEST_TAIL):
+    if not enough(log_weights, LEAST_ESS):
         why = f"{ess:,.0f} effective draws of {count:,}, and weights with a Pareto index of {index:.2g}"
         return weighted(points, log_weights, np.nan, "none", f"missing: {name} failed, with {why}")
     error = float(np.std(count * normalised(log_weights), ddof=1) / np.sqrt(count))

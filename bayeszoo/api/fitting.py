@@ -20,12 +20,14 @@ from bayeszoo.api.warning import warn
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
 from bayeszoo.inference.engine import Progress, silent
+from bayeszoo.inference.engines import engines_for
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.problem import Problem
-from bayeszoo.inference.record import describe
+from bayeszoo.inference.record import describe, has_estimates
 from bayeszoo.inference.runner import run_engine
 from bayeszoo.inference.suitability import suitability
 from bayeszoo.reports import remarks
+from bayeszoo.reports.wording import WARNING
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -115,8 +117,17 @@ def carry_out(problem: Problem, plan: Plan, watch: Watcher = unwatched, command:
                 if not fits:
                     raise
                 fits[engine.name] = Fit(engine.name, "inconclusive", str(error))  # keep the finished fits
+    if not has_estimates(truth, fits):
+        truth["notes"].append(_what_to_run(problem, fits))
     suits = suitability(problem, fits)
     return Run(problem, truth, fits, versions(), command, time.perf_counter() - began, suits)
+
+
+def _what_to_run(problem: Problem, fits: Mapping[str, Fit]) -> str:
+    untried = {engine.name for engine in engines_for(problem.model)} - set(fits)
+    left = [f"--method {name}" for name in ("nuts", "gibbs", "ep", "vb", "evidence") if name in untried]
+    advice = f"Fit again with {' or '.join(left)}." if left else "Fit fewer rows or columns, or a smaller model."
+    return f"{WARNING}there is no reference, and this run has no estimates. {advice}"
 
 
 def versions() -> dict[str, str]:
