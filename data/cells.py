@@ -15,6 +15,7 @@ from bayeszoo.data.dataset import Array
 # "None" or "-" is a fair label for a category, but among numbers it can only mean that there is no value.
 MISSING_LABELS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>", "nat", "\\n"})
 MISSING_VALUES = MISSING_LABELS | {"none", "n.a.", "missing", "-nan", ".", "..", "-", "--", "–", "—", "?"}
+EXACT_BELOW = 2**53  # past this, doubles skip whole numbers, and long IDs would merge
 _INVISIBLE = " \t\r\n\u00a0\u202f\u2009\u3000\u200b\ufeff"
 
 
@@ -69,6 +70,11 @@ def spread_sample(cells: Text) -> Text:
 
 def first(flags: Array) -> int:
     return int(np.argmax(flags))
+
+
+def has_long(numbers: Array) -> bool:
+    """Whether any is so large that, as a whole number, it may have lost digits."""
+    return bool(max(np.fmax.reduce(numbers, initial=0), -np.fmin.reduce(numbers, initial=0)) >= EXACT_BELOW)
 
 
 def number_label(value: float) -> str:

@@ -14,7 +14,7 @@ from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.features import Feature, columns_of, matrix_of
 from bayeszoo.data.gaps import complete_rows
-from bayeszoo.data.reading import AUTOMATIC, Reading
+from bayeszoo.data.reading import AUTOMATIC, Reading, keeping_text
 from bayeszoo.data.sources import read_table, with_target
 from bayeszoo.data.table import Table, counted, listed
 from bayeszoo.data.variables import KINDS, Values, Variable
@@ -59,7 +59,8 @@ class Encoding:
         y: Any = None,
     ) -> Dataset:
         """Read new rows as the training rows were read. `y` gives target values beside an array of inputs."""
-        table = self._named(read_table(source, reading), outcome == "required" and y is None)
+        categories = [each.name for each in self.variables if each.kind == "category"]
+        table = self._named(read_table(source, keeping_text(reading, categories)), outcome == "required" and y is None)
         if y is not None:
             table = with_target(table, y, self.target_columns)
         context = Conventions(table, reading, self.decimal, self.dates, fitted=True)
@@ -137,7 +138,10 @@ class Encoding:
         # Categories come last: a label that training lost with its incomplete row is then no error.
         for variable in sorted(self.variables, key=lambda variable: variable.kind == "category"):
             if variable.name in wanted:
-                values.append(variables.read(context.table.fitted_column(variable.name), variable, context, dropped))
+                column = context.table.fitted_column(variable.name, self.table_names)
+                if column.name != variable.name:
+                    context.notes.append(f"Column {column.name!r} is taken to be the fitted {variable.name!r}.")
+                values.append(variables.read(column, variable, context, dropped))
                 dropped |= np.isnan(values[-1].numbers)
         return values
 
@@ -148,7 +152,7 @@ class Encoding:
     def _with_target(self, data: Dataset, kept: Array, context: Conventions) -> Dataset:
         # A prediction does not need the target, so one that cannot be used must not stop it.
         try:
-            if not all(context.table.find(name) for name in self.target_columns):
+            if not all(context.table.counterpart(name, self.table_names) for name in self.target_columns):
                 return data
             values = self.values(self.target_columns, context)
             if any(np.isnan(each.numbers[kept]).any() for each in values):

@@ -10,15 +10,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayeszoo.data.cells import EXACT_BELOW
 from bayeszoo.data.conventions import Conventions
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError, unknown
 from bayeszoo.data.expression import MAX_DEPTH, UNARY, Expression, evaluate
 from bayeszoo.data.features import Feature, dummies, kept_columns, undefined
-from bayeszoo.data.table import Column, Table, folded
+from bayeszoo.data.labels import code_of
+from bayeszoo.data.table import Column, Table
 from bayeszoo.data.variables import Values, Variable
 
 PLACEHOLDER = re.compile(r"\bv(\d+)\b")
+_STAND_IN = re.compile(rf"{PLACEHOLDER.pattern}|'((?:[0-9a-f]{{2}})*)'")
 FUNCTIONS = (*UNARY, "minimum", "maximum", "I", "C", "center", "scale", "standardize", "poly")
 MAX_DEGREE = 30
 
@@ -33,16 +36,36 @@ class Coded:
     """A factor's columns: one for a number, several for a polynomial, one for each label of a category."""
 
     features: list[Feature]
-    baseline: int | None = None  # a category's dummy that the intercept stands for
+    category: Variable | None = None
+    baseline: int = 0  # a category's dummy that the intercept stands for
 
     def columns(self, reduced: bool) -> list[Feature]:
         return [each for index, each in enumerate(self.features) if not (reduced and index == self.baseline)]
 
 
-def restored(text: str, table: Table) -> str:
-    """Text with the columns' names back in place of their placeholders."""
+def hidden(label: str) -> str:
+    """A quoted label in hexadecimal, so that nothing in it can be taken for an operator or a placeholder."""
+    return f"'{label.encode(errors='replace').hex()}'"
+
+
+def _revealed(constant: object) -> str:
+    return bytes.fromhex(constant).decode() if isinstance(constant, str) else str(constant)
+
+
+def restored(text: str, table: Table, quoted: bool = False) -> str:
+    """Text with the columns' names and the labels back. `quoted` puts backticks round the names that need them."""
     names = table.names
-    return PLACEHOLDER.sub(lambda found: names[int(found[1])] if int(found[1]) < len(names) else found[0], text)
+
+    def original(found: re.Match[str]) -> str:
+        if found[1] is None:
+            label = _revealed(found[2])
+            return f'"{label}"' if "'" in label else f"'{label}'"
+        if int(found[1]) >= len(names):
+            return found[0]
+        name = names[int(found[1])]
+        return f"`{name}`" if quoted and not name.isidentifier() else name
+
+    return _STAND_IN.sub(original, text)
 
 
 def parse_factor(text: str, table: Table) -> ast.expr:
@@ -94,7 +117,7 @@ class Translator:
             case ast.Call(func=ast.Name("poly")):
                 return Coded(self._polynomial(tree))
         if (variable := self._variable(tree)) and variable.kind == "category":
-            return Coded(dummies(variable), 0)
+            return Coded(dummies(variable), variable)
         return Coded([Feature(self._name(tree), self._number(tree))])
 
     def _name(self, tree: ast.expr) -> str:
@@ -112,16 +135,15 @@ class Translator:
         variable = self._variable(call.args[0]) if call.args else None
         match call.args[1:], call.keywords:
             case [], [] if variable:
-                return Coded(dummies(variable), 0)
+                return Coded(dummies(variable), variable)
             case [], [ast.keyword("base", ast.Constant(label))] if variable:
-                return Coded(dummies(variable), self._code(variable, label))
+                return Coded(dummies(variable), variable, self._code(variable, label))
         raise self._refusal(call, "write C(column), or C(column, base='label') to choose the baseline.")
 
-    def _code(self, variable: Variable, label: object) -> int:
-        for key in (str, folded):
-            if key(str(label)) in (levels := [key(level) for level in variable.levels]):
-                return levels.index(key(str(label)))
-        raise unknown(f"label of {variable.name!r} in --formula:", str(label), variable.levels)
+    def _code(self, variable: Variable, constant: object) -> int:
+        if (code := code_of(label := _revealed(constant), variable.levels)) is None:
+            raise unknown(f"label of {variable.name!r} in --formula:", label, variable.levels)
+        return code
 
     def _number(self, tree: ast.expr) -> Expression:
         if variable := self._variable(tree):
@@ -139,6 +161,8 @@ class Translator:
                 variable := self._variable(left)
             ) and variable.kind == "category":
                 return (_OPERATORS[type(test)], variable.name, float(self._code(variable, label)))
+            case ast.Compare(_, [ast.Eq() | ast.NotEq()], [ast.Constant(int(number))]) if number >= EXACT_BELOW:
+                raise self._refusal(tree, "as a number, that loses its last digits. Name the column in --categorical.")
             case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]) if (
                 type(operator) in _OPERATORS
             ):

@@ -6,11 +6,12 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 
 from bayeszoo.data import limits
-from bayeszoo.data.cells import MISSING_LABELS, MISSING_VALUES, distinct, first, number_label
+from bayeszoo.data.cells import MISSING_LABELS, MISSING_VALUES, distinct, first, has_long, number_label
 from bayeszoo.data.conventions import Conventions
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError, unknown
@@ -24,7 +25,7 @@ _PAIRS = (
     *(("fail", "pass"), ("absent", "present"), ("off", "on"), ("tails", "heads"), ("t", "h")),
     *(("nein", "ja"), ("falsch", "wahr"), ("non", "oui"), ("faux", "vrai"), ("no", "si"), ("no", "sí")),
 )
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,9})?", re.ASCII)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +49,11 @@ def category_levels(column: Column, context: Conventions, given: Sequence[str] |
     if column.order is None and column not in context.categorical:
         counts = _merge_cases(counts, column, context)
         _warn_of_numbers(counts, column, context)
+    if not (column.is_text or column.is_date) and has_long(column.cells):
+        context.warnings.append(
+            f"Column {column.name!r} was stored as floating point, which keeps about 16 digits, so some of its labels "
+            "may have merged. Store it as text or as integers."
+        )
     if len(counts) > limits.MAX_LEVELS:
         raise InputError(
             f"{context.table.name}, column {column.name!r} has over {limits.MAX_LEVELS:,} different labels, "
@@ -114,6 +120,8 @@ def codes(column: Column, levels: tuple[str, ...], context: Conventions, dropped
             found.append(np.nan)
         elif len(near := loose.get(_loose(label), [])) == 1:
             found.append(near[0])
+        elif label.isdecimal() and (rounded := repr(float(label))) in exact and "e" in rounded:
+            found.append(exact[rounded])  # a long ID that was fitted as floating point
         elif len(levels) == 2 and truths.keys() == {0, 1} and _truth(label) is not None:
             found.append(truths[_truth(label)])
         elif not is_needed:
@@ -123,6 +131,14 @@ def codes(column: Column, levels: tuple[str, ...], context: Conventions, dropped
             problem = f"{unknown('category', shortened(label), levels)}{seen}"
             raise context.table.fault(column, spellings.first_row(label), problem)
     return np.array(found, dtype=np.float64)[spellings.rows]
+
+
+def code_of(label: str, levels: Sequence[str]) -> int | None:
+    """The index of a label that the user typed: the one spelled so, or else the only one like it."""
+    for key in (_plain, _loose):
+        if len(found := [index for index, level in enumerate(levels) if key(level) == key(label)]) == 1:
+            return found[0]
+    return None
 
 
 def given_levels(categories: str | Sequence[object]) -> tuple[str, ...]:
@@ -159,8 +175,8 @@ def _plain(cell: str) -> str:
     return label.lower() if label.lower() in ("true", "false") else label
 
 
-def _loose(label: str) -> str | float:
-    return float(label.replace(",", ".")) if _NUMBER.fullmatch(label) else _word(label)
+def _loose(label: str) -> str | Decimal:
+    return Decimal(label.replace(",", ".")) if _NUMBER.fullmatch(label) else _word(label)
 
 
 def _word(label: str) -> str:
@@ -207,6 +223,6 @@ def _warn_of_numbers(counts: dict[str, int], column: Column, context: Convention
 
 def _natural(label: str) -> tuple[object, ...]:
     """Numbers by value, then text with dose2 before dose10."""
-    if isinstance(key := _loose(label), float):
+    if isinstance(key := _loose(label), Decimal):
         return (0, key, label)
     return (1, re.sub(r"\d+", lambda digits: digits[0].zfill(20), key), label)

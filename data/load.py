@@ -14,7 +14,7 @@ from bayeszoo.data.errors import InputError
 from bayeszoo.data.features import Feature, dummies
 from bayeszoo.data.gaps import complete_rows
 from bayeszoo.data.labels import given_levels
-from bayeszoo.data.reading import AUTOMATIC, Reading
+from bayeszoo.data.reading import AUTOMATIC, Reading, keeping_text, labelled_in
 from bayeszoo.data.redundancy import redundancy_warnings
 from bayeszoo.data.roles import choose_roles, input_kind, is_names
 from bayeszoo.data.sources import read_table, with_target
@@ -38,7 +38,7 @@ def load(
     `y` and `x` name columns; `y` may instead hold the target's values. `categories` fixes the labels of
     the target and their order. Without an `intercept`, the first category input keeps all its labels.
     """
-    table = read_table(source, reading)
+    table = read_table(source, keeping_text(reading, labelled_in(formula)))
     if y is not None and not is_names(y, table):
         width = len(table.columns)
         table = with_target(table, y)
@@ -112,13 +112,12 @@ def learn(
 def _plain_features(inputs: Sequence[Variable], has_constant: bool, context: Conventions) -> list[Feature]:
     features = []
     for variable in inputs:
-        name, levels = variable.name, variable.levels
         if variable.kind != "category":
-            features.append(Feature(name, name))
+            features.append(Feature(variable.name, variable.name))
             continue
         features += dummies(variable)[1 if has_constant else 0 :]
-        if has_constant and len(levels) > 1:
-            context.notes.append(f"Column {name!r} is a category, with {listed(levels[:1])} as its baseline.")
+        if has_constant:
+            context.notes += variables.baseline_note(variable)
         has_constant = True  # a full set of dummies sums to one
     return features
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from bayeszoo.data import limits
-from bayeszoo.data.cells import text_cells
+from bayeszoo.data.cells import has_long, text_cells
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.mixed import label_of, mixed_cells
 from bayeszoo.data.table import Column, Table, default_name, tidy
@@ -76,12 +76,14 @@ def _cells(values: pd.Series, name: str) -> tuple[Any, tuple[str, ...] | None]:
     if isinstance(dtype, pd.PeriodDtype):
         return _cells(values.dt.to_timestamp(), name)
     if dtype.kind in "iuf":
-        return values.to_numpy(np.float64, na_value=np.nan), None
+        numbers = values.to_numpy(np.float64, na_value=np.nan)
+        if dtype.kind == "f" or not has_long(numbers):
+            return numbers, None
     if dtype.kind == "M":
         return pd.to_datetime(values, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]"), None
     if dtype.kind == "m":
         return (values / pd.Timedelta(days=1)).to_numpy(np.float64, na_value=np.nan), None
-    if dtype.kind == "b" or isinstance(dtype, pd.StringDtype):
+    if dtype.kind in "biu" or isinstance(dtype, pd.StringDtype):
         return text_cells(pa.array(values).cast(pa.large_string())), None
     pairs = zip(values.tolist(), values.isna(), strict=True)
     return mixed_cells([None if absent else value for value, absent in pairs]), None

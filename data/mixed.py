@@ -5,12 +5,12 @@ from __future__ import annotations
 import datetime as dt
 from collections.abc import Sequence
 from decimal import Decimal
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from bayeszoo.data.cells import number_label, text_cells
+from bayeszoo.data.cells import EXACT_BELOW, number_label, text_cells
 
 
 def mixed_cells(values: Sequence[Any]) -> Any:
@@ -41,7 +41,12 @@ def label_of(value: Any) -> str:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, Real | Decimal) and not isinstance(value, bool)
+    """A long whole number is not: it is kept as text, with all its digits."""
+    if isinstance(value, float):  # the usual case, and far quicker to tell
+        return True
+    if isinstance(value, Integral) or (isinstance(value, Decimal) and value.as_tuple().exponent == 0):
+        return not isinstance(value, bool) and abs(int(value)) < EXACT_BELOW
+    return isinstance(value, Real | Decimal)
 
 
 def _is_absent(value: Any) -> bool:

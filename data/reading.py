@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bayeszoo.data.errors import InputError
 
@@ -61,3 +62,14 @@ class Reading:
 
 
 AUTOMATIC = Reading()
+
+
+def labelled_in(formula: str | None) -> list[str]:
+    """The names inside a formula's C(). They are needed before the table is read."""
+    return [quoted or bare for quoted, bare in re.findall(r"\bC\s*\(\s*(?:`([^`]+)`|([^\s,)]+))", formula or "")]
+
+
+def keeping_text(reading: Reading, names: Sequence[str]) -> Reading:
+    """For a file's reader, which then leaves these columns as text: as numbers, 1.10 would be 1.1."""
+    given = [reading.categorical] if isinstance(reading.categorical, str) else reading.categorical or []
+    return replace(reading, categorical=[*given, *names]) if names else reading

@@ -12,10 +12,16 @@ _EXACT = 1e-7  # of a column's spread left unexplained by the columns before it
 _NEARLY = 1e-3  # a variance inflation factor of a million
 _MOST_COLUMNS = 2_000  # the check is cubic in the columns
 _MOST_WARNINGS = 10
+_TALLY = (
+    "{how} label of {name!r} occurs once. This model takes a row for each observation: if the table holds counts, "
+    "repeat each label as many times as it was counted."
+)
 
 
 def redundancy_warnings(data: Dataset, columns: Columns) -> tuple[str, ...]:
-    """Constant and collinear columns, whatever their units and origins."""
+    """Constant and collinear columns, whatever their units and origins, and labels that never repeat."""
+    if _is_tally(data, columns):
+        return (_TALLY.format(how="Each" if data.totals.counts.max() == 1 else "Nearly every", name=data.y_names[0]),)
     if data.count == 1:
         return (f"With one row, {listed(data.x_names)} are collinear.",) if len(data.x_names) > 1 else ()
     inputs = len(data.x_names)
@@ -48,6 +54,19 @@ def redundancy_warnings(data: Dataset, columns: Columns) -> tuple[str, ...]:
     if len(found) > _MOST_WARNINGS:
         found[_MOST_WARNINGS:] = [f"{len(found) - _MOST_WARNINGS:,} more columns are constant or collinear."]
     return tuple(found)
+
+
+def _is_tally(data: Dataset, columns: Columns) -> bool:
+    """Whether a column of labels looks like a table of counts, or like the names beside them."""
+    if not data.labels or columns.inputs != "none" or data.count < 2:
+        return False
+    counts = data.totals.counts
+    if columns.target == "binary":  # one success and one failure are fair data, if nothing stands beside them
+        return bool(counts.max() == 1) and data.encoding is not None and len(data.encoding.table_names) > 1
+    seen = [label for label, count in zip(data.labels, counts, strict=True) if count]
+    # Counts may tie. Unlike codes and scores, they are then still mostly different, and large for so few rows.
+    large = all(map(str.isdecimal, seen)) and max(map(float, seen)) > 2 * data.count
+    return len(seen) == data.count or (large and len(seen) >= 0.75 * data.count)
 
 
 def _correlation(root: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from bayeszoo.data.arrow import to_numpy
-from bayeszoo.data.cells import MISSING_VALUES, text_cells
+from bayeszoo.data.cells import MISSING_VALUES, has_long, text_cells
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.layout import HEAD_ROWS, TAIL_ROWS, Layout, Row, tail_start, without_footer
 from bayeszoo.data.numerals import EITHER_WAY, PLAIN
@@ -44,7 +44,9 @@ def read_regular(content: bytes, name: str, separator: str, layout: Layout, read
     end, notes = ending
     names = [str(index) for index in range(layout.width)]
     decimal, numeric = _plain_columns(head, separator, layout, reading)
-    for floats in (numeric, set()) if numeric else (set[int](),):
+    attempts = [set[int](), numeric] if numeric else [numeric]
+    while attempts:
+        floats = attempts.pop()
         # A comment or a drawn rule fails as a number, but would pass as text.
         if not floats and _COMMENT_OR_RULE.search(content, start, end):
             return None
@@ -64,6 +66,9 @@ def read_regular(content: bytes, name: str, separator: str, layout: Layout, read
         del table  # so that each column is freed as soon as it is converted
         for index in range(layout.width):
             columns[index] = to_numpy(columns[index]) if index in floats else text_cells(columns[index])
+        if long := {index for index in floats if has_long(columns[index])}:
+            attempts.append(floats - long)  # they may be IDs
+            continue
         return Regular(columns, decimal if floats else None, notes)
     return None
 

@@ -61,15 +61,11 @@ class Table:
 
     def find(self, name: str) -> Column | None:
         """The column of that name: exactly, else in any letter case, else with any spacing."""
-        for key in (str, folded, _squeezed):
-            wanted = key(name)
-            matches = [column for column in self.columns if key(column.name) == wanted]
-            if len(matches) == 1:
-                return matches[0]
-            if matches:
-                found = " and ".join(repr(column.name) for column in matches[:3])
-                raise InputError(f"{self.name} has more than one column named {name!r} ({found}). Rename one.")
-        return None
+        matches = [self.columns[place] for place in _nearest(name, self.names)]
+        if len(matches) > 1:
+            found = " and ".join(repr(column.name) for column in matches[:3])
+            raise InputError(f"{self.name} has more than one column named {name!r} ({found}). Rename one.")
+        return matches[0] if matches else None
 
     def column(self, name: str) -> Column:
         if (found := self.find(name)) is not None:
@@ -79,13 +75,20 @@ class Table:
         advice = "" if self.has_header else " No header was found; if the first row is one, pass --header."
         raise InputError(f"{self.name}: {unknown('column', name, self.names)}{advice}{self._unsplit()}")
 
-    def fitted_column(self, name: str) -> Column:
-        """In new rows, a column of the training table."""
-        if (found := self.find(name)) is not None:
+    def counterpart(self, name: str, fitted: Sequence[str]) -> Column | None:
+        """In new rows, a column of the training table, but never one that may as well be another of those `fitted`."""
+        found = self.find(name)
+        if found is None or found.name == name:
             return found
+        return found if {fitted[place] for place in _nearest(found.name, fitted)} <= {name} else None
+
+    def fitted_column(self, name: str, fitted: Sequence[str]) -> Column:
+        if (found := self.counterpart(name, fitted)) is not None:
+            return found
+        others = [each for each in self.names if each not in fitted]
         raise InputError(
             f"{self.name} lacks the column {name!r}, which the fit used. It has {listed(self.names, 30)}."
-            f"{hint(name, self.names)}{self._unsplit()}"
+            f"{hint(name, others)}{self._unsplit()}"
         )
 
     def select(self, names: Names) -> list[Column]:
@@ -94,7 +97,11 @@ class Table:
             wanted = self._split(names)
         else:
             wanted = [self._name_of(name) for name in ([names] if isinstance(names, int) else names)]
-        return list(dict.fromkeys(self.column(name) for name in wanted))
+        spellings = dict[Column, str]()
+        for name in wanted:
+            if (other := spellings.setdefault(column := self.column(name), name)) != name:
+                raise InputError(f"{self.name}: {other!r} and {name!r} are the same column, {column.name!r}.")
+        return list(spellings)
 
     def _name_of(self, name: str | int) -> str:
         """From Python, a whole number indexes unnamed columns as it would the array."""
@@ -124,6 +131,14 @@ def tidy(text: str) -> str:
 
 def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", tidy(text)).casefold()
+
+
+def _nearest(name: str, names: Sequence[str]) -> list[int]:
+    for key in (str, folded, _squeezed):
+        wanted = key(name)
+        if places := [place for place, each in enumerate(names) if key(each) == wanted]:
+            return places
+    return []
 
 
 def _squeezed(text: str) -> str:

@@ -114,6 +114,11 @@ def mapping_note(variable: Variable) -> list[str]:
     return [f"Column {variable.name!r}: {negative} is read as 0 and {positive} as 1."]
 
 
+def baseline_note(variable: Variable, baseline: int = 0) -> list[str]:
+    note = f"Column {variable.name!r} is a category, with {listed([variable.levels[baseline]])} as its baseline."
+    return [note] if len(variable.levels) > 1 else []
+
+
 def _days(moments: Array, origin: str) -> Array:
     return (moments - np.datetime64(origin, "us")) / np.timedelta64(1, "D")
 

@@ -13,7 +13,7 @@ from bayeszoo.data.chunks import parts_of
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.load import load
-from bayeszoo.data.reading import Reading
+from bayeszoo.data.reading import Reading, keeping_text, labelled_in
 from bayeszoo.data.stream import can_stream, load_in_chunks
 from bayeszoo.inference.problem import Problem, pose
 from bayeszoo.models.core import catalogue
@@ -83,7 +83,8 @@ def _dataset(
         if not streams:
             raise InputError(f"This fit of {model.name} needs every row on one machine. Leave out --scheduler.")
     if streams:
-        parts = parts_of(table, reading, limits.STREAM_CELLS if scheduler is None else 0)
+        as_read = keeping_text(reading, labelled_in(question.formula))
+        parts = parts_of(table, as_read, limits.STREAM_CELLS if scheduler is None else 0)
     asked = {"y": question.y, "x": question.x, "formula": question.formula, "reading": reading}
     asked |= {name: given.get(name) for name in ("categories", "intercept")}
     if not parts:

@@ -41,13 +41,13 @@ def read_all(declared: Iterable[Setting], given: Mapping[str, Any], kind: str = 
     return values
 
 
-def decoded(value: Any) -> Any:
+def decoded(value: Any, parse_float: Callable[[str], Any] = float) -> Any:
     """Text as JSON, where a list may lack its brackets. Anything else is left as it is."""
     if not isinstance(value, str):
         return value
     for text in (value, f"[{value}]"):
         try:
-            return json.loads(text)
+            return json.loads(text, parse_float=parse_float)
         except (ValueError, RecursionError):
             continue
     return value
@@ -101,7 +101,7 @@ def flag(value: Any) -> bool:
 
 
 def labels(value: Any) -> list[str]:
-    items = decoded(value)
+    items = decoded(value, parse_float=str)  # 1.10 is not 1.1
     if isinstance(items, str):
         items = items.split(",")
     texts = [str(item).strip() for item in items] if isinstance(items, Iterable) else []
