@@ -1,0 +1,89 @@
+"""Measures how often a model with default settings is said not to suit a table that it made itself.
+
+python benchmarks/false_warnings.py [--repeats 120] [MODEL...]
+
+A model takes its default settings from an ordinary table. Parameters are drawn from that prior, and a table from
+them. That table is then fitted as a user's would be: every setting is chosen again, from its own rows.
+"""
+
+import argparse
+from collections import Counter
+from functools import cache
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy import special, stats
+
+from bayeszoo.analytic.core.companion import draw_outcome
+from bayeszoo.api.posing import problem_for
+from bayeszoo.data.errors import InputError
+from bayeszoo.inference.problem import Problem, pose
+from bayeszoo.inference.suitability import suitability
+from bayeszoo.models.core import catalogue
+
+LIMIT = 0.03
+SHAPES = list(product((15, 40, 120), (1, 3)))  # rows and inputs, which the repeats take in turn
+
+
+def switches(name: str) -> dict[str, Any]:
+    """The example's, such as the one that freezes the network's hidden layer and so gives it a reference."""
+    return {key: value for key, value in catalogue.find(name).example.settings.items() if isinstance(value, bool)}
+
+
+@cache
+def ordinary(name: str, rows: int, inputs: int) -> Problem:
+    """With inputs that are even, Gaussian and skewed; or on rows of the example, if the model has no inputs."""
+    model, rng = catalogue.find(name), np.random.default_rng([rows, inputs])
+    if not model.columns.target or model.columns.inputs == "none":
+        data = problem_for(name).data
+        return pose(model, data.take(rng.choice(len(data), rows)), switches(name), {}, 0)
+    columns = {"a": rng.uniform(0, 5, rows), "b": rng.normal(size=rows), "c": rng.lognormal(size=rows)}
+    table = dict(list(columns.items())[: 1 if model.columns.inputs == "one" else inputs])
+    f = np.sin(table["a"]) + table["a"] / 2 + table.get("b", 0) / 2
+    y = f + rng.normal(0, 0.4, rows)
+    if model.columns.target == "binary":
+        y = rng.random(rows) < special.expit(3 * (f - f.mean()))
+    return problem_for(name, table | {"y": y}, y="y", settings=switches(name))
+
+
+def failed_checks(name: str, seed: int) -> list[str] | None:
+    """None if the table is refused, as one is whose column does not vary, or if it gets no reference."""
+    source, rng = ordinary(name, *SHAPES[seed % len(SHAPES)]), np.random.default_rng([seed, *name.encode()])
+    outcome = draw_outcome(source.companion, source.companion.draw_prior(rng, 1), source.data, rng)[0]
+    try:
+        problem = pose(source.model, source.data.with_outcome(outcome), switches(name), {}, seed)
+    except InputError:
+        return None
+    if problem.reference.grade == "none":
+        return None
+    found = suitability(problem, {})
+    if broken := [note for note in found["notes"] if "broke down" in note]:
+        raise RuntimeError(f"{name}, repeat {seed}: {broken[0]}")
+    return [check["name"] for check in found["checks"] if not check["passed"]]
+
+
+def row(name: str, tables: list[list[str]]) -> str:
+    warned, checks = sum(map(bool, tables)), Counter(check for failed in tables for check in failed)
+    low, high = stats.binomtest(warned, len(tables)).proportion_ci(0.9)
+    causes = ", ".join(f"{check} {count}" for check, count in checks.most_common())
+    return f"| {name} | {len(tables):,} | {warned} | {warned / len(tables):.1%} | {low:.1%} to {high:.1%} | {causes} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("models", nargs="*", metavar="MODEL", help="default: all of them")
+    parser.add_argument("--repeats", type=int, default=120, help="tables for each model")
+    asked, pooled = parser.parse_args(), []
+    print("| Model | Tables | Warned | Rate | 90% interval | Failed checks |", "| --- " * 6 + "|", sep="\n")
+    for name in asked.models or [model.name for model in catalogue.every_model()]:
+        tables = [found for seed in range(asked.repeats) if (found := failed_checks(name, seed)) is not None]
+        print(row(f"`{name}`", tables), flush=True)
+        pooled += tables
+    print(row("All", pooled))
+    if not np.mean([bool(failed) for failed in pooled]) < LIMIT:
+        raise SystemExit(f"The rate is not under {LIMIT:.0%}.")
+
+
+if __name__ == "__main__":
+    main()
