@@ -62,6 +62,7 @@ _SUITABILITY = {
         "Posterior predictive",
         "How far the data stand from tables that the fit simulates.",
     ),
+    "dispersion": ("Dispersion", f"{_P} counts whose variance is so far from what their mean implies."),
     "prior predictive": ("Prior predictive", "How far the data stand from tables that the prior simulates."),
     "prior sensitivity": ("Prior sensitivity", "How far a mean moves, in sd, when the prior counts double."),
 }

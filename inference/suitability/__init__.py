@@ -3,19 +3,22 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from bayeszoo.analytic.core.companion import CouplesRows, draw_outcome
+from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.judge.verdict import Check, sentence
-from bayeszoo.inference.predictive import best_sample, sound_samplers
+from bayeszoo.inference.predictive import Predictor, Sample, best_sample, sound_samplers
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import plain
 from bayeszoo.inference.suitability import replicates, residuals
+from bayeszoo.inference.suitability.advice import Advice
+from bayeszoo.inference.suitability.curves import curves
 from bayeszoo.inference.suitability.scores import Scores, held_out_scores
 from bayeszoo.inference.suitability.sensitivity import prior_shifts, sensitivity
 
@@ -23,6 +26,7 @@ TABLES = 200  # simulated for each predictive check
 MOST_ROWS = 1500
 MOST_PARAMETERS = 2000  # past it, as with a latent value for each row, drawing costs more than the fit
 MOST_CELLS = 6000  # rows times columns of each simulated table
+CURVE_ROWS, CURVE_CELLS = 20_000, 1_000_000  # of a classifier's inputs, in the tests for curves
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,25 @@ class Examination:
             return draw_outcome(companion, theta, self.problem.data, rng)[:, self.chosen]
         return draw_outcome(companion, theta, self.rows, rng)
 
+    @property
+    def advice(self) -> Advice:
+        return Advice(self.problem)
+
+    @property
+    def curve_rows(self) -> int:
+        """How many the tests for curves use. They are for two classes only."""
+        data = self.problem.data
+        if self.problem.model.columns.target != "binary" or not data.x_names or self._few is None:
+            return 0
+        return min(len(data), CURVE_ROWS, CURVE_CELLS // len(data.x_names))
+
+    def curves(self) -> Iterator[residuals.Finding]:
+        if self._few is not None and self.curve_rows:
+            data, source = self.problem.data, Predictor(self.problem, Sample(self._few, ""))
+            rows = data.take(self.problem.rng("curves").choice(len(data), self.curve_rows, replace=False))
+            chances = [cast(Categorical, source(part).outcome).probabilities for part in source.chunks(rows)]
+            yield from curves(rows, np.concatenate(chances), residuals.directions(rows, rows.target))
+
     def directions(self, column: int) -> dict[str, Array]:
         rows = self.rows
         return {} if rows.y is None else residuals.directions(rows, rows.y.reshape(len(rows), -1)[:, column])
@@ -98,26 +121,31 @@ class Examination:
         names = ["the table's rows"] if scores.of_density else self.names[: replicates.MOST_COLUMNS]
         for column, name in enumerate(names):
             z, along = scores.values[:, column], self.directions(column)
-            yield residuals.pattern(z, along, name)
+            yield residuals.pattern(z, along, name, self.advice, self.curves())
             if self.kind != "classes":
-                yield residuals.spread(z, along, name)
+                outcome = self.rows.outcome.reshape(len(z), -1)[:, column]
+                yield residuals.spread(z, along, name, self.advice, outcome)
             if not scores.of_density:  # a rank among simulated rows cannot be extreme enough to tell
-                yield residuals.outliers(z, places, name)
+                yield residuals.outliers(z, places, name, self.advice)
             yield residuals.calibration(scores, column, name)
+
+    def dispersion_checks(self) -> Iterator[Check]:
+        if self.from_posterior is not None:
+            yield replicates.dispersion_check(self.rows.outcome, self.from_posterior, self.names[0])
 
     def posterior_checks(self) -> Iterator[Check]:
         if self.from_posterior is not None:
-            yield replicates.posterior_check(self.rows.outcome, self.from_posterior, self.names, self.kind)
+            yield replicates.posterior_check(self.rows.outcome, self.from_posterior, self.names, self.kind, self.advice)
 
     def prior_checks(self) -> Iterator[Check]:
         if self.can_draw:
-            yield replicates.prior_check(self.rows.outcome, self.from_prior, self.names, self.kind != "real")
+            yield replicates.prior_check(self.rows.outcome, self.from_prior, self.names, self.kind, self.advice)
 
     def sensitivity_checks(self) -> Iterator[Check]:
         if self.posterior is not None:
             shifts, error = prior_shifts(self.problem, self.posterior)
             if shifts:
-                yield sensitivity(shifts, error)
+                yield sensitivity(shifts, error, self.advice)
 
 
 def suitability(problem: Problem, fits: Mapping[str, Fit]) -> dict[str, Any]:
@@ -129,6 +157,8 @@ def suitability(problem: Problem, fits: Mapping[str, Fit]) -> dict[str, Any]:
         "prior predictive": found.prior_checks,
         "prior sensitivity": found.sensitivity_checks,
     }
+    if found.kind == "count":  # first, since it is the usual cause when the others fail
+        families = {"dispersion": found.dispersion_checks} | families
     for name, family in families.items():
         try:
             with np.errstate(all="ignore"):
@@ -144,7 +174,8 @@ def suitability(problem: Problem, fits: Mapping[str, Fit]) -> dict[str, Any]:
         why = "a reference, or a sampler that converged" if found.can_draw else "fewer parameters"
         notes.append(f"These checks were not made, since they need {why}: {', '.join(absent)}.")
     if len(found.chosen) < problem.data.count:
-        notes.append(f"The checks use {len(found.chosen):,} of the {problem.data.count:,} rows, taken at random.")
+        more = f" The tests for curves use {found.curve_rows:,}." * (found.curve_rows > len(found.chosen))
+        notes.append(f"The checks use {len(found.chosen):,} of the {problem.data.count:,} rows, taken at random.{more}")
     warnings = [f"The model does not suit the data: {check.detail}." for check in checks if not check.passed]
     notes += [sentence(check) for check in checks if check.detail.startswith("the prior matters")]
     return plain({"warnings": warnings, "notes": notes, "checks": [asdict(check) for check in checks]})

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.judge.verdict import Check, at_most
+from bayeszoo.inference.judge.verdict import Check, at_least, at_most
+from bayeszoo.inference.suitability.advice import Advice, advised
+from bayeszoo.inference.suitability.residuals import LEVEL
 
 # How far past the furthest simulated table the data may lie, measured from their median. With 200 tables
 # that is about 4 sd of a Gaussian statistic, and it widens by itself for one with long tails.
@@ -20,6 +23,7 @@ class Statistic:
     values: Array  # the data's first, then each simulated table's
     grain: float = 0.0  # the least step of a discrete statistic
     either_side: bool = True  # False if only too high a value is a fault
+    advice: str = ""  # where there is better than its check's
 
     @property
     def reach(self) -> float:
@@ -35,26 +39,45 @@ class Statistic:
         return float(abs(observed - middle) / room)
 
 
-def prior_check(observed: Array, simulated: Array, names: Sequence[str], discrete: bool) -> Check:
-    """A wide prior is no fault, so the data may vary less than it expects."""
-    tables, found = _stacked(observed, simulated), []
+def prior_check(observed: Array, simulated: Array, names: Sequence[str], kind: str, advice: Advice) -> Check:
+    """A wide prior is no fault, so the data may vary less than it expects. A count's spread is not the prior's."""
+    tables, found, grain = _stacked(observed, simulated), [], float(kind != "real")
     for column, name in enumerate(names[:MOST_COLUMNS]):
         values = tables[..., column]
-        found.append(Statistic(f"the mean of {name}", values.mean(axis=1), discrete / len(observed)))
-        found.append(Statistic(f"the sd of {name}", values.std(axis=1), discrete / 2, either_side=False))
-    return _furthest("prior predictive", found, "prior", "Widen the prior, or check the data's units")
+        found.append(Statistic(f"the mean of {name}", values.mean(axis=1), grain / len(observed), advice=advice.mean))
+        if kind != "count":
+            found.append(Statistic(f"the sd of {name}", values.std(axis=1), grain / 2, False, advice.noise))
+    return _furthest("prior predictive", found, "prior", advice.prior)
 
 
-def posterior_check(observed: Array, simulated: Array, names: Sequence[str], kind: str) -> Check:
+def dispersion_check(observed: Array, simulated: Array, name: str) -> Check:
+    """Fisher's index, the variance of counts over their mean. Its cube root is nearly normal."""
+    counts = _stacked(observed, simulated)[..., 0]
+    ratios = np.where(counts.any(axis=1), counts.var(axis=1) / counts.mean(axis=1), 1.0)
+    ratio, usual, roots = ratios[0], np.median(ratios[1:]), np.cbrt(ratios[1:])
+    grain = 2 / max(observed.sum(), 1)  # what two events add by falling in one row, which is given away
+    nearer = np.clip(roots.mean() ** 3, ratio - grain, ratio + grain)
+    chance = 2 * special.ndtr(-abs(np.cbrt(nearer) - roots.mean()) / max(roots.std(), 1e-9))
+    detail = f"the variance of {name} is {ratio:.3g} times its mean, where the model expects {usual:.2g}"
+    if chance < LEVEL:
+        fault, intervals = ("overdispersion", "narrow") if ratio > usual else ("underdispersion", "wide")
+        detail += (
+            f". That is {fault}, so intervals are too {intervals}, whatever the prior. For the mean of {name}, "
+            "try normal-gamma, which fits the spread too"
+        )
+    return at_least("dispersion", name, chance, LEVEL, detail)
+
+
+def posterior_check(observed: Array, simulated: Array, names: Sequence[str], kind: str, advice: Advice) -> Check:
     tables, found, rows = _stacked(observed, simulated), [], len(observed)
     centred = tables - tables.mean(axis=1, keepdims=True)
     sd, grain = tables.std(axis=1), float(kind != "real")
     z = centred / np.where(sd > 0, sd, np.inf)[:, None]
     for column, name in enumerate(names[:MOST_COLUMNS]):
         values, squares = tables[..., column], z[..., column] ** 2
-        found.append(Statistic(f"the mean of {name}", values.mean(axis=1), grain / rows))
+        found.append(Statistic(f"the mean of {name}", values.mean(axis=1), grain / rows, advice=advice.mean))
         if kind != "classes" and rows > 1:
-            found.append(Statistic(f"the sd of {name}", sd[:, column], grain / rows**0.5))
+            found.append(Statistic(f"the sd of {name}", sd[:, column], grain / rows**0.5, advice=advice.noise))
         if kind == "count":
             found.append(Statistic(f"the share of zeros in {name}", np.mean(values == 0, axis=1), 1 / rows))
         if kind == "real" and rows >= 8 and sd[0, column] > 0:
@@ -67,7 +90,7 @@ def posterior_check(observed: Array, simulated: Array, names: Sequence[str], kin
         correlations = (z.transpose(0, 2, 1) @ z)[:, *pairs] / rows
         size = np.sqrt(np.mean(correlations**2, axis=1))
         found.append(Statistic("the correlation between columns", size, grain / rows, either_side=False))
-    return _furthest("posterior predictive", found, "fitted model", "Try a model with another shape")
+    return _furthest("posterior predictive", found, "fitted model", advice.shape)
 
 
 def _stacked(observed: Array, simulated: Array) -> Array:
@@ -83,6 +106,6 @@ def _furthest(name: str, statistics: Sequence[Statistic], source: str, advice: s
     simulated = worst.values[1:]
     detail = (
         f"{worst.name} is {worst.values[0]:.5g}, but in {len(simulated)} tables simulated from the {source} "
-        f"it runs from {np.nanmin(simulated):.5g} to {np.nanmax(simulated):.5g}. {advice}"
+        f"it runs from {np.nanmin(simulated):.5g} to {np.nanmax(simulated):.5g}"
     )
-    return at_most(name, worst.name, reach, REACH, detail)
+    return at_most(name, worst.name, reach, REACH, advised(detail, worst.advice or advice))

@@ -1,12 +1,13 @@
 """Tests of leave-one-out scores. Each value is a p-value, multiplied by the number of places looked at."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 from scipy import special
 
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.judge.verdict import Check, at_least
+from bayeszoo.inference.suitability.advice import Advice, advised
 from bayeszoo.inference.suitability.scores import Scores
 
 LEVEL = 0.004  # the false-alarm rate of each check
@@ -30,53 +31,53 @@ def directions(rows: Dataset, target: Array) -> dict[str, Array]:
     return found
 
 
-def pattern(z: Array, along: Mapping[str, Array], name: str) -> Check | None:
-    def findings() -> Iterator[Finding]:
-        for label, x in along.items():
-            yield _explained(z, np.column_stack([x, x**2])), label
-            if len(z) >= 20 and len(np.unique(x)) > 3:
-                waves = np.cos(np.pi * np.outer(_ranks(x), np.arange(1, min(len(z) // 5, 16) + 1)))
-                yield _explained(z, waves), label
-        paired = [label for label in along if label != TOGETHER][:MOST_PAIRED]
-        for index, one in enumerate(paired):
-            for other in paired[:index]:
-                yield _explained(z, (along[one] * along[other])[:, None]), f"{other} times {one}"
+def shapes(along: Mapping[str, Array], waves: Sequence[int] = (16,)) -> Iterator[tuple[Array, str]]:
+    """The columns of each pattern that is looked for, and where it lies. `waves` has the most cosines in each set."""
+    for label, x in along.items():
+        yield np.column_stack([x, x**2]), label
+        if len(x) >= 20 and len(np.unique(x)) > 3:
+            counts = sorted({min(len(x) // 5, most) for most in waves})
+            cosines = np.cos(np.pi * np.outer(_ranks(x), np.arange(1, counts[-1] + 1)))
+            yield from ((cosines[:, :count], label) for count in counts)
+    paired = [label for label in along if label != TOGETHER][:MOST_PAIRED]
+    for index, one in enumerate(paired):
+        for other in paired[:index]:
+            yield (along[one] * along[other])[:, None], f"{other} times {one}"
 
+
+def pattern(z: Array, along: Mapping[str, Array], name: str, advice: Advice, more: Iterable[Finding]) -> Check | None:
+    """`more` has the findings of other tests for the same fault."""
     return _worst(
         "residual pattern",
-        list(findings()),
-        lambda where: (
-            f"the errors in {name} follow a pattern along {where}, which the model misses. Add terms, as in "
-            "--formula, or try a more flexible model"
+        [*((_explained(z, terms), label) for terms, label in shapes(along)), *more],
+        lambda where: advised(
+            f"the errors in {name} follow a pattern along {where}, which the model misses", advice.pattern
         ),
         f"the errors in {name} show no pattern along the inputs",
     )
 
 
-def spread(z: Array, along: Mapping[str, Array], name: str) -> Check | None:
+def spread(z: Array, along: Mapping[str, Array], name: str, advice: Advice, target: Array) -> Check | None:
     size = 3 * np.sqrt(np.abs(z))  # nearly normal, with an sd near 1
     ranks = {label: _ranks(x) for label, x in along.items()}
     return _worst(
         "unequal spread",
         [(_explained(size, np.column_stack([r, r**2])), label) for label, r in ranks.items()],
-        lambda where: (
-            f"the spread of {name} changes along {where}, so intervals are too wide in places and too narrow "
-            "in others. A transformed target, such as its log, may help"
+        lambda where: advised(
+            f"the spread of {name} changes along {where}, so intervals are too wide in places and too narrow in others",
+            advice.spread(name, target, np.corrcoef(size, _ranks(_standard(target)))[0, 1]),
         ),
         f"the errors in {name} have an even spread along the inputs",
     )
 
 
-def outliers(z: Array, places: Array, name: str) -> Check:
+def outliers(z: Array, places: Array, name: str, advice: Advice) -> Check:
     chances = np.minimum(2 * len(z) * special.ndtr(-np.abs(z)), 1)
     worst, count = int(np.argmax(np.abs(z))), int(np.sum(chances < LEVEL))
     others = f", and {count - 1:,} more," if count > 1 else ""
-    detail = (
-        f"data row {places[worst]:,}{others} has a value of {name} far from what the other rows predict. "
-        "Check it, or use a model with heavier tails"
-        if count
-        else f"no value of {name} is further from its prediction than chance allows"
-    )
+    found = f"data row {places[worst]:,}{others} has a value of {name} far from what the other rows predict"
+    none = f"no value of {name} is further from its prediction than chance allows"
+    detail = advised(found, advice.outliers) if count else none
     return at_least("outliers", f"data row {places[worst]}", chances[worst], LEVEL, detail)
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.inference.judge.verdict import Check, at_most
 from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.suitability.advice import Advice
 
 # If a Gaussian prior is right, the shift is normal with an sd of at most ½, so this one is a conflict.
 CONFLICT = 1.5
@@ -28,13 +29,13 @@ def prior_shifts(problem: Problem, theta: Draws) -> tuple[dict[str, float], floa
     return {name: float(shift) for name, shift, kept in named if kept}, float(log_prior.std() / len(values) ** 0.5)
 
 
-def sensitivity(shifts: dict[str, float], error: float) -> Check:
+def sensitivity(shifts: dict[str, float], error: float, advice: Advice) -> Check:
     name = max(shifts, key=lambda each: abs(shifts[each]))
     size, limit = abs(shifts[name]), CONFLICT + 4 * error
     if size > limit:
         detail = (
             f"the prior and the data pull against each other: doubling the prior's weight moves {name} by "
-            f"about {size:.2g} sd. Check the prior's centre and units"
+            f"about {size:.2g} sd. {advice.prior}"
         )
     elif size > MATTERS + 4 * error:
         detail = f"the prior matters: doubling its weight moves {name} by about {size:.1g} sd"
