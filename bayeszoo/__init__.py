@@ -1,9 +1,14 @@
 """The Bayesian models of Bishop's PRML, fitted in PyMC and judged against their closed forms."""
 
 import importlib
+from pathlib import Path
 from typing import Any
 
 __version__ = "0.1.0"
+
+# A clone without symbolic links has plain files in place of the links to data/, models/ and the rest.
+if not (_HERE := Path(__file__).parent).joinpath("data").is_dir():
+    __path__.append(str(_HERE.parent))
 
 # Each public name and its home, imported on first use so that importing the package is instant.
 _PUBLIC = {

@@ -24,6 +24,7 @@ except ImportError as error:
     raise ImportError("bayeszoo.sklearn needs scikit-learn: pip install 'bayeszoo[sklearn]'") from error
 
 from bayeszoo.analytic.core.companion import NoAnswerError
+from bayeszoo.api.turns import in_turn
 from bayeszoo.api.warning import warn
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import Caution, InputError
@@ -67,6 +68,7 @@ class _Bayesian(BaseEstimator):
     random_state: Any
     check: bool | None = None
 
+    @in_turn
     def _fit(self, data: Dataset, target: str | None, **more: Any) -> None:
         model = catalogue.find(self.model)
         columns, inputs = model.columns, data.x.shape[1]
@@ -103,13 +105,14 @@ class _Bayesian(BaseEstimator):
         except NoAnswerError as error:
             raise InputError(str(error)) from None
         if estimate.unconverged:
-            warnings.warn(estimate.unconverged, ConvergenceWarning, stacklevel=4)
+            warnings.warn(estimate.unconverged, ConvergenceWarning, stacklevel=5)
         if estimate.kind in ("chains", "particles"):  # only these can switch labels
             estimate = estimate.transformed(problem.reference.canonical)
         return Predictor(problem, sample_of(estimate, engine.name)), [
             *filter(None, [estimate.unconverged, *estimate.notes])
         ]
 
+    @in_turn
     def _each(self, X: Any, take: Callable[[Any, Array], Array]) -> Array:
         """`take` of the predictive and the inputs, a part of the rows at a time."""
         check_is_fitted(self)

@@ -8,6 +8,7 @@ from typing import Any
 from bayeszoo.api.plan import plan_for
 from bayeszoo.api.posing import ModelName, Question
 from bayeszoo.api.spreading import spread
+from bayeszoo.api.turns import in_turn
 from bayeszoo.api.warning import warn
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
@@ -25,6 +26,7 @@ SIZES = (
 )
 
 
+@in_turn
 def calibrate(
     model: ModelName,
     table: Any = None,

@@ -10,6 +10,7 @@ from bayeszoo.api.command import check_command
 from bayeszoo.api.fitting import versions
 from bayeszoo.api.posing import ModelName, Question
 from bayeszoo.api.run import Run, announced
+from bayeszoo.api.turns import in_turn
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
 from bayeszoo.inference.estimate import Estimate
@@ -22,6 +23,7 @@ from bayeszoo.inference.sample_files import read_samples
 EXTERNAL = "external"
 
 
+@in_turn
 def check(
     model: ModelName,
     table: Any = None,

@@ -17,6 +17,7 @@ from bayeszoo.api.folders import writing_file
 from bayeszoo.api.outcomes import check_same_outcomes
 from bayeszoo.api.posing import Question
 from bayeszoo.api.spreading import spread
+from bayeszoo.api.turns import in_turn
 from bayeszoo.api.warning import warn
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
@@ -54,11 +55,13 @@ class Comparison:
 
         return pd.DataFrame(self.to_json()).set_index("label")[[*SCORES, "notes"]]
 
+    @in_turn
     def plot(self) -> Figure:
         from bayeszoo.reports.comparison import figure
 
         return figure(self.rows)
 
+    @in_turn
     def save(self, path: str | Path) -> Path:
         """The table and the plot as a page (.html), or the plot alone (.svg, .png, .pdf)."""
         from bayeszoo.reports import comparison
@@ -84,6 +87,7 @@ class Comparison:
         return self.table()[["log_evidence", "log_evidence_is", "probability", "loo", "kfold", "aic", "bic"]]
 
 
+@in_turn
 def compare(
     *models: Any,
     data: Any = None,

@@ -13,9 +13,11 @@ from typing import TYPE_CHECKING, Any
 import bayeszoo
 from bayeszoo.analytic.core.reference import Reference
 from bayeszoo.api.command import fit_command
+from bayeszoo.api.machine import find_room
 from bayeszoo.api.plan import DEFAULT_METHODS, Plan, check_size, plan_for
 from bayeszoo.api.posing import ModelName, Question
 from bayeszoo.api.run import Run, announced
+from bayeszoo.api.turns import TURN, in_turn
 from bayeszoo.api.warning import warn
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
@@ -39,6 +41,7 @@ def unwatched(task: str) -> AbstractContextManager[Progress]:
     return nullcontext(silent)
 
 
+@in_turn
 def fit(
     model: ModelName,
     table: Any = None,
@@ -78,11 +81,14 @@ def build(
     **settings: Any,
 ) -> pm.Model:
     """A fresh PyMC model, to change or sample yourself."""
-    problem = Question(model, table, y, x, formula, reading, settings).problem()
-    warn(remarks.of_data(problem.data))
-    return problem.model.build(problem.data, **problem.settings)
+    find_room()
+    with TURN:  # under the user's own PyTensor flags, with which they will sample it
+        problem = Question(model, table, y, x, formula, reading, settings).problem()
+        warn(remarks.of_data(problem.data))
+        return problem.model.build(problem.data, **problem.settings)
 
 
+@in_turn
 def reference(
     model: ModelName,
     table: Any = None,

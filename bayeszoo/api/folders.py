@@ -4,11 +4,12 @@ import ctypes
 import glob
 import json
 import os
+import re
 import secrets
 import shutil
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,8 @@ from pathlib import Path
 from bayeszoo.data.errors import InputError
 
 ABANDONED_AFTER = 7 * 24 * 3600  # seconds; a younger draft may be that of a command still running
+LITTER = (".DS_Store", ".localized", "Icon\r", "Thumbs.db", "desktop.ini", ".directory", ".gitkeep", ".gitignore")
+_MANIFEST_BEGINS = rb'{\s*"format": \d+,\s*"model"'
 
 
 @dataclass(frozen=True)
@@ -24,24 +27,60 @@ class Kind:
     fills: Callable[[Path], bool]  # whether a folder holds such output, and none of the user's own files
 
 
+def contents(folder: Path) -> set[str]:
+    """The names in a folder, less what other programs leave there."""
+    return {entry.name for entry in folder.iterdir() if not _is_litter(entry)}
+
+
+def _is_litter(entry: Path) -> bool:
+    if entry.name == ".ipynb_checkpoints" and entry.is_dir():  # Jupyter's copies of the files beside it
+        return all((entry.parent / copy.name.replace("-checkpoint", "")).exists() for copy in entry.iterdir())
+    return (entry.name in LITTER or entry.name.startswith("._")) and entry.is_file()
+
+
 def _holds_runs(folder: Path) -> bool:
     """One, or an index of several."""
-    entries = {entry.name for entry in folder.iterdir()}
+    entries = contents(folder)
     if "index.html" in entries:
         runs = [folder / name for name in entries - {"index.html"}]
-        return bool(runs) and all((run / "run.json").is_file() and _holds_runs(run) for run in runs)
+        return bool(runs) and all(run.is_dir() and _holds_runs(run) for run in runs)
+    if (pictures := folder / "report-figures").is_dir() and all(name.endswith(".svg") for name in contents(pictures)):
+        entries.remove(pictures.name)
     try:
         manifest = json.loads((folder / "run.json").read_text(encoding="utf-8"))
-        own = {"run.json", "report.html", "report.md", "data.nc"} | {f"{name}.nc" for name in manifest["fits"]}
+        return "format" in manifest and entries <= _files_of_run(manifest["fits"])
     except (OSError, ValueError, KeyError, TypeError):
+        return _is_damaged_run(folder, entries)
+
+
+def _files_of_run(methods: Iterable[str]) -> set[str]:
+    return {"run.json", "report.html", "report.md", "data.nc"} | {f"{name}.nc" for name in methods}
+
+
+def _is_damaged_run(folder: Path, entries: set[str]) -> bool:
+    """A user's file may have any of these names, so they must be known as ours by what is in them, too."""
+    from bayeszoo.inference.engines import every_engine
+
+    if not entries <= _files_of_run([*every_engine(), "external"]):
         return False
-    if (pictures := folder / "report-figures").is_dir() and all(each.suffix == ".svg" for each in pictures.iterdir()):
-        own.add(pictures.name)
-    return "format" in manifest and entries <= own
+    if _begins(folder / "run.json", _MANIFEST_BEGINS):
+        return True
+    page = folder / "report.html"
+    return "data.nc" in entries and page.is_file() and b"bayeszoo" in page.read_bytes()
 
 
-def _holds(*always: str, maybe: str = "") -> Callable[[Path], bool]:
-    return lambda folder: {entry.name for entry in folder.iterdir()} - {maybe} == set(always)
+def _begins(path: Path, pattern: bytes) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return re.match(pattern, file.read(100)) is not None
+    return False
+
+
+def _holds(manifest: str, other: str, maybe: str = "") -> Callable[[Path], bool]:
+    def fills(folder: Path) -> bool:
+        entries = contents(folder) - {maybe}
+        return entries == {manifest, other} or (entries == {manifest} and _begins(folder / manifest, _MANIFEST_BEGINS))
+
+    return fills
 
 
 RUN = Kind("a saved run", _holds_runs)
@@ -56,7 +95,7 @@ def fresh(name: str) -> Path:
 
 def ensure_replaceable(path: Path, kind: Kind = RUN) -> None:
     try:
-        taken = path.exists() and not (path.is_dir() and (not any(path.iterdir()) or kind.fills(path)))
+        taken = path.exists() and not (path.is_dir() and (not contents(path) or kind.fills(path)))
         parent = next((parent for parent in path.absolute().parents if parent.exists()), path)
     except OSError as error:
         raise _unwritable(path, error) from None
@@ -81,6 +120,9 @@ def writing(path: Path, kind: Kind = RUN) -> Iterator[Path]:
         _clear_abandoned(target)
         draft.mkdir(parents=True)
         yield draft
+        for name in LITTER:
+            with suppress(OSError):  # most are not there
+                shutil.copyfile(target / name, draft / name)
         for entry in (*draft.rglob("*"), draft):
             _flush(entry)
         ensure_replaceable(path, kind)

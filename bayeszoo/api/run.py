@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from bayeszoo.api import storage
 from bayeszoo.api.posing import ModelName
+from bayeszoo.api.turns import in_turn
 from bayeszoo.api.warning import warn
 from bayeszoo.data.reading import Reading
 from bayeszoo.inference.record import RunRecord
@@ -34,6 +35,7 @@ class Run(RunRecord):
         }
         return pd.concat(tables, axis=1).rename_axis("parameter")
 
+    @in_turn
     def predict(
         self,
         table: Any,
@@ -62,6 +64,7 @@ class Run(RunRecord):
         warn(notes)
         return frame
 
+    @in_turn
     def update(
         self,
         table: Any,
@@ -75,6 +78,7 @@ class Run(RunRecord):
 
         return announced(updated(self, table, y, method, reading))
 
+    @in_turn
     def save(self, path: str | Path) -> Path:
         """Write the run as a folder, whole or not at all, with its report."""
         return storage.save(self, Path(path).expanduser())
@@ -94,6 +98,7 @@ def announced(run: Run) -> Run:
     return run
 
 
+@in_turn
 def load(path: str | Path, model: ModelName | None = None) -> Run:
     """Open a saved run. One made from your own model file needs that file as `model`: a run holds no code."""
     return announced(Run(**vars(storage.read(Path(path).expanduser(), model))))

@@ -16,6 +16,7 @@ from numpy.random import Generator
 from bayeszoo.api.checking import EXTERNAL
 from bayeszoo.api.posing import problem_for
 from bayeszoo.api.targets import Target
+from bayeszoo.api.turns import in_turn
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import unknown
 
@@ -63,6 +64,7 @@ ENTRIES = {
 }
 
 
+@in_turn
 def suite(*names: str) -> dict[str, Target]:
     """The suite's targets by name: all of them, or those named."""
     targets = {}
@@ -87,7 +89,7 @@ def scoreboard(sampler: Sampler, *names: str, seed: int = 1) -> pd.DataFrame:
 
 
 def _score(sampler: Sampler, target: Target, rng: Generator) -> dict[str, Any]:
-    target.problem.density(target.start)  # compiles
+    target.start  # noqa: B018, which compiles
     began = time.perf_counter()
     try:
         samples = sampler(target, rng)

@@ -11,6 +11,7 @@ from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.api.checking import check_estimate, check_samples
 from bayeszoo.api.posing import ModelName, Question
 from bayeszoo.api.run import Run
+from bayeszoo.api.turns import in_turn
 from bayeszoo.api.warning import warn
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
@@ -36,19 +37,20 @@ class Target:
 
     @property
     def dimension(self) -> int:
-        return self.problem.density.size
+        return self._density.size
 
     @property
     def coordinates(self) -> str:
         """What the unconstrained vector holds, in order."""
-        return self.problem.density.coordinates
+        return self._density.coordinates
 
     @property
     def start(self) -> Array:
         """PyMC's initial point, which knows nothing of the posterior."""
-        return self.problem.density.start.copy()
+        return self._density.start.copy()
 
     @property
+    @in_turn
     def reference(self) -> Reference:
         return self.problem.reference
 
@@ -63,6 +65,7 @@ class Target:
     def gradient(self, x: Array, jacobian: bool = True) -> Array:
         return self.value_and_gradient(x, jacobian)[1]
 
+    @in_turn
     def constrain(self, points: Array) -> Draws:
         """The parameters at points of shape (..., dimension)."""
         points = np.asarray(points, dtype=float)
@@ -70,19 +73,22 @@ class Target:
             raise InputError(
                 f"Points of {self.name} must end in an axis of {self.dimension}, but have shape {points.shape}."
             )
-        draws = self.problem.density.constrain(points.reshape(-1, self.dimension))
+        draws = self._density.constrain(points.reshape(-1, self.dimension))
         return {name: values.reshape(points.shape[:-1] + values.shape[1:]) for name, values in draws.items()}
 
+    @in_turn
     def unconstrain(self, draws: Draws) -> Array:
         """(draws, dimension), from parameters whose first axis runs over draws."""
-        return self.problem.density.unconstrain(self.reference.canonical(dict(draws)))
+        return self._density.unconstrain(self.reference.canonical(dict(draws)))
 
+    @in_turn
     def draw(self, size: int, seed: int | np.random.Generator = 1) -> Draws:
         """Independent draws of the parameters from the reference, as exact as its grade says."""
         if self.reference.draw is None:
             raise InputError(f"{self.name} has no reference to draw from.")
         return self.reference.draw(np.random.default_rng(seed), size)
 
+    @in_turn
     def check(self, samples: Any, log_weights: Array | None = None, rename: Mapping[str, str] | None = None) -> Run:
         """Judge unconstrained points of shape (chains, draws, dimension), or whatever `bayeszoo.check` takes."""
         if not hasattr(samples, "shape") or hasattr(samples, "columns"):
@@ -99,8 +105,14 @@ class Target:
         return check_estimate(self.problem, assemble(as_chains(draws, len(points)), stats))
 
     @cached_property
+    @in_turn
+    def _density(self) -> Any:
+        """Once compiled, it serves a sampler's threads side by side."""
+        return self.problem.density
+
+    @cached_property
     def _functions(self) -> dict[bool, Any]:
-        return {jacobian: self.problem.density.weighted(jacobian=jacobian) for jacobian in (True, False)}
+        return {jacobian: self._density.weighted(jacobian=jacobian) for jacobian in (True, False)}
 
     def _point(self, x: Array) -> Array:
         point = np.array(x, dtype=float, ndmin=1)
@@ -109,6 +121,7 @@ class Target:
         return point
 
 
+@in_turn
 def target(
     model: ModelName,
     table: Any = None,

@@ -10,6 +10,7 @@ from bayeszoo.api.plan import Plan, plan_for
 from bayeszoo.api.posing import ModelName, Question
 from bayeszoo.api.run import Run
 from bayeszoo.api.spreading import spread
+from bayeszoo.api.turns import in_turn
 from bayeszoo.inference.engines import engines_for
 from bayeszoo.inference.problem import Problem
 from bayeszoo.models.core import catalogue
@@ -17,6 +18,7 @@ from bayeszoo.models.core import catalogue
 type Task = tuple[Problem, Plan, str]  # with the command that repeats it alone
 
 
+@in_turn
 def zoo(
     *models: ModelName,
     method: str | Iterable[str] | None = None,

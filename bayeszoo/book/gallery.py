@@ -107,8 +107,8 @@ def page_in(folder: Path) -> Path:
     """Where the gallery goes, if the folder is new, empty, or holds only an earlier gallery."""
     page = folder / PAGE
     try:
-        held = [each for each in folder.iterdir() if not each.name.startswith(".")] if folder.exists() else []
-        own = held == [page] and f"<title>{TITLE}</title>".encode() in page.read_bytes()
+        held = [name for name in folders.contents(folder) if not name.startswith(".")] if folder.exists() else []
+        own = held == [PAGE] and f"<title>{TITLE}</title>".encode() in page.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot write {folder}: {error.strerror or error}. Choose another --out.") from None
     if held and not own:
