@@ -1,17 +1,18 @@
 """One map, here or on a Dask cluster. Each task carries its own seed, so the results are the same."""
 
 import pickle
+import pkgutil
 import sys
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from typing import Any
 
+import bayeszoo
+from bayeszoo.api.turns import TURN, in_turn
 from bayeszoo.data.errors import InputError
 
 CONNECT_SECONDS = 10.0
 WORKER_SECONDS = 120.0  # for a first worker to join
-_ONE_AT_A_TIME = threading.Lock()  # PyTensor cannot compile in two threads of one worker
 
 
 def spread[Item, Result](
@@ -24,10 +25,18 @@ def spread[Item, Result](
     with _client(scheduler) as client:
         from distributed import KilledWorker
 
-        # As bytes, so that the scheduler needs none of our code, and a worker's failure to load comes back.
-        futures = [client.submit(_on_worker, _packed((function, item)), pure=False) for item in items]
+        # Dask sends an inner function whole, and the rest is bytes. So the scheduler needs none of our code, and
+        # a worker's failure to load it comes back as an error.
+        def bayeszoo_task(task: bytes) -> bytes:
+            return pkgutil.resolve_name("bayeszoo.api.spreading:_on_worker")(task)
+
+        _check_workers(client, scheduler)
+        futures = [client.submit(bayeszoo_task, _packed((function, item)), pure=False) for item in items]
         try:
             while futures:
+                with TURN:  # given up meanwhile, since the workers may be threads of this process
+                    while not futures[0].done():
+                        TURN.wait(0.005)
                 yield pickle.loads(futures.pop(0).result())
         except ImportError as error:
             raise InputError(
@@ -66,6 +75,22 @@ def _client(scheduler: str) -> Any:
     return client
 
 
+def _check_workers(client: Any, scheduler: str) -> None:
+    """Before any work, which might otherwise reach the one unfit worker only after an hour."""
+    found = client.run(pkgutil.resolve_name, "bayeszoo:__version__", on_error="return")
+    unfit = {
+        worker: f"has bayeszoo {answer}" if isinstance(answer, str) else "lacks bayeszoo"
+        for worker, answer in found.items()
+        if answer != bayeszoo.__version__ and not isinstance(answer, OSError)  # Dask replaces a worker that is lost
+    }
+    if unfit:
+        worker, fault = min(unfit.items())
+        raise InputError(
+            f"{len(unfit)} of the {len(found)} workers of {scheduler} cannot run this: {worker} {fault}. "
+            f"Install bayeszoo {bayeszoo.__version__} on each."
+        )
+
+
 def _packed(value: Any) -> bytes:
     import cloudpickle
 
@@ -75,7 +100,7 @@ def _packed(value: Any) -> bytes:
     return cloudpickle.dumps(value)
 
 
+@in_turn
 def _on_worker(task: bytes) -> bytes:
-    with _ONE_AT_A_TIME:
-        function, item = pickle.loads(task)
-        return _packed(function(item))
+    function, item = pickle.loads(task)
+    return _packed(function(item))
