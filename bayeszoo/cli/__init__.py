@@ -11,6 +11,8 @@ from typing import Annotated
 import typer
 
 import bayeszoo
+from bayeszoo.api.turns import in_turn
+from bayeszoo.cli.ending import crashes_apart, explained, guarded_streams
 
 FIRST = ("list", "show", "fit", "predict", "compare", "report", "zoo", "book")  # the order of the help
 
@@ -18,7 +20,7 @@ FIRST = ("list", "show", "fit", "predict", "compare", "report", "zoo", "book")  
 def application() -> typer.Typer:
     app = typer.Typer(
         help="The Bayesian models of Bishop's PRML, fitted in PyMC and judged against their closed forms.",
-        epilog="Exit codes: 0 done, 1 a fit disagrees, 2 bad input, 3 a fit is inconclusive.",
+        epilog="Exit codes: 0 done, 1 a fit disagrees, 2 bad input, 3 a fit is inconclusive, 70 a crash.",
         no_args_is_help=True,
         context_settings={"help_option_names": ["-h", "--help"]},
         add_completion=False,
@@ -61,22 +63,11 @@ def run() -> None:
     atexit.register(gc.freeze)
     # NumPy and SciPy each bring a BLAS. The idle threads of one would spin on the cores that the other needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
-    main()
+    with guarded_streams(), crashes_apart():
+        main()
 
 
+@in_turn
 def main() -> None:
-    try:
+    with explained():
         application()(_one_flag_a_file(sys.argv[1:]), prog_name="bayeszoo")
-    except KeyboardInterrupt:
-        sys.exit(130)
-    except BrokenPipeError:  # as with `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
-    except ValueError as error:
-        from bayeszoo.data.errors import InputError
-        from bayeszoo.reports.text import printable
-
-        if not isinstance(error, InputError):
-            raise
-        print(f"Error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(2)

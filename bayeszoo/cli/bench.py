@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from bayeszoo.cli.fitting import finish
 from bayeszoo.cli.options import (
     Chains,
     Draws,
@@ -43,22 +44,11 @@ def check(
     bayeszoo check curve-fitting --samples chain_*.csv --rename beta=w
     """
     from bayeszoo.api.checking import check_samples
-    from bayeszoo.inference.record import exit_code
 
     asked.refuse_method_options("check")
     problem = asked.question(model, table, reading).problem(stream=True)
     run = check_samples(problem, samples, pairs("--rename", rename), command_line())
-    if out:
-        run.save(out)
-    if json:
-        print_json(run.to_json())
-    else:
-        from bayeszoo.reports.terminal import show_run
-
-        show_run(run)
-        if out:
-            print(f"Report: {out / 'report.html'}")
-    raise Exit(exit_code([run]))
+    finish(run, out, json)
 
 
 @grouped

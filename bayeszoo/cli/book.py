@@ -29,14 +29,14 @@ def book(figures: Figures = None, seed: Seed = 1, out: Out = None, json: Json = 
     for experiment in experiments:
         # The book's lessons fit unsuitable models on purpose.
         with progress_bar(experiment.place), warnings.catch_warnings(action="ignore", category=BayeszooWarning):
-            exhibits.append(exhibit := gallery.perform(experiment, seed))
-        if not json:
-            pairs = [*gallery.in_words(exhibit.numbers), *(each[1:] for each in exhibit.verdicts)]
-            print(exhibit.plate.title, *map(": ".join, pairs), sep="\n  ", flush=True)
+            exhibits.append(gallery.perform(experiment, seed))
     page = gallery.write(exhibits, seed, out)
     if json:
         print_json({"page": str(page), "seed": seed, "experiments": [each.to_json() for each in exhibits]})
     else:
+        for exhibit in exhibits:
+            pairs = [*gallery.in_words(exhibit.numbers), *(each[1:] for each in exhibit.verdicts)]
+            print(exhibit.plate.title, *map(": ".join, pairs), sep="\n  ")
         print(f"Gallery: {page}")
     raise Exit(exit_code(run for exhibit in exhibits for run in exhibit.runs))
 

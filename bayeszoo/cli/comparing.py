@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from bayeszoo.cli.ending import shown_if_unsaved
 from bayeszoo.cli.options import Json, ProblemOptions, ReadingOptions, Scheduler, grouped
 from bayeszoo.cli.output import print_json, progress_bar
 from bayeszoo.data.errors import InputError
@@ -58,8 +59,10 @@ def compare(
     found = candidates(models, asked.question("", data, reading), grid)
     result = compared(found, folds, asked.seed, progress_bar, scheduler)
     if not json:
+        with shown_if_unsaved(lambda: comparison.show(result.rows)):
+            page = result.save(out or Path(f"{folders.fresh('compare')}.html"))
         comparison.show(result.rows)
-        print(f"Report: {result.save(out or Path(str(folders.fresh('compare')) + '.html'))}")
+        print(f"Report: {page}")
         return
     if out is not None:
         result.save(out)

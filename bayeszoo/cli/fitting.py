@@ -1,9 +1,11 @@
 """`fit`, `zoo` and `report`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 from typer import Argument, Exit, Option
 
+from bayeszoo.cli.ending import shown_if_unsaved
 from bayeszoo.cli.options import (
     Chains,
     Draws,
@@ -22,6 +24,9 @@ from bayeszoo.cli.options import (
 )
 from bayeszoo.cli.output import command_line, print_json, progress_bar
 from bayeszoo.cli.second_process import beside
+
+if TYPE_CHECKING:
+    from bayeszoo.api.run import Run
 
 MaxIterations = Annotated[int | None, Option(help="Cap on an iterative method's steps, or a sampler's draws.")]
 Methods = Annotated[
@@ -51,29 +56,39 @@ def fit(
     bayeszoo fit curve-fitting --set degree=3
     bayeszoo fit linear-regression houses.csv --y price --out prices
     """
-    from bayeszoo.api import folders, storage
+    from bayeszoo.api import folders
     from bayeszoo.api.fitting import carry_out
     from bayeszoo.api.plan import DEFAULT_METHODS, plan_for
-    from bayeszoo.inference.record import exit_code
 
     methods = ",".join(method or [DEFAULT_METHODS])
     plan = plan_for(methods, asked.method_options, draws=draws, chains=chains, max_iterations=max_iterations)
     problem = asked.question(model, table, reading).problem(stream=True, scheduler=scheduler)
-    if plan.engines or out:
-        folders.ensure_replaceable(out or folders.fresh(problem.model.name))
+    if out := out or (folders.fresh(problem.model.name) if plan.engines else None):
+        folders.ensure_replaceable(out.expanduser())
     with beside(problem, plan) as plan:
         run = carry_out(problem, plan, progress_bar, command_line())
-    if not json:
-        from bayeszoo.reports.terminal import show_run
+    finish(run, out, json, folder=out and str(out.expanduser()))
 
-        show_run(run)
-    if plan.engines or out:
-        with progress_bar("writing the report"):
-            out = run.save(out or folders.fresh(problem.model.name))
+
+def finish(run: "Run", out: Path | None, json: bool, **more: Any) -> NoReturn:
+    """Save, and only then print. `more` is added to the JSON."""
+    from bayeszoo.api.storage import REPORT
+    from bayeszoo.inference.record import exit_code
+
+    def show() -> None:
+        if not json:
+            from bayeszoo.reports.terminal import show_run
+
+            show_run(run)
+
+    if out:
+        with shown_if_unsaved(show), progress_bar("writing the report"):
+            out = run.save(out)
+    show()
     if json:
-        print_json(run.to_json() | {"folder": out and str(out)})
+        print_json(run.to_json() | more)
     elif out:
-        print(f"Report: {out / storage.REPORT}")
+        print(f"Report: {out / REPORT}")
     raise Exit(exit_code([run]))
 
 
