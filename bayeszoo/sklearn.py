@@ -26,6 +26,7 @@ except ImportError as error:
 from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.api.turns import in_turn
 from bayeszoo.api.warning import warn
+from bayeszoo.data.aligning import row_order
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.data.redundancy import redundancy_warnings
@@ -36,6 +37,7 @@ from bayeszoo.inference.predictive import Predictor, predictor, sample_of
 from bayeszoo.inference.problem import Problem, pose
 from bayeszoo.inference.suitability import suitability
 from bayeszoo.models.core import catalogue
+from bayeszoo.models.core.axes import read_by_label, with_labels
 from bayeszoo.models.core.settings import read_all
 from bayeszoo.reports import remarks
 
@@ -43,6 +45,25 @@ __all__ = ["BayesianClassifier", "BayesianMixture", "BayesianRegressor"]
 
 # Some row of nearly every fold of a cross-validation passes some input's range by a little, and is not warned of.
 MARGIN = 0.25
+
+
+def _paired(X: Any, values: Any) -> tuple[Any, tuple[str, ...]]:
+    """Values in the order of X's rows, if both have the same labels. Else by position, as scikit-learn has it."""
+    if not (hasattr(X, "iloc") and hasattr(values, "iloc")):
+        return values, ()
+    try:
+        order, notes = row_order(X.index, values.index, "X and y")
+    except InputError:
+        order, notes = None, [Caution("The indexes of X and y differ, so their rows are paired by position.")]
+    return values if order is None else values.take(order), tuple(notes)
+
+
+class _ScoredByLabel:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """As scikit-learn's, with the rows paired as in `fit`."""
+        y, notes = _paired(X, y)
+        warn(notes)
+        return super().score(X, y, _paired(X, sample_weight)[0])  # type: ignore[misc]
 
 
 class _Posterior:
@@ -79,9 +100,12 @@ class _Bayesian(BaseEstimator):
         if columns.input_kind == "binary" and not np.isin(data.x, (0, 1)).all():
             raise InputError(f"{model.name} takes only 0 and 1.")
         names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(inputs)])
-        given = read_all(model.settings, {**more, **(self.settings or {})})
+        asked = {**more, **(self.settings or {})}
+        waiting = with_labels(model.settings, asked)
+        given = read_all(model.settings, {name: each for name, each in asked.items() if name not in waiting})
         seed = int(check_random_state(self.random_state).randint(2**31))
         data = replace(data, x_names=tuple(names))
+        given |= read_by_label(model.settings, waiting, data, given)
         problem = pose(model, data.with_warnings(redundancy_warnings(data, columns)), given, {}, seed)
         self.settings_ = dict(problem.settings)
         source, on_fit = self._predictor(problem)
@@ -123,7 +147,7 @@ class _Bayesian(BaseEstimator):
         return np.concatenate([take(source(part).outcome, part.x) for part in source.chunks(rows)])
 
 
-class BayesianRegressor(RegressorMixin, _Bayesian):
+class BayesianRegressor(_ScoredByLabel, RegressorMixin, _Bayesian):
     """The posterior predictive of a regression model."""
 
     def __init__(
@@ -139,8 +163,9 @@ class BayesianRegressor(RegressorMixin, _Bayesian):
         self.check = check
 
     def fit(self, X: Any, y: Any) -> Self:
+        y, notes = _paired(X, y)
         x, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, copy=True)
-        self._fit(Dataset(x, y.astype(float), y_names=("y",)), "real")
+        self._fit(Dataset(x, y.astype(float), y_names=("y",), notes=notes), "real")
         return self
 
     def predict(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
@@ -151,7 +176,7 @@ class BayesianRegressor(RegressorMixin, _Bayesian):
         return mean, sd
 
 
-class BayesianClassifier(ClassifierMixin, _Bayesian):
+class BayesianClassifier(_ScoredByLabel, ClassifierMixin, _Bayesian):
     """Two classes, with probabilities averaged over the posterior."""
 
     def __init__(
@@ -172,6 +197,7 @@ class BayesianClassifier(ClassifierMixin, _Bayesian):
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
+        y, notes = _paired(X, y)
         x, y = validate_data(self, X, y, dtype=np.float64, copy=True)
         check_classification_targets(y)
         if type_of_target(y) != "binary":
@@ -180,7 +206,7 @@ class BayesianClassifier(ClassifierMixin, _Bayesian):
         if len(self.classes_) < 2:
             raise InputError("y holds only one class, and two are needed.")
         labels = tuple(map(str, self.classes_))
-        self._fit(Dataset(x, codes.astype(float), y_names=("y",), labels=labels), "binary")
+        self._fit(Dataset(x, codes.astype(float), y_names=("y",), labels=labels, notes=notes), "binary")
         return self
 
     def predict_proba(self, X: Any) -> Array:

@@ -59,6 +59,8 @@ class Encoding:
         y: Any = None,
     ) -> Dataset:
         """Read new rows as the training rows were read. `y` gives target values beside an array of inputs."""
+        if _is_one_row(source, self.input_columns):
+            source = source.to_frame().T
         categories = [each.name for each in self.variables if each.kind == "category"]
         table = self._named(read_table(source, keeping_text(reading, categories)), outcome == "required" and y is None)
         if y is not None:
@@ -168,7 +170,11 @@ class Encoding:
             return table
         used = [name for name in self.table_names if name in inputs + targets]
         untargeted = [name for name in self.table_names if name not in targets]
-        for names in (self.table_names, used) if needs_target else (self.table_names, inputs, untargeted, used):
+        choices = [self.table_names, used] if needs_target else [self.table_names, inputs, untargeted, used]
+        numbers = [*map(str, range(len(table.columns)))]
+        if table.index is not None and inputs and set(inputs) <= set(numbers):
+            choices = [numbers]  # a DataFrame's columns 0, 1, ... are names, if they were so in training
+        for names in choices:
             if len(names) == len(table.columns):
                 pairs = zip(table.columns, names, strict=True)
                 columns = tuple(replace(column, name=name, unnamed=False) for column, name in pairs)
@@ -179,6 +185,16 @@ class Encoding:
             f"{table.name} has {counted(len(table.columns), 'column')} and no header, but the model needs "
             f"{listed(needed)}. Name the columns, or give exactly these."
         )
+
+
+def _is_one_row(source: Any, inputs: Sequence[str]) -> bool:
+    """Whether it is a Series that is labelled by the inputs, as `frame.iloc[0]` is."""
+    return (
+        hasattr(source, "to_frame")
+        and hasattr(source, "iloc")
+        and bool(inputs)
+        and all(name in source.index for name in inputs)
+    )
 
 
 def _strings(saved: list[Any]) -> tuple[str, ...]:

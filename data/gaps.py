@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -40,6 +41,12 @@ class Gaps:
             )
         note = f"{DROPPED}{self.dropped:,} of {rows} with missing values ({where}); the first is {self.first}."
         return [Caution(note)] if self.dropped else []
+
+
+def first_dropped(notes: Sequence[str]) -> tuple[str, ...] | None:
+    """The table's rows and the first that was dropped. Of some runs, this note is all that is known."""
+    found = (re.match(rf"{DROPPED}\S+ of (\S+) .*; the first is row (\d+)", note) for note in notes)
+    return next((each.groups() for each in found if each), None)
 
 
 def find_gaps(values: Sequence[Values], table: Table) -> tuple[Array, Gaps]:

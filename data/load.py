@@ -32,18 +32,20 @@ def load(
     reading: Reading = AUTOMATIC,
     categories: str | Sequence[Any] | None = None,
     intercept: bool | None = None,
+    among: Array | None = None,
 ) -> Dataset:
     """Read a path, "-" for standard input, a DataFrame, a Series, a dict of columns or an array.
 
     `y` and `x` name columns; `y` may instead hold the target's values. `categories` fixes the labels of
     the target and their order. Without an `intercept`, the first category input keeps all its labels.
+    `among` says of each row whether it may be used.
     """
     table = read_table(source, keeping_text(reading, labelled_in(formula)))
     if y is not None and not is_names(y, table):
         width = len(table.columns)
         table = with_target(table, y)
         y = table.names[width:]
-    encoding, values, kept, context = learn(table, columns, y, x, formula, reading, categories, intercept)
+    encoding, values, kept, context = learn(table, columns, y, x, formula, reading, categories, intercept, among)
     data = encoding.dataset(values, kept, context)
     return data.with_warnings(data.warnings + redundancy_warnings(data, columns))
 
@@ -57,6 +59,7 @@ def learn(
     reading: Reading = AUTOMATIC,
     categories: str | Sequence[Any] | None = None,
     intercept: bool | None = None,
+    among: Array | None = None,
 ) -> tuple[Encoding, list[Values], Array, Conventions]:
     """How to read this table, with what that gives: its variables, its complete rows and the notes."""
     context = Conventions(table, reading)
@@ -75,6 +78,8 @@ def learn(
         kind = "category" if column in as_labels else input_kind(column, columns, context)
         values.append(variables.learn(column, kind, context))
     kept = complete_rows(values, context)
+    if among is not None:
+        kept &= among
     values[len(targets) :] = [
         variables.without_unseen(each, kept) if each.variable.kind == "category" else each
         for each in values[len(targets) :]

@@ -10,30 +10,52 @@ import pandas as pd
 import pyarrow as pa
 
 from bayeszoo.data import limits
+from bayeszoo.data.aligning import row_order
 from bayeszoo.data.cells import has_long, text_cells
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.mixed import label_of, mixed_cells
+from bayeszoo.data.mixed import label_of, mixed_cells, title_of
 from bayeszoo.data.table import Column, Table, default_name, tidy
 
 
 def table_of(source: Any, name: str = "the table") -> Table:
+    index, notes = index_of(source), list[str]()
+    if isinstance(source, Mapping) and index is not None:
+        source, notes = _aligned(source)
     frame = _frame(source, name)
     rows, width = frame.shape
     limits.check_shape(name, rows, width)
     unnamed = list(frame.columns) == list(range(width))
     columns = []
     for position, (label, values) in enumerate(frame.items()):
-        title = default_name(position, width) if unnamed else _title(label)
+        title = default_name(position, width) if unnamed else title_of(label)
         try:
             cells, order = _cells(values, title)
         except (OverflowError, UnicodeError) as error:
             raise InputError(f"{name}, column {title!r} cannot be read: {error}.") from None
         columns.append(Column(title, cells, order, unnamed))
-    return Table(name, tuple(columns), rows)
+    return Table(name, tuple(columns), rows, notes=tuple(notes), index=index)
 
 
-def _title(label: Any) -> str:
-    return tidy(" ".join(map(str, label)) if isinstance(label, tuple) else str(label))
+def index_of(source: Any) -> pd.Index | None:
+    """The labels of the rows, in the order in which they are read. In a dict the first Series sets it."""
+    parts = source.values() if isinstance(source, Mapping) else [source]
+    return next((part.index for part in parts if isinstance(part, pd.DataFrame | pd.Series)), None)
+
+
+def _aligned(columns: Mapping[Any, Any]) -> tuple[dict[Any, Any], list[str]]:
+    """A dict's Series in the order of the first. pandas itself would pad those that do not pair."""
+    series = {key: pd.Series(each) for key, each in columns.items() if isinstance(each, pd.Series | Mapping)}
+    first, found, notes = next(key for key in series if isinstance(columns[key], pd.Series)), dict(columns), []
+    for key, values in series.items():
+        order, said = row_order(series[first].index, values.index, f"{first!r} and {key!r}")
+        if order is not None and len(series) < len(columns):
+            raise InputError(
+                f"The rows of {first!r} and {key!r} stand in different orders, and another column has no index to "
+                "say which it follows. Give every column an index, or none."
+            )
+        found[key] = (values if order is None else values.take(order)).array
+        notes += said
+    return found, notes
 
 
 def _frame(source: Any, name: str) -> pd.DataFrame:
@@ -45,8 +67,7 @@ def _frame(source: Any, name: str) -> pd.DataFrame:
         return pa.table(source).to_pandas()
     try:
         if isinstance(source, Mapping):
-            # By position: Series with different indexes would otherwise be aligned and padded.
-            return pd.DataFrame({key: _unindexed(values) for key, values in source.items()})
+            return pd.DataFrame({key: [each] if np.isscalar(each) else each for key, each in source.items()})
         if isinstance(source, np.ma.MaskedArray) or getattr(getattr(source, "dtype", None), "names", None):
             return pd.DataFrame(source)
         if isinstance(source, Sequence) and not isinstance(source, bytes):
@@ -59,12 +80,6 @@ def _frame(source: Any, name: str) -> pd.DataFrame:
             f"Cannot read {name}, a {type(source).__name__}: {error}. Give a path, a DataFrame, a dict of "
             "columns of equal length, or an array with one row for each observation."
         ) from None
-
-
-def _unindexed(values: Any) -> Any:
-    if isinstance(values, pd.Series):
-        return values.reset_index(drop=True)
-    return [values] if np.isscalar(values) else values
 
 
 def _cells(values: pd.Series, name: str) -> tuple[Any, tuple[str, ...] | None]:

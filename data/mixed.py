@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.data.cells import EXACT_BELOW, number_label, text_cells
+from bayeszoo.data.table import tidy
 
 
 def mixed_cells(values: Sequence[Any]) -> Any:
@@ -38,6 +39,11 @@ def label_of(value: Any) -> str:
     if isinstance(value, dt.date | dt.time):
         return value.isoformat()
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def title_of(label: Any) -> str:
+    """One label of a pandas index, as text."""
+    return tidy(" ".join(map(str, label)) if isinstance(label, tuple) else str(label))
 
 
 def _is_number(value: Any) -> bool:

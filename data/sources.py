@@ -15,6 +15,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from bayeszoo.data import blocks, limits
+from bayeszoo.data.aligning import row_order
+from bayeszoo.data.cells import at
 from bayeszoo.data.delimited import read_blocks, read_delimited
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
@@ -56,8 +58,11 @@ def with_target(table: Table, y: Any, names: Sequence[str] = ()) -> Table:
     if shared := [name for name in names if name in table.names]:
         raise InputError(f"{table.name} already has a column {shared[0]!r}. Pass its name as y, or drop it.")
     pairs = zip(target.columns, names, strict=True)
-    added = (replace(column, name=name, unnamed=True) for column, name in pairs)
-    return replace(table, columns=(*table.columns, *added))
+    added = [replace(column, name=name, unnamed=True) for column, name in pairs]
+    order, notes = row_order(table.index, target.index, f"{table.name} and y")
+    if order is not None:
+        added = [replace(column, cells=at(column.cells, order)) for column in added]
+    return replace(table, columns=(*table.columns, *added), notes=(*table.notes, *target.notes, *notes))
 
 
 def path_of(source: str | os.PathLike[str]) -> Path:

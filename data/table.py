@@ -47,6 +47,7 @@ class Table:
     notes: tuple[str, ...] = ()
     separator: str | None = None
     decimal: str | None = None  # the mark in columns that the reader has already turned into numbers
+    index: Any = None  # the rows' labels, if it came from pandas
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -13,8 +13,10 @@ from __future__ import annotations
 from typing import Any
 
 from bayeszoo.analytic.basis_regression import BasisRegression, defaults
+from bayeszoo.analytic.regression.bases import weight_names
 from bayeszoo.data.bases import Basis, by_target, prior_means
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
+from bayeszoo.models.core.axes import PER_TARGET, each_target
 from bayeszoo.models.core.bases import BASIS_SETTINGS
 from bayeszoo.models.core.settings import positives, reals_or_matrix
 
@@ -37,9 +39,9 @@ MODEL = Model(
     doc=__doc__,
     columns=Columns(target="real", inputs="any", several_targets=True),
     settings=(
-        Setting("m0", "prior mean of each weight", reals_or_matrix, prior=True),
-        Setting("alpha", "prior precision of the weights, for each target", positives, prior=True),
-        Setting("beta", "known precision of the noise, for each target", positives),
+        Setting("m0", "prior mean of each weight", reals_or_matrix, prior=True, axes=(weight_names, each_target)),
+        Setting("alpha", "prior precision of the weights, for each target", positives, prior=True, axes=PER_TARGET),
+        Setting("beta", "known precision of the noise, for each target", positives, axes=PER_TARGET),
         *BASIS_SETTINGS,
     ),
     example=Example("sinusoid", y="t", x="x", settings={"basis": "gaussian", "functions": 6, "alpha": 2, "beta": 11.1}),

@@ -12,6 +12,7 @@ import numpy as np
 
 from bayeszoo.analytic.dirichlet_categorical import DirichletCategorical, defaults
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
+from bayeszoo.models.core.axes import PER_CLASS
 from bayeszoo.models.core.settings import labels, positives
 
 
@@ -29,7 +30,7 @@ MODEL = Model(
     doc=__doc__,
     columns=Columns(target="category", streams=True),
     settings=(
-        Setting("alpha", "prior count of each category", positives, 1.0, prior=True),
+        Setting("alpha", "prior count of each category", positives, 1.0, prior=True, axes=PER_CLASS),
         Setting("categories", "the categories in order, with any not yet seen", labels),
     ),
     example=Example("penguins", y="species"),

@@ -18,6 +18,7 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.evidence_regression import EvidenceRegression, defaults
+from bayeszoo.analytic.regression.bases import weight_names
 from bayeszoo.data.bases import Basis
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
 from bayeszoo.models.core.bases import BASIS_SETTINGS
@@ -55,7 +56,7 @@ MODEL = Model(
     doc=__doc__,
     columns=Columns(target="real", inputs="any"),
     settings=(
-        Setting("m0", "prior mean of each weight", reals, prior=True),
+        Setting("m0", "prior mean of each weight", reals, prior=True, axes=(weight_names,)),
         Setting("a0", "shape of alpha's Gamma prior", positive, 1.0, prior=True),
         Setting("b0", "rate of alpha's Gamma prior", positive, prior=True),
         Setting("c0", "shape of beta's Gamma prior", positive, 1.0, prior=True),

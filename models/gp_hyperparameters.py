@@ -25,6 +25,7 @@ from bayeszoo.analytic.processes.scales import check_rows
 from bayeszoo.data.kernel_text import parsed_scales
 from bayeszoo.data.kernels import Prior, filled, parameter_of, stated, terms
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, script
+from bayeszoo.models.core.axes import PER_INPUT, SCALES
 from bayeszoo.models.core.kernels import covariance
 from bayeszoo.models.core.process import ARD, KERNEL, by_name, kernel_in, scale, scale_or_prior
 from bayeszoo.models.core.settings import real
@@ -67,7 +68,8 @@ def _noise(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _scale(name: str, meaning: str) -> Setting:
-    return Setting(name, f"{meaning}: a prior or a number", partial(scale_or_prior, parameter=name), prior=True)
+    read, axes = partial(scale_or_prior, parameter=name), PER_INPUT if name == "lengthscale" else ()
+    return Setting(name, f"{meaning}: a prior or a number", read, prior=True, axes=axes)
 
 
 MODEL = Model(
@@ -79,7 +81,7 @@ MODEL = Model(
         KERNEL,
         _scale("amplitude", "of a kernel of one term"),
         _scale("lengthscale", "of a kernel of one term, or a list for the inputs"),
-        Setting("scales", "the other scales that the kernel leaves out, by name", by_name, prior=True),
+        Setting("scales", "the other scales that the kernel leaves out, by name", by_name, prior=True, axes=SCALES),
         ARD,
         _scale("noise_sd", "the noise's sd"),
         _scale("noise_variance", "instead, its variance"),

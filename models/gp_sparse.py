@@ -21,6 +21,7 @@ from bayeszoo.analytic.processes.scales import check_rows
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.kernels import Kernel
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, kernels, pm, script
+from bayeszoo.models.core.axes import POINTS
 from bayeszoo.models.core.process import KNOWN_KERNEL, kernel_in
 from bayeszoo.models.core.settings import points, positive, real, whole
 
@@ -59,7 +60,7 @@ MODEL = Model(
     settings=(
         *KNOWN_KERNEL,
         Setting("inducing", "the most inducing points to choose among the rows", whole(1, MAX_POINTS), 100),
-        Setting("points", "the inducing points themselves", points),
+        Setting("points", "the inducing points themselves", points, axes=POINTS),
         Setting("beta", "known precision of the noise", positive),
         Setting("offset", "prior mean of the function", real, prior=True),
     ),

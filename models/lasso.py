@@ -15,6 +15,7 @@ from typing import Any
 from bayeszoo.analytic.lasso import Lasso, defaults
 from bayeszoo.data.design import linear, per_element
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, script
+from bayeszoo.models.core.axes import PER_INPUT
 from bayeszoo.models.core.settings import flag, positive, positives, real, reals
 
 
@@ -41,13 +42,15 @@ MODEL = Model(
     doc=__doc__,
     columns=Columns(target="real", inputs="some"),
     settings=(
-        Setting("rate", "of each slope's Laplace prior: the larger, the sparser", positives, prior=True),
+        Setting(
+            "rate", "of each slope's Laplace prior: the larger, the sparser", positives, prior=True, axes=PER_INPUT
+        ),
         Setting("beta", "known precision of the noise", positive),
         Setting("intercept", "whether there is a constant term", flag),
         Setting("offset", "prior mean of the function at the center", real, prior=True),
         Setting("offset_sd", "prior sd of the function at the center", positive, prior=True),
-        Setting("center", "subtracted from each input", reals),
-        Setting("scale", "divides each input", positives),
+        Setting("center", "subtracted from each input", reals, axes=PER_INPUT),
+        Setting("scale", "divides each input", positives, axes=PER_INPUT),
     ),
     example=Example("stackloss", y="stack_loss", settings={"rate": 8, "beta": 0.1}),
     build=build,

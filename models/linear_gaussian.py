@@ -9,11 +9,16 @@ number is that times the identity, and a list is the diagonal.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from bayeszoo.analytic.linear_gaussian import LinearGaussian, defaults
+from bayeszoo.data.aligning import labels_of
 from bayeszoo.data.linear_map import linear_map
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
+from bayeszoo.models.core.axes import INPUT_BY_INPUT, PER_INPUT, each_input
 from bayeszoo.models.core.settings import positive_definite, reals, reals_or_matrix
 
 
@@ -26,22 +31,29 @@ def build(data: Dataset, mu: Any, Lambda: Any, A: Any, b: Any, L: Any) -> pm.Mod
     return model
 
 
+def each_coordinate(data: Dataset, settings: Any) -> Sequence[str]:
+    """Those of x are the table's columns, unless A is a matrix. They are then its columns."""
+    A = settings.get("A")
+    return data.x_names if np.ndim(A) < 2 else labels_of(A) or [str(place) for place in range(np.shape(A)[1])]
+
+
 MODEL = Model(
     name="linear-gaussian",
     section="2.3.1-3",
     doc=__doc__,
     columns=Columns(target=None, inputs="some"),
     settings=(
-        Setting("mu", "prior mean of x", reals, prior=True),
-        Setting("Lambda", "prior precision of x", positive_definite, prior=True),
+        Setting("mu", "prior mean of x", reals, prior=True, axes=(each_coordinate,)),
+        Setting("Lambda", "prior precision of x", positive_definite, prior=True, axes=(each_coordinate,) * 2),
         Setting(
             "A",
             "the map: a row for each column of the table, and a column for each coordinate of x",
             reals_or_matrix,
             1.0,
+            axes=(each_input, each_coordinate),
         ),
-        Setting("b", "the offset of each column", reals, 0.0),
-        Setting("L", "known precision of the noise", positive_definite),
+        Setting("b", "the offset of each column", reals, 0.0, axes=PER_INPUT),
+        Setting("L", "known precision of the noise", positive_definite, axes=INPUT_BY_INPUT),
     ),
     # x[0] is the length of an eruption. The wait is 35 minutes, five times that length, and x[1] more.
     example=Example(

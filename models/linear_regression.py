@@ -15,6 +15,7 @@ from typing import Any
 from bayeszoo.analytic.linear_regression import LinearRegression, defaults
 from bayeszoo.data.design import linear
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
+from bayeszoo.models.core.axes import PER_INPUT, PER_WEIGHT
 from bayeszoo.models.core.settings import flag, positive, positives, reals
 
 
@@ -38,13 +39,19 @@ MODEL = Model(
     doc=__doc__,
     columns=Columns(target="real", inputs="any", streams=True),
     settings=(
-        Setting("m0", "prior mean of each weight", reals, prior=True),
-        Setting("alpha", "prior precision of each weight, as a multiple of the noise's", positives, prior=True),
+        Setting("m0", "prior mean of each weight", reals, prior=True, axes=PER_WEIGHT),
+        Setting(
+            "alpha",
+            "prior precision of each weight, as a multiple of the noise's",
+            positives,
+            prior=True,
+            axes=PER_WEIGHT,
+        ),
         Setting("a0", "shape of the noise precision's Gamma prior", positive, 1.0, prior=True),
         Setting("b0", "rate of the noise precision's Gamma prior", positive, prior=True),
         Setting("intercept", "whether there is a constant term", flag),
-        Setting("center", "subtracted from each input", reals),
-        Setting("scale", "divides each input", positives),
+        Setting("center", "subtracted from each input", reals, axes=PER_INPUT),
+        Setting("scale", "divides each input", positives, axes=PER_INPUT),
     ),
     example=Example("stackloss", y="stack_loss"),
     build=build,

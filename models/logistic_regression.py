@@ -14,6 +14,7 @@ from typing import Any
 from bayeszoo.analytic.logistic_regression import LogisticRegression, defaults
 from bayeszoo.data.design import linear
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
+from bayeszoo.models.core.axes import PER_INPUT, PER_WEIGHT
 from bayeszoo.models.core.settings import flag, positives, reals
 
 
@@ -33,10 +34,10 @@ MODEL = Model(
     doc=__doc__,
     columns=Columns(target="binary", inputs="any"),
     settings=(
-        Setting("alpha", "prior precision of each weight", positives, prior=True),
+        Setting("alpha", "prior precision of each weight", positives, prior=True, axes=PER_WEIGHT),
         Setting("intercept", "whether there is a constant term", flag),
-        Setting("center", "subtracted from each input", reals),
-        Setting("scale", "divides each input", positives),
+        Setting("center", "subtracted from each input", reals, axes=PER_INPUT),
+        Setting("scale", "divides each input", positives, axes=PER_INPUT),
     ),
     example=Example("penguins", y="sex", x="bill_depth_mm,body_mass_g"),
     build=build,

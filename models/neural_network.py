@@ -21,6 +21,7 @@ from bayeszoo.analytic.core.reference import Draws, numbered, single
 from bayeszoo.analytic.neural_network import NeuralNetwork, defaults
 from bayeszoo.data.design import linear
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, script
+from bayeszoo.models.core.axes import PER_INPUT, POINTS, unnamed
 from bayeszoo.models.core.settings import flag, numbers, points, positive, positives, real, reals, whole
 
 
@@ -61,6 +62,10 @@ def start(
     return single(u=u, v=np.append(offset, rng.normal(0, alpha**-0.5 / 2, units)))
 
 
+def each_source(data: Dataset, settings: Any) -> tuple[str, ...]:
+    return ("bias", *data.x_names)
+
+
 MODEL = Model(
     name="neural-network",
     section="5.7",
@@ -72,11 +77,16 @@ MODEL = Model(
         Setting("alpha", "prior precision of each weight into the output", positive, prior=True),
         Setting("beta", "known precision of the noise", positive),
         Setting("offset", "prior mean of the output's bias", real, prior=True),
-        Setting("center", "subtracted from each input", reals),
-        Setting("scale", "divides each input", positives),
-        Setting("at", "the inputs at which y is reported and judged", points),
+        Setting("center", "subtracted from each input", reals, axes=PER_INPUT),
+        Setting("scale", "divides each input", positives, axes=PER_INPUT),
+        Setting("at", "the inputs at which y is reported and judged", points, axes=POINTS),
         Setting("frozen", "whether the hidden layer is held at layer", flag),
-        Setting("layer", "frozen weights: a row of biases, then one for each input", numbers((2,), "a matrix")),
+        Setting(
+            "layer",
+            "frozen weights: a row of biases, then one for each input",
+            numbers((2,), "a matrix"),
+            axes=(each_source, unnamed),
+        ),
     ),
     example=Example("sinusoid", y="t", x="x", settings={"beta": 11.1, "frozen": True}),
     build=build,

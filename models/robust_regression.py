@@ -20,6 +20,7 @@ from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.robust_regression import RobustRegression, defaults
 from bayeszoo.data.design import linear
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
+from bayeszoo.models.core.axes import PER_INPUT, PER_WEIGHT
 from bayeszoo.models.core.settings import flag, numbers, positive, positives, reals
 
 
@@ -57,12 +58,12 @@ MODEL = Model(
     columns=Columns(target="real", inputs="any"),
     settings=(
         Setting("nu", "degrees of freedom of the noise: the fewer, the more robust", degrees_of_freedom, 4.0),
-        Setting("m0", "prior mean of each weight", reals, prior=True),
-        Setting("alpha", "prior precision of each weight", positives, prior=True),
+        Setting("m0", "prior mean of each weight", reals, prior=True, axes=PER_WEIGHT),
+        Setting("alpha", "prior precision of each weight", positives, prior=True, axes=PER_WEIGHT),
         Setting("scale0", "median of the scale's half-Cauchy prior", positive, prior=True),
         Setting("intercept", "whether there is a constant term", flag),
-        Setting("center", "subtracted from each input", reals),
-        Setting("input_scale", "divides each input", positives),
+        Setting("center", "subtracted from each input", reals, axes=PER_INPUT),
+        Setting("input_scale", "divides each input", positives, axes=PER_INPUT),
     ),
     example=Example("stackloss", y="stack_loss"),
     build=build,

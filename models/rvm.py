@@ -15,6 +15,7 @@ from typing import Any
 from bayeszoo.analytic.rvm import RVM, defaults
 from bayeszoo.data.bases import pruned
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, raw_weights, script
+from bayeszoo.models.core.axes import PER_INPUT
 from bayeszoo.models.core.relevance import RELEVANCE_SETTINGS, functions
 from bayeszoo.models.core.settings import flag, positive, positives, real, reals
 
@@ -44,8 +45,8 @@ MODEL = Model(
         Setting("intercept", "whether there is a constant term, which is never pruned", flag),
         Setting("offset", "prior mean of the constant term", real, prior=True),
         Setting("offset_sd", "prior sd of the constant term", positive, prior=True),
-        Setting("center", "subtracted from each input, with no kernel", reals),
-        Setting("scale", "divides each input, with no kernel", positives),
+        Setting("center", "subtracted from each input, with no kernel", reals, axes=PER_INPUT),
+        Setting("scale", "divides each input, with no kernel", positives, axes=PER_INPUT),
         Setting("learn_vectors", "whether the evidence method picks vectors among all the rows", flag),
         Setting("learn_beta", "whether the evidence method and EM estimate beta", flag),
     ),

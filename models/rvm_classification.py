@@ -15,6 +15,7 @@ from typing import Any
 from bayeszoo.analytic.rvm_classification import RVMClassification, defaults
 from bayeszoo.data.bases import pruned
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
+from bayeszoo.models.core.axes import PER_INPUT
 from bayeszoo.models.core.relevance import RELEVANCE_SETTINGS, functions
 from bayeszoo.models.core.settings import flag, positive, positives, reals
 
@@ -39,8 +40,8 @@ MODEL = Model(
         *RELEVANCE_SETTINGS,
         Setting("intercept", "whether there is a constant term, which is never pruned", flag),
         Setting("offset_sd", "prior sd of the constant term, in log odds", positive, 2.5, prior=True),
-        Setting("center", "subtracted from each input, with no kernel", reals),
-        Setting("scale", "divides each input, with no kernel", positives),
+        Setting("center", "subtracted from each input, with no kernel", reals, axes=PER_INPUT),
+        Setting("scale", "divides each input, with no kernel", positives, axes=PER_INPUT),
         Setting("learn_vectors", "whether the evidence method picks vectors among all the rows", flag),
     ),
     example=Example("two_classes", y="t"),

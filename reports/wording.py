@@ -7,6 +7,8 @@ from typing import Any
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.record import RunRecord
+from bayeszoo.models.core.axes import names_along
+from bayeszoo.models.core.settings import Setting
 from bayeszoo.reports.text import capitalised, counted, listed, number, sentence, setting
 
 VERDICTS = {
@@ -56,10 +58,20 @@ def settings_in_force(run: RunRecord, prior: bool) -> list[tuple[str, str, str, 
     """The name, value, meaning and origin of those that are part of the prior, or of the others."""
     values, origins = run.problem.settings, run.problem.origins
     return [
-        (each.name, setting(values[each.name]), each.meaning, origins.get(each.name, ""))
+        (each.name, _shown(each, run), each.meaning, origins.get(each.name, ""))
         for each in run.problem.model.settings
         if each.prior == prior and values.get(each.name) is not None
     ]
+
+
+def _shown(declared: Setting, run: RunRecord) -> str:
+    """A list beside its elements' names. One that the user gave is shown at length, so that it can be checked."""
+    problem, value = run.problem, run.problem.settings[declared.name]
+    if (names := names_along(declared, problem.data, problem.settings)) is None:
+        return setting(value)
+    most = 50 if problem.origins.get(declared.name) == "given" else 6
+    pairs = [f"{name}: {setting(item)}" for name, item in zip(names[:most], value, strict=False)]
+    return f"[{', '.join(pairs + ['...'] * (len(value) > most))}]"
 
 
 def evidences(run: RunRecord) -> list[tuple[str, str, str]]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
-from bayeszoo.analytic.core.defaults import magnitude, spread, standardising
+from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
 from bayeszoo.data.bases import Basis
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.design import Design
@@ -44,6 +44,10 @@ def basis_defaults(data: Dataset, given: Mapping[str, Any], raw: bool, low: floa
         "locations": Choice(even.tolist(), "evenly spaced over each input's range"),
         "width": Choice(width.tolist(), "from the spacing of that many functions over each input's range"),
     }
+
+
+def weight_names(data: Dataset, given: Mapping[str, Any]) -> tuple[str, ...]:
+    return Basis.among(in_force(basis_defaults(data, given, raw=True), given)).design(data).names
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayeszoo.analytic.tools.arguments import distribution, finite
+from bayeszoo.data.aligning import in_order, labels_of
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
 
@@ -32,6 +33,8 @@ def decide(
     """
     chances = distribution("Each row of probabilities", probabilities, axis=-1)
     classes = chances.shape[-1]
+    if (names := labels_of(probabilities)) and set(names) == set(labels_of(loss, 0) or ()):
+        loss = in_order("The loss matrix", loss, names, names if set(names) == set(labels_of(loss) or ()) else None)
     losses = 1 - np.eye(classes) if loss is None else finite("The loss matrix", loss)
     if losses.ndim != 2 or len(losses) != classes or not losses.size:
         raise InputError(

@@ -10,6 +10,7 @@ from scipy import special
 
 from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.tools.arguments import finite
+from bayeszoo.data.aligning import in_order, labels_of
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError, unknown
 
@@ -27,7 +28,7 @@ def histogram_density(sample: ArrayLike, at: ArrayLike, width: ArrayLike | None 
     if width is None:
         scott = 3.5 * spread(rows) * len(rows) ** (-1 / (2 + rows.shape[1]))
         width = np.where(extent > 0, extent / np.maximum(np.ceil(extent / scott), 1), scott)
-    widths = _lengths("width", width, rows)
+    widths = _lengths("width", _by_column("width", width, sample), rows)
     bins = np.maximum(np.ceil(extent / widths - 1e-9), 1)
     places = (np.vstack([rows, points]) - low) / widths
     # The last bin includes its upper edge. Only occupied bins are counted, since most are empty.
@@ -52,7 +53,7 @@ def kernel_density(
     count, size = rows.shape
     if bandwidth is None:  # a cube's side is √12 times its sd
         bandwidth = spread(rows) * count ** (-1 / (4 + size)) * (12**0.5 if kernel == "cube" else 1)
-    widths = _lengths("bandwidth", bandwidth, rows)
+    widths = _lengths("bandwidth", _by_column("bandwidth", bandwidth, sample), rows)
     rows, points = (rows - rows[0]) / widths, (points - rows[0]) / widths
 
     def mean_kernel(block: Array) -> Array:
@@ -85,7 +86,7 @@ def neighbour_density(sample: ArrayLike, at: ArrayLike, k: int | None = None) ->
 
 
 def _tables(sample: ArrayLike, at: ArrayLike) -> tuple[Array, Array]:
-    rows, points = finite("The sample", sample), finite("at", at)
+    rows, points = finite("The sample", sample), finite("at", _by_column("at", at, sample))
     if rows.ndim not in (1, 2) or not rows.size:
         raise InputError(f"The sample must be a list or a table with a row or more; its shape is {rows.shape}.")
     rows = rows.reshape(len(rows), -1)
@@ -94,6 +95,11 @@ def _tables(sample: ArrayLike, at: ArrayLike) -> tuple[Array, Array]:
     if points.shape[1:] != rows.shape[1:]:
         raise InputError(f"at must have the sample's {rows.shape[1]} columns; its shape is {points.shape}.")
     return rows, points
+
+
+def _by_column(name: str, values: ArrayLike, sample: ArrayLike) -> ArrayLike:
+    names = labels_of(sample) if len(getattr(sample, "columns", ())) > 1 else None
+    return in_order(name, values, None, names) if hasattr(values, "columns") else in_order(name, values, names)
 
 
 def _lengths(name: str, values: ArrayLike, rows: Array) -> Array:

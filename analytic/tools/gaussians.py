@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import linalg
 
 from bayeszoo.analytic.tools.arguments import finite
+from bayeszoo.data.aligning import in_order, labels_of
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
 
@@ -28,8 +29,9 @@ def gaussian_marginal(mean: ArrayLike, covariance: ArrayLike, keep: Indices) -> 
 
 def gaussian_conditional(mean: ArrayLike, covariance: ArrayLike, given: Indices, values: ArrayLike) -> Moments:
     """Of the other coordinates, in their order, when those `given` have these `values` (2.81-82)."""
-    joint, seen = moments(mean, covariance), np.atleast_1d(finite("values", values))
+    joint, names = moments(mean, covariance), labels_of(mean) or labels_of(covariance)
     known, rest = split(given, len(joint.mean))
+    seen = np.atleast_1d(finite("values", in_order("values", values, names and [names[at] for at in known])))
     if seen.shape != known.shape:
         raise InputError(f"values must have one number for each of the {len(known)} given coordinates.")
     # With the given coordinates first, the last block of the Cholesky factor is that of the Schur complement.
@@ -45,6 +47,7 @@ def gaussian_joint(mean: ArrayLike, covariance: ArrayLike, A: ArrayLike, b: Arra
 
     Its marginal in y is (2.115), and its conditional given y is Bayes' theorem (2.116).
     """
+    A = in_order("A", A, labels_of(b), labels_of(mean))
     prior, error, matrix = moments(mean, covariance), moments(b, noise), np.atleast_2d(finite("A", A))
     if matrix.shape != (wanted := (len(error.mean), len(prior.mean))):
         raise InputError(f"A must have shape {wanted}, to suit b and the mean; its shape is {matrix.shape}.")
@@ -56,6 +59,8 @@ def gaussian_joint(mean: ArrayLike, covariance: ArrayLike, A: ArrayLike, b: Arra
 
 
 def moments(mean: ArrayLike, covariance: ArrayLike) -> Moments:
+    names = labels_of(mean) or labels_of(covariance)
+    covariance = in_order("The covariance", covariance, names, names)
     center, matrix = np.atleast_1d(finite("The mean", mean)), checked_covariance(covariance)
     if center.shape != matrix.shape[:1]:
         raise InputError(f"The mean has shape {center.shape}, and its covariance has shape {matrix.shape}.")

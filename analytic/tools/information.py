@@ -7,6 +7,7 @@ from scipy import linalg, special
 from bayeszoo.analytic.core.laws import LOG_2PI
 from bayeszoo.analytic.tools.arguments import distribution, finite
 from bayeszoo.analytic.tools.gaussians import Indices, checked_covariance, moments, split
+from bayeszoo.data.aligning import in_order, labels_of
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
 
@@ -24,6 +25,7 @@ def conditional_entropy(joint: ArrayLike, base: float = np.e) -> float:
 
 def kl_divergence(p: ArrayLike, q: ArrayLike, base: float = np.e) -> float:
     """KL(p‖q) (1.113). It is infinite if q rules out something that p allows."""
+    q = in_order("q", q, *(labels_of(p, axis) for axis in range(len(getattr(p, "axes", ())))))
     first, second = distribution("p", p), distribution("q", q)
     if first.shape != second.shape:
         raise InputError(f"p has shape {first.shape}, and q has shape {second.shape}.")
@@ -52,6 +54,8 @@ def gaussian_kl_divergence(
     p_mean: ArrayLike, p_covariance: ArrayLike, q_mean: ArrayLike, q_covariance: ArrayLike, base: float = np.e
 ) -> float:
     """KL(p‖q) (exercise 2.13)."""
+    names = labels_of(p_mean) or labels_of(p_covariance)
+    q_mean, q_covariance = in_order("q_mean", q_mean, names), in_order("q_covariance", q_covariance, names, names)
     p, q = moments(p_mean, p_covariance), moments(q_mean, q_covariance)
     if len(p.mean) != len(q.mean):
         raise InputError(f"p has {len(p.mean)} coordinates, and q has {len(q.mean)}.")

@@ -3,17 +3,22 @@
 import io
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import product
 from math import prod
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from bayeszoo.api.mistakes import check_settings
+from bayeszoo.api.outcomes import kept_rows
 from bayeszoo.api.posing import Question, table_of
 from bayeszoo.api.storage import read
-from bayeszoo.data.errors import InputError
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.origins import stated
 from bayeszoo.inference.problem import Problem
@@ -31,6 +36,9 @@ class Candidate:
     varied: Mapping[str, Any] = field(default_factory=dict)
     fits: Mapping[str, Fit] = field(default_factory=dict)
     folder: str = ""
+
+
+type Posing = Callable[[Array | None], Candidate]  # on those rows of the table, or on all
 
 
 def values_of(name: str, asked: Any) -> list[Any]:
@@ -76,17 +84,43 @@ def candidates(entries: Sequence[Any], shared: Question, vary: Mapping[str, Any]
     grids = [{name: grid[name] for name in grid if name in COLUMN_CHOICES or _has(model, name)} for model in models]
     if sum(prod(map(len, each.values())) for each in grids) > MAX_CANDIDATES:
         raise InputError(f"That is more than {MAX_CANDIDATES} models, which is the limit. Vary fewer values.")
-    source, result, own_grids = _rereadable(shared.table), [], iter(grids)
+    source, own_grids = _rereadable(shared.table), iter(grids)
+
+    def posed(model: Model, varied: Mapping[str, Any], among: Array | None = None) -> Candidate:
+        problem = _posed(model, models[0].example, replace(shared, table=source(), among=among), varied)
+        return Candidate(problem, {name: stated(problem).get(name, varied[name]) for name in varied})
+
+    asked = list[Candidate | Posing]()
     for each in found:
         if isinstance(each, Candidate):
-            result.append(each)
+            asked.append(each)
             continue
         own = next(own_grids)
-        for values in product(*own.values()):
-            varied = dict(zip(own, values, strict=True))
-            problem = _posed(each, models[0].example, replace(shared, table=source()), varied)
-            result.append(Candidate(problem, {name: stated(problem).get(name, varied[name]) for name in varied}))
-    return result
+        asked += [partial(posed, each, dict(zip(own, values, strict=True))) for values in product(*own.values())]
+    return _on_shared_rows(asked)
+
+
+def _on_shared_rows(asked: Sequence[Candidate | Posing]) -> list[Candidate]:
+    """A row that one model drops for a missing value, all must drop. A finished run keeps the rows that it has."""
+    found = [each if isinstance(each, Candidate) else each(None) for each in asked]
+    fresh = [place for place, each in enumerate(asked) if not isinstance(each, Candidate)]
+    masks = [kept_rows(each.problem.data) for each in found]
+    size = len(masks[fresh[0]]) if fresh else None
+    among = np.logical_and.reduce([mask for mask in masks if len(mask) == size])
+    if all(np.array_equal(masks[place], among) for place in fresh):
+        return found
+    if not among.any():
+        raise InputError("No row has all the values that these models use. Compare fewer columns at once.")
+    note = Caution(
+        f"Every model is fitted to the {among.sum():,} of {len(among):,} rows that all of them can use: scores compare "
+        "only on the same rows."
+    )
+    for place, each in enumerate(asked):
+        if not isinstance(each, Candidate):
+            one = found[place] if np.array_equal(masks[place], among) else each(among)
+            data = replace(one.problem.data, notes=(*one.problem.data.notes, note))
+            found[place] = replace(one, problem=one.problem.on(data))
+    return found
 
 
 def _entry(entry: Any) -> Model | Candidate:

@@ -5,8 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
+from bayeszoo.data.gaps import first_dropped
 from bayeszoo.inference.problem import Problem
+
+_REFIT = "Compare the models on the table itself: they are then fitted to the rows that they share."
+
+
+def kept_rows(data: Dataset) -> Array:
+    """For each row of the table, whether it was fitted. Empty where that is not known."""
+    return np.empty(0, dtype=bool) if data.kept is None or data.whole is not None else data.kept
 
 
 def check_same_outcomes(named: Mapping[str, Problem]) -> None:
@@ -17,7 +26,12 @@ def check_same_outcomes(named: Mapping[str, Problem]) -> None:
         if sizes[0] != sizes[1]:
             raise InputError(
                 f"{pair} are fitted to different rows ({sizes[0]:,} and {sizes[1]:,}), so their scores "
-                "cannot be compared. If one dropped rows with missing values, remove them from the table."
+                "cannot be compared. {_REFIT}"
+            )
+        if _dropped_other_rows(first.data, other.data):
+            raise InputError(
+                f"{pair} are fitted to different rows, as each dropped its own for missing values, so their scores "
+                f"cannot be compared. {_REFIT}"
             )
         if (first.data.whole is None) != (other.data.whole is None):
             raise InputError(f"Of {pair}, only one was read in chunks. Compare the models on the table itself.")
@@ -34,6 +48,15 @@ def check_same_outcomes(named: Mapping[str, Problem]) -> None:
                 f"Of {pair}, one gives probabilities of whole numbers or classes and the other a density, so "
                 "their scores cannot be compared."
             )
+
+
+def _dropped_other_rows(first: Dataset, other: Dataset) -> bool:
+    """Equal outcomes do not show it: two rows of one class look alike."""
+    one, two = kept_rows(first), kept_rows(other)
+    if len(one) and len(two):
+        return len(one) == len(two) and not np.array_equal(one, two)
+    ours, theirs = first_dropped(first.notes), first_dropped(other.notes)
+    return ours is not None and theirs is not None and ours[0] == theirs[0] and ours != theirs
 
 
 def _same_outcomes(first: Problem, other: Problem) -> bool:

@@ -10,13 +10,14 @@ from bayeszoo.api import mistakes
 from bayeszoo.api.spreading import spread
 from bayeszoo.data import bundled, limits
 from bayeszoo.data.chunks import parts_of
-from bayeszoo.data.dataset import Dataset
+from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.load import load
 from bayeszoo.data.reading import Reading, keeping_text, labelled_in
 from bayeszoo.data.stream import can_stream, load_in_chunks
 from bayeszoo.inference.problem import Problem, pose
 from bayeszoo.models.core import catalogue
+from bayeszoo.models.core.axes import read_by_label, with_labels
 from bayeszoo.models.core.model import Example, Model
 from bayeszoo.models.core.settings import Setting, read_all, whole
 
@@ -37,6 +38,7 @@ class Question:
     reading: Reading | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     seed: int = 1
+    among: Array | None = None  # for each row of the table, whether it may be used
 
     @property
     def names_columns(self) -> bool:
@@ -47,18 +49,20 @@ class Question:
         mistakes.check_places(self.model, self.table, self.reading)
         model = catalogue.find(self.model)
         mistakes.check_settings(self.settings, model.settings)
-        given, seed = read_all(model.settings, self.settings), read_all([SEED], {"seed": self.seed}, "option")
+        waiting = with_labels(model.settings, self.settings)
+        given = read_all(model.settings, {name: each for name, each in self.settings.items() if name not in waiting})
+        seed = read_all([SEED], {"seed": self.seed}, "option")
         question, preset, example = self, {}, model.example
         if self.table is None:
             question = replace(question, table=table_of(example))
         if self.table is None and not self.names_columns:
             question = replace(question, y=example.y, x=example.x)
-            preset = {
-                name: each for name, each in read_all(model.settings, example.settings).items() if name not in given
-            }
+            unset = {name: each for name, each in example.settings.items() if name not in given | waiting}
+            preset = read_all(model.settings, unset)
         data = _dataset(model, question, preset | given, stream, scheduler)
         if self.table is None and not example.table.endswith(".csv"):
             data = replace(data, source=bundled.credit(example.table))
+        given |= read_by_label(model.settings, waiting, data, preset | given)
         return pose(model, data, preset | given, dict.fromkeys(preset, "the example's"), seed.get("seed", 1))
 
 
@@ -88,7 +92,7 @@ def _dataset(
     asked = {"y": question.y, "x": question.x, "formula": question.formula, "reading": reading}
     asked |= {name: given.get(name) for name in ("categories", "intercept")}
     if not parts:
-        return load(table, columns, **asked)
+        return load(table, columns, among=question.among, **asked)
     values = {setting.name: setting.default for setting in model.settings} | dict(given)
     degree = None if columns.powers is None else values[columns.powers]
     return load_in_chunks(parts, columns, degree=degree, mapper=partial(spread, scheduler=scheduler), **asked)

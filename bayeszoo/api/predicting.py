@@ -12,6 +12,7 @@ from bayeszoo.analytic.core.companion import Clustered
 from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.laws import Law
 from bayeszoo.analytic.tools.decisions import REJECT, decide
+from bayeszoo.data.aligning import as_lists, in_order
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.data.reading import Reading
@@ -19,7 +20,7 @@ from bayeszoo.inference.extrapolation import Extrapolation
 from bayeszoo.inference.predictive import Predictor, is_law, predictor, quantile
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import RunRecord
-from bayeszoo.models.core.settings import Setting, numbers, read_all
+from bayeszoo.models.core.settings import Setting, decoded, numbers, read_all
 from bayeszoo.reports import remarks
 
 if TYPE_CHECKING:
@@ -54,9 +55,10 @@ def predictions(
 def _rule(problem: Problem, loss: Any, reject: Any) -> Rule | None:
     if loss is None and reject is None:
         return None
-    rule, labels = Rule(**read_all(_DECIDING, {"loss": loss, "reject": reject}, "option")), problem.data.labels
-    if not labels:
+    if not (labels := problem.data.labels):
         raise InputError(f"--loss and --reject choose between classes, and {problem.model.name} predicts none.")
+    loss = as_lists(in_order("The loss matrix", decoded(loss), labels, labels))
+    rule = Rule(**read_all(_DECIDING, {"loss": loss, "reject": reject}, "option"))
     if rule.loss is not None and np.shape(rule.loss) != (len(labels),) * 2:
         raise InputError(
             "The loss matrix needs a row for each true class and a column for each choice, in the order "

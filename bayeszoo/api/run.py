@@ -55,11 +55,12 @@ class Run(RunRecord):
         import pandas as pd
 
         from bayeszoo.api.predicting import predictions
+        from bayeszoo.data.memory import index_of
 
         parts, notes = predictions(self, table, method, loss, reject, reading, outside)
         frame = pd.concat(parts)
-        if isinstance(table, pd.DataFrame | pd.Series) and len(table) == len(frame):
-            frame.index = table.index
+        if (index := index_of(table)) is not None and len(index) == len(frame):
+            frame.index = index
         frame.attrs["notes"] = [*map(str, notes)]
         warn(notes)
         return frame

@@ -58,7 +58,9 @@ def write(run: RunRecord, folder: Path) -> None:
 
 def _rows(data: Dataset) -> netcdf.Group:
     values = {name: each for name, each in (("x", data.x), ("y", data.y)) if each is not None and each.size}
-    axes = {"x": ("row", "input"), "y": ("row", "target")}
+    if data.kept is not None and data.whole is None and not data.kept.all():
+        values["kept"] = data.kept.astype(np.int8)
+    axes = {"x": ("row", "input"), "y": ("row", "target"), "kept": ("table_row",)}
     return netcdf.Group(values, {name: axes[name][: each.ndim] for name, each in values.items()})
 
 
@@ -130,6 +132,7 @@ def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None)
         labels=tuple(saved["labels"]),
         intercept=saved["intercept"],
         encoding=saved["encoding"] and Encoding.from_json(saved["encoding"]),
+        kept=arrays["kept"].astype(bool) if "kept" in arrays else None,
         source=saved["source"],
         notes=tuple(Caution(note) if note in cautions else note for note in saved["notes"]),
         warnings=tuple(saved["warnings"]),

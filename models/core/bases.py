@@ -1,6 +1,7 @@
 """The settings that choose basis functions."""
 
 from bayeszoo.data.bases import BASES
+from bayeszoo.models.core.axes import PER_INPUT, each_input, unnamed
 from bayeszoo.models.core.settings import Setting, flag, numbers, one_of, positives, reals, whole
 
 BASIS_SETTINGS = (
@@ -8,8 +9,13 @@ BASIS_SETTINGS = (
     Setting("intercept", "whether there is a constant term", flag),
     Setting("degree", "highest total power of a polynomial", whole(0, 30)),
     Setting("functions", "gaussians or sigmoids for each input", whole(1, 1000)),
-    Setting("locations", "where they stand", numbers((1, 2), "a list of numbers, or one for each input")),
-    Setting("width", "their scale along each input", positives),
-    Setting("center", "subtracted from each input of a linear or polynomial basis", reals),
-    Setting("scale", "divides each input of a linear or polynomial basis", positives),
+    Setting(
+        "locations",
+        "where they stand",
+        numbers((1, 2), "a list of numbers, or one for each input"),
+        axes=(each_input, unnamed),
+    ),
+    Setting("width", "their scale along each input", positives, axes=PER_INPUT),
+    Setting("center", "subtracted from each input of a linear or polynomial basis", reals, axes=PER_INPUT),
+    Setting("scale", "divides each input of a linear or polynomial basis", positives, axes=PER_INPUT),
 )

@@ -11,13 +11,20 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.models.core.axes import INPUT_BY_INPUT, PER_INPUT
 from bayeszoo.models.core.declare import pm, pt
 from bayeszoo.models.core.settings import Setting, positive, positive_definite, reals
 
 NORMAL_WISHART_SETTINGS = (
-    Setting("m0", "prior mean of mu: a number, or one a column", reals, prior=True),
+    Setting("m0", "prior mean of mu: a number, or one a column", reals, prior=True, axes=PER_INPUT),
     Setting("beta0", "how many rows the prior mean is worth", positive, 0.01, prior=True),
-    Setting("W0", "Wishart scale, E[precision] / nu0: a number, diagonal or matrix", positive_definite, prior=True),
+    Setting(
+        "W0",
+        "Wishart scale, E[precision] / nu0: a number, diagonal or matrix",
+        positive_definite,
+        prior=True,
+        axes=INPUT_BY_INPUT,
+    ),
     Setting("nu0", "Wishart degrees of freedom", positive, prior=True),
 )
 MATRIX = ("column", "other_column")

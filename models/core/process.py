@@ -10,6 +10,7 @@ from bayeszoo.analytic.processes.scales import check_rows
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.kernel_text import completed, parse_scale, read_kernel
 from bayeszoo.data.kernels import Kernel, Prior, parameter_of
+from bayeszoo.models.core.axes import PER_INPUT, SCALES
 from bayeszoo.models.core.declare import inputs, pm, pt
 from bayeszoo.models.core.kernels import square_root
 from bayeszoo.models.core.settings import Setting, flag, positive, positives
@@ -77,7 +78,9 @@ ARD = Setting("ard", "whether each input gets its own length scale, where none i
 KNOWN_KERNEL = (
     KERNEL,
     Setting("amplitude", "prior sd of the function, for a kernel of one term", positive, prior=True),
-    Setting("lengthscale", "of a kernel of one term: a number, or one for each input", positives, prior=True),
-    Setting("scales", "the other scales that the kernel leaves out, by name", _known, prior=True),
+    Setting(
+        "lengthscale", "of a kernel of one term: a number, or one for each input", positives, prior=True, axes=PER_INPUT
+    ),
+    Setting("scales", "the other scales that the kernel leaves out, by name", _known, prior=True, axes=SCALES),
     ARD,
 )

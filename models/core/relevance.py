@@ -1,6 +1,6 @@
 """What the relevance vector machines share: their functions, and the settings of those and of their precisions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,6 +9,7 @@ from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.design import Design, linear
 from bayeszoo.data.kernel_text import read_kernel
 from bayeszoo.models.core import kernels
+from bayeszoo.models.core.axes import POINTS
 from bayeszoo.models.core.process import KNOWN_KERNEL, kernel_in
 from bayeszoo.models.core.settings import Setting, decoded, points, positives
 
@@ -18,6 +19,12 @@ def functions(data: Dataset, intercept: bool, basis: Mapping[str, Any]) -> Desig
     if basis["kernel"] == "none":
         return linear(data, intercept, basis["center"], basis["scale"])
     return around(basis["vectors"], intercept, partial(kernels.matrix, kernel_in(basis)))
+
+
+def each_function(data: Dataset, settings: Mapping[str, Any]) -> Sequence[str]:
+    if settings.get("kernel") == "none":
+        return data.x_names
+    return [str(place + 1) for place in range(len(settings.get("vectors", settings["alpha"])))]
 
 
 def kernel_or_none(value: Any) -> str:
@@ -36,6 +43,12 @@ def precisions(value: Any) -> Any:
 RELEVANCE_SETTINGS = (
     Setting("kernel", "a kernel as for gp-regression, or none for the raw columns", kernel_or_none, "rbf"),
     *(setting for setting in KNOWN_KERNEL if setting.name in ("lengthscale", "scales")),
-    Setting("vectors", "where the kernels are centred", points),
-    Setting("alpha", "prior precision of each weight but the intercept; null prunes it", precisions, prior=True),
+    Setting("vectors", "where the kernels are centred", points, axes=POINTS),
+    Setting(
+        "alpha",
+        "prior precision of each weight but the intercept; null prunes it",
+        precisions,
+        prior=True,
+        axes=(each_function,),
+    ),
 )

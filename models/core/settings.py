@@ -1,15 +1,17 @@
 """Typed settings, and the readers that check a value from the command line or from Python."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.errors import InputError, unknown
 
 type Reader = Callable[[Any], Any]  # returns plain JSON, or raises ValueError("must be ...")
+type Axis = Callable[[Dataset, Mapping[str, Any]], Sequence[str] | None]  # its names, given the other settings
 
 # Squares and products of settings must not overflow.
 LARGEST = 1e100
@@ -22,6 +24,7 @@ class Setting:
     read: Reader
     default: Any = None  # None: chosen from the data
     prior: bool = False  # whether it is part of the prior, as against the likelihood or the model's shape
+    axes: tuple[Axis, ...] = ()  # of a list or a matrix; see `axes.py`
 
 
 def read_all(declared: Iterable[Setting], given: Mapping[str, Any], kind: str = "setting") -> dict[str, Any]:
