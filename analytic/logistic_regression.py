@@ -10,23 +10,23 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.classification import irls
 from bayeszoo.analytic.classification.logistic import Logistic, check_weights, signed_rows
+from bayeszoo.analytic.classification.prior import USUAL_ALPHA, bulk_standardising, yielding_alpha
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
-from bayeszoo.analytic.core.defaults import in_force, standardised, standardising
+from bayeszoo.analytic.core.defaults import in_force, standardised
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.reference import Draws, Reference, single
 from bayeszoo.analytic.regression.least_squares import rank, restated
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design, linear
 
-PRIOR_SD = 2.5  # of the log odds, for one sd of an input
-
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
-    chosen = standardising(data, given, raw="alpha" in given)
-    chosen["alpha"] = Choice(PRIOR_SD**-2, f"a prior sd of {PRIOR_SD} on the log odds, for each scaled input")
+    chosen = bulk_standardising(data, given, raw="alpha" in given) | {"alpha": USUAL_ALPHA}
     values = in_force(chosen, given)
     design = linear(data, values["intercept"], values["center"], values["scale"])
     check_weights(design, data, design.each(values["alpha"], "alpha"))
+    if not given.keys() & {"alpha", "center", "scale"}:
+        chosen["alpha"] = yielding_alpha(data, design)
     return chosen
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic.classification.logistic import Logistic, check_weights, signed_rows
+from bayeszoo.analytic.classification.prior import USUAL_ALPHA, sparse_standardising
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
 from bayeszoo.analytic.core.defaults import in_force
 from bayeszoo.analytic.core.reference import Draws, Reference
@@ -21,6 +22,7 @@ from bayeszoo.data.errors import InputError
 
 MAX_ROWS, MAX_CANDIDATES = 10_000, 500
 MAX_KEPT, MAX_STEPS = 100, 5000
+AT_REST, CLEAR_GAIN = 1e-11, 1.0  # in log evidence
 PRUNED = 1e100  # the precision of a weight that is in force, and that a search leaves out
 
 
@@ -28,6 +30,9 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     if len(data) > MAX_ROWS:
         raise InputError(f"There are {len(data):,} rows, and the limit is {MAX_ROWS:,}. Fit a sample of them.")
     chosen = basis_choices(data, given, MAX_CANDIDATES, MAX_CANDIDATES)
+    if given["kernel"] == "none":
+        placed = sparse_standardising(data, given)
+        chosen |= {"center": placed["center"]} if "alpha" in given else placed
     if "alpha" not in given:
         chosen |= _by_evidence(RVMClassification(data, **in_force(chosen, given)), "vectors" in given)
     weights = RVMClassification(data, **in_force(chosen, given)).weights
@@ -36,16 +41,25 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
 
 
 def _by_evidence(model: "RVMClassification", keep_vectors: bool) -> dict[str, Choice]:
-    pool, origin = model.pool, "the evidence procedure on Laplace's approximation"
-    fit = pool.start()
-    for _ in range(MAX_STEPS):
-        if (fit := pool.step(fit)).gain < 1e-11:
-            break
-        if fit.kept.sum() > MAX_KEPT:
-            raise InputError(f"Over {MAX_KEPT} weights are relevant. Use a longer lengthscale, or fewer inputs.")
-    else:
+    fit, origin = model.search.end, "the evidence procedure on Laplace's approximation"
+    if not fit.gain < AT_REST:
         origin += f", which had not converged after {MAX_STEPS:,} steps"
-    return model.pruning(fit.alpha[len(pool.held) :], origin, keep_vectors)
+    return model.pruning(fit.alpha[len(model.pool.held) :], origin, keep_vectors)
+
+
+class Search(NamedTuple):
+    start: Sparse
+    end: Sparse
+
+    @classmethod
+    def of(cls, pool: Pool, start: Sparse) -> "Search":
+        fit = start
+        for _ in range(MAX_STEPS):
+            if (fit := pool.step(fit)).gain < AT_REST:
+                break
+            if fit.kept.sum() > MAX_KEPT:
+                raise InputError(f"Over {MAX_KEPT} weights are relevant. Use a longer lengthscale, or fewer inputs.")
+        return cls(start, fit)
 
 
 @dataclass(frozen=True)
@@ -59,6 +73,19 @@ class RVMClassification(RelevanceBasis):
     @cached_property
     def pool(self) -> Pool:
         return Pool(signed_rows(self.features(self.design), self.data.target), self._held)
+
+    @property
+    def _few_inputs(self) -> bool:
+        return self.kernel == "none" and len(self.data.x_names) < min(MAX_KEPT, len(self.data) / 2)
+
+    @cached_property
+    def search(self) -> Search:
+        """From an empty model; and from a full one, since at a weight of zero one far row hides its input's worth."""
+        found = Search.of(self.pool, self.pool.start())
+        if not self._few_inputs:
+            return found
+        other = Search.of(self.pool, self.pool.start(USUAL_ALPHA.value))
+        return other if other.end.log_evidence > found.end.log_evidence + CLEAR_GAIN else found
 
     @cached_property
     def weights(self) -> Logistic:
@@ -84,16 +111,16 @@ class RVMClassification(RelevanceBasis):
         return self.weights.predictive(rows)
 
     def evidence(self) -> Iteration[Sparse]:
-        """From an empty model. It ends with the Laplace approximation (7.112-113) at its own precisions."""
-        search = self.among_rows(MAX_CANDIDATES)
-        pool, design = search.pool, self.weights.design
+        """It ends with the Laplace approximation (7.112-113) at its own precisions."""
+        model = self.among_rows(MAX_CANDIDATES)
+        pool, design = model.pool, self.weights.design
 
         def step(fit: Sparse) -> tuple[Sparse, float]:
             fit = pool.step(fit)
             return fit, fit.log_evidence
 
         def finish(fit: Sparse, rng: Generator, size: int) -> Answer:
-            found = {search._identity(index): fit.alpha[index] for index in np.flatnonzero(fit.kept)}
+            found = {model._identity(index): fit.alpha[index] for index in np.flatnonzero(fit.kept)}
             own = np.flatnonzero(design.raw_map.any(axis=1))
             alpha = np.array([found.pop(self._identity(index), PRUNED) for index in own])
             if found and fit.gain < 1e-6:  # a search that was cut short is reported as that instead
@@ -106,7 +133,8 @@ class RVMClassification(RelevanceBasis):
                 note += f" It prunes {dropped} of the weights that the reference keeps."
             return replace(weights.answer(weights.peak, rng, size, **figures), notes=(note,))
 
-        return Iteration(lambda rng: pool.start(), step, finish, "log evidence", distance=lambda _, fit: fit.gain)
+        first = model.search.start if self._few_inputs else pool.start()
+        return Iteration(lambda rng: first, step, finish, "log evidence", distance=lambda _, fit: fit.gain)
 
     def _identity(self, index: int | np.integer) -> Any:
         """What tells one function from another, in any list of vectors."""

@@ -4,7 +4,8 @@ w ~ N(0, I/alpha)
 t_n ~ Bernoulli(σ(wᵀx_n))
 
 If alpha is not given, the prior is put on the weights of (x - center)/scale, so that the fit does not depend
-on units. The weights are always reported for the raw columns.
+on units, and is widened for any weight that the rows show to be far outside it. The weights are always
+reported for the raw columns.
 """
 
 from __future__ import annotations

@@ -31,8 +31,9 @@ class Pool:
     signed: Array  # every candidate, with the rows of class 0 negated
     held: Array  # the precisions of the first few, which always stay
 
-    def start(self) -> Sparse:
-        alpha = np.append(self.held, np.full(self.signed.shape[1] - len(self.held), np.inf))
+    def start(self, precision: float = np.inf) -> Sparse:
+        """With that precision for every candidate, so by default with none of them."""
+        alpha = np.append(self.held, np.full(self.signed.shape[1] - len(self.held), precision))
         return self._at(alpha, np.zeros(len(alpha)), np.zeros(len(alpha)), np.inf)
 
     def step(self, fit: Sparse) -> Sparse:
