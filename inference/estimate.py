@@ -9,6 +9,7 @@ import numpy as np
 from bayeszoo.analytic.core.laws import Law
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
+from bayeszoo.inference.sampling.weights import log_mean, possible, resample
 
 # "particles" are weighted by stats["log_weight"], if that is there, and independent but for those that share a
 # stats["family"], such as the copies of one proposal.
@@ -55,6 +56,16 @@ class Estimate:
             return None
         weights = np.exp(self.stats["log_weight"] - self.stats["log_weight"].max()).ravel()
         return weights / weights.sum()
+
+    def resampled(self) -> "Estimate":
+        """With equal weights of the same mean. Copies stay side by side, where an ESS counts them as one."""
+        if "log_weight" not in self.stats:
+            return self
+        logs = possible(self.stats["log_weight"].ravel())
+        chosen = resample(logs, len(logs), np.random.default_rng(0)).reshape(self.shape)
+        stats = {name: values.ravel()[chosen] for name, values in self.stats.items()}
+        draws = {name: values[chosen] for name, values in self.pooled.items()}
+        return replace(self, draws=draws, stats=stats | {"log_weight": np.full(self.shape, log_mean(logs))})
 
     def transformed(self, function: Callable[[Draws], Draws]) -> "Estimate":
         return replace(self, draws=as_chains(function(self.pooled), self.shape[0]))

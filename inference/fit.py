@@ -16,6 +16,8 @@ from bayeszoo.inference.summary import Parameters
 if TYPE_CHECKING:
     import xarray as xr
 
+PROPOSAL_GROUPS = ("proposals", "proposal_stats")
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -33,22 +35,31 @@ class Fit:
 
     @cached_property
     def idata(self) -> xr.DataTree | None:
-        """The draws as ArviZ takes them. A point is one draw of one chain."""
+        """The draws as ArviZ takes them. A point is one draw of one chain.
+
+        ArviZ reads no weights, so weighted draws are resampled. They are kept as they were in `PROPOSAL_GROUPS`.
+        """
         if self.estimate is None:
             return None
         import xarray as xr
 
-        chains, draws = self.estimate.shape
+        weighted = self._groups(self.estimate, *PROPOSAL_GROUPS) if "log_weight" in self.estimate.stats else {}
+        return xr.DataTree.from_dict(self._groups(self.estimate.resampled(), "posterior", "sample_stats") | weighted)
+
+    def _groups(self, estimate: Estimate, of_draws: str, of_stats: str) -> dict[str, xr.Dataset]:
+        import xarray as xr
+
+        chains, draws = estimate.shape
         index = {"chain": np.arange(chains), "draw": np.arange(draws)}
         labels = {dim: list(names) for axes in self.axes.values() for dim, names in axes.items()}
 
         def dims(name: str, rank: int) -> tuple[str, ...]:
             return (*index, *self.axes.get(name, [f"{name}_dim_{axis}" for axis in range(rank - 2)]))
 
-        variables = {name: (dims(name, values.ndim), values) for name, values in self.estimate.draws.items()}
+        variables = {name: (dims(name, values.ndim), values) for name, values in estimate.draws.items()}
         attrs = {"inference_library": "bayeszoo", "method": self.method}
-        groups = {"posterior": xr.Dataset(variables, index | labels, attrs)}
-        if self.estimate.stats:
-            stats = {name: (tuple(index), values) for name, values in self.estimate.stats.items()}
-            groups["sample_stats"] = xr.Dataset(stats, index)
-        return xr.DataTree.from_dict(groups)
+        groups = {of_draws: xr.Dataset(variables, index | labels, attrs)}
+        if estimate.stats:
+            stats = {name: (tuple(index), values) for name, values in estimate.stats.items()}
+            groups[of_stats] = xr.Dataset(stats, index)
+        return groups

@@ -20,7 +20,7 @@ from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.data.gaps import DROPPED
 from bayeszoo.data.whole import Whole
 from bayeszoo.inference.estimate import Estimate
-from bayeszoo.inference.fit import Fit
+from bayeszoo.inference.fit import PROPOSAL_GROUPS, Fit
 from bayeszoo.inference.judge import Check
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import FORMAT, RunRecord, plain
@@ -149,11 +149,12 @@ def _fit(folder: Path, method: str, saved: Mapping[str, Any]) -> Fit:
     estimate, axes = None, {}
     if "kind" in saved:
         groups = netcdf.read(folder / f"{Path(method).name}.nc")
-        posterior = groups["posterior"]
+        of_draws, of_stats = PROPOSAL_GROUPS if PROPOSAL_GROUPS[0] in groups else ("posterior", "sample_stats")
+        posterior = groups[of_draws]
         estimate = Estimate(
             saved["kind"],
             posterior.variables,
-            groups["sample_stats"].variables if "sample_stats" in groups else {},
+            groups[of_stats].variables if of_stats in groups else {},
             history={
                 name: [list(map(_number, curve)) for curve in curves] for name, curves in saved["history"].items()
             },
