@@ -1,50 +1,63 @@
-"""Another sampler's draws, matched by name to a model's parameters."""
+"""Another sampler's draws and statistics, as an estimate for the judge."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from itertools import product
 
 import numpy as np
 
-from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
+from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.errors import InputError, unknown
+from bayeszoo.data.errors import InputError
 from bayeszoo.inference.estimate import Estimate
+from bayeszoo.inference.many_columns import ess_of_mean
+from bayeszoo.inference.sample_names import Found, Index, listed, numbers, renamed, stem, variable
 
-# Other samplers' names for the statistics that the judge reads.
-STATS = {"diverging": "diverging", "divergent__": "diverging", "energy": "energy", "energy__": "energy"}
-CHAINS = ("chain", "chain_id", "chain_idx", "chain_index", "walker")
-WEIGHTS = ("weight", "weights", "log_weight", "log_weights", "logw")
+# Other samplers' names for what is not a parameter. See `role` for Stan's divergent__ and R's .log_weight.
+ROLES = {
+    "chain": ("chain", "chain_id", "chain_idx", "chain_index", "walker"),
+    "draw": ("draw", "iteration"),
+    "warmup": ("warmup", "tune", "tuning", "is_adapt"),
+    "diverging": ("diverging", "divergent", "n_divergent", "numerical_error", "is_divergent", "has_divergence"),
+    "energy": ("energy", "hamiltonian_energy"),
+    "weight": ("weight", "weights"),
+    "log_weight": ("log_weight", "log_weights", "logw"),
+}
+INDEPENDENT = 1.5  # the longest autocorrelation time that is put down to chance
+BATCH = 20  # autocorrelation times
 
 
-@dataclass(frozen=True)
-class Found:
-    """Draws under their own names: whole variables, or single elements such as `w[x]` and Stan's `w.1`."""
-
-    arrays: Mapping[str, Array]  # each (chain, draw, ...)
-    labels: Mapping[str, list[list[str]]] = field(default_factory=dict)  # of each axis, where a file has them
-    notes: tuple[str, ...] = ()
+def role(name: str) -> str:
+    return next((key for key, names in ROLES.items() if name.lower().strip("._") in names), "")
 
 
-def as_estimate(found: Found, reference: Reference, rename: Mapping[str, str]) -> Estimate:
+def as_estimate(found: Found, reference: Reference, rename: Mapping[str, str], index: Index = None) -> Estimate:
     """`rename` maps their names to the model's, for whole variables or for single elements."""
-    found = _renamed(found, rename)
-    arrays, notes = found.arrays, found.notes
+    if index not in (None, "labels", "positions"):
+        raise InputError(f"--index is labels or positions, not {index!r}.")
+    found = renamed(found, rename)
     wanted = {name: quantity for name, quantity in reference.quantities.items() if quantity.parameter}
-    draws = {name: _variable(name, quantity, found) for name, quantity in wanted.items()}
-    stats = {ours: arrays[theirs] for theirs, ours in STATS.items() if theirs in arrays}
-    if weights := next((name for name in WEIGHTS if name in arrays), None):
-        stats["log_weight"] = _log_weights(arrays, weights)
+    spelled_out = {stem(ours) for ours in rename.values() if "[" in ours}  # which answers for their index
+    draws = {
+        name: variable(name, quantity, found, index or ("labels" if name in spelled_out else None))
+        for name, quantity in wanted.items()
+    }
+    others = {name: values for name, values in found.arrays.items() if stem(name) not in wanted}
+    by_draw = {name: np.atleast_2d(values) for name, values in others.items() if role(name) and values.ndim in (1, 2)}
+    stats, notes = _statistics(by_draw)
     shapes = {name: values.shape[:2] for name, values in (draws | stats).items()}
     if len(set(shapes.values())) > 1:
         raise InputError(f"The variables must have the same (chains, draws), but have {shapes}.")
-    chains, length = next(iter(shapes.values()))
+    if "warmup" in stats:
+        warmup = stats.pop("warmup").any(axis=0)
+        draws, stats = ({name: values[:, ~warmup] for name, values in group.items()} for group in (draws, stats))
+        notes += [f"{warmup.sum():,} draws of each chain are marked as warm-up, and were left out."]
+    chains, length = next(iter(draws.values())).shape[:2]
     if not chains * length:
         raise InputError("The samples hold no draws.")
-    if unused := [name for name in arrays if _stem(name) not in (*wanted, *STATS, *WEIGHTS) and _of_note(name)]:
-        notes = (*notes, f"Not used: {_listed(unused)}.")
-    return assemble(draws, stats, notes, {"rounding_in_sd": _rounding_in_sd(draws, reference)})
+    if chains > length:
+        notes += [f"The samples were read as {chains:,} chains of {length:,} draws: the first axis is the chain."]
+    if unused := [name for name in others if name not in by_draw and not name.endswith("__")]:
+        notes += [f"Not used: {listed(unused)}."]
+    return assemble(draws, stats, (*found.notes, *notes), {"rounding_in_sd": _rounding_in_sd(draws, reference)})
 
 
 def assemble(
@@ -53,20 +66,63 @@ def assemble(
     """From arrays of shape (chain, draw, ...)."""
     chains, length = next(iter(draws.values())).shape[:2]
     if "log_weight" in stats:
-        notes = (*notes, "The draws are weighted, and taken as independent.")
-        return Estimate("particles", draws, stats, figures=figures or {}, notes=notes)
+        note = "The draws are weighted, and taken as independent."
+        if chains > 1 and (batch := _batch_length(draws)) > 1:
+            stats = stats | {"family": np.arange(chains)[:, None] * length + np.arange(length) // batch}
+            note = f"The draws are weighted and autocorrelated, so their error is that of batches of {batch:,}."
+        return Estimate("particles", draws, stats, figures=figures or {}, notes=(*notes, note))
     if chains == 1 and length > 1:
         draws, stats = ({name: _halved(values) for name, values in group.items()} for group in (draws, stats))
         notes = (*notes, "There was a single chain, so it was split in two.")
     return Estimate("chains", draws, stats, figures=figures or {}, notes=notes)
 
 
-def _stem(name: str) -> str:
-    return re.split(r"[\[.]", name, maxsplit=1)[0]
+def _statistics(arrays: Mapping[str, Array]) -> tuple[Draws, list[str]]:
+    """Under ArviZ's names, with notes. Of two that have one role, the first is used."""
+    stats, notes = dict[str, Array](), []
+    for name, values in reversed(list(arrays.items())):
+        match kind := role(name):
+            case "diverging":
+                stats[kind] = _flags(name, values)
+            case "warmup" if np.isin(values, (0, 1)).all() and values.any():  # or else it may be their number
+                stats[kind] = values == 1
+            case "energy" if (energy := numbers(name, values)).size and not np.isnan(energy[:, 1:]).all():
+                if (energy == energy[:, :1]).all():
+                    notes.append(f"{name} never changes, so it was not read as a Hamiltonian's energy.")
+                else:  # Turing's first draw can be the initial point, which has no statistics
+                    stats[kind] = np.where(np.isnan(energy), np.nanmean(energy), energy)
+            case "weight" | "log_weight":
+                stats["log_weight"] = _log_weights(name, values)
+    return stats, notes
 
 
-def _of_note(name: str) -> bool:
-    return not name.endswith("__") and name.lower().strip("._") not in (*CHAINS, "draw")
+def _flags(name: str, values: Array) -> Array:
+    """A column of true and false with a cell missing is read as objects."""
+    try:
+        return values.astype(float) > 0
+    except (TypeError, ValueError):
+        raise InputError(f"The samples' {name} must be true or false, or 1 or 0.") from None
+
+
+def _log_weights(name: str, values: Array) -> Array:
+    with np.errstate(all="ignore"):
+        logs = np.log(numbers(name, values)) if role(name) == "weight" else numbers(name, values)
+    if not np.isfinite(logs.max(initial=-np.inf)):
+        raise InputError(f"The samples' {name} must give finite weights, none negative and not all zero.")
+    return logs
+
+
+def _batch_length(draws: Draws) -> int:
+    """Of runs of draws that are nearly independent of each other, as when Markov chains are given weights."""
+    values = np.concatenate([each.reshape(*each.shape[:2], -1) for each in draws.values()], axis=2)
+    chains, length, _ = values.shape
+    if length < BATCH:
+        return 1
+    low, middle, high = np.quantile(values, [0.25, 0.5, 0.75], axis=(0, 1))
+    sides = np.concatenate([values > middle, (values < low) | (values > high)], axis=2).astype(float)
+    with np.errstate(all="ignore"):
+        time = np.nan_to_num(chains * length / ess_of_mean(sides), posinf=0).max()
+    return 1 if time < INDEPENDENT else int(np.ceil(length / max(length // (BATCH * time), 1)))
 
 
 def _rounding_in_sd(draws: Draws, reference: Reference) -> float:
@@ -94,85 +150,3 @@ def _last_digit(values: Array) -> float:
 
 def _halved(values: Array) -> Array:
     return values[0, values.shape[1] % 2 :].reshape(2, -1, *values.shape[2:])
-
-
-def _renamed(found: Found, rename: Mapping[str, str]) -> Found:
-    def ours(name: str) -> str:
-        return rename.get(name) or rename.get(_stem(name), _stem(name)) + name[len(_stem(name)) :]
-
-    for theirs in rename:
-        if theirs not in found.arrays and theirs not in map(_stem, found.arrays):
-            raise unknown("name to rename,", theirs, found.arrays)
-    # A renamed one replaces one of that name.
-    last = sorted(found.arrays, key=lambda name: ours(name) != name)
-    labels = {ours(name): found.labels[name] for name in last if name in found.labels}
-    return Found({ours(name): found.arrays[name] for name in last}, labels, found.notes)
-
-
-def _variable(name: str, quantity: Quantity, found: Found) -> Array:
-    if name in found.arrays:
-        return _whole(name, quantity, _numbers(name, found.arrays[name]), found.labels.get(name))
-    own = quantity.element_names(name)
-    positions = list(product(*(range(1, size + 1) for size in quantity.shape)))
-    schemes = [
-        own,
-        [".".join([name, *map(str, at)]) for at in positions],  # Stan counts from 1
-        [f"{name}[{','.join(str(index - 1) for index in at)}]" for at in positions],
-        [f"{name}[{','.join(map(str, at))}]" for at in positions],
-    ]
-    present = {key.replace(", ", ","): values for key, values in found.arrays.items()} | dict(found.arrays)
-    # With w[0] there, w[1] is not the first element, however many follow it.
-    for scheme in schemes[: 3 if schemes[2][0] in present else 4]:
-        if all(element in present for element in scheme):
-            surplus = [
-                key for key in found.arrays if _stem(key) == name and not {key, key.replace(", ", ",")} & {*scheme}
-            ]
-            if surplus:
-                raise InputError(
-                    f"The samples have {_listed(surplus)}, which the model lacks. Are its settings the same?"
-                )
-            columns = [_whole(element, Quantity(None), _numbers(element, present[element]), None) for element in scheme]
-            if len({column.shape for column in columns}) > 1:
-                raise InputError(f"The elements of {name} have different numbers of draws.")
-            return np.stack(columns, axis=-1).reshape(*columns[0].shape, *quantity.shape)
-    missing = [element for element in own if element not in present]
-    raise InputError(
-        f"The samples lack {_listed(missing)}. They have {_listed(list(found.arrays))}. "
-        "Map other names with --rename THEIRS=OURS."
-    )
-
-
-def _whole(name: str, quantity: Quantity, values: Array, labels: list[list[str]] | None) -> Array:
-    if values.shape[1:] == quantity.shape:
-        values, labels = values[None], None  # one chain
-    if values.ndim < 2 or (
-        values.shape[2:] != quantity.shape and max(quantity.shape + values.shape[2:], default=1) > 1
-    ):
-        wanted = ", ".join(["chains", "draws", *map(str, quantity.shape)])
-        raise InputError(f"The samples of {name} have shape {values.shape}, but the model needs ({wanted}).")
-    values = values.reshape(*values.shape[:2], *quantity.shape)
-    for axis, (ours, theirs) in enumerate(zip(quantity.axes.values(), labels or (), strict=False), start=2):
-        if set(ours) == set(theirs):
-            values = values.take([theirs.index(label) for label in ours], axis=axis)
-        elif any(label in ours and ours.index(label) != at and not label.isdigit() for at, label in enumerate(theirs)):
-            raise InputError(f"The samples label {name} {_listed(theirs)}, but the model has {_listed(list(ours))}.")
-    return values
-
-
-def _numbers(name: str, values: Array) -> Array:
-    if values.dtype.kind not in "fiub":
-        raise InputError(f"The samples of {name} are not real numbers.")
-    return values.astype(float)
-
-
-def _log_weights(arrays: Mapping[str, Array], name: str) -> Array:
-    values = np.atleast_2d(_numbers(name, arrays[name]))
-    with np.errstate(all="ignore"):
-        logs = np.log(values) if name.startswith("weight") else values
-    if not np.isfinite(logs.max(initial=-np.inf)):
-        raise InputError(f"The samples' {name} must give finite weights, none negative and not all zero.")
-    return logs
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "") or "nothing"

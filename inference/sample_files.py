@@ -1,4 +1,4 @@
-"""Reads draws as other samplers keep them: ArviZ netCDF, CmdStan CSV, NumPy .npz, plain CSV, or in memory."""
+"""Reads draws as other samplers keep them: ArviZ netCDF, Stan CSV, NumPy .npz, plain CSV, or in memory."""
 
 import io
 import re
@@ -12,7 +12,10 @@ import pandas as pd
 
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
-from bayeszoo.inference.external import CHAINS, STATS, WEIGHTS, Found
+from bayeszoo.inference.external import ROLES, role
+from bayeszoo.inference.fit import PROPOSAL_GROUPS
+from bayeszoo.inference.sample_names import Found
+from bayeszoo.inference.stan_csv import rows_before_the_draws
 
 MAX_BYTES = 2 * 1024**3
 
@@ -28,7 +31,10 @@ def read_samples(source: Any) -> Found:
     if hasattr(source, "data_vars"):
         return _from_xarray(source)
     if isinstance(source, Mapping):
-        return Found({str(name): _array(str(name), values) for name, values in source.items()})
+        labelled = {str(name): values for name, values in source.items() if "draw" in getattr(values, "dims", ())}
+        found = _from_labelled(labelled)
+        plain = {str(name): _array(str(name), values) for name, values in source.items() if name not in labelled}
+        return Found({**plain, **found.arrays}, found.axes)
     raise InputError(
         f"Samples must be files, a DataTree, a DataFrame or a dict of arrays, not {type(source).__name__}."
     )
@@ -53,7 +59,7 @@ def _joined(parts: list[Found]) -> Found:
         return parts[0]
     if partial := {name for part in parts for name in part.arrays if any(name not in other.arrays for other in parts)}:
         raise InputError(f"Only some of the files have {', '.join(sorted(partial)[:8])}.")
-    if any(part.labels != parts[0].labels for part in parts):
+    if any(_layout(part) != _layout(parts[0]) for part in parts):
         raise InputError("The files label their axes differently.")
     # A part with any flat array is one chain, with no axis for it.
     flat = [any(values.ndim == 1 for values in part.arrays.values()) for part in parts]
@@ -64,7 +70,11 @@ def _joined(parts: list[Found]) -> Found:
         if len({values.shape[2:] for values in blocks}) > 1:
             raise InputError(f"The files give {name} different shapes.")
         arrays[name] = np.concatenate(blocks)
-    return Found(arrays, parts[0].labels, tuple(dict.fromkeys(note for part in parts for note in part.notes)))
+    return Found(arrays, parts[0].axes, tuple(dict.fromkeys(note for part in parts for note in part.notes)))
+
+
+def _layout(found: Found) -> dict[str, list[Any]]:
+    return {name: list(axes.items()) for name, axes in found.axes.items()}
 
 
 def _from_file(path: Path) -> Found:
@@ -94,23 +104,26 @@ def _from_file(path: Path) -> Found:
 
 def _from_xarray(tree: Any) -> Found:
     groups = getattr(tree, "children", {})
-    posterior = groups.get("posterior", tree)
-    variables = dict(posterior.data_vars)
-    if "sample_stats" in groups:
-        variables |= {
-            name: values for name, values in groups["sample_stats"].data_vars.items() if name in (*STATS, *WEIGHTS)
-        }
-    ordered = {
-        str(name): (values if "chain" in values.dims else values.expand_dims("chain")).transpose("chain", "draw", ...)
-        for name, values in variables.items()
-        if "draw" in values.dims
-    }
-    if not ordered:
+    # Our own weighted draws are judged as they were made, and not as they were resampled.
+    draws, stats = PROPOSAL_GROUPS if groups.keys() >= set(PROPOSAL_GROUPS) else ("posterior", "sample_stats")
+    variables = dict(groups.get(draws, tree).data_vars)
+    if stats in groups:
+        variables = {name: values for name, values in groups[stats].data_vars.items() if role(name)} | variables
+    if not (by_draw := {str(name): values for name, values in variables.items() if "draw" in values.dims}):
         raise InputError("The samples have no posterior group with a 'draw' dimension.")
-    labels = {
-        name: [list(map(str, values[dim].to_numpy())) for dim in values.dims[2:]] for name, values in ordered.items()
+    return _from_labelled(by_draw)
+
+
+def _from_labelled(variables: Mapping[str, Any]) -> Found:
+    ordered = {
+        name: (values if "chain" in values.dims else values.expand_dims("chain")).transpose("chain", "draw", ...)
+        for name, values in variables.items()
     }
-    return Found({name: values.to_numpy() for name, values in ordered.items()}, labels)
+    axes = {
+        name: {str(dim): [*map(str, values[dim].to_numpy())] if dim in values.coords else [] for dim in values.dims[2:]}
+        for name, values in ordered.items()
+    }
+    return Found({name: values.to_numpy() for name, values in ordered.items()}, axes)
 
 
 def _from_csv(path: Path) -> Found:
@@ -129,19 +142,9 @@ def _from_csv(path: Path) -> Found:
     frame = pd.read_csv(io.StringIO(body), sep=separator, decimal=decimal, header=None)
     if len(names) != frame.shape[1]:
         raise InputError(f"{path} names {len(names)} columns, but its rows have {frame.shape[1]}.")
-    warmup = _saved_warmup(text)
-    found = _from_frame(frame.set_axis(names, axis=1).iloc[warmup:], str(path))
-    return Found(
-        found.arrays, notes=(f"The first {warmup} draws of each file are warm-up, and were left out.",) * bool(warmup)
-    )
-
-
-def _saved_warmup(text: str) -> int:
-    """How many rows of a CmdStan file come before the sampling, by the settings in its comments."""
-    settings = dict(re.findall(r"^#\s*(save_warmup|num_warmup|thin)\s*=\s*(\w+)", text, re.MULTILINE))
-    if settings.get("save_warmup") not in ("1", "true"):
-        return 0
-    return -(-int(settings.get("num_warmup", 0)) // int(settings.get("thin", 1)))
+    skipped, note = rows_before_the_draws(text, len(frame))
+    found = _from_frame(frame.set_axis(names, axis=1).iloc[skipped:], str(path))
+    return Found(found.arrays, notes=(note,) * bool(skipped))
 
 
 def _from_frame(frame: pd.DataFrame, where: str) -> Found:
@@ -149,10 +152,13 @@ def _from_frame(frame: pd.DataFrame, where: str) -> Found:
     frame = frame.loc[:, [bool(str(name)) for name in frame.columns]].rename(columns=str)
     if frame.columns.has_duplicates:
         raise InputError(f"{where} has two columns named {frame.columns[frame.columns.duplicated()][0]!r}.")
-    by_role = {name.lower().strip("._"): name for name in frame.columns}
-    if "draw" in by_role:
-        frame = frame.sort_values(by_role["draw"], kind="stable")
-    chain = next((by_role[role] for role in CHAINS if role in by_role), None)
+    bare = {name.lower().strip("._"): name for name in frame.columns}
+    chain, draw = (next((bare[name] for name in ROLES[key] if name in bare), None) for key in ("chain", "draw"))
+    if draw is not None:
+        repeats = frame[draw].value_counts()
+        if chain is None and repeats.nunique() == 1 and repeats.max() < len(repeats):  # each chain counts afresh
+            frame, chain = frame.assign(chain=frame.groupby(draw, dropna=False).cumcount()), "chain"
+        frame = frame.sort_values(draw, kind="stable")
     chains = [frame] if chain is None else [rows for _, rows in frame.groupby(chain, dropna=False)]
     if not len(frame):
         raise InputError(f"{where} holds no draws.")

@@ -19,6 +19,7 @@ from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import describe
 from bayeszoo.inference.runner import judged
 from bayeszoo.inference.sample_files import read_samples
+from bayeszoo.inference.sample_names import Index
 
 EXTERNAL = "external"
 
@@ -30,6 +31,7 @@ def check(
     samples: Any = None,
     *,
     rename: Mapping[str, str] | None = None,
+    index: Index = None,
     y: Any = None,
     x: Any = None,
     formula: str | None = None,
@@ -41,17 +43,20 @@ def check(
 
     `samples` is a file or a list of files, an ArviZ DataTree, a DataFrame with a `chain` column, or a dict of
     (chain, draw, ...) arrays. A `weight` or `log_weight` among them weights the draws. `rename` maps their
-    names to the model's.
+    names to the model's. `index` is "labels" or "positions": what the 1 of `mu[1]` is, where it could be either.
     """
     if samples is None:
         raise InputError("Give the draws to judge, as samples=. The second argument is the table that was fitted.")
     question, rename = Question(model, table, y, x, formula, reading, settings, seed), rename or {}
     problem = question.problem(stream=True)
-    return announced(check_samples(problem, samples, rename, check_command(question, problem, samples, rename)))
+    command = check_command(question, problem, samples, rename, index)
+    return announced(check_samples(problem, samples, rename, command, index))
 
 
-def check_samples(problem: Problem, samples: Any, rename: Mapping[str, str], command: str = "") -> Run:
-    return check_estimate(problem, as_estimate(read_samples(samples), problem.reference, rename), command)
+def check_samples(
+    problem: Problem, samples: Any, rename: Mapping[str, str], command: str = "", index: Index = None
+) -> Run:
+    return check_estimate(problem, as_estimate(read_samples(samples), problem.reference, rename, index), command)
 
 
 def check_estimate(problem: Problem, estimate: Estimate, command: str = "") -> Run:

@@ -27,10 +27,13 @@ def fit_command(question: Question, problem: Problem, plan: Plan) -> str:
     return _line("fit", question, problem, [*_pairs("--set", options), *_flags({"method": methods, **sizes})])
 
 
-def check_command(question: Question, problem: Problem, samples: Any, rename: Mapping[str, str]) -> str:
+def check_command(
+    question: Question, problem: Problem, samples: Any, rename: Mapping[str, str], index: str | None
+) -> str:
     files = samples if isinstance(samples, list | tuple) else [samples]
     names = list(map(str, files)) if all(map(_is_path, files)) else [DRAWS]
-    return _line("check", question, problem, ["--samples", *names, *_pairs("--rename", rename)])
+    more = [*_pairs("--rename", rename), *(["--index", index] if index else [])]
+    return _line("check", question, problem, ["--samples", *names, *more])
 
 
 def _line(verb: str, question: Question, problem: Problem, more: list[str]) -> str:

@@ -19,6 +19,7 @@ from bayeszoo.data.reading import Reading
 from bayeszoo.inference.estimate import as_chains
 from bayeszoo.inference.external import assemble
 from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.sample_names import Index
 from bayeszoo.reports import remarks
 
 
@@ -89,12 +90,18 @@ class Target:
         return self.reference.draw(np.random.default_rng(seed), size)
 
     @in_turn
-    def check(self, samples: Any, log_weights: Array | None = None, rename: Mapping[str, str] | None = None) -> Run:
+    def check(
+        self,
+        samples: Any,
+        log_weights: Array | None = None,
+        rename: Mapping[str, str] | None = None,
+        index: Index = None,
+    ) -> Run:
         """Judge unconstrained points of shape (chains, draws, dimension), or whatever `bayeszoo.check` takes."""
         if not hasattr(samples, "shape") or hasattr(samples, "columns"):
             if log_weights is not None:
                 raise InputError("With named samples, give the weights among them, as `log_weight`.")
-            return check_samples(self.problem, samples, rename or {})
+            return check_samples(self.problem, samples, rename or {}, index=index)
         if np.ndim(samples) not in (2, 3):
             raise InputError(f"Points must have shape (chains, draws, {self.dimension}), not {np.shape(samples)}.")
         points = np.asarray(samples).reshape(-1, *np.shape(samples)[-2:])

@@ -30,9 +30,12 @@ def check(
     *,
     samples: Annotated[
         list[Path],
-        Option(metavar="FILE...", help="ArviZ netCDF, CmdStan CSV, .npz, or CSV with a chain column."),
+        Option(metavar="FILE...", help="ArviZ netCDF, Stan CSV, .npz, or CSV with a chain column."),
     ],
     rename: Annotated[list[str] | None, Option(metavar="THEIRS=OURS", help="Map a name. Repeats.")] = None,
+    index: Annotated[
+        str | None, Option(metavar="labels|positions", help="What the 1 of mu[1] is, where it could be either.")
+    ] = None,
     asked: ProblemOptions,
     out: Annotated[Path | None, Option(metavar="DIR", help="Also save the run, with its report.")] = None,
     json: Json = False,
@@ -47,7 +50,7 @@ def check(
 
     asked.refuse_method_options("check")
     problem = asked.question(model, table, reading).problem(stream=True)
-    run = check_samples(problem, samples, pairs("--rename", rename), command_line())
+    run = check_samples(problem, samples, pairs("--rename", rename), command_line(), index)
     finish(run, out, json)
 
 

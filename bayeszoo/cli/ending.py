@@ -53,7 +53,7 @@ class _Stream:
 def guarded_streams() -> Iterator[None]:
     """The work goes on without standard error. Losing standard output ends a command, which has saved by then."""
     out, err = _Stream(sys.stdout, essential=True), _Stream(sys.stderr, essential=False)
-    with redirect_stdout(out), redirect_stderr(err):  # type: ignore[type-var]
+    with redirect_stdout(out), redirect_stderr(err):
         try:
             try:
                 yield

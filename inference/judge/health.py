@@ -44,14 +44,18 @@ def of_chains(estimate: Estimate, values: Array, mixing: diagnostics.Mixing, nam
         checks.append(
             at_least(f"ess_{part}", names[at], ess[at], ESS, f"the {part} ESS is {ess[at]:,.0f} on {names[at]}")
         )
-    checks += _independence(values, names)
-    if (diverging := estimate.stats.get("diverging")) is not None:
-        count, allowed = int(diverging.sum()), int(DIVERGENT_SHARE * diverging.size)
-        checks.append(at_most("divergences", "", count, allowed, f"{count} of {diverging.size:,} draws diverged"))
+    checks += _independence(values, names) + _divergences(estimate)
     if (energy := estimate.stats.get("energy")) is not None:
         fraction = diagnostics.energy_fraction(energy)
         checks.append(at_least("e_bfmi", "", fraction, E_BFMI, f"the lowest E-BFMI is {fraction:.2f}"))
     return checks
+
+
+def _divergences(estimate: Estimate) -> list[Check]:
+    if (diverging := estimate.stats.get("diverging")) is None:
+        return []
+    count, allowed = int(diverging.sum()), int(DIVERGENT_SHARE * diverging.size)
+    return [at_most("divergences", "", count, allowed, f"{count} of {diverging.size:,} draws diverged")]
 
 
 def _independence(values: Array, names: list[str]) -> list[Check]:
@@ -83,7 +87,7 @@ def of_particles(estimate: Estimate, values: Array, names: list[str]) -> list[Ch
     ess = Sample(estimate).ess(values.reshape(-1, len(names)))
     at = worst(-ess)
     detail = f"the particles are worth {ess[at]:,.0f} independent draws of {names[at]}"
-    checks = [at_least("ess", names[at], ess[at], ESS, detail)]
+    checks = [at_least("ess", names[at], ess[at], ESS, detail), *_divergences(estimate)]
     if "log_weight" in estimate.stats and not np.isnan(k := diagnostics.pareto_k(estimate.stats["log_weight"].ravel())):
         checks.append(at_most("pareto_k", "", k, PARETO_K, f"the weights' Pareto k is {k:.2f}"))
     return checks
