@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.expression import Expression, columns_in
 from bayeszoo.data.table import counted, listed
 
 MOST_ROWS = 5000  # of the fitted ones, to look for a neighbour among
@@ -76,7 +77,19 @@ class Extrapolation:
         """(rows, inputs): whether each value is outside its input's range."""
         low, high = self._range
         slack = self.margin * (high - low)
-        return (self.rows.x < low - slack) | (self.rows.x > high + slack)
+        return ((self.rows.x < low - slack) | (self.rows.x > high + slack)) & ~self._bends
+
+    @property
+    def _bends(self) -> Array:
+        """Which inputs are a function of a column that is also there straight, and so speaks for their range.
+
+        A square can dip below its fitted values between two fitted rows.
+        """
+        if self.fitted.encoding is None:
+            return np.zeros(len(self.fitted.x_names), dtype=bool)
+        terms = [each.expression for each in self.fitted.encoding.inputs]
+        straight = [columns_in(term) for term in terms if _is_straight(term)]
+        return np.array([not _is_straight(term) and columns_in(term) in straight for term in terms], dtype=bool)
 
     @cached_property
     def remote(self) -> Array:
@@ -145,6 +158,14 @@ class Extrapolation:
         shown = ", ".join(f"{run[0]} to {run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:MOST_RUNS])
         more = f" and {len(runs[-1]):,} more, which --outside marks" if len(runs) > MOST_RUNS else ""
         return f"data row{'s' * (len(places) > 1)} {shown}{more}"
+
+
+def _is_straight(term: Expression) -> bool:
+    """A column itself, or the first of its orthogonal polynomials."""
+    match term:
+        case str() | ("/", ("poly", ("-", str(), _), _, _), _):
+            return True
+    return False
 
 
 def _squared(a: Array, b: Array) -> Array:

@@ -72,6 +72,21 @@ def test_rows_between_the_levels_of_a_designed_input_are_not_named():
     assert not said(line(x=np.arange(60) % 3), {"x": [0.5, 1.5]})
 
 
+@pytest.mark.parametrize("formula", ["y ~ poly(x, 2)", "y ~ x + I(x^2)"])
+def test_the_foot_of_a_parabola_is_no_extrapolation(formula):
+    run = bz.fit("linear-regression", {"x": A - 5, "y": NOISE}, formula=formula, method="exact")
+    assert "1 of 2 rows lies outside the fitted range (data row 2)" in said(run, {"x": [0, 6]})
+
+
+def test_the_airline_forecast_is_flagged_in_json(cli, shared_table):
+    months = pd.read_csv(shared_table("tables/airline.csv"))
+    months[:120].to_csv("past.csv", index=False)
+    months[118:].to_csv("next.csv", index=False)
+    cli("fit", "gp-regression", "past.csv", "--formula", "log(passengers) ~ date", "--method", "exact", "--out", "run")
+    done = cli("predict", "run", "next.csv", "--outside", "--json")
+    assert [row["outside"] for row in done.json] == [""] * 2 + ["date"] * 24 and "data rows 3 to 26" in done.err
+
+
 @pytest.mark.parametrize("name", ["iris", "wine", "diabetes", "breast_cancer"])
 def test_ordinary_held_out_rows_are_not_called_far(name):
     table, rng = getattr(datasets, f"load_{name}")(as_frame=True).frame, np.random.default_rng(0)
