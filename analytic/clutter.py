@@ -24,6 +24,7 @@ from bayeszoo.data.errors import InputError
 
 MAX_ROWS = 20_000
 SEARCH_ROWS = 200
+CLEAR_GAIN = 3  # in log evidence
 WIDEST = 1e9  # the most signal sds from center to a row, or across the prior
 
 
@@ -36,19 +37,50 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
         chosen["sigma"] = Choice(1.0, "the book's, since a variance was given")
     else:
         chosen = {"center": Choice(float(x.mean()), f"the mean of {name}")}
-    center = in_force(chosen, given)["center"]
-    variance = float(spread(x) ** 2 + (x.mean() - center) ** 2)
-    chosen["a"] = Choice(variance, f"the mean square of {name} about center")
-    chosen["b"] = Choice(10 * variance, f"ten times the mean square of {name} about center")
+    chosen = _about_center(data, given, chosen)
+    if not given.keys() & {"a", "b", "center"}:
+        apart, few = _about_center(data, given, _clutter_alone(data, given["w"])), _evenly_ranked(data, SEARCH_ROWS)
+        before, after = (Clutter(few, **in_force(each, given)).rough_evidence() for each in (chosen, apart))
+        chosen = apart if after > before + CLEAR_GAIN else chosen
     values = in_force(chosen, given)
-    if "sigma" not in values:
-        chosen["sigma"] = _best_sigma(data, values)
-    sigma = in_force(chosen, given)["sigma"]
+    center, sigma = values["center"], values["sigma"]
     if max(np.abs(x - center).max(), values["b"] ** 0.5) > WIDEST * sigma:
         raise InputError(
             f"Column {name!r} or the prior reaches over {WIDEST:g} times sigma from center. Set center, or raise sigma."
         )
     return chosen
+
+
+def _about_center(data: Dataset, given: Mapping[str, Any], chosen: dict[str, Choice]) -> dict[str, Choice]:
+    """With the variances and `sigma` that `chosen` lacks."""
+    x, name = data.target, data.y_names[0]
+    variance = float(spread(x) ** 2 + (x.mean() - in_force(chosen, given)["center"]) ** 2)
+    chosen = {
+        "a": Choice(variance, f"the mean square of {name} about center"),
+        "b": Choice(10 * variance, f"ten times the mean square of {name} about center"),
+    } | chosen
+    values = in_force(chosen, given)
+    return chosen if "sigma" in values else chosen | {"sigma": _best_sigma(data, values)}
+
+
+def _clutter_alone(data: Dataset, w: float) -> dict[str, Choice]:
+    """A distant signal drags the column's moments off the clutter's. EM (9.2.2) parts them, the signal the narrower."""
+    mean, sd = data.target.mean(), spread(data.target)
+    z = (_evenly_ranked(data, SEARCH_ROWS).target - mean) / sd
+    means = np.column_stack([np.quantile(z, np.linspace(0.05, 0.95, 10)), np.zeros(10)])[..., None]  # ten starts
+    variances = np.array([[0.05], [1.0]])
+    for _ in range(50):
+        terms = np.log([[1 - w], [w]]) + Normal(means, np.sqrt(variances)).logpdf(z)
+        shares = special.softmax(terms, axis=1)
+        counts = shares.sum(axis=2, keepdims=True) + 1  # with one more row's worth, so that neither collapses
+        means = (np.sum(shares * z, axis=2, keepdims=True) + means) / counts
+        variances = (np.sum(shares * (z - means) ** 2, axis=2, keepdims=True) + 0.01) / counts
+        variances[:, 1] = variances.max(axis=1)
+    best, origin = np.argmax(special.logsumexp(terms, axis=1).sum(axis=1)), "the rows that EM takes for clutter"
+    return {
+        "center": Choice(float(mean + sd * means[best, 1, 0]), f"the mean of {origin}"),
+        "a": Choice(float(sd**2 * variances[best, 1, 0]), f"the variance of {origin}"),
+    }
 
 
 def _best_sigma(data: Dataset, values: Mapping[str, Any]) -> Choice:
