@@ -92,7 +92,7 @@ def _table(rows: Any, name: str) -> Table:
     frame = rows.to_pandas(split_blocks=True)
     if any(frame.index.names):  # a named index is a column, as it would be in a CSV
         frame = frame.reset_index(allow_duplicates=True)
-    return table_of(frame, name)
+    return replace(table_of(frame, name), index=None)  # a file's rows have no labels
 
 
 @contextmanager

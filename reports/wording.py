@@ -70,7 +70,7 @@ def _shown(declared: Setting, run: RunRecord) -> str:
     if (names := names_along(declared, problem.data, problem.settings)) is None:
         return setting(value)
     most = 50 if problem.origins.get(declared.name) == "given" else 6
-    pairs = [f"{name}: {setting(item)}" for name, item in zip(names[:most], value, strict=False)]
+    pairs = [f"{name}={setting(item)}" for name, item in zip(names[:most], value, strict=False)]
     return f"[{', '.join(pairs + ['...'] * (len(value) > most))}]"
 
 

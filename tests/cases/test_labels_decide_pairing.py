@@ -50,6 +50,12 @@ def test_a_mere_numbering_beside_other_labels_goes_by_position_aloud():
         assert _slope(bz.fit("linear-regression", dated, y=Y, method="exact")) == pytest.approx(SLOPE, rel=1e-4)
 
 
+def test_a_file_has_no_index_to_pair_by(tmp_path):
+    X[["a"]][::-1].to_parquet(tmp_path / "x.parquet", index=False)
+    run = bz.fit("linear-regression", tmp_path / "x.parquet", y=Y[::-1], method="exact")
+    assert _slope(run) == pytest.approx(SLOPE, rel=1e-4)
+
+
 def test_new_rows_are_paired_by_label():
     run = bz.fit("linear-regression", X[:6], y=Y[:6], method="exact")
     updated = run.update(X[6:], y=Y[6:][::-1])
@@ -102,7 +108,7 @@ def test_a_prior_with_other_labels_is_refused(labels):
 def test_a_prior_list_is_printed_beside_its_names(cli, m0):
     X.assign(y=Y).to_csv("table.csv", index=False)
     done = cli("fit", "linear-regression", "table.csv", "--y", "y", "--set", f"m0={m0}", "--method", "exact")
-    assert "m0 = [Intercept: 1, a: 7, b: -3]" in done.out
+    assert "m0 = [Intercept=1, a=7, b=-3]" in done.out
 
 
 AB, WEIGHTS = ["a", "b"], ["Intercept", "a", "b"]
