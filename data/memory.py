@@ -20,7 +20,7 @@ from bayeszoo.data.table import Column, Table, default_name, tidy
 def table_of(source: Any, name: str = "the table") -> Table:
     index, notes = index_of(source), list[str]()
     if isinstance(source, Mapping) and index is not None:
-        source, notes = _aligned(source)
+        source, notes = _aligned(source, index)
     frame = _frame(source, name)
     rows, width = frame.shape
     limits.check_shape(name, rows, width)
@@ -37,17 +37,21 @@ def table_of(source: Any, name: str = "the table") -> Table:
 
 
 def index_of(source: Any) -> pd.Index | None:
-    """The labels of the rows, in the order in which they are read. In a dict the first Series sets it."""
-    parts = source.values() if isinstance(source, Mapping) else [source]
-    return next((part.index for part in parts if isinstance(part, pd.DataFrame | pd.Series)), None)
+    """The labels of the rows, in the order in which they are read. In a dict, the first longest Series sets it."""
+    if isinstance(source, Mapping):
+        return max((each.index for each in source.values() if isinstance(each, pd.Series)), key=len, default=None)
+    return source.index if isinstance(source, pd.DataFrame | pd.Series) else None
 
 
-def _aligned(columns: Mapping[Any, Any]) -> tuple[dict[Any, Any], list[str]]:
-    """A dict's Series in the order of the first. pandas itself would pad those that do not pair."""
+def _aligned(columns: Mapping[Any, Any], index: pd.Index) -> tuple[dict[Any, Any], list[str]]:
+    """A dict's Series in the order of that index. One that lacks some of its labels has missing values there."""
     series = {key: pd.Series(each) for key, each in columns.items() if isinstance(each, pd.Series | Mapping)}
-    first, found, notes = next(key for key in series if isinstance(columns[key], pd.Series)), dict(columns), []
+    first, found, notes = next(key for key in series if series[key].index.equals(index)), dict(columns), []
     for key, values in series.items():
-        order, said = row_order(series[first].index, values.index, f"{first!r} and {key!r}")
+        own = values.index
+        if len(own) < len(index) and own.is_unique and index.is_unique and own.isin(index).all():
+            values = values.reindex(index)
+        order, said = row_order(index, values.index, f"{first!r} and {key!r}")
         if order is not None and len(series) < len(columns):
             raise InputError(
                 f"The rows of {first!r} and {key!r} stand in different orders, and another column has no index to "

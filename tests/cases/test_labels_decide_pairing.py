@@ -39,6 +39,12 @@ def test_indexes_that_do_not_pair_are_refused(index):
             bz.reference("linear-regression", table, y=target)
 
 
+def test_a_series_that_lacks_rows_is_missing_in_just_those():
+    data = problem_for("linear-regression", {"y": Y.drop([2, 5]), "a": X.a}, y="y").data
+    np.testing.assert_array_equal(np.column_stack([data.x, data.y]), FRAME[["a", "y"]].drop([2, 5]))
+    assert data.notes[0].startswith("Dropped 2 of 12 rows")
+
+
 def test_an_array_cannot_follow_two_orders():
     with pytest.raises(bz.InputError, match="another column has no index"):
         bz.reference("linear-regression", {"a": X.a, "b": X.b.to_numpy(), "y": Y[::-1]}, y="y")
