@@ -4,18 +4,20 @@ import os
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.data.errors import InputError
-from bayeszoo.inference import summary
+from bayeszoo.inference import identity, summary
 from bayeszoo.inference.diagnostics import pareto_k
 from bayeszoo.inference.engine import Engine, Progress, Request, silent, with_defaults
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import Fit
-from bayeszoo.inference.judge import judge
+from bayeszoo.inference.judge import Verdict, judge
+from bayeszoo.inference.judge.identity import with_identity, without_identity
 from bayeszoo.inference.problem import Problem
 
 LONGER = 4  # a second try has this many times the draws
@@ -91,6 +93,29 @@ def judged(problem: Problem, method: str, estimate: Estimate) -> Fit:
         estimate=estimate,
         axes={name: quantity.axes for name, quantity in reference.quantities.items()},
     )
+
+
+def cross_checked(
+    problem: Problem, fits: Mapping[str, Fit], compare: identity.Compare = identity.compare_if_loaded
+) -> dict[str, Fit]:
+    """Each verdict with the identity of the two log densities, or why it lacks it. Call it after the last fit."""
+    estimates = [fits[method].estimate for method in sorted(fits)]
+    if not any(estimates):
+        return dict(fits)
+    try:
+        amend = partial(with_identity, identity=compare(problem, identity.points_for(problem, filter(None, estimates))))
+    except (NoAnswerError, InputError) as error:
+        amend = partial(without_identity, why=str(error))
+    except Exception as error:  # it must not cost the fits either
+        if os.environ.get("BAYESZOO_DEBUG"):
+            raise
+        amend = partial(without_identity, why=f"that failed with {EngineError.of(error)}.")
+
+    def amended(fit: Fit) -> Fit:
+        verdict = amend(Verdict(fit.verdict, fit.reason, fit.checks))
+        return replace(fit, verdict=verdict.word, reason=verdict.reason, checks=verdict.checks)
+
+    return {method: amended(fit) if fit.estimate else fit for method, fit in fits.items()}
 
 
 def _against_reference(problem: Problem, estimate: Estimate) -> dict[str, float]:

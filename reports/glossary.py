@@ -42,6 +42,7 @@ _OBJECTIVES = {
         "Log likelihood",
         "How much PyMC and the mathematics differ on the log likelihood here.",
     ),
+    "identity": ("Identity", "How much PyMC and the mathematics differ on the log density, across the posterior."),
     "maximum": ("Maximum", "How much higher PyMC can climb from this point, which is nothing at a true top."),
     "log_evidence": ("Log evidence", "How far the estimated log evidence is from the reference's."),
     "evidence_bound": (

@@ -17,7 +17,7 @@ from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.external import as_estimate
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import describe
-from bayeszoo.inference.runner import judged
+from bayeszoo.inference.runner import cross_checked, judged
 from bayeszoo.inference.sample_files import read_samples
 from bayeszoo.inference.sample_names import Index
 
@@ -63,4 +63,5 @@ def check_estimate(problem: Problem, estimate: Estimate, command: str = "") -> R
     began = time.perf_counter()
     with np.errstate(all="ignore"):
         fit = judged(problem, EXTERNAL, estimate)
-    return Run(problem, describe(problem.reference), {EXTERNAL: fit}, versions(), command, time.perf_counter() - began)
+    fits = cross_checked(problem, {EXTERNAL: fit})
+    return Run(problem, describe(problem.reference), fits, versions(), command, time.perf_counter() - began)

@@ -26,7 +26,7 @@ from bayeszoo.inference.engines import engines_for
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import describe, has_estimates
-from bayeszoo.inference.runner import run_engine
+from bayeszoo.inference.runner import cross_checked, run_engine
 from bayeszoo.inference.suitability import suitability
 from bayeszoo.reports import remarks
 from bayeszoo.reports.wording import WARNING
@@ -123,6 +123,7 @@ def carry_out(problem: Problem, plan: Plan, watch: Watcher = unwatched, command:
                 if not fits:
                     raise
                 fits[engine.name] = Fit(engine.name, "inconclusive", str(error))  # keep the finished fits
+    fits = cross_checked(problem, fits, plan.compare)
     if not has_estimates(truth, fits):
         truth["notes"].append(_what_to_run(problem, fits))
     suits = suitability(problem, fits)

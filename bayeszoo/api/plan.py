@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bayeszoo.data.errors import InputError
-from bayeszoo.inference import engines
+from bayeszoo.inference import engines, identity
 from bayeszoo.inference.engine import Engine
 from bayeszoo.models.core.settings import Setting, read_all, whole
 
@@ -25,6 +25,7 @@ class Plan:
     chains: int = 4
     max_iterations: int | None = None
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by method
+    compare: identity.Compare = identity.compare_if_loaded  # the two log densities, where PyMC runs
 
 
 def plan_for(method: str | Iterable[str], options: Mapping[str, Any] | None = None, **sizes: int | None) -> Plan:

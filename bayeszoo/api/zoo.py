@@ -11,6 +11,7 @@ from bayeszoo.api.posing import ModelName, Question
 from bayeszoo.api.run import Run
 from bayeszoo.api.spreading import spread
 from bayeszoo.api.turns import in_turn
+from bayeszoo.inference import identity
 from bayeszoo.inference.engines import engines_for
 from bayeszoo.inference.problem import Problem
 from bayeszoo.models.core import catalogue
@@ -36,6 +37,7 @@ def tasks_for(models: Iterable[ModelName], method: str | Iterable[str] | None, s
         question = Question(model, seed=seed)
         problem = question.problem()
         plan = plan_for(method or [engine.name for engine in engines_for(problem.model) if engine.in_zoo], **sizes)
+        plan = replace(plan, compare=identity.compare)  # whatever a process has loaded, so that a cluster's is the same
         tasks.append((problem, plan, fit_command(question, problem, plan)))
     return tasks
 

@@ -11,7 +11,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -43,8 +43,8 @@ def beside(problem: Problem, plan: Plan) -> Iterator[Plan]:
     process.start()
     there.close()
     try:
-        engines = (replace(engine, fit=partial(_ask, here, index)) for index, engine in enumerate(plan.engines))
-        yield replace(plan, engines=tuple(engines))
+        engines = (replace(engine, fit=partial(_fit, here, index)) for index, engine in enumerate(plan.engines))
+        yield replace(plan, engines=tuple(engines), compare=lambda _, draws: _ask(here, (None, draws)))
     finally:
         process.kill()
         process.join()
@@ -56,16 +56,22 @@ def _worthwhile(plan: Plan) -> bool:
     return can_fork and on_pymc_alone and "pymc" not in sys.modules and not os.environ.get("BAYESZOO_DEBUG")
 
 
-def _ask(line: Connection, index: int, problem: Problem, request: Request) -> Estimate:
+def _fit(line: Connection, index: int, problem: Problem, request: Request) -> Estimate:
     from bayeszoo.inference.engine import silent
+
+    return _ask(line, (index, replace(request, progress=silent)), request.progress)
+
+
+def _ask(line: Connection, task: tuple[int | None, Any], progress: Callable[[float], None] = lambda _: None) -> Any:
+    """The task is an engine's index and its request, or None and the draws at which to compare the log densities."""
     from bayeszoo.inference.runner import EngineError
 
     try:
-        line.send((index, replace(request, progress=silent)))
+        line.send(task)
         for name in MEANWHILE:
             importlib.import_module(name)
         while isinstance(reply := line.recv(), float):
-            request.progress(reply)
+            progress(reply)
     except (EOFError, ConnectionError):
         raise EngineError("a crash of the process that ran PyMC, or too little memory for it") from None
     if isinstance(reply, Exception):
@@ -87,12 +93,16 @@ def _serve(problem: Problem, plan: Plan, line: Connection, other_end: Connection
     with suppress(Exception):  # the first engine will meet it again, and report it
         problem.density  # noqa: B018
     streams: dict[int, Any] = {}  # a second try goes on with the first one's random numbers
+
+    def fit(index: int, request: Request) -> Estimate:
+        rng = streams.setdefault(index, request.rng)
+        return plan.engines[index].fit(problem, replace(request, rng=rng, progress=lambda p: send(float(p))))
+
     with suppress(EOFError, ConnectionError):
         while True:
-            index, request = line.recv()
-            rng = streams.setdefault(index, request.rng)
+            index, given = line.recv()
             try:
-                send(plan.engines[index].fit(problem, replace(request, rng=rng, progress=lambda p: send(float(p)))))
+                send(plan.compare(problem, given) if index is None else fit(index, given))
             except Exception as error:
                 send(_sendable(error))
 
