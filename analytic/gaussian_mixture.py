@@ -5,15 +5,30 @@ from dataclasses import dataclass
 from typing import Any
 
 from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.mixtures import wishart_prior
+from bayeszoo.analytic.mixtures.cluster_prior import Scale, on_clusters
 from bayeszoo.analytic.mixtures.companion import MixtureCompanion
 from bayeszoo.analytic.mixtures.gaussian import NormalWisharts
 from bayeszoo.data.dataset import Dataset
 
+BETA0 = 0.01
+
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     """The same for any number of components, so that their evidences can be compared."""
-    return wishart_prior.defaults(data, given, given["components"], 0.5, "a quarter of the variance")
+    chosen = wishart_prior.defaults(data, given, given["components"], 0.5, "a quarter of the variance")
+    table = Scale(data.totals.mean, BETA0, spread(data.totals) ** 2 / 4)
+    if {"m0", "beta0", "W0"} <= set(given) or (scale := on_clusters(data.x, table)) is None:
+        return chosen | {"beta0": Choice(BETA0, "the default")}
+    return chosen | {
+        "m0": Choice(scale.m0.tolist(), "the mean of each column, without far points"),
+        "beta0": Choice(scale.beta0, "little enough to reach the furthest cluster"),
+        "W0": Choice(
+            (chosen["W0"].value * table.scatter / scale.scatter).tolist(),
+            "from the tightest cluster's variance, since each column's own would overrule the rows",
+        ),
+    }
 
 
 @dataclass(frozen=True)

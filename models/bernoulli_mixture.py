@@ -17,8 +17,8 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.bernoulli_mixture import BernoulliMixture, defaults
 from bayeszoo.analytic.core.reference import Draws, single
-from bayeszoo.data.clusters import kmeans
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
+from bayeszoo.models.core.grouping import by_distance
 from bayeszoo.models.core.mixture import MIXTURE_SETTINGS, bernoulli_mixture
 from bayeszoo.models.core.settings import positive
 
@@ -33,10 +33,10 @@ def build(data: Dataset, components: int, alpha0: float, a: float, b: float) -> 
 
 
 def start(data: Dataset, rng: Generator, components: int, **_: Any) -> Draws:
-    """A component on each cluster of K-means."""
-    members = kmeans(data.x, components, rng)
-    sizes = members.sum(axis=1)
-    return single(pi=(sizes + 1) / np.sum(sizes + 1), mu=(members @ data.x + 1) / (sizes[:, None] + 2))
+    """A component on each group of rows."""
+    groups = by_distance(data.x, components, rng)
+    sizes, ones = np.array([len(rows) for rows in groups]), np.array([rows.sum(axis=0) for rows in groups])
+    return single(pi=sizes / sizes.sum(), mu=(ones + 1) / (sizes[:, None] + 2))
 
 
 MODEL = Model(

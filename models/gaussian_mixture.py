@@ -11,6 +11,7 @@ the labellings.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,9 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.gaussian_mixture import GaussianMixture, defaults
-from bayeszoo.data.clusters import kmeans
 from bayeszoo.models.core import Columns, Dataset, Example, Model, inputs, pm, script
 from bayeszoo.models.core import multivariate as mv
+from bayeszoo.models.core.grouping import by_likelihood
 from bayeszoo.models.core.mixture import MIXTURE_SETTINGS
 
 
@@ -35,15 +36,13 @@ def build(data: Dataset, components: int, alpha0: float, m0: Any, beta0: float, 
 
 
 def start(data: Dataset, rng: Generator, components: int, W0: Any, nu0: float, **_: Any) -> Draws:
-    """A component on each cluster of K-means."""
-    members = kmeans(data.x, components, rng) + 0.01 / len(data)  # so that none is empty
-    sizes = members.sum(axis=1)
-    mu = members @ data.x / sizes[:, None]
-    scatter = np.array(
-        [(data.x - mean).T * weights @ (data.x - mean) for mean, weights in zip(mu, members, strict=True)]
-    )
-    precision = (nu0 + sizes)[:, None, None] * np.linalg.inv(np.linalg.inv(mv.matrix(W0, data)) + scatter)
-    return single(pi=(sizes + 1) / np.sum(sizes + 1), mu=mu, precision=precision)
+    """A component on each group of rows."""
+    prior = np.linalg.inv(mv.matrix(W0, data))
+    groups = by_likelihood(data.x, components, np.diag(prior), rng)
+    sizes, mu = np.array([len(rows) for rows in groups]), np.array([rows.mean(axis=0) for rows in groups])
+    scatter = np.array([(rows - mean).T @ (rows - mean) for rows, mean in zip(groups, mu, strict=True)])
+    precision = (nu0 + sizes)[:, None, None] * np.linalg.inv(prior + scatter)
+    return single(pi=sizes / sizes.sum(), mu=mu, precision=precision)
 
 
 MODEL = Model(
@@ -51,7 +50,8 @@ MODEL = Model(
     section="9.2, 10.2",
     doc=__doc__,
     columns=Columns(target=None, inputs="some"),
-    settings=(*MIXTURE_SETTINGS, *mv.NORMAL_WISHART_SETTINGS),
+    # Unlike one Gaussian's, this beta0 depends on the rows.
+    settings=(*MIXTURE_SETTINGS, *(replace(each, default=None) for each in mv.NORMAL_WISHART_SETTINGS)),
     example=Example("faithful"),
     build=build,
     companion=GaussianMixture,

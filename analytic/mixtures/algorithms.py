@@ -1,5 +1,6 @@
 """EM and its variants (PRML 9.4), VB and Gibbs sampling, as the engines take them."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -13,14 +14,14 @@ from bayeszoo.analytic.core.laws import Beta
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.mixtures.labels import Labelling
 from bayeszoo.analytic.mixtures.moments import Moments, pooled, stacked
-from bayeszoo.analytic.mixtures.steps import SAMPLE_ROWS, Steps, complete, settle
+from bayeszoo.analytic.mixtures.pruning import EMPTY, one_fewer, pruned
+from bayeszoo.analytic.mixtures.steps import SAMPLE_ROWS, Steps, complete
 from bayeszoo.data.dataset import Array
 
 BATCHES = 8  # of rows, in incremental EM
 FIRST_SAMPLES, GROWTH, MAX_SAMPLES = 4, 1.5, 1e16  # of each row's component, in Monte Carlo EM
-EMPTY = 0.5  # rows: a component with fewer has been pruned
-SLOW, TRIAL_STEPS = 1e-5, 12  # nats a row in one step; and how long VB may take to make up for a component
-HOPELESS = 20  # nats lost on a sample of the rows: emptying that component is not tried on them all
+SLOW = 1e-5  # nats a row in one step
+STARTS = 10  # by K-means
 
 
 def unbounded(steps: Steps) -> str:
@@ -32,9 +33,12 @@ def unbounded(steps: Steps) -> str:
     return steps.prior.family.unbounded()
 
 
-def _restarts(steps: Steps) -> int:
-    """On many rows, one start is already the best of several."""
-    return 10 if steps.count > 1 and len(steps.x) <= SAMPLE_ROWS else 1
+def _starts(steps: Steps) -> tuple[Callable[[Generator], Moments], int]:
+    """Each start in turn, and how many to make. On many rows, one is already the best of several."""
+    if steps.count == 1 or len(steps.x) > SAMPLE_ROWS:
+        return steps.start, 1
+    turns = itertools.count()
+    return (lambda rng: steps.merged_start if next(turns) == STARTS else steps.start(rng)), STARTS + 1
 
 
 def em(steps: Steps, with_prior: bool, variant: str) -> Iteration[Any]:
@@ -47,9 +51,8 @@ def em(steps: Steps, with_prior: bool, variant: str) -> Iteration[Any]:
         return Answer("mode" if with_prior else "likelihood", theta, figures={"log_likelihood": log_likelihood})
 
     objective = "log joint" if with_prior else "log likelihood"
-    standard = Iteration(
-        steps.start, lambda moments: steps.em(moments, with_prior), finish, objective, _restarts(steps)
-    )
+    start, restarts = _starts(steps)
+    standard = Iteration(start, lambda moments: steps.em(moments, with_prior), finish, objective, restarts)
     if variant == "standard":
         return standard
     variants: dict[str, Callable[..., Iteration[Any]]] = {
@@ -121,34 +124,14 @@ class _Variational(NamedTuple):
 
 
 def _vb_step(steps: Steps, state: _Variational) -> tuple[_Variational, float]:
-    """The updates can stall with one cluster split in two. So when they slow, try emptying a component."""
+    """When the updates slow, it tries emptying a component."""
     moments, bound = steps.vb(state.moments)
     slow = bound - state.bound < SLOW * len(steps.x)
-    if state.pruned or not slow or np.sum(moments.size >= EMPTY) < 2:
+    if state.pruned or not slow:
         return _Variational(moments, bound, state.pruned), bound
-    for k in _maybe_spare(steps, moments):
-        fewer, higher = _without(steps, moments, k)
-        if higher > bound and fewer.size[k] < EMPTY:
-            return _Variational(fewer, higher), higher
+    if found := one_fewer(steps, moments, bound):
+        return _Variational(*found), found[1]
     return _Variational(moments, bound, True), bound
-
-
-def _without(steps: Steps, moments: Moments, k: int) -> tuple[Moments, float]:
-    """Where VB gets to in a few steps after component k is emptied, and the bound there."""
-    return settle(steps.vb, moments.times(np.arange(steps.count) != k), TRIAL_STEPS, 1e-3)
-
-
-def _maybe_spare(steps: Steps, moments: Moments) -> list[int]:
-    """The components to try, smallest first. A trial takes many passes, so on many rows a sample screens them.
-
-    Fewer rows make less of a case for any component, so one that the sample clearly needs is needed.
-    """
-    used = sorted(np.flatnonzero(moments.size >= EMPTY).tolist(), key=lambda k: moments.size[k])
-    if (sample := steps.sample(np.random.default_rng(0))) is steps:
-        return used
-    scaled = moments.times(len(sample.x) / len(steps.x))
-    bound = settle(sample.vb, scaled, TRIAL_STEPS, 1e-3)[1]
-    return [k for k in used if _without(sample, scaled, k)[1] > bound - HOPELESS]
 
 
 def vb(steps: Steps, labels: Labelling) -> Iteration[_Variational]:
@@ -172,13 +155,8 @@ def vb(steps: Steps, labels: Labelling) -> Iteration[_Variational]:
             marginals = {**weights, **q.family.marginals()}
         return Answer("approximation", draws, marginals, figures={"components_used": used}, notes=tuple(notes))
 
-    return Iteration(
-        lambda rng: _Variational(steps.start(rng)),
-        partial(_vb_step, steps),
-        finish,
-        "lower bound",
-        _restarts(steps),
-    )
+    start, restarts = _starts(steps)
+    return Iteration(lambda rng: _Variational(start(rng)), partial(_vb_step, steps), finish, "lower bound", restarts)
 
 
 def gibbs(steps: Steps) -> Sweep[Draws]:
@@ -187,6 +165,7 @@ def gibbs(steps: Steps) -> Sweep[Draws]:
         raise NoAnswerError("One component leaves nothing to assign: these would be the reference's own draws.")
 
     def start(rng: Generator) -> Draws:
-        return steps.prior.after(steps.sample(rng).search(rng, 4, 30)[0][0]).draw(rng)
+        sample = steps.sample(rng)
+        return steps.prior.after(pruned(sample, *sample.search(rng, 4, 30)[0])[0]).draw(rng)
 
     return Sweep(start, steps.gibbs, lambda theta: theta)

@@ -12,9 +12,11 @@ from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.analytic.mixtures.family import Conjugate, log_weights
 from bayeszoo.analytic.mixtures.moments import Moments
 from bayeszoo.analytic.mixtures.outcomes import blocks
+from bayeszoo.analytic.mixtures.pruning import EMPTY
 from bayeszoo.data.dataset import Array
 
 TIE_BREAK = 1e-3  # in rows: it orders by weight the labels that the pivot leaves alike, such as empty ones
+MISSING = 2  # nats a row below a cluster's best component: one that is worse explains next to none of it
 
 
 @dataclass(frozen=True)
@@ -27,12 +29,20 @@ class Labelling:
         from scipy.optimize import linear_sum_assignment
 
         draws, count = theta["pi"].shape
-        sizes = self.pivot.size + TIE_BREAK * np.linspace(1, 0, count)
+        used = int(np.sum(self.pivot.size >= EMPTY))
+        clusters = self.pivot.at(np.s_[:used, None])
+        # One that explains none of a cluster costs the same however far off it is. Otherwise chance would say
+        # which label an empty component takes, and which is left for one that covers two clusters. That is the
+        # earlier, unless the later cluster is much the larger.
+        missing = clusters.size * MISSING * np.linspace(2, 1, used)[:, None]
+        by_weight = TIE_BREAK * np.linspace(1, 0, count)[:, None]
         orders = []
         for part in blocks(draws, count * theta["mu"][0].size):
             some = {name: values[part, None] for name, values in theta.items()}
-            fit = sizes[:, None] * log_weights(some) + self.family.components(some).total(self.pivot.at(np.s_[:, None]))
-            costs = np.clip(np.nan_to_num(-fit), -1e100, 1e100)
+            fit = clusters.size * log_weights(some) + self.family.components(some).total(clusters)
+            loss = fit.max(axis=-1, keepdims=True) - fit
+            costs = -by_weight * np.nan_to_num(log_weights(some))
+            costs[:, :used] += np.where(loss < clusters.size * MISSING, loss, missing)
             orders += [linear_sum_assignment(cost)[1] for cost in costs]
         return np.array(orders)
 
@@ -44,4 +54,4 @@ class Labelling:
 
 def labelling(family: Conjugate, clusters: Moments) -> Labelling:
     """Labels rise with the clusters' means in the first column, and empty clusters come last."""
-    return Labelling(family, clusters.at(np.lexsort((clusters.mean[:, 0], clusters.size < 0.5))))
+    return Labelling(family, clusters.at(np.lexsort((clusters.mean[:, 0], clusters.size < EMPTY))))

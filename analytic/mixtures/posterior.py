@@ -16,16 +16,17 @@ from bayeszoo.analytic.mixtures.labels import Labelling, labelling
 from bayeszoo.analytic.mixtures.moments import Moments
 from bayeszoo.analytic.mixtures.outcomes import Mixture
 from bayeszoo.analytic.mixtures.partitions import Partitions, enumerated, from_sweeps
-from bayeszoo.analytic.mixtures.simulation import Simulation, affordable_thinning, simulate
-from bayeszoo.analytic.mixtures.steps import Steps, settle
+from bayeszoo.analytic.mixtures.pruning import pruned
+from bayeszoo.analytic.mixtures.simulation import LEAST_ESS, Simulation, affordable_thinning, simulate
+from bayeszoo.analytic.mixtures.steps import Steps, headed, settle
 from bayeszoo.data.dataset import Array
 
 type Axes = Mapping[str, Mapping[str, Sequence[str]]]
 
 PROBES = 4  # rows at which the mixture's density is judged
 LIKELIHOOD_ROWS = 100  # and those whose log likelihood is
+PRUNED = 4  # of the best optima are tried with fewer components
 EXACT_DRAWS = 40_000
-LEAST_ESS = 200
 PREDICTIVE_SWEEPS = 500  # of each chain
 DENSITY_PARTITIONS = 1000  # the posterior's density is offered where it has no more terms than this
 
@@ -38,9 +39,11 @@ class Posterior:
     def optima(self) -> list[tuple[Moments, float]]:
         """With a fixed seed, so that the labels depend on the data and the settings alone."""
         rng, steps = np.random.default_rng(0), self.steps
-        if affordable_thinning(steps):
-            return steps.search(rng, 12, 60)
-        return steps.sample(rng).search(rng, 3, 30)
+        thorough, sample = affordable_thinning(steps) > 0, steps.sample(rng)
+        found = sample.search(rng, 12, 60) if thorough else sample.search(rng, 3, 30)
+        # The best is the labels' pivot. Were a cluster split in it, each draw would give the whole to either half.
+        fewer = [pruned(sample, *optimum) for optimum in found[: PRUNED if thorough else 1]]
+        return headed(found, max(fewer, key=lambda pair: pair[1]))
 
     @cached_property
     def labels(self) -> Labelling:

@@ -19,6 +19,8 @@ BUDGET = 6e9  # of `cost` in a run; about as many nanoseconds
 MAX_THINNING = 30
 MAX_CELLS = 600  # in the parameters of one draw
 ENOUGH = 6000  # effective draws
+LEAST_ESS = 200  # with fewer there is no reference
+OVERTIME = 3  # times the budget, for a run that falls just short of that
 NEGLIGIBLE = 10  # nats below the best bound: no chain starts at such an optimum
 
 
@@ -54,7 +56,11 @@ def simulate(
     starts = [rivals[chain % len(rivals)] for chain in range(CHAINS)]
     found = _run(steps, starts, 1, canonical, rng)
     thin = min(affordable_thinning(steps), int(np.ceil(2 * ENOUGH / found.least_ess)))
-    return _run(steps, starts, thin, canonical, rng) if found.least_ess < ENOUGH and thin > 1 else found
+    if found.least_ess < ENOUGH and thin > 1:
+        found = _run(steps, starts, thin, canonical, rng)
+    if LEAST_ESS / OVERTIME < found.least_ess < LEAST_ESS:
+        found = _run(steps, starts, OVERTIME * thin, canonical, rng)
+    return found
 
 
 def _differ(one: Moments, other: Moments) -> bool:

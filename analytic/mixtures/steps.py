@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +10,17 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import BreakdownError
 from bayeszoo.analytic.core.reference import Draws
+from bayeszoo.analytic.mixtures.division import divided, sample_of
 from bayeszoo.analytic.mixtures.family import MixtureLaw, log_weights, normalised, pick
+from bayeszoo.analytic.mixtures.kmeans import kmeans
 from bayeszoo.analytic.mixtures.moments import Moments, moments_of, pooled
 from bayeszoo.analytic.mixtures.outcomes import Mixture, blocks
-from bayeszoo.data.clusters import kmeans
 from bayeszoo.data.dataset import Array
 
 type Step = Callable[[Moments], tuple[Moments, float]]
 
 SAMPLE_ROWS = 4000  # a start is looked for on no more than these
+BETTER = 1  # nats: a bound that is higher by less is taken for the same optimum
 
 
 class Expectation(NamedTuple):
@@ -83,22 +86,43 @@ class Steps:
         return self.prior.after(self.expect(self.mixture(theta), assigned).moments).draw(rng)
 
     def sample(self, rng: Generator) -> "Steps":
-        if len(self.x) <= SAMPLE_ROWS:
-            return self
-        return Steps(self.x[rng.choice(len(self.x), SAMPLE_ROWS, replace=False)], self.prior)
+        return self if len(self.x) <= SAMPLE_ROWS else Steps(sample_of(self.x, SAMPLE_ROWS, rng), self.prior)
 
     def start(self, rng: Generator) -> Moments:
         """From K-means. Where a start on all the rows is dear, the best of several short runs on a sample."""
         if (sample := self.sample(rng)) is self:
-            members = kmeans(self.x, self.count, rng)
-            # Soft for binary columns, since EM never moves a mean of exactly 0 or 1.
-            return self.moments(members if self.prior.family.scatters else 0.9 * members + 0.1 / self.count)
+            return self._placed(kmeans(self.x, self.count, rng))
         return sample.search(rng, 12, 20)[0][0].times(len(self.x) / len(sample.x))
+
+    @cached_property
+    def merged_start(self) -> Moments:
+        """From many small groups, merged by their evidence. K-means is misled by a column's sd, and this is not."""
+        if self.prior.family.scatters:
+            members = divided(self.x, self.count)
+        else:
+            members = kmeans(self.x, 2 * self.count + 4, np.random.default_rng(0), scaled=False)
+        while len(members) > self.count:
+            groups, (first, second) = self.moments(members), np.triu_indices(len(members), 1)
+            apart, together = map(self.prior.group_terms, (groups, pooled([groups.at(first), groups.at(second)])))
+            best = np.argmax(together - apart[first] - apart[second])
+            members[first[best]] += members[second[best]]
+            members = np.delete(members, second[best], axis=0)
+        return self._placed(members)
+
+    def _placed(self, members: Array) -> Moments:
+        """Soft for binary columns, since EM never moves a mean of exactly 0 or 1."""
+        return self.moments(members if self.prior.family.scatters else 0.9 * members + 0.1 / self.count)
 
     def search(self, rng: Generator, starts: int, max_steps: int) -> list[tuple[Moments, float]]:
         """Where VB, which never collapses, gets to from each of several starts, with the best bound first."""
         found = [settle(self.vb, self.start(rng), max_steps, 1e-2) for _ in range(starts)]
-        return sorted(found, key=lambda pair: -round(pair[1], 6))
+        found.sort(key=lambda pair: -round(pair[1], 6))
+        return headed(found, settle(self.vb, self.merged_start, max_steps, 1e-2))
+
+
+def headed(optima: list[tuple[Moments, float]], other: tuple[Moments, float]) -> list[tuple[Moments, float]]:
+    """With `other` in front, if it is a better optimum than their best."""
+    return [other, *optima] if other[1] > optima[0][1] + BETTER else optima
 
 
 def complete(mixture: Mixture, moments: Moments) -> float:

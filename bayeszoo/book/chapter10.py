@@ -5,7 +5,7 @@ from scipy.special import gammaln
 from scipy.stats import norm
 
 import bayeszoo as bz
-from bayeszoo.analytic.mixtures.algorithms import EMPTY
+from bayeszoo.analytic.mixtures.pruning import EMPTY
 from bayeszoo.api.run import Run
 from bayeszoo.book import drawing as draw
 from bayeszoo.book import inside

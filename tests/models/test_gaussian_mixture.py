@@ -10,7 +10,7 @@ from scipy import stats
 from shorthand import fit
 from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
 
-from bayeszoo.analytic.mixtures.algorithms import TRIAL_STEPS
+from bayeszoo.analytic.mixtures.pruning import TRIAL_STEPS
 from bayeszoo.analytic.mixtures.steps import Steps
 from bayeszoo.api.posing import problem_for
 from bayeszoo.data.bundled import bundled

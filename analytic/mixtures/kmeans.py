@@ -1,4 +1,4 @@
-"""K-means (PRML 9.1), from which the mixtures' searches start."""
+"""K-means (PRML 9.1), from which the companions' searches start."""
 
 import numpy as np
 from numpy.random import Generator
@@ -8,11 +8,12 @@ from bayeszoo.data.dataset import Array
 MAX_STEPS = 10  # it is only a start, and starts that differ find more peaks
 
 
-def kmeans(x: Array, count: int, rng: Generator) -> Array:
-    """(count, rows) indicators of each row's cluster, in random order. No column's units matter."""
+def kmeans(x: Array, count: int, rng: Generator, scaled: bool = True) -> Array:
+    """(count, rows) indicators of each row's cluster, in random order. If `scaled`, no column's units matter."""
     x = x - x.mean(axis=0)
-    sd = x.std(axis=0)
-    x = x / np.where(sd > 0, sd, 1)
+    if scaled:
+        sd = x.std(axis=0)
+        x = x / np.where(sd > 0, sd, 1)
     centres, members = _seeds(x, count, rng), np.zeros((count, len(x)), dtype=bool)
     for _ in range(MAX_STEPS):
         nearest = np.argmin(np.sum(centres**2, axis=1) - 2 * x @ centres.T, axis=1)  # (9.2)

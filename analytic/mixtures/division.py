@@ -1,0 +1,70 @@
+"""Clusters found by cutting the rows in two, again and again, where one column divides most clearly.
+
+Each cut is judged on the spread of the rows that it divides, and never on the table's. So it finds near
+clusters beside far ones, and no column's units matter.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import xlogy
+
+from bayeszoo.data.dataset import Array
+
+MAX_GROUPS = 32
+PENALTY = 2  # times ln(cells), in nats: what a cut must gain, having been the best of that many
+ROUNDING = 1e-12  # values that differ by less than this share of their size are the same
+
+
+class _Group(NamedTuple):
+    rows: Array
+    gain: float  # of its best cut, less the penalty
+    low: Array  # which of its rows lie below that cut
+
+
+def divided(x: Array, least: int = 1) -> Array:
+    """(groups, rows) indicators of the clear clusters. If there are under `least`, the next best cuts are made."""
+    grain = grain_of(x)
+    groups = [_group(x, np.arange(len(x)), grain)]
+    while len(groups) < max(least, MAX_GROUPS):
+        best = int(np.argmax([group.gain for group in groups]))
+        if groups[best].gain <= 0 and len(groups) >= least:
+            break
+        rows, _, low = groups.pop(best)
+        groups += [_group(x, rows[side], grain) for side in (low, ~low)]
+    return np.array([np.bincount(group.rows, minlength=len(x)) for group in groups], dtype=float)
+
+
+def grain_of(x: Array) -> Array:
+    """The least step between two values of each column, which is infinite if it has only one."""
+    steps = np.diff(np.sort(x, axis=0), axis=0)
+    return steps.min(axis=0, initial=np.inf, where=steps > ROUNDING * np.quantile(np.abs(x), 0.9, axis=0))
+
+
+def sample_of(x: Array, size: int, rng: Generator) -> Array:
+    """Random rows, with each column's least and greatest among them, so that a far point is not left out."""
+    ends = np.union1d(x.argmin(axis=0), x.argmax(axis=0))[: size // 10]
+    others = rng.choice(len(x), size, replace=False)
+    return x[np.concatenate([ends, others[~np.isin(others, ends)]])[:size]]
+
+
+def _group(x: Array, rows: Array, grain: Array) -> _Group:
+    """The best cut is the one under which a Gaussian for each side gives the rows the greatest likelihood."""
+    count, values = len(rows), np.sort(x[rows], axis=0)
+    if not (cuts := np.diff(values, axis=0) >= grain).any():
+        return _Group(rows, -np.inf, np.ones(count, dtype=bool))
+    below, above, size = _scatters(values), _scatters(values[::-1])[::-1], np.arange(1, count)[:, None]
+    blur = np.where(np.isfinite(grain), grain**2 / 12, 1)  # the variance of rounding, or ties would be clusters
+    shared = (below[:-1] + above[1:]) / count  # lends a width to a side of a row or two, and fades fast
+    gains = count / 2 * np.log(below[-1] / count + blur)
+    for n, scatter in ((size, below[:-1]), (count - size, above[1:])):
+        gains = gains + xlogy(n, n / count) - n / 2 * np.log(scatter / n + shared / n**3 + blur)
+    last, column = np.unravel_index(np.argmax(np.where(cuts, gains.round(6), -np.inf)), gains.shape)
+    return _Group(rows, gains[last, column] - PENALTY * np.log(values.size), x[rows, column] <= values[last, column])
+
+
+def _scatters(values: Array) -> Array:
+    """Of the first one, two, three and so on of the rows."""
+    gaps = values - values[0]
+    return np.cumsum(gaps**2, axis=0) - np.cumsum(gaps, axis=0) ** 2 / np.arange(1, len(gaps) + 1)[:, None]
