@@ -11,6 +11,7 @@ from scipy import linalg
 
 from bayeszoo.analytic.core.companion import Answer, Choice, Prediction
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread
+from bayeszoo.analytic.core.fitted import WEIGHTS, Fitted
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
 from bayeszoo.analytic.regression.bases import BasisCompanion, basis_defaults
@@ -49,7 +50,10 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
             for t, mean, precision in zip(targets.T, m0.T, alpha, strict=True)
         ]
         origins = dict.fromkeys(choice.origin for choice in found)
-        chosen["beta"] = Choice(by_target(np.array([choice.value for choice in found])), "; ".join(origins))
+        chosen["beta"] = beta = Fitted(by_target(np.array([choice.value for choice in found])), "; ".join(origins))
+        if any(choice.alternatives for choice in found):  # each target is predicted apart, so any pairing will do
+            each = np.transpose([choice.alternatives or [choice.value] * len(WEIGHTS) for choice in found])
+            chosen["beta"] = beta.among(by_target(each), WEIGHTS)
     return chosen
 
 

@@ -90,7 +90,7 @@ def _best_sigma(data: Dataset, values: Mapping[str, Any]) -> Choice:
         float(spread(data.target)) / 10,
         1.5,
     )
-    return choice if len(few) == len(data) else Choice(choice.value, f"{choice.origin}, on {len(few)} rows")
+    return choice if len(few) == len(data) else choice.described(f"{choice.origin}, on {len(few)} rows")
 
 
 def _evenly_ranked(data: Dataset, count: int) -> Dataset:

@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Answer, Choice, Prediction
 from bayeszoo.analytic.core.defaults import maximise, spread
+from bayeszoo.analytic.core.fitted import with_posterior
 from bayeszoo.analytic.core.laws import LOG_2PI, Normal, Values
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
 from bayeszoo.data.dataset import Array, Dataset
@@ -23,7 +24,11 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     }
     if "sigma" not in given:
         prior = {key: given.get(key, choice.value) for key, choice in chosen.items()}
-        chosen["sigma"] = maximise(lambda sigma: GaussianMean(data, sigma, **prior).log_evidence, sd, decades=3)
+
+        def log_evidence(sigma: float) -> float:
+            return GaussianMean(data, sigma, **prior).log_evidence
+
+        chosen["sigma"] = with_posterior(maximise(log_evidence, sd, decades=3), log_evidence, sd, decades=3)
     return chosen
 
 

@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Answer, Choice, NoAnswerError, Prediction
 from bayeszoo.analytic.core.defaults import spread
+from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.core.laws import Gamma, Normal, StudentT
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
 from bayeszoo.analytic.regression.unknown_noise import log_evidence_of_squares
@@ -20,7 +21,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     name, mean = data.y_names[0], float(data.totals.mean[-1])
     variance = float(spread(data.totals)[-1]) ** 2 + (mean - given.get("mu", mean)) ** 2
     return {
-        "mu": Choice(mean, f"maximum evidence: the mean of {name}"),
+        "mu": Fitted(mean, f"maximum evidence: the mean of {name}"),
         "b0": Choice(given["a0"] * variance, f"a0 times the mean square of {name} about mu"),
     }
 

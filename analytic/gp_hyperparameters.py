@@ -53,7 +53,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
         raise InputError('Every scale is fixed. Give one a prior, such as "gamma(2, 1)", or fit gp-regression.')
     if sum(sizes) > MAX_SCALES:
         raise InputError(f"There are {sum(sizes)} unknown scales; the limit is {MAX_SCALES}. Set ard=false.")
-    chosen = {key: _default_prior(key, value) for key, value in typical.items()}
+    chosen = {key: _default_prior(key, value, found.leeway.get(key, 0 * value)) for key, value in typical.items()}
     return as_settings(found.fixed | chosen, given, [NOISE]) | {"offset": mean}
 
 
@@ -65,10 +65,13 @@ def _check_work(data: Dataset, kernel: Kernel) -> None:
         check_rows(len(data), limit, "With this kernel and these inputs, a posterior over the scales", advice)
 
 
-def _default_prior(key: str, typical: Array) -> Choice:
+def _default_prior(key: str, typical: Array, leeway: Array) -> Choice:
     if parameter_of(key) == "period":  # a wide prior would also hold every multiple of it
         texts = [f"log_normal({np.log(value):.6g}, 0.1)" for value in typical.flat]
         origin = "log-normal about the peak of the periodogram"
+    elif leeway.max() > 0:
+        texts = [f"log_normal({np.log(m):.6g}, {1 + s:.6g})" for m, s in zip(typical.flat, leeway.flat, strict=True)]
+        origin = "log-normal, from the inputs' sd down to their spread without far points and gaps"
     else:
         texts, origin = [f"~{value:.6g}" for value in typical.flat], "log-normal about the data's scale"
     return Choice(f"[{', '.join(texts)}]" if typical.ndim else texts[0], origin)

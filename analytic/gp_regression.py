@@ -11,6 +11,7 @@ from numpy.random import Generator
 from bayeszoo.analytic.core.companion import Choice, Prediction
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered, single
+from bayeszoo.analytic.processes.averaging import by_evidence
 from bayeszoo.analytic.processes.latent import Latent
 from bayeszoo.analytic.processes.noisy import NoisyProcess
 from bayeszoo.analytic.processes.scales import KnownKernel, check_rows
@@ -24,7 +25,7 @@ NARROWEST = 1e-3  # as a share of the widest sd. A narrower axis shows only how 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     check_rows(len(data), MAX_ROWS, "An exact Gaussian process", "On more, gp-sparse approximates it.")
-    return regression_search(data, given, SEARCH_ROWS).choices("maximum evidence")
+    return by_evidence(regression_search(data, given, SEARCH_ROWS), "maximum evidence")
 
 
 @dataclass(frozen=True)

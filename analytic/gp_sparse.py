@@ -16,10 +16,12 @@ from numpy.random import Generator
 from scipy.linalg import solve_triangular
 
 from bayeszoo.analytic.core.companion import Choice, Prediction
+from bayeszoo.analytic.core.defaults import in_force
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered
 from bayeszoo.analytic.processes import kernels
+from bayeszoo.analytic.processes.averaging import averaged
 from bayeszoo.analytic.processes.inducing import JITTER, Bound, with_rows
 from bayeszoo.analytic.processes.noisy import NoisyProcess, prior_variances
 from bayeszoo.analytic.processes.scales import KnownKernel
@@ -27,6 +29,7 @@ from bayeszoo.analytic.processes.search import Search, regression_search, sample
 from bayeszoo.analytic.processes.surface import Foothold, Surface
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
+from bayeszoo.data.kernel_text import completed
 from bayeszoo.data.kernels import Kernel, parameter_of
 
 MAX_POINTS = 1_000
@@ -47,9 +50,11 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     pilot = regression_search(data, given, PILOT_ROWS)
     if pilot.typical:
         search, top, method = _by_bound(pilot)
-        chosen, kernel = search.choices(method, top), search.at(search.surface.scales(top.point)).kernel
+        chosen = averaged(pilot, search.choices(method, top), top.point)
     else:
-        chosen, kernel = pilot.choices("given"), pilot.kernel
+        chosen = pilot.choices("given")
+    values = in_force(chosen, given)
+    kernel = completed(*(values.get(name) for name in ("kernel", "amplitude", "lengthscale", "scales")))
     points = _points(kernel, sample(data, CANDIDATE_CELLS // given["inducing"]), given)
     origin = "rows, drawn where the earlier ones miss most"
     origin += ", until nothing was missed" * (len(points) < given["inducing"])

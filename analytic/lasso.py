@@ -11,6 +11,7 @@ from scipy import special
 
 from bayeszoo.analytic.core.companion import Choice, Prediction, Sweep
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
+from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import LOG_2PI, Normal
 from bayeszoo.analytic.core.reference import Draws, Reference
@@ -40,10 +41,11 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     model = Lasso(data, **unset | in_force(chosen, given))
     gaussian = KnownNoise(data, model.design, *model.gaussian_prior(model.rates**2 / 2))
     if "beta" not in given:
-        value, origin = gaussian.likeliest_beta()
-        chosen["beta"] = Choice(value, f"{origin}, under a Gaussian prior of the same variance")
-        if len(data) <= len(model.design.names) and value > 100 / size**2:
-            chosen["beta"] = Choice(100 / size**2, f"a tenth of the size of {name}, since any line fits so few rows")
+        beta = gaussian.likeliest_beta()
+        chosen["beta"] = beta.described(f"{beta.origin}, under a Gaussian prior of the same variance")
+        if len(data) <= len(model.design.names) and beta.value > 100 / size**2:
+            floor = Fitted(100 / size**2, f"a tenth of the size of {name}, since any line fits so few rows")
+            chosen["beta"] = floor.among(beta.alternatives, beta.weights)
     return chosen
 
 

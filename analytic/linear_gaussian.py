@@ -11,6 +11,7 @@ from scipy import linalg
 
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Prediction, Sweep
 from bayeszoo.analytic.core.defaults import in_force, spread
+from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.core.gaussian import Gaussian, GaussianRows
 from bayeszoo.analytic.core.laws import LOG_2PI, Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered, single
@@ -57,7 +58,7 @@ def _best_noise(model: "LinearGaussian") -> Choice:
         before, covariance = covariance, scatter + np.outer(gap, gap) + seen @ seen.T
         if np.abs(inverse @ (covariance - before)).max() < 1e-9:
             break
-    return Choice(model.L, "maximum evidence")
+    return Fitted(model.L, "maximum evidence")
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Answer, BreakdownError, Choice, Iteration, NoAnswerError, Prediction
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
+from bayeszoo.analytic.core.fitted import Fitted, with_posterior
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered, single
 from bayeszoo.analytic.regression.known_noise import KnownNoise
@@ -92,9 +93,16 @@ def _best_beta(model: "NeuralNetwork") -> Choice:
         fits.append(fit)
     best = max(fits, key=lambda fit: fit.log_evidence)
     if network.unbounded(best)[2]:
-        return Choice(model.beta, "noise of a tenth of the target's scale, since the network fits every row")
-    origin = f"the evidence procedure on {len(rows):,} rows, at the best of {STARTS} modes"
-    return Choice(float(best.precisions[2]), origin)
+        found = Fitted(model.beta, "noise of a tenth of the target's scale, since the network fits every row")
+    else:
+        origin = f"the evidence procedure on {len(rows):,} rows, at the best of {STARTS} modes"
+        found = Fitted(float(best.precisions[2]), origin)
+    spare = max(len(rows) - float(best.gamma), 1)  # the rows that are left to measure the noise (3.95)
+
+    def log_evidence(beta: float) -> float:
+        return spare / 2 * float(np.log(beta) - beta / found.value)
+
+    return with_posterior(found, log_evidence, float(spread(rows.target)) ** -2, decades=10)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The Gaussian posterior of a relevance vector machine's weights, given their precisions (PRML 7.2.1)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,19 +10,23 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread
+from bayeszoo.analytic.core.fitted import Fitted, interval, with_members
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.analytic.regression.known_noise import KnownNoise
 from bayeszoo.analytic.regression.linear import triangle
 from bayeszoo.analytic.relevance.basis import RelevanceBasis, listed
 from bayeszoo.analytic.relevance.defaults import basis_choices
-from bayeszoo.analytic.relevance.regression import AT_REST, Candidates, Fitted
+from bayeszoo.analytic.relevance.regression import AT_REST, Candidates, Fit
+from bayeszoo.analytic.relevance.sampling import advanced, warmed
 from bayeszoo.data.bases import MAX_WEIGHTS, pruned
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design
 from bayeszoo.data.errors import InputError
 
 MAX_CANDIDATES, MAX_KEPT, MAX_STEPS = 5000, 300, 5000
+AVERAGED_ROWS = 1000  # past it, the few functions that fit noise hardly narrow the intervals
+KERNELS, DRAWS, STEPS = 16, 4, 8  # the chain makes so many draws under each kernel, so many steps apart
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
@@ -32,15 +36,52 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
         chosen["offset"] = Choice(float(t.mean()), f"the mean of {name}")
         chosen["offset_sd"] = Choice(10 * float(spread(t)), f"ten times the sd of {name}")
     model = RVM(data, **in_force(chosen, given))
+    scales = {name: choice for name, choice in chosen.items() if isinstance(choice, Fitted) and name not in given}
     if "alpha" not in given:
-        return chosen | _by_evidence(replace(model, learn_beta="beta" not in given), "vectors" in given)
+        return chosen | _averaged(replace(model, learn_beta="beta" not in given), scales, given)
     weights = model.weights
+    chosen |= {name: choice.among((), ()) for name, choice in scales.items()}  # alpha holds for one kernel only
     if "beta" not in given:
         chosen["beta"] = weights.likeliest_beta()
     return chosen
 
 
-def _by_evidence(model: "RVM", keep_vectors: bool) -> dict[str, Choice]:
+def _averaged(model: "RVM", scales: Mapping[str, Fitted], given: Mapping[str, Any]) -> dict[str, Choice]:
+    """The maximum of the evidence and its alternatives. If its noise is below their 90% interval, theirs is used."""
+    keep_vectors = "vectors" in given
+    fit, chosen = _by_evidence(model, keep_vectors)
+    if len(model.data) > AVERAGED_ROWS:
+        return chosen
+    members = list(_members(model, fit.alpha, scales, keep_vectors))
+    betas, weights = np.array([member["beta"] for member in members]), [1 / len(members)] * len(members)
+    if not given.keys() & {"beta", "learn_beta"} and fit.beta > interval(betas, weights)[1]:
+        beta = float(np.median(betas))
+        chosen = _by_evidence(replace(model, beta=beta, learn_beta=False), keep_vectors)[1]
+        chosen["beta"] = Fitted(beta, "the posterior median under weak priors, since the evidence peaks at less noise")
+        chosen["learn_beta"] = Choice(False, "since maximum evidence would take noise for signal")
+    varied = {name: choice for name, choice in scales.items() if choice.weights}
+    return with_members(varied | chosen, members, weights)
+
+
+def _members(model: "RVM", alpha: Array, scales: Mapping[str, Fitted], keep_vectors: bool) -> Iterator[dict[str, Any]]:
+    """One chain passes through the kernel in force and then through alternatives to it."""
+    rng = np.random.default_rng(0)
+    for turn in range(KERNELS):
+        own = {name: choice.value for name, choice in scales.items()}
+        if turn and (weights := next((choice.weights for choice in scales.values()), ())):
+            place = np.searchsorted(np.cumsum(weights), (turn - 0.5) / (KERNELS - 1))
+            own = {name: choice.alternatives[place] for name, choice in scales.items()}
+        pool = model.candidates(replace(model, **own).design)
+        size = int(np.isfinite(alpha).sum())
+        fit = advanced(pool, warmed(pool, alpha, rng), rng, 2 * STEPS + (size if turn else 4 * size))
+        for _ in range(DRAWS):
+            fit = advanced(pool, fit, rng, STEPS)
+            pruning = model.pruning(fit.alpha[pool.free], "", keep_vectors)
+            yield own | {name: choice.value for name, choice in pruning.items()} | {"beta": fit.beta}
+        alpha = fit.alpha
+
+
+def _by_evidence(model: "RVM", keep_vectors: bool) -> tuple[Fit, dict[str, Choice]]:
     pool, origin = model.candidates(model.design), "maximum evidence"
     fit, quiet = pool.start(), 0
     for _ in range(MAX_STEPS):
@@ -54,8 +95,8 @@ def _by_evidence(model: "RVM", keep_vectors: bool) -> dict[str, Choice]:
     if not len(fit.kept):
         raise InputError(f"Nothing is relevant to {model.data.y_names[0]!r}, and there is no intercept to fit.")
     floor = "the end of the search, where the evidence was still rising"
-    beta = Choice(fit.beta, floor if fit.beta == pool.highest_beta else origin)
-    return model.pruning(fit.alpha[pool.free], origin, keep_vectors) | {"beta": beta}
+    beta = Fitted(fit.beta, floor if fit.beta == pool.highest_beta else origin)
+    return fit, model.pruning(fit.alpha[pool.free], origin, keep_vectors) | {"beta": beta}
 
 
 @dataclass(frozen=True)
@@ -116,7 +157,7 @@ class RVM(RelevanceBasis):
     def leave_one_out(self) -> Normal:
         return self.weights.leave_one_out()
 
-    def evidence(self) -> Iteration[Fitted]:
+    def evidence(self) -> Iteration[Fit]:
         """The fast sequential algorithm, from an empty model."""
         search = self.among_rows(MAX_CANDIDATES)
         pool = search.candidates(search.design)
@@ -132,7 +173,7 @@ class RVM(RelevanceBasis):
 
         return self._iteration(pool, pool.start(), pool.sequential_step, in_place)
 
-    def em(self) -> Iteration[Fitted]:
+    def em(self) -> Iteration[Fit]:
         """Among the weights that are kept, from equal precisions."""
         pool = self.candidates(self.weights.design)
 
@@ -146,15 +187,15 @@ class RVM(RelevanceBasis):
     def _iteration(
         self,
         pool: Candidates,
-        start: Fitted,
-        update: Callable[[Fitted], Fitted],
+        start: Fit,
+        update: Callable[[Fit], Fit],
         in_place: Callable[[Array], Array],
-    ) -> Iteration[Fitted]:
-        def step(fit: Fitted) -> tuple[Fitted, float]:
+    ) -> Iteration[Fit]:
+        def step(fit: Fit) -> tuple[Fit, float]:
             fit = update(fit)
             return fit, fit.log_evidence
 
-        def finish(fit: Fitted, rng: Generator, size: int) -> Answer:
+        def finish(fit: Fit, rng: Generator, size: int) -> Answer:
             if self.learn_beta and fit.beta == pool.highest_beta:
                 raise NoAnswerError("The fit is all but perfect: the evidence still rises as beta goes to infinity.")
             if not len(fit.kept):

@@ -71,15 +71,15 @@ class _Posterior:
 
     def __init__(self, model: Any, source: Predictor) -> None:
         problem = source.problem
-        self._saved = (model, problem.data, problem.settings, problem.seed, source.sample)
+        self._saved = (model, problem.data, problem.settings, problem.seed, source.sample, problem.ensemble)
         self.source = source
 
     def __getstate__(self) -> Any:
         return self._saved
 
     def __setstate__(self, saved: Any) -> None:
-        model, data, settings, seed, sample = self._saved = saved
-        self.source = Predictor(Problem(catalogue.find(model), data, settings, seed=seed), sample)
+        model, data, settings, seed, sample, *ensemble = self._saved = saved  # a pickle of 0.1.0 has no ensemble
+        self.source = Predictor(Problem(catalogue.find(model), data, settings, {}, seed, (), *ensemble), sample)
 
 
 class _Bayesian(BaseEstimator):

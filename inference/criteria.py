@@ -10,7 +10,6 @@ from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.engine import Request, with_defaults
 from bayeszoo.inference.iterate import OPTIONS, settled
-from bayeszoo.inference.origins import chosen_from_data
 from bayeszoo.inference.problem import Problem
 
 _NO_POINT = "This model has no maximum-likelihood estimate."
@@ -21,7 +20,7 @@ def criteria(problem: Problem) -> dict[str, float]:
     problem.data.need_every_row("It")
     point, rows = problem.reference.canonical(_likeliest(problem)), len(problem.data)
     priors = {setting.name for setting in problem.model.settings if setting.prior}
-    fitted = [name for name in chosen_from_data(problem) if name not in priors and "evidence" in problem.origins[name]]
+    fitted = [name for name in problem.fitted if name not in priors]
     count = _free_parameters(problem, point) + sum(np.size(problem.settings[name]) for name in fitted)
     with np.errstate(all="ignore"):
         best = float(log_likelihood(problem.companion, point, problem.data)[0])

@@ -11,7 +11,7 @@ from scipy.special import logsumexp, softmax
 
 from bayeszoo.analytic.core.companion import Clustered, Companion, Linearises, Outcomes, Prediction, Predicts
 from bayeszoo.analytic.core.discrete import Categorical
-from bayeszoo.analytic.core.laws import Law
+from bayeszoo.analytic.core.laws import Law, Normal
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.analytic.core.tabulated import Blend
 from bayeszoo.data.dataset import Array, Dataset
@@ -95,10 +95,33 @@ class Predictor:
 
     @property
     def source(self) -> str:
-        if self.sample is not None:
-            return self.sample.source
-        grade = self.problem.reference.grade
-        return "the exact predictive distribution" if grade == "exact" else f"the {grade} reference's predictive"
+        problem, sample = self.problem, self.sample
+        if sample is not None:
+            source = sample.source
+        else:
+            grade = problem.reference.grade
+            source = "the exact predictive distribution" if grade == "exact" else f"the {grade} reference's predictive"
+        if self._members:
+            names = ", ".join(problem.ensemble.alternatives)
+            return f"{source} given {names}, averaged over {len(self._members)} values from their posterior"
+        return source
+
+    @property
+    def taken_as_known(self) -> list[str]:
+        """The settings that were fitted to the rows, and whose uncertainty the predictions leave out."""
+        own = self.sample.settings if self.sample else {}
+        return [] if self._members else list(dict.fromkeys([*self.problem.fitted, *own]))
+
+    @cached_property
+    def _members(self) -> list[Companion]:
+        """A companion for each alternative to the fitted settings, if the predictions can allow for them.
+
+        Draws were made at one value of each setting. Only the noise can be changed under them.
+        """
+        problem, sample = self.problem, self.sample
+        if sample is not None and (sample.settings or sample.mode or len(sample) == 1 or not problem.ensemble.of_noise):
+            return []
+        return [problem.tuned(member).companion for member in problem.ensemble.members]
 
     @cached_property
     def _companion(self) -> Companion:
@@ -106,6 +129,8 @@ class Predictor:
 
     def __call__(self, rows: Dataset) -> Prediction:
         sample, companion = self.sample, self._companion
+        if self._members:
+            return self._over_settings(rows)
         if sample is not None and sample.mode:
             return cast(Linearises, companion).linearised(sample.mode, rows)
         if sample is None or (
@@ -115,6 +140,27 @@ class Predictor:
         each, weights = companion.given(sample.draws, rows), sample.weights
         function = None if each.function is None else Blend(each.function, weights)
         return Prediction(_averaged(each.outcome, weights), function)
+
+    def _over_settings(self, rows: Dataset) -> Prediction:
+        weights: Array | None = np.array(self.problem.ensemble.weights)
+        if (sample := self.sample) is None:
+            parts, join = [cast(Predicts, each).predictive(rows) for each in self._members], np.stack
+        else:  # each member takes its share of the draws
+            owner = np.searchsorted(
+                np.cumsum(self.problem.ensemble.weights), (np.arange(len(sample)) + 0.5) / len(sample)
+            )
+            parts = [
+                each.given({name: values[owner == place] for name, values in sample.draws.items()}, rows)
+                for place, each in enumerate(self._members)
+                if place in owner
+            ]
+            weights, join = sample.weights, np.concatenate
+
+        def blend(laws: list[Any]) -> Blend:
+            return Blend(Normal(join([law.mean for law in laws]), join([law.sd for law in laws])), weights)
+
+        functions = [part.function for part in parts]
+        return Prediction(blend([part.outcome for part in parts]), functions[0] and blend(functions))
 
     def chunks(self, rows: Dataset) -> Iterator[Dataset]:
         """`rows` in order, in parts that take a bounded amount of memory."""

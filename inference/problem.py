@@ -11,8 +11,10 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Companion, log_likelihood
+from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.inference.ensemble import Ensemble
 from bayeszoo.models.core.model import Model
 
 if TYPE_CHECKING:
@@ -26,6 +28,8 @@ class Problem:
     settings: Mapping[str, Any]
     origins: Mapping[str, str] = field(default_factory=dict)  # where each setting came from, in words
     seed: int = 0
+    fitted: tuple[str, ...] = ()  # the settings that were tuned to make these rows likely
+    ensemble: Ensemble = field(default_factory=Ensemble)  # their posterior, where it is known
 
     def rng(self, purpose: str) -> Generator:
         """A stream of its own for each purpose, so that one method's draws do not depend on the others run."""
@@ -55,12 +59,12 @@ class Problem:
         return self.companion.log_prior(theta) + log_likelihood(self.companion, theta, self.data)
 
     def on(self, data: Dataset) -> Problem:
-        """The same model and settings on other rows."""
-        return replace(self, data=data)
+        """The same model and settings on other rows, which take the settings as known."""
+        return replace(self, data=data, ensemble=Ensemble())
 
     def tuned(self, settings: Mapping[str, Any]) -> Problem:
         """With the settings that a method fitted in place of its own."""
-        return replace(self, settings={**self.settings, **settings}) if settings else self
+        return replace(self, settings={**self.settings, **settings}, ensemble=Ensemble()) if settings else self
 
 
 def pose(model: Model, data: Dataset, given: Mapping[str, Any], origins: Mapping[str, str], seed: int) -> Problem:
@@ -68,9 +72,9 @@ def pose(model: Model, data: Dataset, given: Mapping[str, Any], origins: Mapping
     values = {setting.name: setting.default for setting in model.settings if setting.default is not None}
     origins = dict.fromkeys(values, "the default") | dict.fromkeys(given, "given") | dict(origins)
     values |= given
-    for name, choice in model.defaults(data, dict(values)).items():
-        if name not in values:
-            values[name], origins[name] = choice
+    chosen = {name: choice for name, choice in model.defaults(data, dict(values)).items() if name not in values}
+    for name, choice in chosen.items():
+        values[name], origins[name] = choice
     order = [setting.name for setting in model.settings]
     return Problem(
         model,
@@ -78,4 +82,6 @@ def pose(model: Model, data: Dataset, given: Mapping[str, Any], origins: Mapping
         {name: values.get(name) for name in order},
         {name: origins.get(name, "not used") for name in order},
         seed,
+        tuple(name for name in order if isinstance(chosen.get(name), Fitted)),
+        Ensemble.of(chosen),
     )

@@ -40,6 +40,7 @@ class RunRecord:
                 "seed": problem.seed,
                 "settings": problem.settings,
                 "origins": problem.origins,
+                "fitted": dict.fromkeys(problem.fitted) | problem.ensemble.intervals(),
                 "data": described | {"labels": data.labels, "notes": data.notes, "warnings": data.warnings},
                 "reference": self.truth,
                 "fits": {method: _fit_json(fit) for method, fit in self.fits.items()},

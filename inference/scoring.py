@@ -13,10 +13,10 @@ from bayeszoo.data.errors import InputError
 from bayeszoo.inference import engines
 from bayeszoo.inference.criteria import criteria
 from bayeszoo.inference.fit import Fit
+from bayeszoo.inference.folds import refits
 from bayeszoo.inference.held_out import by_row, row_likelihoods
-from bayeszoo.inference.origins import stated
-from bayeszoo.inference.predictive import CHUNK_CELLS, DRAWS, best_sample, predictor, sound_samplers
-from bayeszoo.inference.problem import Problem, pose
+from bayeszoo.inference.predictive import CHUNK_CELLS, DRAWS, best_sample, sound_samplers
+from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.runner import run_engine
 
 FOLDS = 5
@@ -134,11 +134,9 @@ class Scorer:
             raise NoAnswerError("Each fold would simulate the reference again. Ask for it with --folds 5.")
         folds = min(folds or FOLDS, len(data))
         # By the comparison's seed and not the run's own, so that every model gets the same folds.
-        fold_of, terms = np.random.default_rng(seed).permutation(len(data)) % folds, np.empty(len(data))
-        for fold in range(folds):
-            held = fold_of == fold
-            rest = pose(problem.model, data.take(~held), stated(problem), {}, problem.seed)
-            terms[held] = predictor(rest, {}).log_density(data.take(held))
+        terms = np.empty(len(data))
+        for held, predict in refits(problem, folds, np.random.default_rng(seed)):
+            terms[held] = predict.log_density(data.take(held))
         return {"kfold": float(terms.sum()), "kfold_se": standard_error(terms), "folds": folds}
 
 

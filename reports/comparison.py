@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bayeszoo.data.errors import Caution, InputError
+from bayeszoo.reports.text import listed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,13 +23,18 @@ HOW_TO_READ = (
     "model, and se is that of the difference from the best LOO."
 )
 _SCORES = {  # each one's key, the factor that makes it a log probability, and its error's key
-    "evidence": ("log_evidence", 1.0, "log_evidence_error"),
+    "evidence": ("log_bayes_factor", 1.0, "log_evidence_error"),
     "LOO": ("loo", 1.0, "loo_difference_se"),
     "K-fold": ("kfold", 1.0, ""),
     "-AIC/2": ("aic", -0.5, ""),
     "-BIC/2": ("bic", -0.5, ""),
 }
 _MARKS = {"estimate": "~", "approximation": "≈", "bound": "≥"}
+_UNLIKE = (
+    "There is no probability, since evidences compare only if the same settings were maximised in each, or none. "
+    "Go by K-fold, give those settings, or use models that integrate over them, such as linear-regression and "
+    "gp-hyperparameters."
+)
 _KINDS = {
     "estimate": "~ The log evidence is a Monte Carlo estimate, by {by}.",
     "approximation": "≈ The log evidence is only an approximation, by {by}, and so is the probability.",
@@ -46,7 +52,8 @@ def columns(rows: Rows) -> dict[str, list[str]]:
             for row in rows
         ]
 
-    found = {"log evidence": cells("log_evidence", ".2f")}
+    evidences = zip(rows, cells("log_evidence", ".2f"), strict=True)
+    found = {"log evidence": ["*" * (text != "-" and bool(row["maximised"])) + text for row, text in evidences]}
     if any(row["log_evidence_is"] == "estimate" for row in rows):
         found["error"] = cells("log_evidence_error", ".2f")
     found |= {"prob.": cells("probability", ".3f"), "factor": cells("bayes_factor", ".2g")}
@@ -70,6 +77,10 @@ def remarks(rows: Rows) -> list[str]:
         said = [_KINDS.get(row["log_evidence_is"], "").format(by=row["log_evidence_by"]), *row["notes"]]
         if row["loo_is"] == "estimate":
             said.append("~ LOO is estimated from draws.")
+        if row["log_evidence"] is not None and row["maximised"]:
+            said.append(f"* The log evidence takes the fitted {listed(list(row['maximised']))} as known.")
+        if row["log_evidence"] is not None and row["probability"] is None:
+            said.append(_UNLIKE)
         if row["chosen_from_data"]:
             said.append(
                 f"Chosen from the data: {', '.join(row['chosen_from_data'])}. That flatters the evidence "
@@ -87,7 +98,10 @@ def remarks(rows: Rows) -> list[str]:
 
 def headline(rows: Rows) -> str:
     favoured: dict[str, list[str]] = {}
-    for key, name in (("log_evidence", "evidence"), ("loo", "LOO"), ("kfold", "K-fold")):
+    alike = len({tuple(row["maximised"].items()) for row in rows}) == 1
+    for key, name in (("log_bayes_factor", "evidence"), ("loo", "LOO"), ("kfold", "K-fold")):
+        if key == "loo" and not alike and all(row["kfold"] is not None for row in rows):
+            continue  # LOO favours whichever fitted most settings to the rows
         if len(known := [row for row in rows if row[key] is not None]) > 1:
             among = "" if len(known) == len(rows) else f" (of the {len(known)} that have it)"
             favoured.setdefault(max(known, key=lambda row: row[key])["label"], []).append(name + among)

@@ -59,6 +59,10 @@ _SUITABILITY = {
         "LOO calibration",
         f"{_P} intervals so far from holding their share of left-out rows.",
     ),
+    "refit calibration": (
+        "Refit calibration",
+        f"{_P} intervals that miss so many rows, when the settings are fitted again without them.",
+    ),
     "posterior predictive": (
         "Posterior predictive",
         "How far the data stand from tables that the fit simulates.",

@@ -23,14 +23,14 @@ def number(value: float | None, sd: float | None = None) -> str:
     return f"{value:.0f}" if 1e4 <= abs(value) < 1e7 and digits <= math.log10(abs(value)) + 1 else f"{value:.{digits}g}"
 
 
-def setting(value: Any) -> str:
+def setting(value: Any, digits: int = 6) -> str:
     if isinstance(value, list):
-        return "[" + ", ".join([*map(setting, value[:6]), *["..."] * (len(value) > 6)]) + "]"
+        return "[" + ", ".join([*(setting(item, digits) for item in value[:6]), *["..."] * (len(value) > 6)]) + "]"
     if isinstance(value, dict):
-        return ", ".join(f"{name}={setting(item)}" for name, item in value.items())
+        return ", ".join(f"{name}={setting(item, digits)}" for name, item in value.items())
     if isinstance(value, bool):
         return str(value).lower()
-    return f"{value:.6g}" if isinstance(value, float) else "-" if value is None else str(value)
+    return f"{value:.{digits}g}" if isinstance(value, float) else "-" if value is None else str(value)
 
 
 def counted(count: int, noun: str) -> str:

@@ -56,7 +56,9 @@ def apart(notes: Iterable[str]) -> tuple[list[str], list[str]]:
 
 def settings_in_force(run: RunRecord, prior: bool) -> list[tuple[str, str, str, str]]:
     """The name, value, meaning and origin of those that are part of the prior, or of the others."""
-    values, origins = run.problem.settings, run.problem.origins
+    values, origins = run.problem.settings, dict(run.problem.origins)
+    for name, ends in run.problem.ensemble.intervals().items():
+        origins[name] += f"; 90% interval {setting(ends['q05'], 3)} to {setting(ends['q95'], 3)}"
     return [
         (each.name, _shown(each, run), each.meaning, origins.get(each.name, ""))
         for each in run.problem.model.settings

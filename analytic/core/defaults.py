@@ -6,9 +6,12 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design, linear
 from bayeszoo.data.totals import Totals
+
+FEWEST_GAPS, MOST_GAPS = 5, 100  # that can show another to be wide, and that are closed
 
 
 def spread(values: Array | Totals) -> Array:
@@ -18,6 +21,25 @@ def spread(values: Array | Totals) -> Array:
     else:
         size, sd = np.abs(values).max(axis=0), values.std(axis=0)
     return np.where(sd > 4 * np.finfo(float).eps * size, sd, np.where(size > 0, size, 1.0))
+
+
+def close_spread(values: Array) -> Array:
+    """`spread` once the empty stretches of each column are closed up, as before a far point or between clusters.
+
+    A gap between neighbouring values is cut to the sum of all the narrower ones, which leaves most columns as they are.
+    """
+    closed = np.array(values, dtype=float)
+    for column in closed.T:
+        distinct, places = np.unique(column, return_inverse=True)
+        gaps = np.diff(distinct)
+        narrow, wide = np.split(np.argsort(gaps), [max(FEWEST_GAPS, len(gaps) // 2, len(gaps) - MOST_GAPS)])
+        total, cut = gaps[narrow].sum(), gaps.copy()
+        for index in wide:
+            cut[index] = min(gaps[index], total)
+            total += cut[index]
+        if np.any(cut < gaps):
+            column[:] = np.append(0, np.cumsum(cut))[places]
+    return np.minimum(spread(closed), spread(values))
 
 
 def magnitude(values: Array | Totals) -> Array:
@@ -55,7 +77,7 @@ def in_force(chosen: Mapping[str, Choice], given: Mapping[str, Any]) -> dict[str
     return {name: choice.value for name, choice in chosen.items()} | dict(given)
 
 
-def maximise(log_evidence: Callable[[float], float], guess: float, decades: float) -> Choice:
+def maximise(log_evidence: Callable[[float], float], guess: float, decades: float) -> Fitted:
     """The positive setting of greatest evidence, within `decades` either side of a guess on the data's scale.
 
     A grid comes first, since the evidence can have several peaks. Every step is a ratio to the guess, so the
@@ -68,14 +90,14 @@ def maximise(log_evidence: Callable[[float], float], guess: float, decades: floa
     grid = np.linspace(-decades, decades, int(4 * decades) + 1)
     values = at(grid)
     if np.ptp(values) < 1e-9:
-        return Choice(guess, "the data's scale, since the evidence does not depend on it")
+        return Fitted(guess, "the data's scale, since the evidence does not depend on it")
     best, step = grid[np.argmax(values)], grid[1] - grid[0]
     if abs(best) == decades:
-        return Choice(float(guess * 10.0**best), "the end of the search, where the evidence was still rising")
+        return Fitted(float(guess * 10.0**best), "the end of the search, where the evidence was still rising")
     for _ in range(3):
         grid = best + np.linspace(-step, step, 9)
         best, step = grid[np.argmax(at(grid))], step / 4
     below, middle, above = at(best + np.array([-step, 0, step]))
     if (bend := 2 * middle - below - above) > 0:
         best += step * (above - below) / (2 * bend)  # the top of the parabola through the three
-    return Choice(float(guess * 10.0**best), "maximum evidence")
+    return Fitted(float(guess * 10.0**best), "maximum evidence")

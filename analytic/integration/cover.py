@@ -70,12 +70,14 @@ def effective(log_weights: Array) -> float:
     return float(1 / np.sum(normalised(log_weights) ** 2)) if np.isfinite(log_weights).any() else 0.0
 
 
-def fit_cover(log_joint: LogJoint, guesses: Sequence[Gaussian], rng: Generator, pilot: int) -> Cover:
+def fit_cover(
+    log_joint: LogJoint, guesses: Sequence[Gaussian], rng: Generator, pilot: int, rounds: int = ROUNDS
+) -> Cover:
     """From a Gaussian at each peak, by rounds of `pilot` weighted draws and EM. The best round is kept."""
     heights = evaluate(log_joint, np.array([guess.mean for guess in guesses]))
     cover = _guarded(guesses, normalised(heights - [guess.half_log_det for guess in guesses]))
     best, record, stalls = cover, 0.0, 0
-    for turn in range(ROUNDS):
+    for turn in range(rounds):
         x = cover.draw(rng, pilot)
         log_weights = evaluate(log_joint, x) - cover.logpdf(x)
         efficiency = effective(log_weights) / pilot

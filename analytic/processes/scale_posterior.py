@@ -10,16 +10,14 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Answer, BreakdownError, Iteration, NoAnswerError
-from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.integration.importance import simulate
 from bayeszoo.analytic.integration.nodes import Nodes
-from bayeszoo.analytic.integration.peaks import along
 from bayeszoo.analytic.integration.quadrature import integrate
 from bayeszoo.analytic.processes import scale_priors
 from bayeszoo.analytic.processes.marginal import MarginalProcess
 from bayeszoo.analytic.processes.noisy import LEAST_PIVOT, NoisyProcess
-from bayeszoo.analytic.processes.search import starts, summits
+from bayeszoo.analytic.processes.search import STARTS, starts, summits
 from bayeszoo.analytic.processes.surface import Foothold, Surface
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
@@ -66,6 +64,7 @@ class ScalePosterior:
             {key: np.asarray(own.typical) for key, own in self.priors.items()},
             lambda scales: _Objective(marginal, marginal.at(scales), scales, priors, jacobian),
             lambda key: REACH,
+            {key: _leeway(own) for key, own in self.priors.items()},
         )
 
     def log_prior(self, theta: Draws) -> Array:
@@ -95,7 +94,7 @@ class ScalePosterior:
             theta = surface.scales(points)
             return self.marginal.log_likelihood(theta) + self.log_prior(theta) + points.sum(axis=1) + log_typical
 
-        guesses = [_gaussian(surface.measured(peak)) for peak in self._peaks]
+        guesses = [surface.gaussian(peak) for peak in self._peaks]
         most = int(np.clip(MICROSECONDS / self.marginal.microseconds, 4096, 2**19))
         if len(surface.names) <= QUADRATURE_SCALES and most >= QUADRATURE_NODES:
             return integrate(log_joint, guesses, rng, most)
@@ -113,7 +112,10 @@ class ScalePosterior:
     def evidence(self) -> Iteration[Foothold]:
         """Type-II maximum likelihood. The priors only say where to start."""
         surface, turns = self.surface(prior=False), count()
-        points = [self._peaks[0].point, *starts(surface)[:4]]
+        points = [
+            self._peaks[0].point,
+            *(point for place, point in enumerate(starts(surface)) if place % len(STARTS) < 4),
+        ]
 
         def start(rng: Generator) -> Foothold:
             turn = next(turns)
@@ -143,13 +145,13 @@ class ScalePosterior:
         return bool(np.any(factor.diagonal() ** 2 < 30 * LEAST_PIVOT * np.sum(factor**2, axis=0)))
 
 
+def _leeway(prior: Prior) -> Array:
+    """A wide prior needs starts on both sides of its middle."""
+    return np.maximum(np.asarray(prior.arguments[-1]) - 1, 0) * (prior.family == "log_normal")
+
+
 def _unbounded(surface: Surface, top: Foothold, move: float) -> list[str]:
     """The scales that lose no height by so long a move."""
     moved = top.point + move * np.eye(len(top.point))
     level = [surface.height(point) > top.height - 1e-6 for point in moved]
     return list(dict.fromkeys(map(str, surface.names[level])))
-
-
-def _gaussian(peak: Foothold) -> Gaussian:
-    bends, axes = np.linalg.eigh(peak.bend)
-    return along(peak.point, axes / np.sqrt(np.maximum(np.abs(bends), 0.1)))

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice, TooLargeError
-from bayeszoo.analytic.core.defaults import spread
+from bayeszoo.analytic.core.defaults import close_spread, spread
+from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.processes import kernels
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
@@ -54,6 +55,8 @@ class OpenScales:
     kernel: Kernel  # with what was given and what is `fixed`
     fixed: dict[str, Choice]  # origins and units, which are not worth a search
     typical: dict[str, Array]  # a guess at each of the others
+    # Far points and wide gaps make the inputs' sd too long a guess. This is how far to look either side, in logs.
+    leeway: dict[str, Array]
 
 
 def given_kernel(data: Dataset, given: Mapping[str, Any]) -> Kernel:
@@ -84,7 +87,8 @@ def as_settings(chosen: Mapping[str, Choice], given: Mapping[str, Any], others: 
     said = dict.fromkeys(choice.origin for choice in rest.values())
     origins = "; ".join(one for one in said if not any(other.startswith(f"{one},") for other in said))
     values = {key: choice.value for key, choice in rest.items()}
-    return own | ({"scales": Choice(values, origins)} if rest else {})
+    kind = Fitted if any(isinstance(choice, Fitted) for choice in rest.values()) else Choice
+    return own | ({"scales": kind(values, origins)} if rest else {})
 
 
 def _is_raw(kernel: Kernel) -> bool:
@@ -109,7 +113,12 @@ def open_scales(kernel: Kernel, data: Dataset, size: float, ard: bool) -> OpenSc
     fixed = {key: choice for term in terms(kernel) for key, choice in _frame(term, x, raw)}
     kernel = filled(kernel, {key: choice.value for key, choice in fixed.items()})
     check_domain(kernel, x)
-    typical = {key: value for term in terms(kernel) for key, value in _shapes(term, data, ard)}
+    typical, leeway = {key: value for term in terms(kernel) for key, value in _shapes(term, data)}, {}
+    for term in terms(kernel):
+        if "lengthscale" in set(PARAMETERS[term.name]) - set(term.stated) and term.name not in ("linear", "spline"):
+            long, short = (_length(term, sds, ard) for sds in (spread(x), close_spread(x)))
+            typical[key := "lengthscale" + term.suffix] = np.asarray(long * np.sqrt(short / long))
+            leeway[key] = np.log(long / short) / 2
     for term, share in _amplitudes(kernel, size):
         numbers = {name: value for name, value in term.stated.items() if not isinstance(value, Prior)}
         unit = filled(Term(term.name, numbers, term.suffix), typical)
@@ -119,7 +128,7 @@ def open_scales(kernel: Kernel, data: Dataset, size: float, ard: bool) -> OpenSc
             raise InputError(f"The {term.name} kernel overflows on these inputs. Give it a larger lengthscale.")
         typical["amplitude" + term.suffix] = np.asarray(share / np.sqrt(variance or 1.0))
     order = [name + term.suffix for term in terms(kernel) for name in PARAMETERS[term.name]]
-    return OpenScales(kernel, fixed, {key: typical[key] for key in order if key in typical})
+    return OpenScales(kernel, fixed, {key: typical[key] for key in order if key in typical}, leeway)
 
 
 def check_rows(rows: int, limit: int, what: str, advice: str = "Fit a sample of them.") -> None:
@@ -140,16 +149,14 @@ def _frame(term: Term, x: Array, raw: bool) -> Iterator[tuple[str, Choice]]:
         yield "lengthscale" + term.suffix, Choice(_plain(spread(x)).tolist(), "the sd of each input")
 
 
-def _shapes(term: Term, data: Dataset, ard: bool) -> Iterator[tuple[str, Array]]:
-    """Typical values for the open scales other than the amplitude."""
+def _length(term: Term, sds: Array, ard: bool) -> Array:
+    lengths = np.sqrt(len(sds)) * (np.ones(len(sds)) if term.name == "periodic" else sds)
+    return _plain(lengths) if ard else np.asarray(np.sqrt(np.mean(lengths**2)))
+
+
+def _shapes(term: Term, data: Dataset) -> Iterator[tuple[str, Array]]:
+    """Typical values for the open scales other than the amplitude and the length scale."""
     missing = set(PARAMETERS[term.name]) - set(term.stated)
-    if "lengthscale" in missing and term.name not in ("linear", "spline"):
-        inputs = data.x.shape[1]
-        lengths = np.sqrt(inputs) * (np.ones(inputs) if term.name == "periodic" else spread(data.x))
-        yield (
-            "lengthscale" + term.suffix,
-            _plain(lengths) if ard else np.asarray(np.sqrt(np.mean(lengths**2))),
-        )
     if "shape" in missing:
         yield "shape" + term.suffix, np.asarray(1.0)
     if "period" in missing:

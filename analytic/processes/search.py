@@ -9,6 +9,7 @@ import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.core.defaults import spread
+from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.processes.laplace import LaplaceProcess
 from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess
 from bayeszoo.analytic.processes.scales import as_settings, known_kernel, open_scales, prior_mean, typical_size
@@ -33,6 +34,7 @@ class Search[Process: Evidence]:
     kernel: Kernel
     fixed: Mapping[str, Choice]  # the scales that need no search
     typical: Mapping[str, Array]  # a guess at each of the others
+    leeway: Mapping[str, Array]
     process: Callable[[Kernel, Dataset, Mapping[str, Array]], Process]
     max_rows: int
 
@@ -45,35 +47,43 @@ class Search[Process: Evidence]:
 
     @cached_property
     def surface(self) -> Surface:
-        return Surface(self.typical, self.at, lambda key: REACH.get(parameter_of(key), FAR))
+        return Surface(self.typical, self.at, lambda key: REACH.get(parameter_of(key), FAR), self.leeway)
 
     @cached_property
-    def summit(self) -> Foothold:
-        """The starts climb on a few rows. The one that is then best on all the rows climbs again."""
+    def scouted(self) -> list[tuple[Array, Array]]:
+        """The points that the starts climb to on a few rows, with their bends, in order of height on all the rows."""
         scout, surface = replace(self, max_rows=SCOUTING_ROWS).surface, self.surface
         points, growth = starts(scout), len(self.rows) / SCOUTING_ROWS
         candidates = [(top.point, top.bend * max(growth, 1) ** 0.5) for top in summits(scout, points, 1e-4)]
         if growth > 1:  # a few rows can miss fine structure
             candidates += [(point, np.eye(len(point))) for point in points[-2:]]
-        candidates.sort(key=lambda candidate: -surface.height(candidate[0]))
-        if not candidates or not (start := surface.stand(*candidates[0])):
+        return sorted(candidates, key=lambda candidate: -surface.height(candidate[0]))
+
+    @cached_property
+    def summit(self) -> Foothold:
+        if not self.scouted or not (start := self.surface.stand(*self.scouted[0])):
             raise InputError(
                 "The noise is lost in rounding beside the kernel's variance at every start of the search. "
                 "Allow more noise, or lower the amplitude."
             )
-        return surface.ascend(start, 1e-4 if growth > 1 else 1e-11)
+        return self.surface.ascend(start, 1e-4 if len(self.rows) > SCOUTING_ROWS else 1e-11)
 
     def choices(self, method: str, top: Foothold | None = None) -> dict[str, Choice]:
         """The settings `amplitude`, `lengthscale`, `scales` and `beta`, at `top` or else at the summit."""
-        chosen = dict(self.fixed)
         if self.typical:
             top, count = top or self.summit, len(self.rows)
             origin = method if count == len(self.data) else f"{method} on {count:,} of the rows"
             rising = dict.fromkeys(self.surface.names[self.surface.held(top)])
             limit = f"{origin}, which was still rising at the end of the search for {', '.join(rising)}"
-            for key, value in self.surface.scales(top.point).items():
-                name, setting = ("beta", float(value) ** -2) if key == NOISE else (key, value.tolist())
-                chosen[name] = Choice(setting, limit if key in rising else origin)
+            return self.choices_at(top.point, lambda key: limit if key in rising else origin)
+        return as_settings(self.fixed, self.given, ("beta", "offset"))
+
+    def choices_at(self, point: Array, origin: Callable[[str], str]) -> dict[str, Choice]:
+        """`origin` is given the name of each scale."""
+        chosen = dict(self.fixed)
+        for key, value in self.surface.scales(point).items():
+            name, setting = ("beta", float(value) ** -2) if key == NOISE else (key, value.tolist())
+            chosen[name] = Fitted(setting, origin(key))
         return as_settings(chosen, self.given, ("beta", "offset"))
 
 
@@ -86,9 +96,9 @@ def regression_search(data: Dataset, given: Mapping[str, Any], max_rows: int) ->
         noise = 1 / given["beta"] if "beta" in given else float(scales[NOISE]) ** 2
         return NoisyProcess(kernel, rows.x, rows.target, offset, noise)
 
-    kernel, fixed, typical = _left_open(data, given, typical_size(data, offset))
+    kernel, fixed, typical, leeway = _left_open(data, given, typical_size(data, offset))
     typical |= {} if "beta" in given else {NOISE: np.asarray(spread(data.target) / 3)}
-    return Search(data, given, kernel, fixed | {"offset": mean}, typical, process, max_rows)
+    return Search(data, given, kernel, fixed | {"offset": mean}, typical, leeway, process, max_rows)
 
 
 def classification_search(data: Dataset, given: Mapping[str, Any], max_rows: int) -> Search[LaplaceProcess]:
@@ -100,10 +110,10 @@ def classification_search(data: Dataset, given: Mapping[str, Any], max_rows: int
 
 def _left_open(
     data: Dataset, given: Mapping[str, Any], size: float
-) -> tuple[Kernel, dict[str, Choice], dict[str, Array]]:
+) -> tuple[Kernel, dict[str, Choice], dict[str, Array], dict[str, Array]]:
     found = open_scales(known_kernel(data, given), data, size, given["ard"])
     hints = {key: prior.typical for key, prior in priors(found.kernel).items()}
-    return found.kernel, found.fixed, found.typical | hints
+    return found.kernel, found.fixed, found.typical | hints, found.leeway
 
 
 def sample(data: Dataset, size: int) -> Dataset:
@@ -117,6 +127,8 @@ def starts(surface: Surface) -> list[Array]:
     points = np.log(STARTS) @ [kinds == "lengthscale", kinds == NOISE]
     if len(kinds) > 3:
         points[1:-2] += rng.standard_normal(points[1:-2].shape) * (kinds != "period")
+    if surface.doubt.max() > 0.1:  # from the inputs' sd, and then from their closer spread
+        points = np.vstack([points + surface.doubt, points - surface.doubt])
     return list(np.clip(points, *surface.bounds))
 
 

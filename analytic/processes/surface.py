@@ -5,12 +5,14 @@ point costs one factorisation, and only an accepted one pays for the gradient.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 
+from bayeszoo.analytic.core.gaussian import Gaussian
+from bayeszoo.analytic.integration.peaks import along
 from bayeszoo.analytic.processes.noisy import SingularError
 from bayeszoo.data.dataset import Array
 
@@ -39,6 +41,7 @@ class Surface:
     typical: Mapping[str, Array]
     evidence: Callable[[Mapping[str, Array]], Evidence]
     reach: Callable[[str], tuple[float, float]]  # the least and greatest ratio, by the scale's name
+    leeway: Mapping[str, Array] = field(default_factory=dict)  # where a typical value is in doubt: by how much, in logs
 
     @cached_property
     def names(self) -> Array:
@@ -46,7 +49,12 @@ class Surface:
 
     @cached_property
     def bounds(self) -> Array:
-        return np.log([self.reach(name) for name in self.names]).T
+        return np.log([self.reach(name) for name in self.names]).T + np.outer([-1, 1], self.doubt)
+
+    @cached_property
+    def doubt(self) -> Array:
+        """The `leeway` of each coordinate."""
+        return np.hstack([np.zeros(value.shape) + self.leeway.get(key, 0) for key, value in self.typical.items()])
 
     def scales(self, points: Array) -> dict[str, Array]:
         """At one point, or at each of several."""
@@ -101,6 +109,11 @@ class Surface:
             return foothold
         change = (foothold.slope - np.array(slopes)) / step
         return replace(foothold, bend=(change + change.T) / 2)
+
+    def gaussian(self, peak: Foothold) -> Gaussian:
+        """Laplace's approximation, with a limit to its width."""
+        bends, axes = np.linalg.eigh(self.measured(peak).bend)
+        return along(peak.point, axes / np.sqrt(np.maximum(np.abs(bends), 0.1)))
 
     def _slope(self, here: Evidence) -> Array:
         slopes = here.gradient()

@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import CANCELLED, Choice, Prediction
+from bayeszoo.analytic.core.companion import CANCELLED, Prediction
 from bayeszoo.analytic.core.defaults import maximise, spread
+from bayeszoo.analytic.core.fitted import Fitted, with_posterior
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Quantity, Reference
@@ -45,14 +46,15 @@ class KnownNoise:
     def log_evidence(self) -> float:
         return linear.log_evidence(*self._solved, self.alpha, self.beta, self.data.count)
 
-    def likeliest_beta(self) -> Choice:
-        """The noise precision of greatest evidence under this prior."""
+    def likeliest_beta(self) -> Fitted:
+        """The noise precision of greatest evidence under this prior, with its posterior."""
 
         def log_evidence(beta: float) -> float:
             solved = linear.update(self._factor, self.m0, self.alpha, beta)
             return linear.log_evidence(*solved, self.alpha, beta, self.data.count)
 
-        return maximise(log_evidence, 1e4 / float(spread(self.data.totals)[-1]) ** 2, decades=10)
+        typical = float(spread(self.data.totals)[-1]) ** -2
+        return with_posterior(maximise(log_evidence, 1e4 * typical, decades=10), log_evidence, typical, decades=10)
 
     @property
     def raw(self) -> Normal:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.processes import kernels
 from bayeszoo.analytic.relevance.defaults import candidate_vectors
 from bayeszoo.data.bases import around
@@ -56,10 +57,10 @@ class RelevanceBasis:
     def pruning(self, alpha: Array, origin: str, keep_vectors: bool) -> dict[str, Choice]:
         """The settings that hold these precisions. Vectors that the user did not give go with their weights."""
         if self.kernel == "none" or keep_vectors:
-            return {"alpha": Choice(listed(alpha), origin)}
+            return {"alpha": Fitted(listed(alpha), origin)}
         kept = np.isfinite(alpha)
-        vectors = Choice(np.array(self.vectors)[kept].tolist(), f"{origin}, among {len(alpha):,} rows")
-        return {"alpha": Choice(alpha[kept].tolist(), origin), "vectors": vectors}
+        vectors = Fitted(np.array(self.vectors)[kept].tolist(), f"{origin}, among {len(alpha):,} rows")
+        return {"alpha": Fitted(alpha[kept].tolist(), origin), "vectors": vectors}
 
 
 def listed(alpha: Array) -> list[float | None]:

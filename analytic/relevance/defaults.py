@@ -1,12 +1,14 @@
 """The default functions of a relevance vector machine: its kernel's scales, and the rows that may be its vectors."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.core.defaults import standardising
+from bayeszoo.analytic.core.fitted import Fitted
+from bayeszoo.analytic.processes.averaging import by_evidence
 from bayeszoo.analytic.processes.scales import known_kernel
 from bayeszoo.analytic.processes.search import classification_search, regression_search
 from bayeszoo.data.bases import check_size
@@ -61,9 +63,10 @@ def _kernel_scales(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]
     if data.labels:
         found = classification_search(data, own, SEARCH_ROWS).choices(BORROWED)
     else:
-        found = regression_search(data, own | {"offset": float(data.target.mean())}, SEARCH_ROWS).choices(BORROWED)
+        found = by_evidence(regression_search(data, own | {"offset": float(data.target.mean())}, SEARCH_ROWS), BORROWED)
     if isinstance(kernel, Term) and kernel.name == "rbf":
         # A random sum of Gaussian bumps is a process whose length scale is √2 times theirs.
-        value, origin = found["lengthscale"]
-        found["lengthscale"] = Choice((np.asarray(value) / np.sqrt(2)).tolist(), f"{origin}, over √2")
+        length = cast(Fitted, found["lengthscale"])
+        value, *others = (np.array([length.value, *length.alternatives]) / np.sqrt(2)).tolist()
+        found["lengthscale"] = Fitted(value, f"{length.origin}, over √2").among(others, length.weights)
     return {name: found[name] for name in ("lengthscale", "scales") if name in found}

@@ -20,7 +20,7 @@ CANCELLATION = 1e8  # the most by which a Cholesky factor may magnify rounding
 EXCHANGES = 4  # how many of the weakest functions are tried for an exchange
 
 
-class Fitted(NamedTuple):
+class Fit(NamedTuple):
     """The precisions, and the posterior (7.82-83) of the weights that they keep."""
 
     alpha: Array  # infinite for a candidate that is out
@@ -75,7 +75,7 @@ class Candidates:
     def highest_beta(self) -> float:
         return (QUIETEST * self.size) ** -2
 
-    def at(self, alpha: Array, beta: float) -> Fitted:
+    def at(self, alpha: Array, beta: float) -> Fit:
         kept = np.flatnonzero(alpha < np.inf)
         (own, cross), precisions = self._gathered(tuple(kept.tolist())), alpha[kept]
         try:
@@ -89,15 +89,15 @@ class Candidates:
         error = float(np.sum((self.targets - mean @ own) ** 2))
         volume = -np.log(inverse.diagonal() ** 2 * precisions).sum()
         height = (self.rows * (np.log(beta) - LOG_2PI) - beta * error - precisions @ mean**2 - volume) / 2
-        return Fitted(alpha, beta, kept, mean, inverse.T @ inverse, inverse, error, float(height))  # (7.85)
+        return Fit(alpha, beta, kept, mean, inverse.T @ inverse, inverse, error, float(height))  # (7.85)
 
-    def start(self, full: bool = False) -> Fitted:
+    def start(self, full: bool = False) -> Fit:
         """With no free candidate in, or with all of them, each as large as the targets."""
         sizes = np.where(self.squares > 0, self.squares / self.rows / self.size**2, np.inf)
         alpha = np.where(full, sizes, np.inf)
         return self.at(np.append(self.held, alpha[self.free]), self.beta or 10 / self.size**2)
 
-    def sequential_step(self, fit: Fitted) -> Fitted:
+    def sequential_step(self, fit: Fit) -> Fit:
         """One move. At a peak, where none gains, an exchange of functions if that leads higher."""
         moved, kept = self._moved(fit), tuple(fit.kept.tolist())
         if moved.log_evidence - fit.log_evidence >= AT_REST or kept in self._explored:
@@ -105,7 +105,7 @@ class Candidates:
         self._explored.add(kept)
         weakest = fit.kept[np.argsort(fit.mean**2 / fit.covariance.diagonal())]
         for index in weakest[self.free[weakest]][:EXCHANGES]:
-            other = self._without(fit, index)
+            other = self.without(fit, index)
             for _ in range(50):
                 before, other = other, self._moved(other, barred=index)
                 if other.log_evidence - before.log_evidence < 1e-4:
@@ -114,17 +114,19 @@ class Candidates:
                 return other
         return moved
 
-    def _without(self, fit: Fitted, index: int) -> Fitted:
+    def without(self, fit: Fit, index: int) -> Fit:
         return self.at(Move(index, np.inf, np.nan).made(fit.alpha), fit.beta)
 
-    def _moved(self, fit: Fitted, barred: int = -1) -> Fitted:
-        """The best change to one precision, or a Newton step on all that are kept if that gains more; then beta."""
+    def factors(self, fit: Fit) -> tuple[Array, Array]:
+        """The sparsity and quality of every candidate."""
         cross = self._gathered(tuple(fit.kept.tolist()))[1]
-        free = self.free & (np.arange(len(self.free)) != barred)
-        squares, cross, projections = (fit.beta * each for each in (self.squares, cross, self.projections))
-        s, q = factors(squares, cross, projections, fit.alpha, fit.inverse)
+        return factors(fit.beta * self.squares, fit.beta * cross, fit.beta * self.projections, fit.alpha, fit.inverse)
+
+    def _moved(self, fit: Fit, barred: int = -1) -> Fit:
+        """The best change to one precision, or a Newton step on all that are kept if that gains more; then beta."""
+        free, (s, q) = self.free & (np.arange(len(self.free)) != barred), self.factors(fit)
         for failures in range(20):
-            move = best_move(s, q, squares, fit.alpha, free)
+            move = best_move(s, q, fit.beta * self.squares, fit.alpha, free)
             moved = self.at(move.made(fit.alpha), fit.beta)
             if move.gain < 1e-6 or moved.log_evidence > fit.log_evidence:
                 break
@@ -139,7 +141,7 @@ class Candidates:
             return fit
         return _highest(fit, self.at(fit.alpha, self._beta(self.rows - fit.gamma.sum(), fit.squared_error)))
 
-    def _newton(self, fit: Fitted) -> Array:
+    def _newton(self, fit: Fit) -> Array:
         """In the prior variances, as far as the first to vanish.
 
         Single moves take thousands of steps to pass a weight from one function to a like one.
@@ -154,7 +156,7 @@ class Candidates:
             alpha[fit.kept[free]] /= 1 + step / max(-step.min(initial=0), 1)
         return alpha
 
-    def em_step(self, fit: Fitted) -> Fitted:
+    def em_step(self, fit: Fit) -> Fit:
         """(9.67-68). EM takes for ever to send a precision to infinity, so one on its way there is sent at once."""
         alpha, free = fit.alpha.copy(), self.free[fit.kept]
         alpha[fit.kept[free]] = 1 / (fit.mean**2 + np.diag(fit.covariance))[free]
@@ -162,7 +164,7 @@ class Candidates:
         fit = _highest(fit, self.at(alpha, beta))
         irrelevant = fit.mean**2 <= fit.gamma * np.diag(fit.covariance)  # q² ≤ s
         for index in fit.kept[self.free[fit.kept] & irrelevant & (fit.gamma < 0.01)][:1]:
-            return self._without(fit, index)
+            return self.without(fit, index)
         return fit
 
     def _beta(self, rows: float, squares: float) -> float:
@@ -170,5 +172,5 @@ class Candidates:
         return float(rows / squares) if 0 < rows < squares * self.highest_beta else self.highest_beta
 
 
-def _highest(*fits: Fitted) -> Fitted:
+def _highest(*fits: Fit) -> Fit:
     return max(fits, key=lambda fit: fit.log_evidence)

@@ -58,12 +58,12 @@ def best_move(s: Array, q: Array, squares: Array, alpha: Array, free: Array | bo
     distinct = s > ALIGNED * squares * np.isinf(alpha)
     with np.errstate(divide="ignore", invalid="ignore"):
         best = np.where(distinct & (q**2 > s), s**2 / (q**2 - s), np.inf)  # (7.101)
-    gains = np.where(free & (best != alpha), _share(best, s, q) - _share(alpha, s, q), 0.0)
+    gains = np.where(free & (best != alpha), share(best, s, q) - share(alpha, s, q), 0.0)
     at = int(np.argmax(gains))
     return Move(at, float(best[at]), float(gains[at])) if gains[at] > 0 else Move(at, float(alpha[at]), 0.0)
 
 
-def _share(alpha: Array, s: Array, q: Array) -> Array:
+def share(alpha: Array, s: Array, q: Array) -> Array:
     """What each candidate adds to the log evidence, (7.97)."""
     return (q**2 / (alpha + s) - np.log1p(s / alpha)) / 2
 

@@ -136,7 +136,8 @@ def compared(
         with watch(label):
             scores, remarks, terms = next(scored)
         about = {"label": label, "model": problem.model.name, "n": problem.data.count, "varied": each.varied}
-        settings = {"settings": problem.settings, "chosen_from_data": chosen_from_data(problem)}
+        settings: dict[str, Any] = {"settings": problem.settings, "chosen_from_data": chosen_from_data(problem)}
+        settings["maximised"] = {name: _size(problem.settings[name]) for name in problem.fitted}
         notes = [*of_data(problem.data), *remarks]
         rows.append(about | settings | scores | {"notes": notes})
         pointwise.append(terms)
@@ -151,8 +152,8 @@ def _scored(each: Candidate, folds: int | None, seed: int) -> tuple[dict[str, An
 
 
 def _against_the_best(rows: list[dict[str, Any]], pointwise: Sequence[Any]) -> None:
-    """Each model that has an evidence is equally probable beforehand."""
-    if known := [row for row in rows if row["log_evidence"] is not None]:
+    """Each model that has an evidence like the others' is equally probable beforehand."""
+    if known := _alike([row for row in rows if row["log_evidence"] is not None]):
         evidences = np.array([row["log_evidence"] for row in known])
         for row, chance, ratio in zip(known, softmax(evidences), evidences - evidences.max(), strict=True):
             row |= {"probability": chance, "log_bayes_factor": ratio, "bayes_factor": np.exp(ratio)}  # (3.66)
@@ -161,6 +162,22 @@ def _against_the_best(rows: list[dict[str, Any]], pointwise: Sequence[Any]) -> N
         best = max((terms for _, terms in scored), key=np.sum)
         for row, terms in scored:
             row |= {"loo_difference": np.sum(terms - best), "loo_difference_se": standard_error(terms - best)}
+
+
+def _alike(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The largest group whose evidences were maximised over the same settings, or over none.
+
+    A maximum pays nothing for the freedom to choose, and an integral does (3.71), so their ratio is no Bayes factor.
+    """
+    groups = [[other for other in rows if other["maximised"] == row["maximised"]] for row in rows]
+    largest = max(groups, key=lambda group: (len(group), -sum(group[0]["maximised"].values())), default=[])
+    return largest if len(largest) > 1 or len(rows) == 1 else []
+
+
+def _size(value: Any) -> int:
+    """How many numbers a setting holds."""
+    parts = list(value.values()) if isinstance(value, Mapping) else value
+    return sum(map(_size, parts)) if isinstance(parts, list) else 1
 
 
 def _labels(found: Sequence[Candidate]) -> list[str]:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 REJECTED = "(reject)"
+MANY_ROWS = 500  # past it, fitted settings are as good as known
 _DECIDING = (
     Setting("loss", "", numbers((2,), "a matrix such as [[0, 1], [10, 0]]: a row for each true class")),
     Setting("reject", "", numbers((0,), "a probability from 0 to 1", lambda p: (p >= 0) & (p <= 1))),
@@ -136,6 +137,9 @@ def _frames(source: Predictor, rows: Dataset, rule: Rule | None, outside: Array 
 def _remarks(source: Predictor, rows: Dataset, rule: Rule | None) -> list[str]:
     problem, data = source.problem, source.problem.data
     said = [f"Predictions are from {source.source}.", *rows.notes]
+    if (known := source.taken_as_known) and data.count <= MANY_ROWS:
+        doubt = f"They take the fitted {', '.join(known)} as known, so they may be too sure."
+        said.append(Caution(doubt) if problem.model.columns.target == "real" else doubt)
     if rows.kept is not None and not rows.kept.all():
         said.append("Each row with a missing input has an empty row of predictions.")
     if problem.model.columns.target == "binary":

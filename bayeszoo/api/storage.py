@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping
+from dataclasses import asdict
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from bayeszoo.data.encoding import Encoding
 from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.data.gaps import DROPPED
 from bayeszoo.data.whole import Whole
+from bayeszoo.inference.ensemble import Ensemble
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import PROPOSAL_GROUPS, Fit
 from bayeszoo.inference.judge import Check
@@ -50,6 +52,7 @@ def write(run: RunRecord, folder: Path) -> None:
     manifest["data"] |= {"intercept": data.intercept, "encoding": data.encoding and data.encoding.to_json()}
     manifest["data"]["whole"] = data.whole and data.whole.to_json()
     manifest["data"]["cautions"] = [note for note in data.notes if isinstance(note, Caution)]
+    manifest["ensemble"] = plain(asdict(run.problem.ensemble))
     for name, fit in fitted.items():
         manifest["fits"][name] |= plain({field: getattr(fit.estimate, field) for field in _OF_ESTIMATE})
     _write_report(run, folder / REPORT)
@@ -142,7 +145,15 @@ def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None)
         raise ValueError("data.nc does not match its hash")
     read_values = read_all(found.settings, manifest["settings"])
     settings = {setting.name: read_values.get(setting.name, setting.default) for setting in found.settings}
-    return Problem(found, data, settings, manifest["origins"], int(manifest["seed"]))
+    ensemble = Ensemble(**manifest.get("ensemble", {}))
+    return Problem(found, data, settings, manifest["origins"], int(manifest["seed"]), _fitted(manifest), ensemble)
+
+
+def _fitted(manifest: Mapping[str, Any]) -> tuple[str, ...]:
+    """A run of 0.1.0 says only in words which settings were fitted. It has no alternatives to them."""
+    if "fitted" in manifest:
+        return tuple(manifest["fitted"])
+    return tuple(name for name, origin in manifest["origins"].items() if "evidence" in origin or "bound" in origin)
 
 
 def _fit(folder: Path, method: str, saved: Mapping[str, Any]) -> Fit:

@@ -11,7 +11,7 @@ from bayeszoo.api.run import Run
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
 from bayeszoo.data.redundancy import redundancy_warnings
-from bayeszoo.inference.origins import chosen_from_data
+from bayeszoo.inference.origins import chosen_from_data, stated
 from bayeszoo.inference.problem import pose
 
 BEFORE = ", before the update"
@@ -29,4 +29,7 @@ def updated(run: Run, table: Any, y: Any, method: str | Iterable[str], reading: 
         name: problem.origins[name].removesuffix(BEFORE) + BEFORE for name in chosen_from_data(problem)
     }
     data = replace(data, warnings=redundancy_warnings(data, problem.model.columns))
-    return carry_out(pose(problem.model, data, settings, origins, problem.seed), plan)
+    updated = replace(pose(problem.model, data, settings, origins, problem.seed), fitted=problem.fitted)
+    if problem.ensemble:  # the fitted settings stay, but all the rows say which others predictions must allow for
+        updated = replace(updated, ensemble=pose(problem.model, data, stated(problem), {}, problem.seed).ensemble)
+    return carry_out(updated, plan)

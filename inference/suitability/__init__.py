@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import CouplesRows, draw_outcome
+from bayeszoo.analytic.core.companion import CouplesRows, NoAnswerError, draw_outcome
 from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array, Dataset
@@ -16,7 +16,7 @@ from bayeszoo.inference.judge.verdict import Check, sentence
 from bayeszoo.inference.predictive import Predictor, Sample, best_sample, sound_samplers
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import plain
-from bayeszoo.inference.suitability import replicates, residuals
+from bayeszoo.inference.suitability import refitted, replicates, residuals
 from bayeszoo.inference.suitability.advice import Advice
 from bayeszoo.inference.suitability.curves import curves
 from bayeszoo.inference.suitability.scores import Scores, held_out_scores
@@ -159,12 +159,17 @@ def suitability(problem: Problem, fits: Mapping[str, Fit]) -> dict[str, Any]:
     }
     if found.kind == "count":  # first, since it is the usual cause when the others fail
         families = {"dispersion": found.dispersion_checks} | families
+    if refitted.applies(problem):
+        families["refit calibration"] = lambda: refitted.calibration(problem)
     for name, family in families.items():
         try:
             with np.errstate(all="ignore"):
                 rows = [check for check in family() if check is not None]
             if any(np.isnan(check.value) for check in rows):
                 raise FloatingPointError("a value is not a number")
+        except NoAnswerError as error:
+            notes.append(f"The {name} checks were not made. {error}")
+            continue
         except Exception as error:
             notes.append(f"The {name} checks broke down ({type(error).__name__}: {error}).")
             continue

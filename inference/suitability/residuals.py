@@ -81,6 +81,11 @@ def outliers(z: Array, places: Array, name: str, advice: Advice) -> Check:
     return at_least("outliers", f"data row {places[worst]}", chances[worst], LEVEL, detail)
 
 
+def level_for(missed: float) -> float:
+    """Intervals that miss over a quarter of the rows are worth a warning on less evidence: 8 rows in 30 are enough."""
+    return 0.03 if missed > 0.25 else LEVEL
+
+
 def calibration(scores: Scores, column: int, name: str) -> Check:
     """Kolmogorov's test that the shares are uniform, and a binomial test of the 90% intervals."""
     shares, n = np.sort(special.ndtr(scores.values[:, column])), len(scores.values)
@@ -92,15 +97,15 @@ def calibration(scores: Scores, column: int, name: str) -> Check:
     chance = np.minimum(3 * np.min([too_many, too_few, uneven]), 1)
     regions = "regions" if scores.of_density else "intervals"
     detail = f"90% leave-one-out {regions} hold {1 - missed / n:.0%} of the values of {name}"
-    if chance < LEVEL:
+    if chance < (level := level_for(missed / n)):
         detail += (
             ", so they are too narrow or misplaced"
-            if too_many < LEVEL
+            if too_many < level
             else ", so they are too wide"
             if too_few < LEVEL
             else ", but the values do not follow the predicted shape"
         )
-    return at_least("LOO calibration", name, chance, LEVEL, detail)
+    return at_least("LOO calibration", name, chance, level, detail)
 
 
 def _worst(name: str, found: Sequence[Finding], failed: Callable[[str], str], passed: str) -> Check | None:

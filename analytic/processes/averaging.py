@@ -1,0 +1,123 @@
+"""The scales that the rows leave open around those of maximum evidence, so that predictions can average over them.
+
+The logarithm of each scale has a logistic prior about its typical value. That holds the scales in where the rows say
+little, and its tails are long enough to give way where they say much.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.fitted import interval, with_members
+from bayeszoo.analytic.integration.cover import effective, fit_cover, normalised
+from bayeszoo.analytic.processes.marginal import MarginalProcess
+from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess
+from bayeszoo.analytic.processes.search import Search, summits
+from bayeszoo.analytic.processes.surface import Foothold, Surface
+from bayeszoo.data.dataset import Array
+
+MAX_ROWS = 1_000  # past it the scales are well determined, and each member would cost as much as a fit
+MEMBERS, MEMBER_CELLS = 64, 16_000_000  # each keeps a matrix of rows by rows
+PRIOR_WIDTH = 0.6  # which gives the logarithm an sd near 1
+MICROSECONDS = 300_000  # nominal, for the final draws
+BY_MODE = "the posterior mode under weak priors, since the evidence peaks where it is too sure of the rows"
+
+
+@dataclass(frozen=True)
+class _Penalised:
+    """The log evidence plus the log prior, as a `Surface` climbs it."""
+
+    process: NoisyProcess
+    z: dict[str, Array]  # each scale's logarithm, in units of its prior
+    widths: dict[str, Array]
+
+    @cached_property
+    def log_evidence(self) -> float:
+        return self.process.log_evidence + sum(float(_log_prior(z).sum()) for z in self.z.values())
+
+    def gradient(self) -> dict[str, Any]:
+        slopes = self.process.gradient()
+        return {
+            key: (slopes[key] if z.ndim else np.sum(slopes[key])) - np.tanh(z / 2) / self.widths[key]
+            for key, z in self.z.items()
+        }
+
+
+def _log_prior(z: Array) -> Array:
+    return -2 * np.logaddexp(z / 2, -z / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Averaging:
+    search: Search[NoisyProcess]
+
+    @cached_property
+    def surface(self) -> Surface:
+        search = self.search
+        widths = {key: PRIOR_WIDTH * (1 + search.leeway.get(key, 0 * value)) for key, value in search.typical.items()}
+
+        def penalised(scales: Any) -> _Penalised:
+            z = {key: np.log(scales[key] / search.typical[key]) / widths[key] for key in widths}
+            return _Penalised(search.at(scales), z, widths)
+
+        return replace(search.surface, evidence=penalised)
+
+    @cached_property
+    def peaks(self) -> list[Foothold]:
+        """Above the typical scales, and above the evidence's own highest peaks."""
+        search = self.search
+        points = [search.summit.point, 0 * search.summit.point, *(point for point, _ in search.scouted[1:3])]
+        found = summits(self.surface, points, 1e-3)
+        return [peak for peak in found if peak.height > found[0].height - 10]
+
+    @cached_property
+    def members(self) -> tuple[Array, Array]:
+        """Points and their weights, by importance sampling from a cover that is fitted over the peaks."""
+        search, surface, rng = self.search, self.surface, np.random.default_rng(0)
+        typical = search.at(search.typical)
+        marginal = MarginalProcess(search.rows, search.kernel, typical.offset, NOISE, typical.noise**0.5)
+
+        def log_joint(points: Array) -> Array:
+            log_prior = _log_prior(points / (PRIOR_WIDTH * (1 + surface.doubt))).sum(axis=1)
+            return marginal.log_likelihood(surface.scales(np.clip(points, *surface.bounds))) + log_prior
+
+        count = min(MEMBERS, MEMBER_CELLS // len(search.rows) ** 2)
+        draws = int(np.clip(MICROSECONDS / marginal.microseconds, 4 * count, 16 * MEMBERS))
+        cover = fit_cover(log_joint, [surface.gaussian(peak) for peak in self.peaks], rng, draws // 4, rounds=4)
+        points = cover.draw(rng, draws)
+        log_weights = log_joint(points) - cover.logpdf(points)
+        while effective(log_weights) < min(count / 4, np.isfinite(log_weights).sum() / 2):
+            log_weights = 0.8 * log_weights  # a few heavy points would be as sure as one
+        order = np.argsort(points[:, -1])  # so that the members are spread evenly over the noise
+        places = np.searchsorted(np.cumsum(normalised(log_weights)[order]), (np.arange(count) + 0.5) / count)
+        kept, repeats = np.unique(order[places], return_counts=True)
+        return np.clip(points[kept], *surface.bounds), repeats / count
+
+    def too_sure(self, point: Array) -> bool:
+        """Whether the noise there, or the size of the whole function, is below its own 90% interval."""
+        points, weights = self.members
+        return any(
+            np.exp(point[index]) < interval(np.exp(points[:, index]), weights)[0]
+            for index in np.flatnonzero(np.isin(self.surface.names, (NOISE, "amplitude")))
+        )
+
+
+def averaged(search: Search[NoisyProcess], chosen: dict[str, Choice], point: Array) -> dict[str, Choice]:
+    """The settings `chosen` at a `point` of the search, with their alternatives, and moved if they are too sure."""
+    if len(search.data) > min(MAX_ROWS, len(search.rows)):
+        return chosen
+    posterior = Averaging(search)
+    if posterior.too_sure(point):
+        chosen = search.choices_at(posterior.peaks[0].point, lambda key: BY_MODE)
+    points, weights = posterior.members
+    members = [{name: each.value for name, each in search.choices_at(one, str).items()} for one in points]
+    return with_members(chosen, members, weights.tolist())
+
+
+def by_evidence(search: Search[NoisyProcess], method: str) -> dict[str, Choice]:
+    """`Search.choices`, with their alternatives."""
+    chosen = search.choices(method)
+    return averaged(search, chosen, search.summit.point) if search.typical else chosen
