@@ -54,7 +54,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     else:
         chosen = pilot.choices("given")
     values = in_force(chosen, given)
-    kernel = completed(*(values.get(name) for name in ("kernel", "amplitude", "lengthscale", "scales")))
+    kernel = completed(values["kernel"], values.get("amplitude"), values.get("lengthscale"), values.get("scales"))
     points = _points(kernel, sample(data, CANDIDATE_CELLS // given["inducing"]), given)
     origin = "rows, drawn where the earlier ones miss most"
     origin += ", until nothing was missed" * (len(points) < given["inducing"])

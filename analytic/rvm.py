@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread
-from bayeszoo.analytic.core.fitted import Fitted, interval, with_members
+from bayeszoo.analytic.core.fitted import Fitted, evenly, interval, with_members
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.analytic.regression.known_noise import KnownNoise
@@ -69,7 +69,7 @@ def _members(model: "RVM", alpha: Array, scales: Mapping[str, Fitted], keep_vect
     for turn in range(KERNELS):
         own = {name: choice.value for name, choice in scales.items()}
         if turn and (weights := next((choice.weights for choice in scales.values()), ())):
-            place = np.searchsorted(np.cumsum(weights), (turn - 0.5) / (KERNELS - 1))
+            place = evenly(weights, KERNELS - 1)[turn - 1]
             own = {name: choice.alternatives[place] for name, choice in scales.items()}
         pool = model.candidates(replace(model, **own).design)
         size = int(np.isfinite(alpha).sum())

@@ -1,6 +1,6 @@
 """The posterior predictive of any model: in closed form, or the likelihood averaged over draws (1.68)."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
@@ -11,6 +11,7 @@ from scipy.special import logsumexp, softmax
 
 from bayeszoo.analytic.core.companion import Clustered, Companion, Linearises, Outcomes, Prediction, Predicts
 from bayeszoo.analytic.core.discrete import Categorical
+from bayeszoo.analytic.core.fitted import evenly
 from bayeszoo.analytic.core.laws import Law, Normal
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.analytic.core.tabulated import Blend
@@ -142,25 +143,15 @@ class Predictor:
         return Prediction(_averaged(each.outcome, weights), function)
 
     def _over_settings(self, rows: Dataset) -> Prediction:
-        weights: Array | None = np.array(self.problem.ensemble.weights)
-        if (sample := self.sample) is None:
-            parts, join = [cast(Predicts, each).predictive(rows) for each in self._members], np.stack
-        else:  # each member takes its share of the draws
-            owner = np.searchsorted(
-                np.cumsum(self.problem.ensemble.weights), (np.arange(len(sample)) + 0.5) / len(sample)
-            )
-            parts = [
-                each.given({name: values[owner == place] for name, values in sample.draws.items()}, rows)
-                for place, each in enumerate(self._members)
-                if place in owner
-            ]
-            weights, join = sample.weights, np.concatenate
-
-        def blend(laws: list[Any]) -> Blend:
-            return Blend(Normal(join([law.mean for law in laws]), join([law.sd for law in laws])), weights)
-
-        functions = [part.function for part in parts]
-        return Prediction(blend([part.outcome for part in parts]), functions[0] and blend(functions))
+        weights, sample = np.array(self.problem.ensemble.weights), self.sample
+        if sample is None:
+            return _blended([cast(Predicts, each).predictive(rows) for each in self._members], np.stack, weights)
+        owner = np.array(evenly(weights, len(sample)))  # each member takes its share of the draws
+        parts = [
+            self._members[place].given({name: values[owner == place] for name, values in sample.draws.items()}, rows)
+            for place in np.unique(owner)
+        ]
+        return _blended(parts, np.concatenate, sample.weights)
 
     def chunks(self, rows: Dataset) -> Iterator[Dataset]:
         """`rows` in order, in parts that take a bounded amount of memory."""
@@ -197,6 +188,16 @@ def predictor(problem: Problem, fits: Mapping[str, Fit], method: str | None = No
 def is_law(outcomes: Any) -> bool:
     """Whether it is a distribution on numbers, as against classes or whole rows."""
     return hasattr(outcomes, "cdf") and hasattr(outcomes, "quantile")
+
+
+def _blended(parts: Sequence[Prediction], join: Callable[..., Array], weights: Array | None) -> Prediction:
+    """The mixture of Gaussian predictions, whose parameters `join` puts along one first axis."""
+
+    def blend(laws: Sequence[Any]) -> Blend:
+        return Blend(Normal(join([law.mean for law in laws]), join([law.sd for law in laws])), weights)
+
+    functions = [part.function for part in parts]
+    return Prediction(blend([part.outcome for part in parts]), None if functions[0] is None else blend(functions))
 
 
 def _averaged(outcomes: Outcomes, weights: Array | None) -> Outcomes:

@@ -4,7 +4,8 @@ f ~ N(offset, K), with K_nm = k(x_n, x_m)
 t_n ~ N(f_n, 1/beta)
 
 The default kernel is amplitude² exp(-d²/2 lengthscale²). Scales that are not given, and beta, are chosen by
-maximum evidence. The offset is zero if an amplitude or a length scale is given, and else the target's mean.
+maximum evidence, and predictions average over the other values that the rows allow.
+The offset is zero if an amplitude or a length scale is given, and else the target's mean.
 PyMC sees f = offset + K^½ z with standard normal z, which needs no jitter even when inputs repeat.
 """
 

@@ -6,6 +6,7 @@ t_n ~ N(w_0 + Σ w_i k(x_n, vector_i), 1/beta)
 
 Unless they are given, the precisions are those of maximum evidence. Most are then infinite, and only the relevance
 vectors remain. With kernel=none the functions are the inputs themselves: automatic relevance determination.
+Predictions average over the other choices of functions and noise that the rows allow.
 """
 
 from __future__ import annotations

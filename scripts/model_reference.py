@@ -15,9 +15,9 @@ precision and `beta` a noise precision, as there. Gamma has a shape and a rate. 
 constants, and is that of the rows in their order.
 
 A setting that you give is read in your own units, on the raw columns. One that you leave out is chosen from the data:
-priors are weak on the data's own scale, and what a model takes as known is set by maximum evidence. A change of units
-then changes only the units of the answer. Every fit prints the settings in force and where each came from. With no
-table, the example's settings apply.
+priors are weak on the data's own scale, and what a model takes as known is [fitted to the rows](fitted-settings.md).
+A change of units then changes only the units of the answer. Every fit prints the settings in force and where each came
+from. With no table, the example's settings apply.
 
 `scripts/model_reference.py` writes this page, and `bayeszoo show MODEL` adds the PyMC source.
 """

@@ -45,6 +45,11 @@ def with_members(
     }
 
 
+def evenly(weights: Sequence[float] | Array, count: int) -> list[int]:
+    """So many places, each as often as its weight says: systematic resampling."""
+    return np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count).tolist()
+
+
 def interval(values: Array, weights: Sequence[float] | Array) -> Array:
     """The central 90% of weighted positive values, joined up by their normal scores."""
     order = np.argsort(values)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
-from bayeszoo.analytic.core.fitted import interval, with_members
+from bayeszoo.analytic.core.fitted import evenly, interval, with_members
 from bayeszoo.analytic.integration.cover import effective, fit_cover, normalised
 from bayeszoo.analytic.processes.marginal import MarginalProcess
 from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess
@@ -92,8 +92,7 @@ class Averaging:
         while effective(log_weights) < min(count / 4, np.isfinite(log_weights).sum() / 2):
             log_weights = 0.8 * log_weights  # a few heavy points would be as sure as one
         order = np.argsort(points[:, -1])  # so that the members are spread evenly over the noise
-        places = np.searchsorted(np.cumsum(normalised(log_weights)[order]), (np.arange(count) + 0.5) / count)
-        kept, repeats = np.unique(order[places], return_counts=True)
+        kept, repeats = np.unique(order[evenly(normalised(log_weights)[order], count)], return_counts=True)
         return np.clip(points[kept], *surface.bounds), repeats / count
 
     def too_sure(self, point: Array) -> bool:

@@ -51,7 +51,7 @@ def _function_drawn(pool: Candidates, fit: Fit, rng: Generator) -> Fit:
         fit = pool.without(fit, kept[place])
     s, q = pool.factors(fit)
     out = usable & np.isinf(fit.alpha)
-    count, left = usable.sum() - out.sum(), max(out.sum(), 1)
+    count, left = int(usable.sum() - out.sum()), max(int(out.sum()), 1)
     out &= s > ALIGNED * fit.beta * pool.squares
     if place < len(kept) and out[own := kept[place]]:  # Metropolis, between its old precision and the one offered
         old, new = share(np.array([before.alpha[own], offered[own]]), s[own], q[own])
