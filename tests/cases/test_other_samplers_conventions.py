@@ -70,8 +70,9 @@ def test_rs_log_weights_are_used(tmp_path):
 def test_markov_chains_with_weights_are_not_taken_as_independent():
     def verdict(seed, law):
         noise = np.random.default_rng(seed).normal(size=(4, 4100))
-        flat = stats.norm.cdf(signal.lfilter([0.6], [1, -0.8], noise)[:, 100:])
-        return coin({"mu": flat, "log_weight": law.logpdf(flat)}).verdict
+        wider = stats.beta(6, 3.5)
+        mu = wider.ppf(stats.norm.cdf(signal.lfilter([0.6], [1, -0.8], noise)[:, 100:]))
+        return coin({"mu": mu, "log_weight": law.logpdf(mu) - wider.logpdf(mu)}).verdict
 
     assert sum(verdict(seed, BETA) == "agrees" for seed in range(20)) >= 19
     assert verdict(0, stats.beta(9, 4)) == "disagrees"

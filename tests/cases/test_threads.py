@@ -39,11 +39,12 @@ def test_fits_on_threads_give_the_serial_results():
 
 
 def test_targets_of_one_model_do_not_mix_their_points():
-    targets = [bz.target("gaussian-precision", line(seed)["y"], mu=0) for seed in range(4)]
+    targets = [bz.target("linear-regression", line(seed), y="y") for seed in range(4)]
+    points = np.random.default_rng(0).normal(size=(4, 2000, 3))
+    serial = [target.constrain(own)["w"] for target, own in zip(targets, points, strict=True)]
 
     def right(index):
-        points = np.full((50, 1), float(index))
-        return all(np.allclose(*targets[index].constrain(points).values(), np.exp(index)) for _ in range(300))
+        return all(np.array_equal(targets[index].constrain(points[index])["w"], serial[index]) for _ in range(300))
 
     assert all(on_threads(right, range(4)))
 
