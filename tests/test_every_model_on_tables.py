@@ -225,7 +225,8 @@ def test_a_joint_likelihood_splits_into_a_term_for_each_row(name):
 @models_where(lambda model: model.grade == "exact" and issubclass(model.companion, Predicts))
 def test_an_update_adds_the_new_rows_predictive_to_the_evidence(name):
     run, new = run_of(name), table_for(name, rows=3, seed=7)[2:]
-    step = predictor(run.problem, {}).log_density(run.problem.data.encoding.apply(new, outcome="required"))[0]
+    known = run.problem.on(run.problem.data)  # the evidence is at fixed settings
+    step = predictor(known, {}).log_density(known.data.encoding.apply(new, outcome="required"))[0]
     assert run.update(new).reference.log_evidence == pytest.approx(run.reference.log_evidence + step, abs=1e-6)
 
 
