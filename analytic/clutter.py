@@ -12,6 +12,7 @@ from scipy import special
 from bayeszoo.analytic.core import sites
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Prediction
 from bayeszoo.analytic.core.defaults import in_force, maximise, spread
+from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal, Values
 from bayeszoo.analytic.core.reference import Draws, Reference
@@ -78,8 +79,8 @@ def _clutter_alone(data: Dataset, w: float) -> dict[str, Choice]:
         variances[:, 1] = variances.max(axis=1)
     best, origin = np.argmax(special.logsumexp(terms, axis=1).sum(axis=1)), "the rows that EM takes for clutter"
     return {
-        "center": Choice(float(mean + sd * means[best, 1, 0]), f"the mean of {origin}"),
-        "a": Choice(float(sd**2 * variances[best, 1, 0]), f"the variance of {origin}"),
+        "center": Fitted(float(mean + sd * means[best, 1, 0]), f"the mean of {origin}"),
+        "a": Fitted(float(sd**2 * variances[best, 1, 0]), f"the variance of {origin}"),
     }
 
 

@@ -10,6 +10,7 @@ from bayeszoo.analytic.classification import irls
 from bayeszoo.analytic.classification.logistic import WIDEST_PRIOR, signed_rows
 from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.core.defaults import standardising
+from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design, linear
 from bayeszoo.data.table import listed
@@ -33,7 +34,7 @@ def bulk_standardising(data: Dataset, given: Mapping[str, Any], raw: bool) -> di
         return chosen
     centred = given.get("intercept", data.intercept)
     middle = np.median(data.x, axis=0) if centred else np.zeros(len(data.x_names))
-    bulk = np.array([_bulk_sd(column - at) for column, at in zip(data.x.T, middle, strict=True)])
+    bulk = np.apply_along_axis(_bulk_sd, 0, data.x - middle)
     tailed = np.array(chosen["scale"].value) > INFLATED * bulk
     if tailed.any():
         names = listed(np.array(data.x_names)[tailed].tolist(), 3)
@@ -43,6 +44,11 @@ def bulk_standardising(data: Dataset, given: Mapping[str, Any], raw: bool) -> di
             origin = f"{origin}, but {what} where there is a long tail, as in {names}"
             chosen[setting] = Choice(np.where(tailed, values, value).tolist(), origin)
     return chosen
+
+
+def tailless_spread(x: Array) -> Array:
+    """The most that each column's sd would be, were it not for a long tail."""
+    return INFLATED * np.apply_along_axis(_bulk_sd, 0, x - np.median(x, axis=0))
 
 
 def _bulk_sd(deviations: Array) -> float:
@@ -66,7 +72,7 @@ def yielding_alpha(data: Dataset, design: Design) -> Choice:
     if not after > before + DECISIVE:
         return USUAL_ALPHA
     names = listed(np.array(design.names)[wide < narrow].tolist(), 3)
-    return Choice(wide.tolist(), f"{USUAL_ALPHA.origin}, widened for {names} to the size that the rows call for")
+    return Fitted(wide.tolist(), f"{USUAL_ALPHA.origin}, widened for {names} to the size that the rows call for")
 
 
 def sparse_standardising(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
@@ -79,7 +85,7 @@ def sparse_standardising(data: Dataset, given: Mapping[str, Any]) -> dict[str, C
         signed = signed_rows(design.features(data.x), data.target)
         a = signed @ irls.ascend(signed, design.each(alpha.value))[0].mean
         doubt = special.softmax(special.log_expit(a) + special.log_expit(-a))
-        chosen["center"] = Choice((doubt @ data.x).tolist(), "where the classes meet")
+        chosen["center"] = Fitted((doubt @ data.x).tolist(), "where the classes meet")
     return chosen
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from bayeszoo.analytic.classification.prior import tailless_spread
 from bayeszoo.analytic.core.companion import Choice, TooLargeError
 from bayeszoo.analytic.core.defaults import close_spread, spread
 from bayeszoo.analytic.core.fitted import Fitted
@@ -116,7 +117,8 @@ def open_scales(kernel: Kernel, data: Dataset, size: float, ard: bool) -> OpenSc
     typical, leeway = {key: value for term in terms(kernel) for key, value in _shapes(term, data)}, {}
     for term in terms(kernel):
         if "lengthscale" in set(PARAMETERS[term.name]) - set(term.stated) and term.name not in ("linear", "spline"):
-            long, short = (_length(term, sds, ard) for sds in (spread(x), close_spread(x)))
+            closer = np.minimum(close_spread(x), tailless_spread(x)) if data.labels else close_spread(x)
+            long, short = (_length(term, sds, ard) for sds in (spread(x), closer))
             typical[key := "lengthscale" + term.suffix] = np.asarray(long * np.sqrt(short / long))
             leeway[key] = np.log(long / short) / 2
     for term, share in _amplitudes(kernel, size):

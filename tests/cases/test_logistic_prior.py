@@ -51,6 +51,16 @@ def test_a_slope_that_the_rows_fix_is_near_maximum_likelihood(name, model, asked
     assert abs(mean - best) < error / 2 and sd == pytest.approx(error, rel=0.2)
 
 
+@pytest.mark.parametrize("spread", ["a long tail", "a far point"])
+@pytest.mark.parametrize("model", ["gp-classification", "rvm-classification"])
+def test_a_kernel_classifier_learns_from_the_bulk_of_the_rows(model, spread):
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(0, 6, 120) if spread == "a long tail" else np.append(rng.normal(1, 1, 120), 1e9)
+    table = {"x": x, "t": rng.random(len(x)) < special.expit(1.5 * (x - 1))}
+    chances = bz.fit(model, table, y="t", method="exact").predict({"x": [0, 2]})["probability"]
+    assert chances.tolist() == pytest.approx(special.expit([-1.5, 1.5]), abs=0.2)  # a flat fit is 0.3 off
+
+
 def test_with_no_intercept_a_far_point_does_not_flatten_the_slope():
     table = TABLES["a far point"]
     assert slope(table, intercept=False) == pytest.approx(slope(table[:-1], intercept=False), rel=0.02)
