@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
-from bayeszoo.analytic.core.defaults import standardising
+from bayeszoo.analytic.core.defaults import spread, standardising
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.processes.averaging import by_evidence
 from bayeszoo.analytic.processes.scales import known_kernel
@@ -18,6 +18,7 @@ from bayeszoo.data.kernels import Term, places, priors, stated
 
 MAX_CELLS, MAX_ROWS = 50_000_000, 100_000
 SEARCH_ROWS = 400
+BUMPS, WIDEST = ("rbf", "exponential", "matern32", "matern52", "rational_quadratic"), 1.5
 BORROWED = "a Gaussian process's maximum evidence"
 
 
@@ -64,9 +65,21 @@ def _kernel_scales(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]
         found = classification_search(data, own, SEARCH_ROWS).choices(BORROWED)
     else:
         found = by_evidence(regression_search(data, own | {"offset": float(data.target.mean())}, SEARCH_ROWS), BORROWED)
-    if isinstance(kernel, Term) and kernel.name == "rbf":
-        # A random sum of Gaussian bumps is a process whose length scale is √2 times theirs.
-        length = cast(Fitted, found["lengthscale"])
-        value, *others = (np.array([length.value, *length.alternatives]) / np.sqrt(2)).tolist()
-        found["lengthscale"] = Fitted(value, f"{length.origin}, over √2").among(others, length.weights)
+    if isinstance(kernel, Term) and kernel.name in BUMPS and "lengthscale" in found:
+        found["lengthscale"] = _widths(cast(Fitted, found["lengthscale"]), kernel.name, spread(data.x))
     return {name: found[name] for name in ("lengthscale", "scales") if name in found}
+
+
+def _widths(length: Fitted, kernel: str, sds: Array) -> Fitted:
+    """Of the bumps, from a process's length scales.
+
+    On a line those are many times the range. Bumps so wide are all but constant, and none gains enough alone to enter.
+    """
+    # A random sum of Gaussian bumps is a process whose length scale is √2 times theirs.
+    widths = np.array([length.value, *length.alternatives]) / (np.sqrt(2) if kernel == "rbf" else 1)
+    shrink = np.minimum(WIDEST * np.linalg.norm(sds / widths.reshape(len(widths), -1), axis=1), 1)
+    value, *others = (widths.T * shrink).T.tolist()
+    origin = (
+        length.origin + ", over √2" * (kernel == "rbf") + f", cut to {WIDEST:g} sds of the inputs" * bool(shrink[0] < 1)
+    )
+    return Fitted(value, origin).among(others, length.weights)

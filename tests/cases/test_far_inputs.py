@@ -1,4 +1,4 @@
-"""A far input, or a gap between clusters, does not mislead the search for a kernel's scales."""
+"""A far input, a gap between clusters or a straight line does not mislead the choice of a kernel's scales."""
 
 import numpy as np
 import pandas as pd
@@ -54,3 +54,11 @@ def test_a_far_point_counts_as_one_range_away_in_any_units(seed, rows, distance,
     assert close_spread(unit * x[:, None])[0] == pytest.approx(unit * x.std())
     far, closed = (np.append(x, x.max() + each * np.ptp(x)) for each in (distance, 1))
     assert close_spread(unit * far[:, None])[0] == pytest.approx(unit * closed.std())
+
+
+@pytest.mark.parametrize("noise", [0, 0.03])
+def test_a_relevance_vector_machine_follows_a_line(noise):
+    """A process fits one with a length scale far beyond the range, at which no bump is worth adding."""
+    x = np.linspace(0, 5, 40)
+    run = bz.fit("rvm", {"x": x, "y": 2 * x + np.random.default_rng(0).normal(0, noise, 40)}, y="y", method="exact")
+    np.testing.assert_allclose(run.predict({"x": x})["mean"], 2 * x, atol=0.1)
