@@ -42,7 +42,8 @@ class Ensemble:
 
     def intervals(self) -> dict[str, Any]:
         """The 5% and 95% points of the noise and of a kernel's scales, each in the shape of its setting."""
-        return {name: self._ends(values) for name, values in self.alternatives.items() if name in (*NOISE, *KERNEL)}
+        shown = (*NOISE, *KERNEL) if len(self) > 1 else ()
+        return {name: self._ends(values) for name, values in self.alternatives.items() if name in shown}
 
     def _ends(self, values: Sequence[Any]) -> dict[str, Any]:
         if isinstance(values[0], Mapping):

@@ -102,16 +102,16 @@ class Predictor:
         else:
             grade = problem.reference.grade
             source = "the exact predictive distribution" if grade == "exact" else f"the {grade} reference's predictive"
-        if self._members:
-            names = ", ".join(problem.ensemble.alternatives)
-            return f"{source} given {names}, averaged over {len(self._members)} values from their posterior"
-        return source
+        names, count = ", ".join(problem.ensemble.alternatives), len(self._members)
+        how = f"averaged over {count} values from their posterior" if count > 1 else "as fitted to all the rows"
+        return f"{source} given {names}, {how}" if count else source
 
     @property
     def taken_as_known(self) -> list[str]:
         """The settings that were fitted to the rows, and whose uncertainty the predictions leave out."""
         own = self.sample.settings if self.sample else {}
-        return [] if self._members else list(dict.fromkeys([*self.problem.fitted, *own]))
+        averaged = self.problem.ensemble.alternatives if self._members else {}
+        return [name for name in dict.fromkeys([*self.problem.fitted, *own]) if name not in averaged]
 
     @cached_property
     def _members(self) -> list[Companion]:

@@ -31,9 +31,8 @@ _SCORES = {  # each one's key, the factor that makes it a log probability, and i
 }
 _MARKS = {"estimate": "~", "approximation": "≈", "bound": "≥"}
 _UNLIKE = (
-    "There is no probability, since evidences compare only if the same settings were maximised in each, or none. "
-    "Go by K-fold, give those settings, or use models that integrate over them, such as linear-regression and "
-    "gp-hyperparameters."
+    "There is no probability, since evidences compare only if the same settings were fitted in each, or none. "
+    "Go by K-fold, or give the settings that were fitted."
 )
 _KINDS = {
     "estimate": "~ The log evidence is a Monte Carlo estimate, by {by}.",

@@ -4,11 +4,13 @@ The logarithm of each scale has a logistic prior about its typical value. That h
 little, and its tails are long enough to give way where they say much.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.core.fitted import evenly, interval, with_members
@@ -16,38 +18,58 @@ from bayeszoo.analytic.integration.cover import effective, fit_cover, normalised
 from bayeszoo.analytic.processes.marginal import MarginalProcess
 from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess
 from bayeszoo.analytic.processes.search import Search, summits
-from bayeszoo.analytic.processes.surface import Foothold, Surface
+from bayeszoo.analytic.processes.surface import Evidence, Foothold, Surface
 from bayeszoo.data.dataset import Array
+from bayeszoo.data.kernels import parameter_of
 
 MAX_ROWS = 1_000  # past it the scales are well determined, and each member would cost as much as a fit
 MEMBERS, MEMBER_CELLS = 64, 16_000_000  # each keeps a matrix of rows by rows
 PRIOR_WIDTH = 0.6  # which gives the logarithm an sd near 1
+IRRELEVANCE = 4.0  # how many times longer the upper tail is for each of several inputs' length scales
 MICROSECONDS = 300_000  # nominal, for the final draws
 BY_MODE = "the posterior mode under weak priors, since the evidence peaks where it is too sure of the rows"
+
+
+@dataclass(frozen=True)
+class _Prior:
+    """A logistic density on each coordinate, whose upper tail may be `longer` than its lower one."""
+
+    widths: Array
+    longer: Array
+
+    def logpdf(self, points: Array) -> Array:
+        """Up to a constant."""
+        z = points / self.widths
+        return -np.sum(np.logaddexp(0, -z) + np.logaddexp(0, z) / self.longer, axis=-1)
+
+    def slope(self, point: Array) -> Array:
+        z = point / self.widths
+        return (expit(-z) - expit(z) / self.longer) / self.widths
 
 
 @dataclass(frozen=True)
 class _Penalised:
     """The log evidence plus the log prior, as a `Surface` climbs it."""
 
-    process: NoisyProcess
-    z: dict[str, Array]  # each scale's logarithm, in units of its prior
-    widths: dict[str, Array]
+    surface: Surface
+    prior: _Prior
+    scales: Mapping[str, Array]
+
+    @cached_property
+    def _process(self) -> Evidence:
+        return self.surface.evidence(self.scales)
+
+    @cached_property
+    def _point(self) -> Array:
+        return np.hstack([np.log(self.scales[key] / value) for key, value in self.surface.typical.items()])
 
     @cached_property
     def log_evidence(self) -> float:
-        return self.process.log_evidence + sum(float(_log_prior(z).sum()) for z in self.z.values())
+        return self._process.log_evidence + float(self.prior.logpdf(self._point))
 
     def gradient(self) -> dict[str, Any]:
-        slopes = self.process.gradient()
-        return {
-            key: (slopes[key] if z.ndim else np.sum(slopes[key])) - np.tanh(z / 2) / self.widths[key]
-            for key, z in self.z.items()
-        }
-
-
-def _log_prior(z: Array) -> Array:
-    return -2 * np.logaddexp(z / 2, -z / 2)
+        slope = self.surface.slope(self._process) + self.prior.slope(self._point)
+        return {key: slope[self.surface.names == key] for key in self.scales}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +77,15 @@ class Averaging:
     search: Search[NoisyProcess]
 
     @cached_property
+    def prior(self) -> _Prior:
+        """One of several inputs may be irrelevant, and then its length scale is as good as infinite (6.4.4)."""
+        surface = self.search.surface
+        optional = [parameter_of(key) == "lengthscale" and surface.typical[key].size > 1 for key in surface.names]
+        return _Prior(PRIOR_WIDTH * (1 + surface.doubt), np.where(optional, IRRELEVANCE, 1))
+
+    @cached_property
     def surface(self) -> Surface:
-        search = self.search
-        widths = {key: PRIOR_WIDTH * (1 + search.leeway.get(key, 0 * value)) for key, value in search.typical.items()}
-
-        def penalised(scales: Any) -> _Penalised:
-            z = {key: np.log(scales[key] / search.typical[key]) / widths[key] for key in widths}
-            return _Penalised(search.at(scales), z, widths)
-
-        return replace(search.surface, evidence=penalised)
+        return replace(self.search.surface, evidence=partial(_Penalised, self.search.surface, self.prior))
 
     @cached_property
     def peaks(self) -> list[Foothold]:
@@ -81,8 +103,7 @@ class Averaging:
         marginal = MarginalProcess(search.rows, search.kernel, typical.offset, NOISE, typical.noise**0.5)
 
         def log_joint(points: Array) -> Array:
-            log_prior = _log_prior(points / (PRIOR_WIDTH * (1 + surface.doubt))).sum(axis=1)
-            return marginal.log_likelihood(surface.scales(np.clip(points, *surface.bounds))) + log_prior
+            return marginal.log_likelihood(surface.scales(np.clip(points, *surface.bounds))) + self.prior.logpdf(points)
 
         count = min(MEMBERS, MEMBER_CELLS // len(search.rows) ** 2)
         draws = int(np.clip(MICROSECONDS / marginal.microseconds, 4 * count, 16 * MEMBERS))

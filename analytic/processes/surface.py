@@ -70,7 +70,7 @@ class Surface:
         here = self.evidence(self.scales(point))
         if not np.isfinite(height := height_of(here)):
             return None
-        return Foothold(point, height, self._slope(here), np.eye(len(point)) if bend is None else bend)
+        return Foothold(point, height, self.slope(here), np.eye(len(point)) if bend is None else bend)
 
     def step(self, old: Foothold, tolerance: float = 1e-12) -> Foothold:
         """The same foothold, if no step promises to gain `tolerance`."""
@@ -83,7 +83,7 @@ class Surface:
             point = np.clip(old.point + move, *self.bounds)
             here = self.evidence(self.scales(point))
             if (gain := height_of(here) - old.height) > 1e-4 * promise:
-                slope = self._slope(here)
+                slope = self.slope(here)
                 bend = _updated(old.bend, point - old.point, old.slope - slope)
                 return Foothold(point, here.log_evidence, slope, bend)
             move *= np.clip(promise / (2 * (promise - gain)), 0.1, 0.5)  # to the top of the parabola
@@ -115,7 +115,7 @@ class Surface:
         bends, axes = np.linalg.eigh(self.measured(peak).bend)
         return along(peak.point, axes / np.sqrt(np.maximum(np.abs(bends), 0.1)))
 
-    def _slope(self, here: Evidence) -> Array:
+    def slope(self, here: Evidence) -> Array:
         slopes = here.gradient()
         return np.hstack([slopes[key] if value.ndim else np.sum(slopes[key]) for key, value in self.typical.items()])
 

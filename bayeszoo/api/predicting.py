@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 REJECTED = "(reject)"
-MANY_ROWS = 500  # past it, fitted settings are as good as known
+MANY_ROWS = 400  # past it, fitted settings are as good as known
 _DECIDING = (
     Setting("loss", "", numbers((2,), "a matrix such as [[0, 1], [10, 0]]: a row for each true class")),
     Setting("reject", "", numbers((0,), "a probability from 0 to 1", lambda p: (p >= 0) & (p <= 1))),

@@ -11,6 +11,7 @@ from bayeszoo.api.run import Run
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.reading import Reading
 from bayeszoo.data.redundancy import redundancy_warnings
+from bayeszoo.inference.ensemble import Ensemble
 from bayeszoo.inference.origins import chosen_from_data, stated
 from bayeszoo.inference.problem import pose
 
@@ -31,5 +32,7 @@ def updated(run: Run, table: Any, y: Any, method: str | Iterable[str], reading: 
     data = replace(data, warnings=redundancy_warnings(data, problem.model.columns))
     updated = replace(pose(problem.model, data, settings, origins, problem.seed), fitted=problem.fitted)
     if problem.ensemble:  # the fitted settings stay, but all the rows say which others predictions must allow for
-        updated = replace(updated, ensemble=pose(problem.model, data, stated(problem), {}, problem.seed).ensemble)
+        fresh = pose(problem.model, data, stated(problem), {}, problem.seed)
+        sharp = Ensemble({name: [fresh.settings[name]] for name in fresh.fitted}, [1.0])
+        updated = replace(updated, ensemble=fresh.ensemble or sharp)
     return carry_out(updated, plan)

@@ -176,6 +176,20 @@ def test_the_average_outlasts_saving_and_updating(model, tmp_path):
     np.testing.assert_allclose(run.update(frame[12:]).predict(new).sd, fresh.sd, rtol=0.1)
 
 
+def test_an_update_with_many_rows_predicts_with_their_noise():
+    many = noise(3000, seed=1)
+    run = bz.fit("basis-regression", noise(8, seed=0).eval("y = 20 + (y - 20) / 10"), y="y", method="exact")
+    assert run.update(many).predict({"x": [0.5]}).sd[0] == pytest.approx(many.y.std(), rel=0.01)
+
+
+def test_averaging_still_finds_the_inputs_that_are_irrelevant():
+    frame = noise(260, seed=0, inputs="abcdefghij")
+    truth = np.sin(6 * frame.a) + 4 * (frame.b - 0.5) ** 2
+    frame["y"] = truth + (frame.y - 20) / 30
+    law = predicted("gp-regression", frame[:60], frame[60:])[0]
+    assert np.sqrt(np.mean((law.mean - truth[60:]) ** 2)) < 0.05  # the noise's own sd
+
+
 def test_the_average_outlasts_pickling_an_estimator():
     from bayeszoo.sklearn import BayesianRegressor
 
