@@ -8,7 +8,7 @@ import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.mixtures.bernoulli import Betas
-from bayeszoo.analytic.mixtures.companion import MixtureCompanion
+from bayeszoo.analytic.mixtures.companion import LABELS, MixtureCompanion
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.errors import InputError
 
@@ -21,7 +21,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
             f"{given['components']} components of {data.x.shape[1]:,} columns have {means:,} means; "
             f"the limit is {MAX_MEANS:,}. Choose fewer columns with --x, or fewer components."
         )
-    return {}
+    return LABELS
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.mixtures import wishart_prior
 from bayeszoo.analytic.mixtures.cluster_prior import Scale, on_clusters
-from bayeszoo.analytic.mixtures.companion import MixtureCompanion
+from bayeszoo.analytic.mixtures.companion import LABELS, MixtureCompanion
 from bayeszoo.analytic.mixtures.gaussian import NormalWisharts
 from bayeszoo.data.dataset import Dataset
 
@@ -17,7 +17,7 @@ BETA0 = 0.01
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     """The same for any number of components, so that their evidences can be compared."""
-    chosen = wishart_prior.defaults(data, given, given["components"], 0.5, "a quarter of the variance")
+    chosen = LABELS | wishart_prior.defaults(data, given, given["components"], 0.5, "a quarter of the variance")
     table = Scale(data.totals.mean, BETA0, spread(data.totals) ** 2 / 4)
     if {"m0", "beta0", "W0"} <= set(given) or (scale := on_clusters(data.x, table)) is None:
         return chosen | {"beta0": Choice(BETA0, "the default")}

@@ -23,7 +23,7 @@ from bayeszoo.models.core.mixture import MIXTURE_SETTINGS, bernoulli_mixture
 from bayeszoo.models.core.settings import positive
 
 
-def build(data: Dataset, components: int, alpha0: float, a: float, b: float) -> pm.Model:
+def build(data: Dataset, components: int, alpha0: float, a: float, b: float, **_: Any) -> pm.Model:
     with pm.Model(coords={"component": range(components), "column": data.x_names}) as model:
         alpha0, a, b = inputs(alpha0=[alpha0] * components, a=a, b=b)
         pi = pm.Dirichlet("pi", a=alpha0, dims="component")

@@ -25,7 +25,9 @@ from bayeszoo.models.core.grouping import by_likelihood
 from bayeszoo.models.core.mixture import MIXTURE_SETTINGS
 
 
-def build(data: Dataset, components: int, alpha0: float, m0: Any, beta0: float, W0: Any, nu0: float) -> pm.Model:
+def build(
+    data: Dataset, components: int, alpha0: float, m0: Any, beta0: float, W0: Any, nu0: float, **_: Any
+) -> pm.Model:
     with pm.Model(coords={"component": range(components), **mv.columns(data)}) as model:
         alpha0, m0, beta0, nu0 = inputs(alpha0=[alpha0] * components, m0=mv.vector(m0, data), beta0=beta0, nu0=nu0)
         pi = pm.Dirichlet("pi", a=alpha0, dims="component")

@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Iteration, Prediction, Sweep
+from bayeszoo.analytic.core.companion import Choice, Iteration, Prediction, Sweep
 from bayeszoo.analytic.core.reference import Draws, Reference, numbered
 from bayeszoo.analytic.mixtures import algorithms
 from bayeszoo.analytic.mixtures.family import Conjugate, MixtureLaw
@@ -17,12 +17,16 @@ from bayeszoo.analytic.mixtures.posterior import Posterior
 from bayeszoo.analytic.mixtures.steps import Steps
 from bayeszoo.data.dataset import Array, Dataset
 
+# Chosen, and not a fixed default, which a saved run that lacks the setting would take.
+LABELS = {"whole_clusters": Choice(True, "the default")}
+
 
 @dataclass(frozen=True)
 class MixtureCompanion(ABC):
     data: Dataset
     components: int
     alpha0: float
+    whole_clusters: bool | None = field(default=True, kw_only=True)  # None in a run of 0.1.0, which keeps its labels
 
     @property
     @abstractmethod
@@ -40,7 +44,7 @@ class MixtureCompanion(ABC):
 
     @cached_property
     def posterior(self) -> Posterior:
-        return Posterior(self.steps)
+        return Posterior(self.steps, bool(self.whole_clusters))
 
     def reference(self, rng: Generator) -> Reference:
         return self.posterior.reference(self.axes, rng)

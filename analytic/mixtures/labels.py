@@ -23,26 +23,26 @@ MISSING = 2  # nats a row below a cluster's best component: one that is worse ex
 class Labelling:
     family: Conjugate
     pivot: Moments
+    missing: float
 
     def order(self, theta: Draws) -> Array:
         """(draws, labels): the component of each draw that takes each label."""
         from scipy.optimize import linear_sum_assignment
 
         draws, count = theta["pi"].shape
-        used = int(np.sum(self.pivot.size >= EMPTY))
-        clusters = self.pivot.at(np.s_[:used, None])
-        # One that explains none of a cluster costs the same however far off it is. Otherwise chance would say
-        # which label an empty component takes, and which is left for one that covers two clusters. That is the
-        # earlier, unless the later cluster is much the larger.
-        missing = clusters.size * MISSING * np.linspace(2, 1, used)[:, None]
+        clusters, used = self.pivot.at(np.s_[:, None]), np.count_nonzero(self.pivot.size)
+        # A component that misses a cluster costs the same however far off it is. Otherwise chance would say which
+        # label an empty component takes, and which is left for one that covers two clusters. That is the earlier,
+        # unless the later cluster is much the larger.
+        limit = clusters.size * self.missing
+        missed = limit * np.interp(range(count), [0, used - 1], [2, 1])[:, None]
         by_weight = TIE_BREAK * np.linspace(1, 0, count)[:, None]
         orders = []
         for part in blocks(draws, count * theta["mu"][0].size):
             some = {name: values[part, None] for name, values in theta.items()}
             fit = clusters.size * log_weights(some) + self.family.components(some).total(clusters)
             loss = fit.max(axis=-1, keepdims=True) - fit
-            costs = -by_weight * np.nan_to_num(log_weights(some))
-            costs[:, :used] += np.where(loss < clusters.size * MISSING, loss, missing)
+            costs = np.where(loss < limit, loss, missed) - by_weight * np.nan_to_num(log_weights(some))
             orders += [linear_sum_assignment(cost)[1] for cost in costs]
         return np.array(orders)
 
@@ -52,6 +52,7 @@ class Labelling:
         return {name: values[index] for name, values in theta.items()}
 
 
-def labelling(family: Conjugate, clusters: Moments) -> Labelling:
+def labelling(family: Conjugate, clusters: Moments, pruned: bool) -> Labelling:
     """Labels rise with the clusters' means in the first column, and empty clusters come last."""
-    return Labelling(family, clusters.at(np.lexsort((clusters.mean[:, 0], clusters.size < EMPTY))))
+    pivot = clusters.at(np.lexsort((clusters.mean[:, 0], clusters.size < EMPTY)))
+    return Labelling(family, pivot.times(pivot.size >= EMPTY), MISSING) if pruned else Labelling(family, pivot, 1e100)

@@ -18,7 +18,7 @@ from bayeszoo.analytic.mixtures.outcomes import Mixture
 from bayeszoo.analytic.mixtures.partitions import Partitions, enumerated, from_sweeps
 from bayeszoo.analytic.mixtures.pruning import pruned
 from bayeszoo.analytic.mixtures.simulation import LEAST_ESS, Simulation, affordable_thinning, simulate
-from bayeszoo.analytic.mixtures.steps import Steps, headed, settle
+from bayeszoo.analytic.mixtures.steps import Optimum, Steps, headed, settle
 from bayeszoo.data.dataset import Array
 
 type Axes = Mapping[str, Mapping[str, Sequence[str]]]
@@ -34,20 +34,29 @@ DENSITY_PARTITIONS = 1000  # the posterior's density is offered where it has no 
 @dataclass(frozen=True)
 class Posterior:
     steps: Steps
+    whole_clusters: bool = True
 
     @cached_property
-    def optima(self) -> list[tuple[Moments, float]]:
-        """With a fixed seed, so that the labels depend on the data and the settings alone."""
-        rng, steps = np.random.default_rng(0), self.steps
-        thorough, sample = affordable_thinning(steps) > 0, steps.sample(rng)
-        found = sample.search(rng, 12, 60) if thorough else sample.search(rng, 3, 30)
-        # The best is the labels' pivot. Were a cluster split in it, each draw would give the whole to either half.
-        fewer = [pruned(sample, *optimum) for optimum in found[: PRUNED if thorough else 1]]
+    def _climbs(self) -> tuple[Steps, list[Optimum]]:
+        """The rows searched and their optima. The seed is fixed, so that only the data and settings decide labels."""
+        rng = np.random.default_rng(0)
+        if affordable_thinning(self.steps):
+            return self.steps, self.steps.climbs(rng, 12, 60)
+        sample = self.steps.sample(rng)
+        return sample, sample.climbs(rng, 3, 30)
+
+    @cached_property
+    def optima(self) -> list[Optimum]:
+        sample, found = self._climbs
+        found = headed(found, sample.merged_optimum)
+        fewer = [pruned(sample, *optimum) for optimum in found[: PRUNED if affordable_thinning(self.steps) else 1]]
         return headed(found, max(fewer, key=lambda pair: pair[1]))
 
     @cached_property
     def labels(self) -> Labelling:
-        return labelling(self.steps.prior.family, self.optima[0][0])
+        """Where the pivot has a cluster split, each draw gives the whole of it to either half."""
+        optima = self.optima if self.whole_clusters else self._climbs[1]
+        return labelling(self.steps.prior.family, optima[0][0], self.whole_clusters)
 
     @cached_property
     def exact(self) -> tuple[Partitions, float] | None:

@@ -18,6 +18,7 @@ from bayeszoo.analytic.mixtures.outcomes import Mixture, blocks
 from bayeszoo.data.dataset import Array
 
 type Step = Callable[[Moments], tuple[Moments, float]]
+type Optimum = tuple[Moments, float]  # and the bound there
 
 SAMPLE_ROWS = 4000  # a start is looked for on no more than these
 BETTER = 1  # nats: a bound that is higher by less is taken for the same optimum
@@ -113,14 +114,21 @@ class Steps:
         """Soft for binary columns, since EM never moves a mean of exactly 0 or 1."""
         return self.moments(members if self.prior.family.scatters else 0.9 * members + 0.1 / self.count)
 
-    def search(self, rng: Generator, starts: int, max_steps: int) -> list[tuple[Moments, float]]:
+    def search(self, rng: Generator, starts: int, max_steps: int) -> list[Optimum]:
+        """From K-means, and from the merged start."""
+        return headed(self.climbs(rng, starts, max_steps), self.merged_optimum)
+
+    @cached_property
+    def merged_optimum(self) -> Optimum:
+        return settle(self.vb, self.merged_start, 60, 1e-2)
+
+    def climbs(self, rng: Generator, starts: int, max_steps: int) -> list[Optimum]:
         """Where VB, which never collapses, gets to from each of several starts, with the best bound first."""
         found = [settle(self.vb, self.start(rng), max_steps, 1e-2) for _ in range(starts)]
-        found.sort(key=lambda pair: -round(pair[1], 6))
-        return headed(found, settle(self.vb, self.merged_start, max_steps, 1e-2))
+        return sorted(found, key=lambda pair: -round(pair[1], 6))
 
 
-def headed(optima: list[tuple[Moments, float]], other: tuple[Moments, float]) -> list[tuple[Moments, float]]:
+def headed(optima: list[Optimum], other: Optimum) -> list[Optimum]:
     """With `other` in front, if it is a better optimum than their best."""
     return [other, *optima] if other[1] > optima[0][1] + BETTER else optima
 

@@ -4,12 +4,13 @@ from typing import Any
 
 from bayeszoo.data.dataset import Array
 from bayeszoo.models.core.declare import pm, pt
-from bayeszoo.models.core.settings import Setting, positive, whole
+from bayeszoo.models.core.settings import Setting, flag, positive, whole
 
 MAX_COMPONENTS = 50
 MIXTURE_SETTINGS = (
     Setting("components", "how many there are", whole(1, MAX_COMPONENTS), 2),
     Setting("alpha0", "prior count of each component; below 1, spare ones empty", positive, 1.0, prior=True),
+    Setting("whole_clusters", "whether labels keep clusters whole, or spread them over spare components", flag),
 )
 
 

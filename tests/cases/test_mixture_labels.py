@@ -1,11 +1,13 @@
 """Spare components take the spare labels, and leave each real cluster whole under its own."""
 
+import json
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import bayeszoo as bz
 from bayeszoo.api.posing import problem_for
 from bayeszoo.data.bundled import bundled
 from bayeszoo.inference import engines
@@ -69,3 +71,15 @@ def test_latent_classes_stay_whole_beside_spare_components():
     problem = problem_for("bernoulli-mixture", table, seed=1, settings={"components": 8, "alpha0": 0.01})
     found = run_engine(problem, engines.find("vb")).estimate.pooled["pi"]
     assert_whole(found.mean(axis=0), found.std(axis=0), sizes / 1000)
+
+
+def test_a_run_saved_before_clusters_were_kept_whole_predicts_with_its_own_labels(tmp_path):
+    """Under this prior two clusters share three components. Version 0.1.0 gave the far one the last label."""
+    table = pd.DataFrame({"x": np.random.default_rng(0).normal(np.repeat([0, 8, 200], 40))})
+    prior = {"components": 3, "m0": 69, "beta0": 0.01, "W0": 0.0005}
+    manifest = bz.fit("gaussian-mixture", table, method="exact", **prior).save(tmp_path / "run") / "run.json"
+    assert bz.load(manifest).predict(table[-1:])["responsibility[1]"].item() > 0.95
+    saved = json.loads(manifest.read_text(encoding="utf-8"))
+    del saved["settings"]["whole_clusters"], saved["origins"]["whole_clusters"]
+    manifest.write_text(json.dumps(saved), encoding="utf-8")
+    assert bz.load(manifest).predict(table[-1:])["responsibility[2]"].item() > 0.95
