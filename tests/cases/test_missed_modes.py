@@ -54,7 +54,7 @@ def test_particles_whose_weights_leave_out_a_mode_are_told_so():
 
 def test_a_missed_mode_is_named_in_any_model():
     x = np.array([-6.2, -6.0, -5.8, 5.8, 6.0, 6.2])
-    problem = problem_for("clutter", pd.DataFrame({"x": x}))
+    problem = problem_for("clutter", pd.DataFrame({"x": x}), settings={"a": 10, "b": 100, "center": 0, "sigma": 1})
     draws = problem.reference.draw(np.random.default_rng(1), 20_000)
     found = verdict_on(problem, draws, np.flatnonzero(draws["theta"].ravel() > 0)[:4000])
     assert re.match(r"The draws miss a mode in which theta\S* is near -6\. ", found.reason)
