@@ -30,7 +30,7 @@ class Labelling:
         from scipy.optimize import linear_sum_assignment
 
         draws, count = theta["pi"].shape
-        clusters, used = self.pivot.at(np.s_[:, None]), np.count_nonzero(self.pivot.size)
+        clusters, used = self.pivot.at(np.s_[:, None]), int(np.count_nonzero(self.pivot.size))
         # A component that misses a cluster costs the same however far off it is. Otherwise chance would say which
         # label an empty component takes, and which is left for one that covers two clusters. That is the earlier,
         # unless the later cluster is much the larger.
