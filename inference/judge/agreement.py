@@ -115,10 +115,10 @@ def _share_tests(
 def _extremes(scored: scores.Scores, weights: Array | None) -> Tests:
     """One wild draw ruins a mean and moves no quantile. The union bound holds for any dependence."""
     chances = 2 * special.ndtr(-np.abs(scored.values))
+    shares = np.full((len(chances), 1), 1 / len(chances)) if weights is None else weights[:, None]
+    # A heavy-tailed proposal rightly lands far out. There a weight that is lost in rounding ruins nothing.
     with np.errstate(all="ignore"):
-        bounds = (
-            chances * len(chances) if weights is None else np.where(weights[:, None] > 0, chances / weights[:, None], 1)
-        )
+        bounds = np.where(shares < np.finfo(float).eps, 1, chances / shares)
     rows = bounds.argmin(axis=0)
     furthest = np.abs(scored.values[rows, np.arange(len(rows))])
     return Tests(

@@ -117,6 +117,19 @@ def test_resampled_particles_take_their_error_from_their_families():
     assert next(check.value for check in found.checks if check.name == "ess") == pytest.approx(1500, rel=0.01)
 
 
+@pytest.mark.parametrize("far", [20.0, 37.8, 1e3])
+def test_a_far_proposal_is_wild_only_if_it_has_weight(far):
+    normal, proposal = Normal(0.0, 1.0), StudentT(8.0, 0.0, 1.0)
+    x = np.append(np.random.default_rng(0).standard_t(8, 3999), far)[None]
+    right = normal.logpdf(x) - proposal.logpdf(x)
+
+    def word(log_weight):
+        estimate = Estimate("particles", {"x": x}, {"log_weight": log_weight})
+        return judge(estimate, Reference("exact", "normal", {"x": Quantity(normal)})).word
+
+    assert (word(right), word(np.where(x == far, -5, right))) == ("agrees", "disagrees")
+
+
 def test_an_evidence_beyond_its_error_disagrees():
     def word(gap):
         figures = {"log_evidence": CURVE.log_evidence + gap, "log_evidence_error": 0.02}
