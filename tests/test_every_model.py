@@ -3,18 +3,21 @@
 from dataclasses import replace
 from functools import cache
 
+import expected_verdicts
 import numpy as np
 import pytest
 from scipy.special import logsumexp
 
 from bayeszoo.analytic.core.companion import LeavesOneOut, Predicts, log_likelihood
 from bayeszoo.api.posing import problem_for
+from bayeszoo.inference import identity
 from bayeszoo.inference.engines import engines_for
 from bayeszoo.inference.runner import run_engine
 from bayeszoo.inference.starts import peaks
 from bayeszoo.inference.summary import of_reference
 from bayeszoo.models.core import catalogue
 
+EXPECTED = expected_verdicts.read()
 # One process takes all of a model's tests, so that it compiles once.
 every_model = pytest.mark.parametrize(
     "name", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in catalogue.names()]
@@ -59,6 +62,15 @@ def test_sufficient_statistics_give_the_row_by_row_density(name):
     problem = example(name)
     points, _ = scattered(problem)
     np.testing.assert_allclose(problem.density.terms(points), problem.density.terms(points, by_row=True), rtol=1e-9)
+
+
+@every_model
+def test_the_identity_row_holds_with_no_constant(name):
+    for problem in (example(name), small(name)):
+        found = identity.compare(problem, identity.points_for(problem, []))
+        assert found.holds
+        assert not found.constant
+        assert found.usual_limit < 1e-3
 
 
 @every_model
@@ -152,23 +164,24 @@ def engine_cases(only=None):
 
 @pytest.mark.parametrize(("name", "engine"), list(engine_cases()))
 def test_each_engine_gets_its_expected_verdict(name, engine):
-    problem = example(name)
-    fit, reference = run_engine(problem, engine), problem.reference
-    kind = fit.estimate and fit.estimate.kind
-    if fit.verdict == "skipped":
-        expected = set() if engine.name == "nuts" else {"skipped"}
-    elif reference.grade == "none":
-        expected = {"unverified", "inconclusive", "agrees"}
-    elif kind == "approximation":
-        expected = {"agrees", "approximate"}
-    elif kind in ("chains", "particles") and not engine.in_zoo:
-        expected = {"agrees"} if problem.density.size <= 3 else {"agrees", "inconclusive"}
-    else:
-        expected = {"agrees"}
-    assert fit.verdict in expected, fit.reason
+    problem, expected = example(name), EXPECTED.get((name, engine.name))
+    assert expected, f"Add its row with: python tests/expected_verdicts.py {name} --write"
+    fit = run_engine(problem, engine)
+    assert (fit.verdict, expected_verdicts.cause(fit)) == (expected["verdict"], expected["cause"]), fit.reason
+    for kind, distance in expected_verdicts.distances(fit).items():
+        least, most = map(float, expected[kind].split(" to "))
+        assert least <= distance <= most, kind
     if engine.name in ("em", "vb") and fit.estimate:
         for curve in next(iter(fit.estimate.history.values())):
             assert np.all(np.diff(curve) >= -1e-9 * np.abs(curve[1:]))
+
+
+def test_the_table_has_a_row_for_each_method_and_expects_no_failure_in_the_zoo():
+    engines = {(name, engine.name): engine for name, engine in (case.values for case in engine_cases())}
+    assert set(EXPECTED) == set(engines)
+    for key, row in EXPECTED.items():
+        assert row["verdict"] != "disagrees", key
+        assert row["verdict"] != "inconclusive" or not engines[key].in_zoo, key
 
 
 @pytest.mark.parametrize(("name", "engine"), list(engine_cases(only=("evidence", "em", "vb", "ep"))))
