@@ -16,7 +16,7 @@ from numpy.random import Generator
 from scipy.linalg import solve_triangular
 
 from bayeszoo.analytic.core.companion import Choice, Prediction
-from bayeszoo.analytic.core.defaults import in_force
+from bayeszoo.analytic.core.defaults import in_force, sample
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered
@@ -25,7 +25,7 @@ from bayeszoo.analytic.processes.averaging import averaged
 from bayeszoo.analytic.processes.inducing import JITTER, Bound, with_rows
 from bayeszoo.analytic.processes.noisy import NoisyProcess, prior_variances
 from bayeszoo.analytic.processes.scales import KnownKernel
-from bayeszoo.analytic.processes.search import Search, regression_search, sample
+from bayeszoo.analytic.processes.search import Search, regression_search
 from bayeszoo.analytic.processes.surface import Foothold, Surface
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError

@@ -45,9 +45,11 @@ def energy_fraction(energy: Array) -> float:
 
 
 def pareto_k(log_ratios: Array) -> float:
-    """The shape of the importance ratios' tail. It is NaN when they are all the same, and have no tail."""
+    """The shape of the importance ratios' tail. It is NaN when the largest are all the same, and so have no tail."""
     finite = log_ratios[np.isfinite(log_ratios)]
     if len(finite) < 100 or np.ptp(finite) < 1e-3:
+        return np.nan
+    if np.mean(finite == finite.max()) > min(0.2, 3 / np.sqrt(len(finite))):  # the whole tail that is fitted
         return np.nan
     with np.errstate(all="ignore"):
         return float(_arviz().psislw(-finite, r_eff=1, axis=-1)[1])  # it takes log likelihoods, and negates them

@@ -69,6 +69,8 @@ def _compare(problem: Problem, theta: Draws) -> Identity:
         raise NoAnswerError("its log density is not finite at the points drawn.")
     x, theta, prior, likelihood = x[usable], _take(theta, usable), prior[usable], likelihood[usable]
 
+    if _excludes_some(problem, x, theta):
+        return Identity(count, np.inf, 0.0, cause="support")
     pymc, sides = _as_engines_do(density.weighted(jacobian=0), x), [prior + likelihood, *_closed_form(problem, theta)]
     size = np.abs(prior) + np.abs(likelihood)
     limits = rounding.of_sum(size, len(problem.data) + density.size)
@@ -76,6 +78,18 @@ def _compare(problem: Problem, theta: Draws) -> Identity:
     if not found.holds or found.constant:  # measuring the rounding costs more passes over the rows
         found = measure(pymc - np.array(sides), limits + _rounding(problem, x, theta, pymc, sides), size)
     return found if found.holds else replace(found, cause=_cause(problem, x, pymc, prior, sides))
+
+
+def _excludes_some(problem: Problem, x: Array, theta: Draws) -> bool:
+    """Whether the companion's prior rules out a point that PyMC's allows. Its own draws would never go there."""
+    density = problem.density
+    beyond = x.mean(axis=0) - 2 * (x - x.mean(axis=0))
+    free = {name: values for name, values in density.constrain(beyond).items() if name in density.names}
+    faithful = np.isclose(density.unconstrain(theta | free), beyond).all(axis=1)  # not rounded onto a boundary
+    if not faithful.any():
+        return False
+    excluded = ~np.isfinite(problem.companion.log_prior(_take(theta | free, faithful)))
+    return bool(np.isfinite(_as_engines_do(density.weighted(jacobian=0), beyond[faithful][excluded])).any())
 
 
 def _closed_form(problem: Problem, theta: Draws) -> list[Array]:

@@ -37,7 +37,7 @@ def pseudo_rows(model: pm.Model) -> tuple[dict[Any, Array], Array] | None:
         return None
     (observed,) = model.observed_RVs
     holder, op = model.rvs_to_values[observed], observed.owner.op
-    if not (isinstance(op, pm.Normal | pm.MvNormal) and isinstance(holder, SharedVariable)):
+    if not (isinstance(op, pm.Normal | pm.MvNormal) and _holds_reals(holder)):
         return None
     mean, spread = op.dist_params(observed.owner)
     others = [*model.free_RVs, *model.potentials, spread]
@@ -83,7 +83,12 @@ def _matrix_product(mean: Any) -> tuple[Any, Any] | None:
     if not mean.owner or not isinstance(getattr(mean.owner.op, "core_op", mean.owner.op), Dot):
         return None
     design, weights = mean.owner.inputs
-    return (design, weights) if isinstance(design, SharedVariable) and design.ndim == 2 else None
+    return (design, weights) if _holds_reals(design) and design.ndim == 2 else None
+
+
+def _holds_reals(variable: Any) -> bool:
+    """Whether it is a `pm.Data` that condensed rows can be put into. Whole numbers could not hold them."""
+    return isinstance(variable, SharedVariable) and variable.dtype == "float64"
 
 
 def _keeps_rows(op: Any) -> bool:

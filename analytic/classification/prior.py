@@ -9,7 +9,7 @@ from scipy import special
 from bayeszoo.analytic.classification import irls
 from bayeszoo.analytic.classification.logistic import WIDEST_PRIOR, signed_rows
 from bayeszoo.analytic.core.companion import Choice
-from bayeszoo.analytic.core.defaults import standardising
+from bayeszoo.analytic.core.defaults import sample, standardising
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design import Design, linear
@@ -24,10 +24,11 @@ SEARCH_ROWS, SEARCH_WORK = 5000, 5e7  # the work is rows times weights squared
 FLAT_SD, FLAT_STEPS, SEARCH_STEPS = 1e6, 20, 120
 
 
-def bulk_standardising(data: Dataset, given: Mapping[str, Any], raw: bool) -> dict[str, Choice]:
+def bulk_standardising(data: Dataset, given: Mapping[str, Any], raw: bool, sparse: bool = False) -> dict[str, Choice]:
     """As `standardising`, but an input with a long tail is placed by its median and the median distance from it.
 
     In a classifier the far rows are those whose class is certain, and the bulk is where the log odds are learnt.
+    A `sparse` model fits each slope's prior, so that too fine a scale costs it nothing.
     """
     chosen = standardising(data, given, raw)
     if raw or not data.x_names:
@@ -35,7 +36,8 @@ def bulk_standardising(data: Dataset, given: Mapping[str, Any], raw: bool) -> di
     centred = given.get("intercept", data.intercept)
     middle = np.median(data.x, axis=0) if centred else np.zeros(len(data.x_names))
     bulk = np.apply_along_axis(_bulk_sd, 0, data.x - middle)
-    tailed = np.array(chosen["scale"].value) > INFLATED * bulk
+    sds = np.array(chosen["scale"].value)
+    tailed = (sds > INFLATED * bulk) & (sparse | ~_undecided((data.x - middle) / sds, data.target))
     if tailed.any():
         names = listed(np.array(data.x_names)[tailed].tolist(), 3)
         others = {"scale": (bulk, "1.48 times the median distance from the center")}
@@ -44,6 +46,12 @@ def bulk_standardising(data: Dataset, given: Mapping[str, Any], raw: bool) -> di
             origin = f"{origin}, but {what} where there is a long tail, as in {names}"
             chosen[setting] = Choice(np.where(tailed, values, value).tolist(), origin)
     return chosen
+
+
+def _undecided(scores: Array, t: Array) -> Array:
+    """Whether both classes recur beyond one sd on a side of each column. Those rows are then a level and not a tail."""
+    counts = [[np.sum(side * scores[t == label] > 1, axis=0) for label in (0, 1)] for side in (-1, 1)]
+    return np.min(counts, axis=1).max(axis=0) > 1
 
 
 def tailless_spread(x: Array) -> Array:
@@ -64,7 +72,7 @@ def yielding_alpha(data: Dataset, design: Design) -> Choice:
     size = min(len(data), SEARCH_ROWS, int(SEARCH_WORK / weights**2))
     if size < 2 * weights:  # a plane is likely to separate so few, whatever their classes
         return USUAL_ALPHA
-    rows = data.take(np.sort(np.random.default_rng(0).permutation(len(data))[:size]))
+    rows = sample(data, size)
     signed = signed_rows(design.features(rows.x), rows.target)
     narrow = design.each(USUAL_ALPHA.value)
     wide = _wide_enough(signed, np.maximum(WIDEST_PRIOR / 10 / _reach(design, data), PRIOR_SD))
@@ -77,7 +85,7 @@ def yielding_alpha(data: Dataset, design: Design) -> Choice:
 
 def sparse_standardising(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     """For a model that fits its slopes' priors but not the intercept's, so that the centre must suit that prior."""
-    chosen = bulk_standardising(data, given, raw=False)
+    chosen = bulk_standardising(data, given, raw=False, sparse=True)
     if "center" in given or not given.get("intercept", data.intercept):
         return chosen
     design = linear(data, True, chosen["center"].value, chosen["scale"].value)

@@ -72,6 +72,11 @@ def standardised(data: Dataset, intercept: bool) -> Design:
     return linear(data, intercept, chosen["center"].value, chosen["scale"].value)
 
 
+def sample(data: Dataset, size: int) -> Dataset:
+    """At most so many rows, and the same ones each time."""
+    return data.take(np.sort(np.random.default_rng(0).permutation(len(data))[:size]))
+
+
 def in_force(chosen: Mapping[str, Choice], given: Mapping[str, Any]) -> dict[str, Any]:
     """The value of each setting so far. One that was given wins."""
     return {name: choice.value for name, choice in chosen.items()} | dict(given)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
-from bayeszoo.analytic.core.defaults import spread
+from bayeszoo.analytic.core.defaults import sample, spread
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.processes.laplace import LaplaceProcess
 from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess
@@ -114,11 +114,6 @@ def _left_open(
     found = open_scales(known_kernel(data, given), data, size, given["ard"])
     hints = {key: prior.typical for key, prior in priors(found.kernel).items()}
     return found.kernel, found.fixed, found.typical | hints, found.leeway
-
-
-def sample(data: Dataset, size: int) -> Dataset:
-    """At most so many rows, and the same ones each time."""
-    return data.take(np.sort(np.random.default_rng(0).permutation(len(data))[:size]))
 
 
 def starts(surface: Surface) -> list[Array]:

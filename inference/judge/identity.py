@@ -68,7 +68,7 @@ def measure(differences: Array, limits: Array, size: Array) -> Identity:
 def with_identity(verdict: Verdict, identity: Identity) -> Verdict:
     """Two posteriors are a disagreement, whatever else held. A constant leaves the posterior alone, so is only said."""
     if identity.cause == "support":
-        seen = "PyMC gives no density to part of the companion's posterior"
+        seen = "one of them gives no density to part of the other's posterior"
     else:
         seen = f"the two log densities part by {identity.gap:.2g} nats over {identity.points} points"
     check = at_most("identity", "", identity.gap, identity.limit, seen)

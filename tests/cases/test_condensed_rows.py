@@ -106,3 +106,10 @@ def test_totals_are_taken_for_a_likelihood_that_has_them_in_any_units(unit, orig
     draws = held.reference.draw(np.random.default_rng(0), 5)
     ours = chunked.density.terms(chunked.density.unconstrain(draws))[:, :2].sum(axis=1)
     assert np.ptp(ours - held.log_joint(draws)) < 0.1
+
+
+def test_a_design_of_whole_numbers_keeps_its_likelihood():
+    design, points = (X > 0).astype(int), RNG.normal(size=(3, 2))
+    with pm.Model() as model:
+        pm.Normal("t", pm.Data("X", design) @ pm.Normal("w", shape=2), observed=pm.Data("T", T))
+    np.testing.assert_allclose(Density(model).terms(points)[:, 1], stats.norm.logpdf(T, points @ design.T).sum(axis=1))

@@ -31,7 +31,7 @@ def wave(rows, seed=0):
 
 def predicted(model, fitted, new, y="y", **settings):
     """The predictive law at the new rows, and their targets."""
-    problem = problem_for(model, fitted, y=y, **settings)
+    problem = problem_for(model, fitted, y=y, settings=settings)
     rows = problem.data.encoding.apply(new, outcome="required")
     return predictor(problem, {})(rows).outcome, rows.outcome
 
@@ -186,8 +186,10 @@ def test_averaging_still_finds_the_inputs_that_are_irrelevant():
     frame = noise(260, seed=0, inputs="abcdefghij")
     truth = np.sin(6 * frame.a) + 4 * (frame.b - 0.5) ** 2
     frame["y"] = truth + (frame.y - 20) / 30
-    law = predicted("gp-regression", frame[:60], frame[60:])[0]
-    assert np.sqrt(np.mean((law.mean - truth[60:]) ** 2)) < 0.05  # the noise's own sd
+    at_the_maximum = problem_for("gp-regression", frame[:60], y="y").settings
+    laws = [predicted("gp-regression", frame[:60], frame[60:], **settings)[0] for settings in ({}, at_the_maximum)]
+    averaged, sharp = (np.sqrt(np.mean((law.mean - truth[60:]) ** 2)) for law in laws)
+    assert averaged < 1.15 * sharp  # a prior that holds every length scale short loses a quarter or more
 
 
 def test_the_average_outlasts_pickling_an_estimator():

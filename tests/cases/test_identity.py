@@ -67,6 +67,14 @@ def test_gibbs_cannot_agree_with_a_companion_of_another_model(build, words):
     assert [check.name for check in fit.checks if not check.passed] == ["identity"]
 
 
+def test_a_companion_with_a_narrower_range_than_pymcs_disagrees():
+    class Halved(NormalGamma):
+        def log_prior(self, theta):
+            return np.where(theta["mu"] > -1, super().log_prior(theta), -np.inf)
+
+    assert "Correct the range" in gibbs(companion=Halved).reason
+
+
 def test_a_wrong_update_that_vb_shares_with_the_reference_disagrees():
     class Slipped(NormalGamma):
         @property

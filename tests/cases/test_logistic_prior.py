@@ -94,3 +94,13 @@ def test_a_prior_that_is_given_is_not_widened():
 def test_the_default_methods_converge(name):
     verdicts = bz.fit("logistic-regression", TABLES[name], y="t").verdicts
     assert verdicts["nuts"] == verdicts["map"] == "agrees" and verdicts["advi"] in ("agrees", "approximate")
+
+
+def test_a_second_level_with_jitter_is_not_taken_for_a_tail():
+    rng = np.random.default_rng(0)
+    level = 1.0 * (rng.random(200) < 0.35)
+    t = rng.random(200) < 0.3 + 0.3 * level
+    plain, jittered = (
+        bz.reference("logistic-regression", {"x": x, "t": t}, y="t") for x in (level, rng.normal(level, 1e-4))
+    )
+    assert jittered.log_evidence == pytest.approx(plain.log_evidence, abs=0.01)
