@@ -108,11 +108,12 @@ def _closed_form(problem: Problem, theta: Draws) -> list[Array]:
 def _rounding(problem: Problem, x: Array, theta: Draws, pymc: Array, sides: list[Array]) -> Array:
     """Of both sides together."""
     rng, density, tries = problem.rng("rounding"), problem.density, range(rounding.NUDGES)
+    data, columns = problem.data, problem.model.columns
     again = (_as_engines_do(density.nudged(rng).weighted(jacobian=0), rounding.nudged(x, rng)) for _ in tries)
     theirs = [_sides(problem, {name: rounding.nudged(theta[name], rng, inwards=True) for name in sorted(theta)})]
     for _ in tries:
         try:
-            theirs.append(_sides(problem.on(rounding.nudged_rows(problem.data, problem.model.columns, rng)), theta))
+            theirs.append(rounding.from_beside(lambda rows: _sides(problem.on(rows), theta), data, columns, rng))
         except (ValueError, LookupError):  # a companion that groups its rows by a column's values
             break
     return rounding.measured(pymc, again) + rounding.measured(np.array(sides), theirs).max(axis=0)

@@ -4,7 +4,7 @@ Summing has a bound. What cancels inside a term, as in a residual far from the o
 model. So it is measured: the inputs are nudged by a few units in the last place, and the density is taken again.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from bayeszoo.data.dataset import Array, Columns, Dataset
 EPSILON = float(np.finfo(float).eps)
 ULPS = 8  # the largest nudge
 NUDGES = 2
+STEP = 1e-9  # of an input's sd
 MARGIN = 10  # times the change that a nudge makes
 FLOOR = 1e-4  # nats, or about as many sd. It leaves room for jitter, and for constants in single precision.
 
@@ -45,3 +46,15 @@ def nudged_rows(data: Dataset, columns: Columns, rng: Generator) -> Dataset:
         return data if whole.discrete else replace(data, whole=replace(whole, points=nudged(whole.points, rng)))
     x = nudged(data.x, rng) if columns.input_kind == "real" else data.x
     return replace(data, x=x, y=nudged(data.target, rng) if columns.target == "real" else data.y)
+
+
+def from_beside(function: Callable[[Dataset], Array], data: Dataset, columns: Columns, rng: Generator) -> Array:
+    """The value at nudged rows, extrapolated from two small steps in the inputs, which cancels all but rounding.
+
+    A nudge alone leaves a broad kernel's every digit as it was, and so would not show what those digits cost.
+    """
+    rows = nudged_rows(data, columns, rng)
+    if rows.whole is not None or columns.input_kind != "real" or not rows.x.size:
+        return function(rows)
+    step = np.copysign(STEP * rows.x.std(axis=0) * rng.random(rows.x.shape), rows.x)
+    return 2 * function(replace(rows, x=rows.x + step)) - function(replace(rows, x=rows.x + 2 * step))

@@ -83,7 +83,7 @@ def with_identity(verdict: Verdict, identity: Identity) -> Verdict:
         remarks.append(
             f"PyMC's log density is a constant {abs(identity.constant):.3g} nats "
             f"{'above' if identity.constant > 0 else 'below'} the companion's: they have one posterior, but not one "
-            "evidence. Look for a normalising constant that one of them lacks."
+            "evidence. One of them lacks a normalising constant, or has lost digits to rounding."
         )
     if identity.usual_limit > BLUNT:
         remarks.append(f"Rounding could hide {identity.usual_limit:.2g} nats between the two log densities here.")

@@ -184,6 +184,15 @@ def test_rounding_raises_no_alarm_on_ill_conditioned_tables(published, name):
     assert not found.constant
 
 
+@pytest.mark.parametrize("model", ["gp-regression", "gp-sparse"])
+@pytest.mark.parametrize("digits", [1, 9], ids=["tied inputs", "distinct inputs"])
+def test_rounding_raises_no_alarm_under_a_broad_kernel_with_no_noise(model, digits):
+    x = np.linspace(0, 1, 300).round(digits)
+    found = compared(model, {"x": x, "t": x**2}, y="t", settings={"kernel": "rbf(17, 7)", "beta": 1e9})
+    assert found.holds
+    assert not found.constant
+
+
 @pytest.mark.parametrize("outcome", [0, 1])
 def test_draws_rounded_onto_a_boundary_raise_no_alarm(outcome):
     assert compared("beta-bernoulli", [outcome] * 5, settings={"a": 1e-3, "b": 1e-3}).holds
