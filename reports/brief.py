@@ -19,7 +19,7 @@ def above(run: RunRecord) -> list[Block]:
         *paragraphs([wording.data_line(data), *remarks.of_data(data)]),
         Section("Priors", [_settings(run, prior=True)]),
         Section("Other settings", [_settings(run, prior=False)]),
-        Section("Posterior", paragraphs([wording.grade_line(run.truth), *remarks.of_reference(run.truth["notes"])])),
+        Section("Posterior", paragraphs([wording.grade_line(run), *remarks.of_reference(run.truth["notes"])])),
     ]
 
 

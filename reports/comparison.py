@@ -102,7 +102,8 @@ def headline(rows: Rows) -> str:
         if key == "loo" and not alike and all(row["kfold"] is not None for row in rows):
             continue  # LOO favours whichever fitted most settings to the rows
         if len(known := [row for row in rows if row[key] is not None]) > 1:
-            among = "" if len(known) == len(rows) else f" (of the {len(known)} that have it)"
+            which = "are alike" if name == "evidence" and not alike else "have it"
+            among = "" if len(known) == len(rows) else f" (of the {len(known)} that {which})"
             favoured.setdefault(max(known, key=lambda row: row[key])["label"], []).append(name + among)
     return " ".join(f"Best by {' and '.join(names)}: {label}." for label, names in favoured.items())
 

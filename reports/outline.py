@@ -37,7 +37,7 @@ def _verdict(run: RunRecord) -> Iterator[Block]:
     notes, doubts = wording.apart(run.truth["notes"])
     for warning in (*doubts, *run.suitability.get("warnings", ()), *run.problem.data.warnings):
         yield Paragraph(warning, "warning")
-    yield Paragraph(" ".join([wording.grade_line(run.truth), *notes]))
+    yield Paragraph(" ".join([wording.grade_line(run), *notes]))
     rows: list[Sequence[Words]] = []
     for name, fit in run.fits.items():
         title = every_engine()[name].title if name in every_engine() else ""

@@ -39,8 +39,11 @@ def data_line(data: Dataset) -> str:
     return "; ".join(parts) + "." + f" Source: {sentence(data.source)}" * (data.source not in ("", "the table"))
 
 
-def grade_line(truth: Mapping[str, Any]) -> str:
-    return GRADES[truth["grade"]].format(truth["method"].rstrip("."))
+def grade_line(run: RunRecord) -> str:
+    line, problem = GRADES[run.truth["grade"]].format(run.truth["method"].rstrip(".")), run.problem
+    if problem.fitted:
+        line += f" The parameters and the evidence take the fitted {listed(problem.fitted)} as known."
+    return line + " Predictions allow for other values." * (len(problem.ensemble) > 1)
 
 
 def apart(notes: Iterable[str]) -> tuple[list[str], list[str]]:

@@ -27,7 +27,7 @@ MEMBERS, MEMBER_CELLS = 64, 16_000_000  # each keeps a matrix of rows by rows
 PRIOR_WIDTH = 0.6  # which gives the logarithm an sd near 1
 IRRELEVANCE = 4.0  # how many times longer the upper tail is for each of several inputs' length scales
 MICROSECONDS = 300_000  # nominal, for the final draws
-BY_MODE = "the posterior mode under weak priors, since the evidence peaks where it is too sure of the rows"
+BY_MODE = "the posterior mode, since maximum evidence is too sure here"
 
 
 @dataclass(frozen=True)

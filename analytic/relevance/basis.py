@@ -48,7 +48,7 @@ class RelevanceBasis:
 
     def kept_note(self, weights: int) -> str:
         kind = "inputs" if self.kernel == "none" else "vectors"
-        return f"It keeps {weights - self.intercept} {kind}, and their posterior takes that choice as known."
+        return f"It keeps {weights - self.intercept} {kind}."
 
     def among_rows(self, limit: int) -> Self:
         """With the rows as its vectors, if those are to be learnt."""
