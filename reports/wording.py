@@ -1,8 +1,7 @@
 """What the terminal and the pages both say about a run, as plain text."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.inference.fit import Fit
