@@ -1,6 +1,7 @@
 """Regressions: the predictive band along one input, or predictions against observations."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -45,6 +46,9 @@ def _band(scene: Scene, column: int, rows: Dataset) -> Plate:
         bands.append(("90% for the underlying function", SHADE, _interval(prediction.function)))
     centre, panels, lines = _centre(prediction), [], []
     others = {method: _centre(predict(rows)) for method, predict in scene.methods.items()}
+    problem = scene.best.problem
+    if at_fitted := bool(others) and not problem.ensemble.of_noise:  # what the methods aim at
+        centre = _centre(replace(scene.best, problem=problem.on(problem.data))(rows))
     for index, observed in enumerate(_columns(scene.rows.target)):
         axes = panel(x=data.x_names[column], y=data.y_names[index])
         for _, color, (low, high) in bands:
@@ -62,6 +66,7 @@ def _band(scene: Scene, column: int, rows: Dataset) -> Plate:
     ]
     caption = "If the model suits the data, about nine rows in ten lie in the outer band."
     caption += " A coloured line is a method's own mean." * bool(others)
+    caption += " The lines are at the fitted settings, and only the bands allow for others." * at_fitted
     return plate("The data and the predictive band", scene.caption(caption), panels, key)
 
 
