@@ -17,9 +17,9 @@ from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
 from bayeszoo.analytic.regression.bases import BasisCompanion, basis_defaults
 from bayeszoo.analytic.regression.known_noise import KnownNoise
 from bayeszoo.analytic.regression.least_squares import least_squares, restated
-from bayeszoo.data.bases import LOCAL, Basis, prior_means
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import per_element
+from bayeszoo.data.design.bases import LOCAL, Basis, prior_means
+from bayeszoo.data.design.matrices import per_element
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:

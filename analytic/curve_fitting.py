@@ -15,9 +15,9 @@ from bayeszoo.analytic.core.reference import Draws, Reference, single
 from bayeszoo.analytic.regression.known_noise import KnownNoise
 from bayeszoo.analytic.regression.least_squares import least_squares_of
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import polynomial
+from bayeszoo.data.design.matrices import polynomial
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.totals import Totals
+from bayeszoo.data.streaming.totals import Totals
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:

@@ -14,7 +14,7 @@ from bayeszoo.analytic.core.discrete import Categorical, error_of_share
 from bayeszoo.analytic.core.laws import Beta, normal_scores
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import per_element
+from bayeszoo.data.design.matrices import per_element
 from bayeszoo.data.errors import InputError
 
 

@@ -22,8 +22,8 @@ from bayeszoo.analytic.regression.least_squares import residual_variance
 from bayeszoo.analytic.regression.linear import triangle
 from bayeszoo.analytic.regression.spectrum import spectrum
 from bayeszoo.analytic.regression.two_precisions import TwoPrecisions
-from bayeszoo.data.bases import Basis
 from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design.bases import Basis
 
 # How many of the quadrature's nodes are blended, for a weight's marginal and for each row's prediction.
 NODES_FOR_WEIGHTS, NODES_FOR_ROWS = 4096, 512

@@ -24,9 +24,9 @@ from bayeszoo.analytic.processes.latent import Latent
 from bayeszoo.analytic.processes.scales import KnownKernel, check_rows
 from bayeszoo.analytic.processes.search import classification_search
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import Design
+from bayeszoo.data.design.kernels import filled
+from bayeszoo.data.design.matrices import Design
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernels import filled
 
 MAX_ROWS, SEARCH_ROWS = 2_000, 1_000
 WIDEST_LOG_ODDS = 1e5

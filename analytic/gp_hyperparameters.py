@@ -30,9 +30,9 @@ from bayeszoo.analytic.processes.scales import (
 )
 from bayeszoo.analytic.processes.surface import Foothold
 from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design.kernel_text import completed, parsed_scales
+from bayeszoo.data.design.kernels import Kernel, Prior, parameter_of, places, priors, terms
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernel_text import completed, parsed_scales
-from bayeszoo.data.kernels import Kernel, Prior, parameter_of, places, priors, terms
 
 MAX_ROWS, MAX_SCALES = 1_000, 40
 MAX_WORK = 5_000_000  # rows² × terms × (4 + inputs), for each of thousands of likelihoods

@@ -28,9 +28,9 @@ from bayeszoo.analytic.processes.scales import KnownKernel
 from bayeszoo.analytic.processes.search import Search, regression_search
 from bayeszoo.analytic.processes.surface import Foothold, Surface
 from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design.kernel_text import completed
+from bayeszoo.data.design.kernels import Kernel, parameter_of
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernel_text import completed
-from bayeszoo.data.kernels import Kernel, parameter_of
 
 MAX_POINTS = 1_000
 PILOT_ROWS, SEARCH_ROWS, ROUNDS, HALVINGS = 1_000, 20_000, 4, 6

@@ -19,9 +19,9 @@ from bayeszoo.analytic.integration.quadrature import integrate
 from bayeszoo.analytic.regression.coordinate_descent import lasso_mode
 from bayeszoo.analytic.regression.known_noise import KnownNoise
 from bayeszoo.analytic.regression.linear import triangle, update
-from bayeszoo.data.bases import check_size
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import Design, linear, per_element
+from bayeszoo.data.design.bases import check_size
+from bayeszoo.data.design.matrices import Design, linear, per_element
 
 MAX_WEIGHTS = 500
 

@@ -17,7 +17,7 @@ from bayeszoo.analytic.core.laws import LOG_2PI, Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered, single
 from bayeszoo.analytic.regression import linear
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.linear_map import LinearMap, linear_map
+from bayeszoo.data.design.linear_map import LinearMap, linear_map
 
 PRIOR_ROWS = 0.01  # what the default prior is worth
 EM_STEPS = 200

@@ -17,7 +17,7 @@ from bayeszoo.analytic.regression.least_squares import least_squares_of, residua
 from bayeszoo.analytic.regression.linear import triangle_of_totals
 from bayeszoo.analytic.regression.unknown_noise import ScaledGaussian
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import Design, linear
+from bayeszoo.data.design.matrices import Design, linear
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:

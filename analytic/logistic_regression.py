@@ -17,7 +17,7 @@ from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.reference import Draws, Reference, single
 from bayeszoo.analytic.regression.least_squares import rank, restated
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import Design, linear
+from bayeszoo.data.design.matrices import Design, linear
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:

@@ -16,7 +16,7 @@ from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbere
 from bayeszoo.analytic.regression.known_noise import KnownNoise
 from bayeszoo.analytic.regression.network import Network, Trained, activations
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import Design, linear
+from bayeszoo.data.design.matrices import Design, linear
 from bayeszoo.data.errors import InputError
 
 MAX_WEIGHTS, MAX_CELLS, MAX_POINTS = 300, 1_000_000, 100

@@ -18,9 +18,9 @@ from bayeszoo.analytic.integration.quadrature import integrate
 from bayeszoo.analytic.regression.least_squares import rank
 from bayeszoo.analytic.regression.linear import triangle
 from bayeszoo.analytic.regression.student_noise import State, StudentLine
-from bayeszoo.data.bases import check_size
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import Design, linear
+from bayeszoo.data.design.bases import check_size
+from bayeszoo.data.design.matrices import Design, linear
 from bayeszoo.data.errors import InputError
 
 MAX_WEIGHTS, MAX_ROWS = 200, 200_000

@@ -19,9 +19,9 @@ from bayeszoo.analytic.relevance.basis import RelevanceBasis, listed
 from bayeszoo.analytic.relevance.defaults import basis_choices
 from bayeszoo.analytic.relevance.regression import AT_REST, Candidates, Fit
 from bayeszoo.analytic.relevance.sampling import advanced, warmed
-from bayeszoo.data.bases import MAX_WEIGHTS, pruned
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import Design
+from bayeszoo.data.design.bases import MAX_WEIGHTS, pruned
+from bayeszoo.data.design.matrices import Design
 from bayeszoo.data.errors import InputError
 
 MAX_CANDIDATES, MAX_KEPT, MAX_STEPS = 5000, 300, 5000

@@ -16,8 +16,8 @@ from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.analytic.relevance.basis import RelevanceBasis
 from bayeszoo.analytic.relevance.classification import Pool, Sparse
 from bayeszoo.analytic.relevance.defaults import basis_choices
-from bayeszoo.data.bases import pruned
 from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design.bases import pruned
 from bayeszoo.data.errors import InputError
 
 MAX_ROWS, MAX_CANDIDATES = 10_000, 500

@@ -12,23 +12,23 @@ if not (_HERE := Path(__file__).parent).joinpath("data").is_dir():
 
 # Each public name and its home, imported on first use so that importing the package is instant.
 _PUBLIC = {
-    "fit": "api.fitting",
-    "build": "api.fitting",
-    "reference": "api.fitting",
+    "fit": "api.fit",
+    "build": "api.fit",
+    "reference": "api.fit",
     "zoo": "api.zoo",
-    "compare": "api.comparing",
-    "Comparison": "api.comparing",
-    "check": "api.checking",
-    "target": "api.targets",
-    "Target": "api.targets",
-    "suite": "api.suite",
-    "scoreboard": "api.suite",
-    "calibrate": "api.calibrating",
+    "compare": "api.compare",
+    "Comparison": "api.compare",
+    "check": "api.check",
+    "target": "api.bench.target",
+    "Target": "api.bench.target",
+    "suite": "api.bench.suite",
+    "scoreboard": "api.bench.suite",
+    "calibrate": "api.bench.calibrate",
     "load": "api.run",
     "Run": "api.run",
     "InputError": "data.errors",
     "BayeszooWarning": "data.errors",
-    "Reading": "data.reading",
+    "Reading": "data.read.options",
 }
 _MODULES = ("testing", "tools")
 __all__ = [*_PUBLIC, *_MODULES]

@@ -26,20 +26,20 @@ except ImportError as error:
 from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.api.turns import in_turn
 from bayeszoo.api.warning import warn
-from bayeszoo.data.aligning import row_order
+from bayeszoo.data.columns.redundancy import redundancy_warnings
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import Caution, InputError
-from bayeszoo.data.redundancy import redundancy_warnings
+from bayeszoo.data.read.aligning import row_order
 from bayeszoo.inference import engines
 from bayeszoo.inference.engine import Request, with_defaults
-from bayeszoo.inference.extrapolation import Extrapolation
-from bayeszoo.inference.predictive import Predictor, predictor, sample_of
+from bayeszoo.inference.predict.extrapolation import Extrapolation
+from bayeszoo.inference.predict.predictive import Predictor, predictor, sample_of
 from bayeszoo.inference.problem import Problem, pose
 from bayeszoo.inference.suitability import suitability
 from bayeszoo.models.core import catalogue
 from bayeszoo.models.core.axes import read_by_label, with_labels
 from bayeszoo.models.core.settings import read_all
-from bayeszoo.reports import remarks
+from bayeszoo.reports.pages import remarks
 
 __all__ = ["BayesianClassifier", "BayesianMixture", "BayesianRegressor"]
 

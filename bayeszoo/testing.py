@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from bayeszoo.api.checking import EXTERNAL, check
-from bayeszoo.api.posing import ModelName
+from bayeszoo.api.bench.target import Target
+from bayeszoo.api.check import EXTERNAL, check
+from bayeszoo.api.problems import ModelName
 from bayeszoo.api.run import Run
-from bayeszoo.api.targets import Target
 
 __all__ = ["assert_agrees"]
 

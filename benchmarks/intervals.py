@@ -18,9 +18,9 @@ import pandas as pd
 from sklearn import datasets
 
 import bayeszoo as bz
-from bayeszoo.api.posing import problem_for
+from bayeszoo.api.problems import problem_for
 from bayeszoo.inference import engines
-from bayeszoo.inference.predictive import predictor
+from bayeszoo.inference.predict.predictive import predictor
 from bayeszoo.inference.runner import run_engine
 from bayeszoo.models.core import catalogue
 

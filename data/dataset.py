@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.totals import Totals, totals_of
-from bayeszoo.data.whole import Whole
+from bayeszoo.data.streaming.summaries import Whole
+from bayeszoo.data.streaming.totals import Totals, totals_of
 
 if TYPE_CHECKING:
-    from bayeszoo.data.encoding import Encoding
+    from bayeszoo.data.columns.encoding import Encoding
 
 type Array = NDArray[Any]
 

@@ -6,20 +6,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from bayeszoo.data import variables
-from bayeszoo.data.conventions import Conventions
+from bayeszoo.data.columns import variables
+from bayeszoo.data.columns.conventions import Conventions
+from bayeszoo.data.columns.encoding import Encoding
+from bayeszoo.data.columns.features import Feature, dummies
+from bayeszoo.data.columns.labels import given_levels
+from bayeszoo.data.columns.missing import complete_rows
+from bayeszoo.data.columns.redundancy import redundancy_warnings
+from bayeszoo.data.columns.roles import choose_roles, input_kind, is_names
+from bayeszoo.data.columns.variables import Values, Variable
 from bayeszoo.data.dataset import Array, Columns, Dataset
-from bayeszoo.data.encoding import Encoding
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.features import Feature, dummies
-from bayeszoo.data.gaps import complete_rows
-from bayeszoo.data.labels import given_levels
-from bayeszoo.data.reading import AUTOMATIC, Reading, keeping_text, labelled_in
-from bayeszoo.data.redundancy import redundancy_warnings
-from bayeszoo.data.roles import choose_roles, input_kind, is_names
-from bayeszoo.data.sources import read_table, with_target
-from bayeszoo.data.table import Names, Table, listed
-from bayeszoo.data.variables import Values, Variable
+from bayeszoo.data.read.options import AUTOMATIC, Reading, keeping_text, labelled_in
+from bayeszoo.data.read.sources import read_table, with_target
+from bayeszoo.data.read.table import Names, Table, listed
 
 
 def load(
@@ -67,7 +67,7 @@ def learn(
         targets, inputs = choose_roles(columns, y, x, context)
         as_labels = set()
     else:
-        from bayeszoo.data.formula import parse_formula  # formulaic is slow to import
+        from bayeszoo.data.formula.terms import parse_formula  # formulaic is slow to import
 
         parsed = parse_formula(formula, columns, y, x, intercept, context)
         targets, inputs, as_labels, intercept = parsed.targets, parsed.inputs, parsed.as_labels, parsed.intercept

@@ -14,7 +14,7 @@ import numpy as np
 from bayeszoo.analytic.core.companion import NoAnswerError, log_likelihood
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference import rounding
+from bayeszoo.inference.density import rounding
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.judge.identity import Cause, Identity, measure
 from bayeszoo.inference.problem import Problem

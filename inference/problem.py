@@ -14,11 +14,11 @@ from bayeszoo.analytic.core.companion import Companion, log_likelihood
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.inference.ensemble import Ensemble
+from bayeszoo.inference.predict.ensemble import Ensemble
 from bayeszoo.models.core.model import Model
 
 if TYPE_CHECKING:
-    from bayeszoo.inference.density import Density
+    from bayeszoo.inference.density.compiled import Density
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +46,8 @@ class Problem:
 
     @cached_property
     def density(self) -> Density:
-        from bayeszoo.inference.density import Density  # imports PyMC
-        from bayeszoo.inference.sufficient import of_every_row
+        from bayeszoo.inference.density.compiled import Density  # imports PyMC
+        from bayeszoo.inference.density.sufficient import of_every_row
 
         def of_rows(rows: Dataset, weights: Array | None) -> Density:
             return Density(self.model.build(rows, **self.settings), weights)

@@ -12,13 +12,13 @@ import numpy as np
 from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference import identity, summary
-from bayeszoo.inference.diagnostics import pareto_k
 from bayeszoo.inference.engine import Engine, Progress, Request, silent, with_defaults
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.judge import Verdict, judge
 from bayeszoo.inference.judge.identity import with_identity, without_identity
 from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.sampling.diagnostics import pareto_k
 
 LONGER = 4  # a second try has this many times the draws
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from bayeszoo.analytic.basis_regression import BasisRegression, defaults
 from bayeszoo.analytic.regression.bases import weight_names
-from bayeszoo.data.bases import Basis, by_target, prior_means
+from bayeszoo.data.design.bases import Basis, by_target, prior_means
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
 from bayeszoo.models.core.axes import PER_TARGET, each_target
 from bayeszoo.models.core.bases import BASIS_SETTINGS

@@ -10,7 +10,7 @@ the fit does not depend on units. The weights are always reported for raw powers
 from __future__ import annotations
 
 from bayeszoo.analytic.curve_fitting import CurveFitting, defaults
-from bayeszoo.data.design import polynomial
+from bayeszoo.data.design.matrices import polynomial
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
 from bayeszoo.models.core.settings import positive, real, whole
 

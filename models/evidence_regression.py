@@ -19,7 +19,7 @@ from numpy.random import Generator
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.evidence_regression import EvidenceRegression, defaults
 from bayeszoo.analytic.regression.bases import weight_names
-from bayeszoo.data.bases import Basis
+from bayeszoo.data.design.bases import Basis
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
 from bayeszoo.models.core.bases import BASIS_SETTINGS
 from bayeszoo.models.core.settings import positive, reals

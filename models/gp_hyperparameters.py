@@ -22,8 +22,8 @@ from numpy.random import Generator
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.gp_hyperparameters import GPHyperparameters, defaults
 from bayeszoo.analytic.processes.scales import check_rows
-from bayeszoo.data.kernel_text import parsed_scales
-from bayeszoo.data.kernels import Prior, filled, parameter_of, stated, terms
+from bayeszoo.data.design.kernel_text import parsed_scales
+from bayeszoo.data.design.kernels import Prior, filled, parameter_of, stated, terms
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, script
 from bayeszoo.models.core.axes import PER_INPUT, SCALES
 from bayeszoo.models.core.kernels import covariance

@@ -19,7 +19,7 @@ from scipy.linalg import cholesky, solve_triangular
 from bayeszoo.analytic.gp_sparse import MAX_POINTS, GPSparse, defaults
 from bayeszoo.analytic.processes.scales import check_rows
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.kernels import Kernel
+from bayeszoo.data.design.kernels import Kernel
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, kernels, pm, script
 from bayeszoo.models.core.axes import POINTS
 from bayeszoo.models.core.process import KNOWN_KERNEL, kernel_in

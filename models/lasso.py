@@ -13,7 +13,7 @@ from __future__ import annotations
 from typing import Any
 
 from bayeszoo.analytic.lasso import Lasso, defaults
-from bayeszoo.data.design import linear, per_element
+from bayeszoo.data.design.matrices import linear, per_element
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, script
 from bayeszoo.models.core.axes import PER_INPUT
 from bayeszoo.models.core.settings import flag, positive, positives, real, reals

@@ -13,7 +13,7 @@ from __future__ import annotations
 from typing import Any
 
 from bayeszoo.analytic.linear_regression import LinearRegression, defaults
-from bayeszoo.data.design import linear
+from bayeszoo.data.design.matrices import linear
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
 from bayeszoo.models.core.axes import PER_INPUT, PER_WEIGHT
 from bayeszoo.models.core.settings import flag, positive, positives, reals

@@ -19,7 +19,7 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.core.reference import Draws, numbered, single
 from bayeszoo.analytic.neural_network import NeuralNetwork, defaults
-from bayeszoo.data.design import linear
+from bayeszoo.data.design.matrices import linear
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, script
 from bayeszoo.models.core.axes import PER_INPUT, POINTS, unnamed
 from bayeszoo.models.core.settings import flag, numbers, points, positive, positives, real, reals, whole

@@ -18,7 +18,7 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.robust_regression import RobustRegression, defaults
-from bayeszoo.data.design import linear
+from bayeszoo.data.design.matrices import linear
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
 from bayeszoo.models.core.axes import PER_INPUT, PER_WEIGHT
 from bayeszoo.models.core.settings import flag, numbers, positive, positives, reals

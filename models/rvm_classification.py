@@ -13,7 +13,7 @@ from __future__ import annotations
 from typing import Any
 
 from bayeszoo.analytic.rvm_classification import RVMClassification, defaults
-from bayeszoo.data.bases import pruned
+from bayeszoo.data.design.bases import pruned
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
 from bayeszoo.models.core.axes import PER_INPUT
 from bayeszoo.models.core.relevance import RELEVANCE_SETTINGS, functions

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bayeszoo.inference.record import RunRecord
-from bayeszoo.reports.outline import outline
-from bayeszoo.reports.page import write_page
-from bayeszoo.reports.scoreboard import scoreboard
+from bayeszoo.reports.pages.outline import outline
+from bayeszoo.reports.pages.scoreboard import scoreboard
+from bayeszoo.reports.render.html import write_page
 
 
 def write_report(run: RunRecord, path: Path) -> None:

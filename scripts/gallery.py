@@ -11,9 +11,9 @@ from bayeszoo.book import gallery
 from bayeszoo.book.chapter01 import curve_and_weights
 from bayeszoo.models.core import catalogue
 from bayeszoo.reports.document import Document, Paragraph, Section
-from bayeszoo.reports.figures import styled
-from bayeszoo.reports.markdown import write_document
-from bayeszoo.reports.scoreboard import scoreboard
+from bayeszoo.reports.pages.scoreboard import scoreboard
+from bayeszoo.reports.plots.figures import styled
+from bayeszoo.reports.render.markdown import write_document
 
 GALLERY = Path(__file__).resolve().parent.parent / "reports" / "gallery"
 FIGURES = ("1.17", "3.7", "4.14", "6.4", "9.8", "10.17", "11.9")

@@ -9,11 +9,11 @@ import pytest
 from scipy.special import logsumexp
 
 from bayeszoo.analytic.core.companion import LeavesOneOut, Predicts, log_likelihood
-from bayeszoo.api.posing import problem_for
+from bayeszoo.api.problems import problem_for
 from bayeszoo.inference import identity
 from bayeszoo.inference.engines import engines_for
+from bayeszoo.inference.optimize.starts import peaks
 from bayeszoo.inference.runner import run_engine
-from bayeszoo.inference.starts import peaks
 from bayeszoo.inference.summary import of_reference
 from bayeszoo.models.core import catalogue
 

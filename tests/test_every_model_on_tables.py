@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 import bayeszoo as bz
 from bayeszoo.analytic.core.companion import CouplesRows, LeavesOneOut, Predicts
-from bayeszoo.api.posing import problem_for
+from bayeszoo.api.problems import problem_for
+from bayeszoo.inference.compare.scoring import Scorer
 from bayeszoo.inference.estimate import Estimate, as_chains
 from bayeszoo.inference.fit import Fit
-from bayeszoo.inference.held_out import ConditionsOnOthers
-from bayeszoo.inference.predictive import best_sample, predictor
-from bayeszoo.inference.scoring import Scorer
+from bayeszoo.inference.predict.held_out import ConditionsOnOthers
+from bayeszoo.inference.predict.predictive import best_sample, predictor
 from bayeszoo.inference.suitability import suitability
 from bayeszoo.models.core import catalogue
 

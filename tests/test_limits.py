@@ -6,7 +6,8 @@ from pkgutil import resolve_name
 
 import pytest
 
-from bayeszoo.api import calibrating, comparing, plan
+from bayeszoo.api import compare, plan
+from bayeszoo.api.bench import calibrate
 from bayeszoo.models.core import catalogue
 
 PAGE = (Path(__file__).resolve().parents[1] / "docs/limits.md").read_text(encoding="utf-8")
@@ -44,9 +45,9 @@ def enforced():
         [plan.MAX_VALUES],
         most(plan.SIZES, "max_iterations"),
         of("api.candidates", "MAX_CANDIDATES"),
-        most([comparing.FOLDS], "folds"),
-        most(calibrating.SIZES, "replicates"),
-        most(calibrating.SIZES, "draws"),
+        most([compare.FOLDS], "folds"),
+        most(calibrate.SIZES, "replicates"),
+        most(calibrate.SIZES, "draws"),
         [of("inference.sample_files", "MAX_BYTES")[0] / 2**30],
         most_in("curve-fitting", "degree"),
         [*most_in("basis-regression", "degree", "functions"), weights, cells],

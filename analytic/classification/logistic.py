@@ -18,7 +18,7 @@ from bayeszoo.analytic.integration.hamiltonian import anneal
 from bayeszoo.analytic.integration.nodes import Nodes, missing
 from bayeszoo.analytic.integration.quadrature import MAX_DIMENSIONS, integrate
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import Design
+from bayeszoo.data.design.matrices import Design
 from bayeszoo.data.errors import InputError
 
 # The reference's budget, in rows times evaluations; and the fewest evaluations that can give one.

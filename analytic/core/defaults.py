@@ -8,8 +8,8 @@ import numpy as np
 from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import Design, linear
-from bayeszoo.data.totals import Totals
+from bayeszoo.data.design.matrices import Design, linear
+from bayeszoo.data.streaming.totals import Totals
 
 FEWEST_GAPS, MOST_GAPS = 5, 100  # that can show another to be wide, and that are closed
 

@@ -20,7 +20,7 @@ from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess
 from bayeszoo.analytic.processes.search import Search, summits
 from bayeszoo.analytic.processes.surface import Evidence, Foothold, Surface
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.kernels import parameter_of
+from bayeszoo.data.design.kernels import parameter_of
 
 MAX_ROWS = 1_000  # past it the scales are well determined, and each member would cost as much as a fit
 MEMBERS, MEMBER_CELLS = 64, 16_000_000  # each keeps a matrix of rows by rows

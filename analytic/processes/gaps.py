@@ -6,7 +6,7 @@ import numpy as np
 
 from bayeszoo.analytic.processes import kernels
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.kernels import PARAMETERS, Kernel, terms
+from bayeszoo.data.design.kernels import PARAMETERS, Kernel, terms
 
 ORIGIN = np.zeros(1)
 

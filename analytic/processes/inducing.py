@@ -12,7 +12,7 @@ from bayeszoo.analytic.processes import kernels
 from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess, SingularError, prior_variances
 from bayeszoo.analytic.regression import linear
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.kernels import check_domain
+from bayeszoo.data.design.kernels import check_domain
 
 BLOCK_CELLS = 500_000  # rows times points
 JITTER = 1e-12  # each u has this share of its variance as noise of its own, which leaves the bounds true

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.kernels import Kernel, Sum, Term
+from bayeszoo.data.design.kernels import Kernel, Sum, Term
 
 # For weights W on the values of k, Σ W ∘ ∂k/∂ln θ by the name of each scale θ: a number, or one for each input.
 type Slopes = dict[str, Any]

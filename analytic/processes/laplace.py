@@ -12,7 +12,7 @@ from scipy import linalg, special
 from bayeszoo.analytic.processes import kernels
 from bayeszoo.analytic.processes.noisy import SingularError
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.kernels import Kernel
+from bayeszoo.data.design.kernels import Kernel
 
 MAX_STEPS = 100
 

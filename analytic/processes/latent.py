@@ -15,7 +15,7 @@ from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.analytic.processes import kernels
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.kernels import Kernel, check_domain
+from bayeszoo.data.design.kernels import Kernel, check_domain
 
 # Shares of the largest eigenvalue: below the first is only rounding, and the second is safe to divide by.
 ROUNDING, RELIABLE = 10 * np.finfo(float).eps, 1e-13

@@ -15,7 +15,7 @@ from bayeszoo.analytic.processes.gaps import Gaps, few_gaps
 from bayeszoo.analytic.processes.noisy import LEAST_PIVOT, NOISE, NoisyProcess
 from bayeszoo.analytic.processes.surface import height_of
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.kernels import PER_INPUT, Kernel, Prior, filled, parameter_of, terms
+from bayeszoo.data.design.kernels import PER_INPUT, Kernel, Prior, filled, parameter_of, terms
 
 NOISE_POWERS = {NOISE: 2, "noise_variance": 1, "beta": -1}  # the power of each that is the variance
 BATCHED_ROWS = 100  # up to here, Python's overhead outweighs a factorisation

@@ -11,8 +11,8 @@ from bayeszoo.analytic.core.laws import LOG_2PI, Normal
 from bayeszoo.analytic.processes import kernels
 from bayeszoo.analytic.processes.gaps import Gaps
 from bayeszoo.data.dataset import Array
+from bayeszoo.data.design.kernels import Kernel, check_domain
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernels import Kernel, check_domain
 
 NOISE = "noise_sd"
 LEAST_PIVOT = 1e-13  # as a share of the row's variance: below it, rounding is a part in a thousand

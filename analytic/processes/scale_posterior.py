@@ -20,8 +20,8 @@ from bayeszoo.analytic.processes.noisy import LEAST_PIVOT, NoisyProcess
 from bayeszoo.analytic.processes.search import STARTS, starts, summits
 from bayeszoo.analytic.processes.surface import Foothold, Surface
 from bayeszoo.data.dataset import Array
+from bayeszoo.data.design.kernels import Prior
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernels import Prior
 
 QUADRATURE_SCALES, QUADRATURE_NODES = 3, 2**15
 MICROSECONDS = 30e6

@@ -6,7 +6,7 @@ from scipy import special
 
 from bayeszoo.analytic.core.laws import Gamma, Normal
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.kernels import ABOUT, Prior
+from bayeszoo.data.design.kernels import ABOUT, Prior
 
 
 def _standard(prior: Prior) -> tuple[str, Array, Array]:

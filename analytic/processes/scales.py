@@ -13,9 +13,8 @@ from bayeszoo.analytic.core.defaults import close_spread, spread
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.processes import kernels
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernel_text import completed, parse, parsed_scales
-from bayeszoo.data.kernels import (
+from bayeszoo.data.design.kernel_text import completed, parse, parsed_scales
+from bayeszoo.data.design.kernels import (
     ABOUT,
     PARAMETERS,
     Kernel,
@@ -30,6 +29,7 @@ from bayeszoo.data.kernels import (
     stated,
     terms,
 )
+from bayeszoo.data.errors import InputError
 
 BESIDE = ("amplitude", "lengthscale")  # these are settings of their own; the rest are in `scales`
 PERIODOGRAM_ROWS = 1000

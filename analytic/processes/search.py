@@ -15,8 +15,8 @@ from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess
 from bayeszoo.analytic.processes.scales import as_settings, known_kernel, open_scales, prior_mean, typical_size
 from bayeszoo.analytic.processes.surface import Evidence, Foothold, Surface
 from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design.kernels import Kernel, filled, parameter_of, priors
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernels import Kernel, filled, parameter_of, priors
 
 TYPICAL_LOG_ODDS = 2.0
 SCOUTING_ROWS = 250

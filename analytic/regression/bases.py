@@ -9,9 +9,9 @@ import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
-from bayeszoo.data.bases import Basis
 from bayeszoo.data.dataset import Dataset
-from bayeszoo.data.design import Design
+from bayeszoo.data.design.bases import Basis
+from bayeszoo.data.design.matrices import Design
 from bayeszoo.data.errors import InputError
 
 

@@ -13,7 +13,7 @@ from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Quantity, Reference
 from bayeszoo.analytic.regression import linear
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import Design
+from bayeszoo.data.design.matrices import Design
 
 
 @dataclass(frozen=True)

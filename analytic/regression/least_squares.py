@@ -10,7 +10,7 @@ from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.regression.linear import triangle, triangle_of
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import Design
+from bayeszoo.data.design.matrices import Design
 
 
 @dataclass(frozen=True)

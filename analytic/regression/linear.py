@@ -6,7 +6,7 @@ from scipy import linalg
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import LOG_2PI
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import Design
+from bayeszoo.data.design.matrices import Design
 
 
 def triangle(features: Array, targets: Array) -> Array:

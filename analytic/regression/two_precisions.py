@@ -13,7 +13,7 @@ from bayeszoo.analytic.core.laws import LOG_2PI, Gamma, Normal, Values
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.analytic.regression.spectrum import Spectrum, summits
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.design import Design
+from bayeszoo.data.design.matrices import Design
 
 type Pair = tuple[float, float]  # alpha and beta
 

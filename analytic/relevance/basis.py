@@ -10,11 +10,11 @@ from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.processes import kernels
 from bayeszoo.analytic.relevance.defaults import candidate_vectors
-from bayeszoo.data.bases import around
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design import Design, linear
+from bayeszoo.data.design.bases import around
+from bayeszoo.data.design.kernel_text import completed
+from bayeszoo.data.design.matrices import Design, linear
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernel_text import completed
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.processes.averaging import by_evidence
 from bayeszoo.analytic.processes.scales import known_kernel
 from bayeszoo.analytic.processes.search import classification_search, regression_search
-from bayeszoo.data.bases import check_size
 from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design.bases import check_size
+from bayeszoo.data.design.kernels import Term, places, priors, stated
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernels import Term, places, priors, stated
 
 MAX_CELLS, MAX_ROWS = 50_000_000, 100_000
 SEARCH_ROWS = 400

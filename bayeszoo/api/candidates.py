@@ -15,12 +15,12 @@ import numpy as np
 
 from bayeszoo.api.mistakes import check_settings
 from bayeszoo.api.outcomes import kept_rows
-from bayeszoo.api.posing import Question, table_of
-from bayeszoo.api.storage import read
+from bayeszoo.api.problems import Question, table_of
+from bayeszoo.api.storage.runs import read
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.inference.fit import Fit
-from bayeszoo.inference.origins import stated
+from bayeszoo.inference.predict.origins import stated
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.models.core import catalogue

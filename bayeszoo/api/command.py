@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.api.plan import Plan
-from bayeszoo.api.posing import Question
-from bayeszoo.data.reading import Reading
+from bayeszoo.api.problems import Question
+from bayeszoo.data.read.options import Reading
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import plain
 from bayeszoo.models.core import catalogue

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bayeszoo.data.errors import InputError, unknown
-from bayeszoo.data.reading import Reading
+from bayeszoo.data.read.options import Reading
 from bayeszoo.models.core.model import Model
 from bayeszoo.models.core.settings import Setting
 

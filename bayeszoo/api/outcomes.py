@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from bayeszoo.data.columns.missing import first_dropped
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.gaps import first_dropped
 from bayeszoo.inference.problem import Problem
 
 _REFIT = "Compare the models on the table itself: they are then fitted to the rows that they share."

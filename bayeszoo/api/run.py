@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bayeszoo.api import storage
-from bayeszoo.api.posing import ModelName
+from bayeszoo.api.problems import ModelName
+from bayeszoo.api.storage import runs
 from bayeszoo.api.turns import in_turn
 from bayeszoo.api.warning import warn
-from bayeszoo.data.reading import Reading
+from bayeszoo.data.read.options import Reading
 from bayeszoo.inference.record import RunRecord
-from bayeszoo.reports import notebook, remarks
+from bayeszoo.reports.pages import remarks
+from bayeszoo.reports.render import notebook
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,8 +55,8 @@ class Run(RunRecord):
         """
         import pandas as pd
 
-        from bayeszoo.api.predicting import predictions
-        from bayeszoo.data.memory import index_of
+        from bayeszoo.api.predict import predictions
+        from bayeszoo.data.read.memory import index_of
 
         parts, notes = predictions(self, table, method, loss, reject, reading, outside)
         frame = pd.concat(parts)
@@ -75,14 +76,14 @@ class Run(RunRecord):
         reading: Reading | None = None,
     ) -> Run:
         """A new run, with this posterior updated by the rows of `table`. `y` goes with an array."""
-        from bayeszoo.api.updating import updated
+        from bayeszoo.api.update import updated
 
         return announced(updated(self, table, y, method, reading))
 
     @in_turn
     def save(self, path: str | Path) -> Path:
         """Write the run as a folder, whole or not at all, with its report."""
-        return storage.save(self, Path(path).expanduser())
+        return runs.save(self, Path(path).expanduser())
 
     def __repr__(self) -> str:
         return notebook.run_as_text(self)
@@ -102,4 +103,4 @@ def announced(run: Run) -> Run:
 @in_turn
 def load(path: str | Path, model: ModelName | None = None) -> Run:
     """Open a saved run. One made from your own model file needs that file as `model`: a run holds no code."""
-    return announced(Run(**vars(storage.read(Path(path).expanduser(), model))))
+    return announced(Run(**vars(runs.read(Path(path).expanduser(), model))))

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from bayeszoo.api.cluster import spread
 from bayeszoo.api.command import fit_command
-from bayeszoo.api.fitting import Watcher, carry_out, unwatched
+from bayeszoo.api.fit import Watcher, carry_out, unwatched
 from bayeszoo.api.plan import Plan, plan_for
-from bayeszoo.api.posing import ModelName, Question
+from bayeszoo.api.problems import ModelName, Question
 from bayeszoo.api.run import Run
-from bayeszoo.api.spreading import spread
 from bayeszoo.api.turns import in_turn
 from bayeszoo.inference import identity
 from bayeszoo.inference.engines import engines_for

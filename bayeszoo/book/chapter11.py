@@ -9,11 +9,11 @@ from bayeszoo.book import inside
 from bayeszoo.book.experiment import Lab, Result, draws, experiment, marginal
 from bayeszoo.book.targets import correlated
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.diagnostics import mixing
 from bayeszoo.inference.engine import Request
 from bayeszoo.inference.problem import Problem
-from bayeszoo.reports.figures import panel
-from bayeszoo.reports.palette import INK, look
+from bayeszoo.inference.sampling.diagnostics import mixing
+from bayeszoo.reports.plots.figures import panel
+from bayeszoo.reports.plots.palette import INK, look
 
 WARM_UP, STEPS = 500, 5000
 

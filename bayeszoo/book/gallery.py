@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import bayeszoo.book
-from bayeszoo.api import folders
 from bayeszoo.api.run import Run
+from bayeszoo.api.storage import folders
 from bayeszoo.book.experiment import Experiment, Lab
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference.record import plain
 from bayeszoo.reports.document import Block, Document, Paragraph, Plate, Section, Span, Table
-from bayeszoo.reports.figures import plate, styled
-from bayeszoo.reports.page import to_html
+from bayeszoo.reports.plots.figures import plate, styled
+from bayeszoo.reports.render.html import to_html
 from bayeszoo.reports.text import counted
 
 TITLE, PAGE = "The book, recomputed", "book.html"

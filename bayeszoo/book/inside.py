@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.analytic.core.companion import Iteration
-from bayeszoo.api.posing import Question
+from bayeszoo.api.problems import Question
 from bayeszoo.api.run import Run
 from bayeszoo.book.experiment import Lab
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.predictive import predictor
+from bayeszoo.inference.predict.predictive import predictor
 from bayeszoo.inference.problem import Problem
 
 AT_REST = 1e-8

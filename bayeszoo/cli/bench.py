@@ -46,7 +46,7 @@ def check(
     \b
     bayeszoo check curve-fitting --samples chain_*.csv --rename beta=w
     """
-    from bayeszoo.api.checking import check_samples
+    from bayeszoo.api.check import check_samples
 
     asked.refuse_method_options("check")
     problem = asked.question(model, table, reading).problem(stream=True)
@@ -67,8 +67,9 @@ def export(
     reading: ReadingOptions,
 ) -> None:
     """Write the data, settings, reference and exact draws as JSON and CSV, for other languages."""
-    from bayeszoo.api import exporting, folders
-    from bayeszoo.reports import remarks
+    from bayeszoo.api.bench import export as exporting
+    from bayeszoo.api.storage import folders
+    from bayeszoo.reports.pages import remarks
 
     asked.refuse_method_options("export")
     problem = asked.question(model, table, reading).problem()
@@ -96,10 +97,10 @@ def calibrate(
     reading: ReadingOptions,
 ) -> None:
     """Simulation-based calibration: fit data drawn from the prior, and rank the truth among the draws."""
-    from bayeszoo.api import folders
-    from bayeszoo.api.calibrating import calibrate_problem
-    from bayeszoo.reports import remarks
-    from bayeszoo.reports.calibration import show_calibration, write_calibration
+    from bayeszoo.api.bench.calibrate import calibrate_problem
+    from bayeszoo.api.storage import folders
+    from bayeszoo.reports.pages import remarks
+    from bayeszoo.reports.pages.calibration import show_calibration, write_calibration
 
     problem = asked.question(model, table, reading).problem()
     out = out or folders.fresh(f"{problem.model.name}-calibration")

@@ -26,7 +26,7 @@ def list_(json: Json = False) -> None:
     if json:
         print_json([_describe(model) for model in every_model()])
     else:
-        from bayeszoo.reports.catalogue import show_models
+        from bayeszoo.reports.terminal.catalogue import show_models
 
         show_models(every_model())
 
@@ -44,7 +44,7 @@ def show(model: ModelArgument, json: Json = False) -> None:
             _describe(found) | {"maths": found.maths, "settings": settings, "source": inspect.getsource(found.build)}
         )
     else:
-        from bayeszoo.reports.catalogue import show_model
+        from bayeszoo.reports.terminal.catalogue import show_model
 
         show_model(found)
 

@@ -42,10 +42,10 @@ def compare(
     bayeszoo compare curve-fitting --vary degree=0..9
     bayeszoo compare linear-regression lasso --data houses.csv --y price
     """
-    from bayeszoo.api import folders
     from bayeszoo.api.candidates import candidates
-    from bayeszoo.api.comparing import compared
-    from bayeszoo.reports import comparison
+    from bayeszoo.api.compare import compared
+    from bayeszoo.api.storage import folders
+    from bayeszoo.reports.pages import comparison
 
     grid = {name.strip(): values for name, _, values in (text.partition("=") for text in vary or ())}
     if len(grid) < len(vary or ()):

@@ -56,9 +56,9 @@ def fit(
     bayeszoo fit curve-fitting --set degree=3
     bayeszoo fit linear-regression houses.csv --y price --out prices
     """
-    from bayeszoo.api import folders
-    from bayeszoo.api.fitting import carry_out
+    from bayeszoo.api.fit import carry_out
     from bayeszoo.api.plan import DEFAULT_METHODS, plan_for
+    from bayeszoo.api.storage import folders
 
     methods = ",".join(method or [DEFAULT_METHODS])
     plan = plan_for(methods, asked.method_options, draws=draws, chains=chains, max_iterations=max_iterations)
@@ -72,12 +72,12 @@ def fit(
 
 def finish(run: "Run", out: Path | None, json: bool, **more: Any) -> NoReturn:
     """Save, and only then print. `more` is added to the JSON."""
-    from bayeszoo.api.storage import REPORT
+    from bayeszoo.api.storage.runs import REPORT
     from bayeszoo.inference.record import exit_code
 
     def show() -> None:
         if not json:
-            from bayeszoo.reports.terminal import show_run
+            from bayeszoo.reports.terminal.runs import show_run
 
             show_run(run)
 
@@ -103,11 +103,12 @@ def zoo(
     json: Json = False,
 ) -> None:
     """Fit each model's example by each of its methods: the scoreboard."""
-    from bayeszoo.api import folders, storage
+    from bayeszoo.api.storage import folders
+    from bayeszoo.api.storage import runs as storage
     from bayeszoo.api.zoo import carry_out_each, tasks_for
     from bayeszoo.inference.record import exit_code
     from bayeszoo.reports.html import write_index
-    from bayeszoo.reports.terminal import show_scoreboard
+    from bayeszoo.reports.terminal.runs import show_scoreboard
 
     tasks = tasks_for(dict.fromkeys(models or ()), joined(method), seed, draws=draws, chains=chains)
     out, runs = out or folders.fresh("zoo"), []
@@ -134,9 +135,9 @@ def report(
     json: Json = False,
 ) -> None:
     """Write a saved run's report again, without fitting."""
-    from bayeszoo.api.storage import REPORT, read
+    from bayeszoo.api.storage.runs import REPORT, read
     from bayeszoo.reports.html import write_report
-    from bayeszoo.reports.markdown import write_markdown
+    from bayeszoo.reports.render.markdown import write_markdown
 
     path = (run if run.is_dir() else run.parent) / ("report.md" if markdown else REPORT)
     (write_markdown if markdown else write_report)(read(run.expanduser(), model), path)

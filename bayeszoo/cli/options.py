@@ -12,8 +12,8 @@ from typer import Argument, Option
 from bayeszoo.data.errors import InputError
 
 if TYPE_CHECKING:
-    from bayeszoo.api.posing import Question
-    from bayeszoo.data.reading import Reading
+    from bayeszoo.api.problems import Question
+    from bayeszoo.data.read.options import Reading
 
 ModelArgument = Annotated[
     str, Argument(metavar="MODEL", help="A name from `bayeszoo list`, or your own model's .py file.")
@@ -61,7 +61,7 @@ class ReadingOptions:
     categorical: Annotated[list[str] | None, Option(metavar="COL,COL", help="Columns to take as categories.")] = None
 
     def reading(self) -> "Reading":
-        from bayeszoo.data.reading import Reading
+        from bayeszoo.data.read.options import Reading
 
         flags: dict[str, Any] = vars(self) | {"categorical": joined(self.categorical)}
         return Reading(**flags)
@@ -92,7 +92,7 @@ class ProblemOptions:
             raise InputError(f"{command} takes no method's options, such as {next(iter(self.method_options))}.")
 
     def question(self, model: str, table: str | None, reading: ReadingOptions) -> "Question":
-        from bayeszoo.api.posing import Question
+        from bayeszoo.api.problems import Question
 
         settings = {name: value for name, value in pairs("--set", self.set).items() if "." not in name}
         return Question(

@@ -15,7 +15,7 @@ def print_json(value: Any) -> None:
 
 def print_remarks(remarks: Iterable[str]) -> None:
     """For a command whose standard output has no place for them."""
-    from bayeszoo.reports.remarks import labelled
+    from bayeszoo.reports.pages.remarks import labelled
 
     for remark in remarks:
         print(labelled(remark), file=sys.stderr)

@@ -48,9 +48,9 @@ def predict(
     \b
     bayeszoo predict prices new_houses.csv --out predictions.csv
     """
-    from bayeszoo.api.folders import writing_file
-    from bayeszoo.api.predicting import predictions
-    from bayeszoo.api.storage import read
+    from bayeszoo.api.predict import predictions
+    from bayeszoo.api.storage.folders import writing_file
+    from bayeszoo.api.storage.runs import read
     from bayeszoo.inference.record import plain
 
     saved = read(run.expanduser(), model)

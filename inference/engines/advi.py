@@ -15,15 +15,15 @@ import numpy as np
 
 from bayeszoo.analytic.core.laws import LOG_2PI
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference import gaussians
 from bayeszoo.inference.engine import Engine, Request, capped
 from bayeszoo.inference.estimate import Estimate
-from bayeszoo.inference.peak import ascend
+from bayeszoo.inference.optimize.mode import ascend
+from bayeszoo.inference.optimize.starts import peaks
 from bayeszoo.inference.problem import Problem
-from bayeszoo.inference.starts import peaks
+from bayeszoo.inference.sampling import gaussians
 
 if TYPE_CHECKING:
-    from bayeszoo.inference.density import LogDensity
+    from bayeszoo.inference.density.compiled import LogDensity
 
 POINTS = (256, 1024, 4096, 16384)
 MAX_STEPS = 1000

@@ -8,12 +8,12 @@ from bayeszoo.inference.engine import Engine, Request
 from bayeszoo.inference.engines import nuts
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.judge.health import LEAST_DRAWS
+from bayeszoo.inference.optimize.starts import chain_peaks
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling.bridging import bridge
 from bayeszoo.inference.sampling.edges import minding_edges
 from bayeszoo.inference.sampling.proposal import same_place
 from bayeszoo.inference.sampling.student import by_gradients, evaluate
-from bayeszoo.inference.starts import chain_peaks
 
 LEAST_OVERLAP = 50  # draws, on each side of the bridge
 ONE_MODE = "Its evidence is that of the first chain's mode, in one labelling. smc counts all."

@@ -13,14 +13,14 @@ import numpy as np
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.engine import Engine, Request
 from bayeszoo.inference.estimate import Estimate, as_chains
-from bayeszoo.inference.peak import Peak, whitened
+from bayeszoo.inference.optimize.mode import Peak, whitened
+from bayeszoo.inference.optimize.starts import chain_peaks
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling.edges import minding_edges
-from bayeszoo.inference.starts import chain_peaks
 from bayeszoo.models.core.settings import Setting, fraction, positive, whole
 
 if TYPE_CHECKING:
-    from bayeszoo.inference.density import LogDensity
+    from bayeszoo.inference.density.compiled import LogDensity
     from bayeszoo.inference.sampling.steps import Walker
 
 

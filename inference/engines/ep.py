@@ -5,7 +5,7 @@ from typing import cast
 from bayeszoo.analytic.core.companion import HasEP
 from bayeszoo.inference.engine import Engine, Request, needs
 from bayeszoo.inference.estimate import Estimate
-from bayeszoo.inference.iterate import OPTIONS, iterate
+from bayeszoo.inference.optimize.iterate import OPTIONS, iterate
 from bayeszoo.inference.problem import Problem
 
 

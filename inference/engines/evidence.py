@@ -6,9 +6,9 @@ from typing import cast
 from bayeszoo.analytic.core.companion import HasEvidence
 from bayeszoo.inference.engine import Engine, Request, needs
 from bayeszoo.inference.estimate import Estimate
-from bayeszoo.inference.iterate import OPTIONS, iterate
+from bayeszoo.inference.optimize.evidence_opinion import evidence_opinion
+from bayeszoo.inference.optimize.iterate import OPTIONS, iterate
 from bayeszoo.inference.problem import Problem
-from bayeszoo.inference.tuned import evidence_opinion
 
 
 def fit(problem: Problem, request: Request) -> Estimate:

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.diagnostics import pareto_k
 from bayeszoo.inference.engine import Engine, Request
 from bayeszoo.inference.estimate import Estimate, as_chains
 from bayeszoo.inference.judge.health import ESS, PARETO_K
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling import weights
+from bayeszoo.inference.sampling.diagnostics import pareto_k
 from bayeszoo.inference.sampling.edges import minding_edges
 from bayeszoo.inference.sampling.proposal import OPTIONS, PILOT_CURVE, fitted_proposal, weighted_draws
 from bayeszoo.models.core.settings import Setting, whole

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from bayeszoo.analytic.core.companion import Linearises, NoAnswerError
-from bayeszoo.inference import gaussians
 from bayeszoo.inference.engine import Engine, Request
 from bayeszoo.inference.estimate import Estimate, as_chains
-from bayeszoo.inference.kinks import kinks_of
+from bayeszoo.inference.optimize.kinks import kinks_of
+from bayeszoo.inference.optimize.starts import failure, peaks
 from bayeszoo.inference.problem import Problem
-from bayeszoo.inference.starts import failure, peaks
+from bayeszoo.inference.sampling import gaussians
 
 NOT_LINEARISED = (
     "Its summaries are of draws put through the model as it is, and can be far off where that is not linear "

@@ -3,10 +3,10 @@
 from typing import cast
 
 from bayeszoo.analytic.core.companion import Answer, HasML
-from bayeszoo.inference.bootstrap import with_bootstrap
 from bayeszoo.inference.engine import Engine, Request, needs
 from bayeszoo.inference.estimate import Estimate
-from bayeszoo.inference.iterate import OPTIONS, adopt, iterate
+from bayeszoo.inference.optimize.bootstrap import with_bootstrap
+from bayeszoo.inference.optimize.iterate import OPTIONS, adopt, iterate
 from bayeszoo.inference.problem import Problem
 from bayeszoo.models.core.settings import Setting, whole
 

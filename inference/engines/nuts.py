@@ -12,9 +12,9 @@ import numpy as np
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.engine import Engine, Request
 from bayeszoo.inference.estimate import Estimate, as_chains
-from bayeszoo.inference.peak import Peak
+from bayeszoo.inference.optimize.mode import Peak
+from bayeszoo.inference.optimize.starts import chain_peaks
 from bayeszoo.inference.problem import Problem
-from bayeszoo.inference.starts import chain_peaks
 from bayeszoo.models.core.settings import Setting, fraction, whole
 
 OPTIONS = (
@@ -34,7 +34,7 @@ STATS = {
 
 def fit(problem: Problem, request: Request) -> Estimate:
     density = problem.density
-    for name in ("bayeszoo.inference.native", "scipy.optimize"):  # so that the clock counts no import
+    for name in ("bayeszoo.inference.density.native", "scipy.optimize"):  # so that the clock counts no import
         importlib.import_module(name)
     began = time.perf_counter()
     chains = _chains(problem, request)
@@ -75,7 +75,7 @@ def _chains(problem: Problem, request: Request) -> list[dict[str, Array]]:
 def _started(problem: Problem, peak: Peak, request: Request, report: Callable[[list[Any]], None]) -> Any:
     import nutpie
 
-    from bayeszoo.inference.native import nutpie_model
+    from bayeszoo.inference.density.native import nutpie_model
 
     tune, accept = request.options["tune"], request.options["target_accept"]
     if request.second_try:

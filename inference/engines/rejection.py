@@ -5,7 +5,7 @@ import numpy as np
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.engine import Engine, Request
 from bayeszoo.inference.estimate import Estimate, as_chains
-from bayeszoo.inference.peak import ascend, whitened
+from bayeszoo.inference.optimize.mode import ascend, whitened
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling import weights
 from bayeszoo.inference.sampling.edges import minding_edges

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.estimate import Estimate
-from bayeszoo.inference.many_columns import ess_of_mean
+from bayeszoo.inference.sampling.many_columns import ess_of_mean
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference import diagnostics
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.judge.averages import Sample
 from bayeszoo.inference.judge.verdict import Check, at_least, at_most, worst
-from bayeszoo.inference.many_columns import ess_of_mean
+from bayeszoo.inference.sampling import diagnostics
+from bayeszoo.inference.sampling.many_columns import ess_of_mean
 
 R_HAT = 1.01
 ESS = 400

@@ -4,12 +4,12 @@ import numpy as np
 
 from bayeszoo.analytic.core.reference import Reference
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference import diagnostics
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.judge import health, scores
 from bayeszoo.inference.judge.agreement import agreement
 from bayeszoo.inference.judge.gross import gross_errors
 from bayeszoo.inference.judge.verdict import Check, Verdict, at_most, first_failure, sentence
+from bayeszoo.inference.sampling import diagnostics
 
 RESOLUTION = 0.25
 GROSS = 10  # standard errors: more than poor mixing can explain

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.many_columns import ess_of_mean
+from bayeszoo.inference.sampling.many_columns import ess_of_mean
 from bayeszoo.inference.sampling.weights import effective, log_mean, log_mean_error
 
 MAX_STEPS = 1000

@@ -11,7 +11,7 @@ from bayeszoo.data.dataset import Array
 from bayeszoo.inference.sampling.student import Student, evaluate
 
 if TYPE_CHECKING:
-    from bayeszoo.inference.density import LogDensity
+    from bayeszoo.inference.density.compiled import LogDensity
 
 LEAPS = 4
 

@@ -7,11 +7,11 @@ from numpy.random import Generator
 
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.engine import Request
-from bayeszoo.inference.peak import Peak
+from bayeszoo.inference.optimize.mode import Peak
+from bayeszoo.inference.optimize.starts import usable_peaks
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling.student import Student, by_moments, evaluate
 from bayeszoo.inference.sampling.weights import effective, normalised, possible, power_for
-from bayeszoo.inference.starts import usable_peaks
 from bayeszoo.models.core.settings import Setting, numbers, whole
 
 PILOT = 2000

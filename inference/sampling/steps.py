@@ -13,7 +13,7 @@ import numpy as np
 import pymc as pm
 
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.density import INTERPRETED, LogDensity
+from bayeszoo.inference.density.compiled import INTERPRETED, LogDensity
 from bayeszoo.inference.engine import Request
 
 BEST_SCALE = 2.4  # of a random walk along one coordinate, in sd

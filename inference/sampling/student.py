@@ -13,7 +13,7 @@ from scipy.special import gammaln
 from bayeszoo.data.dataset import Array
 
 if TYPE_CHECKING:
-    from bayeszoo.inference.density import LogDensity
+    from bayeszoo.inference.density.compiled import LogDensity
 
 
 @dataclass(frozen=True)

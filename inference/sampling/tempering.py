@@ -20,7 +20,7 @@ from bayeszoo.inference.sampling.student import Student, by_gradients, scatter_r
 from bayeszoo.inference.sampling.weights import log_mean, possible, power_for, resample
 
 if TYPE_CHECKING:
-    from bayeszoo.inference.density import Density, LogDensity
+    from bayeszoo.inference.density.compiled import Density, LogDensity
 
 FORGOTTEN = 0.3  # the correlation with where the points began, at which a stage's moves stop
 GOOD_JUMPS = 0.75  # accepted so often, they make gliding needless
@@ -60,7 +60,7 @@ def prior_sampler(density: Density, rng: Generator) -> Callable[[int], Array]:
     """Draws of the PyMC model's own prior, unconstrained."""
     import pymc as pm
 
-    from bayeszoo.inference.density import INTERPRETED
+    from bayeszoo.inference.density.compiled import INTERPRETED
 
     once = pm.compile([], density.model.free_RVs, random_seed=int(rng.integers(2**32)), mode=INTERPRETED)
 

@@ -13,7 +13,7 @@ from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.judge.verdict import Check, sentence
-from bayeszoo.inference.predictive import Predictor, Sample, best_sample, sound_samplers
+from bayeszoo.inference.predict.predictive import Predictor, Sample, best_sample, sound_samplers
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import plain
 from bayeszoo.inference.suitability import refitted, replicates, residuals

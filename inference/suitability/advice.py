@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.origins import stated
+from bayeszoo.inference.predict.origins import stated
 from bayeszoo.inference.problem import Problem
 
 FLEXIBILITY = ("degree", "functions", "units")  # settings that let a function bend more

@@ -8,8 +8,8 @@ from scipy import special
 
 from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.data.errors import InputError
-from bayeszoo.inference.folds import refits
 from bayeszoo.inference.judge.verdict import Check, at_least
+from bayeszoo.inference.predict.folds import refits
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.suitability.residuals import level_for
 

@@ -11,8 +11,8 @@ from bayeszoo.analytic.core.companion import CouplesRows, LeavesOneOut
 from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.held_out import by_row, row_likelihoods, weights_without_row
-from bayeszoo.inference.predictive import is_law
+from bayeszoo.inference.predict.held_out import by_row, row_likelihoods, weights_without_row
+from bayeszoo.inference.predict.predictive import is_law
 from bayeszoo.inference.problem import Problem
 
 CLOSED_FORM_ROWS = 20_000  # past this, one row moves the posterior too little to be worth a pass over all

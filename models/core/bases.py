@@ -1,6 +1,6 @@
 """The settings that choose basis functions."""
 
-from bayeszoo.data.bases import BASES
+from bayeszoo.data.design.bases import BASES
 from bayeszoo.models.core.axes import PER_INPUT, each_input, unnamed
 from bayeszoo.models.core.settings import Setting, flag, numbers, one_of, positives, reals, whole
 

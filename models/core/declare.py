@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayeszoo.data.design import Design
+from bayeszoo.data.design.matrices import Design
 
 
 class _OnFirstUse:

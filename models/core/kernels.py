@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.kernels import Kernel, Sum, Term
+from bayeszoo.data.design.kernels import Kernel, Sum, Term
 from bayeszoo.models.core.declare import pt
 
 BLOCK_CELLS = 2_000_000

@@ -8,8 +8,8 @@ from typing import Any
 
 from bayeszoo.analytic.processes.scales import check_rows
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.kernel_text import completed, parse_scale, read_kernel
-from bayeszoo.data.kernels import Kernel, Prior, parameter_of
+from bayeszoo.data.design.kernel_text import completed, parse_scale, read_kernel
+from bayeszoo.data.design.kernels import Kernel, Prior, parameter_of
 from bayeszoo.models.core.axes import PER_INPUT, SCALES
 from bayeszoo.models.core.declare import inputs, pm, pt
 from bayeszoo.models.core.kernels import square_root

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from bayeszoo.data.bases import around
 from bayeszoo.data.dataset import Dataset
-from bayeszoo.data.design import Design, linear
-from bayeszoo.data.kernel_text import read_kernel
+from bayeszoo.data.design.bases import around
+from bayeszoo.data.design.kernel_text import read_kernel
+from bayeszoo.data.design.matrices import Design, linear
 from bayeszoo.models.core import kernels
 from bayeszoo.models.core.axes import POINTS
 from bayeszoo.models.core.process import KNOWN_KERNEL, kernel_in

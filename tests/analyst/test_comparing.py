@@ -9,14 +9,14 @@ from scipy import stats
 
 import bayeszoo as bz
 from bayeszoo.api.candidates import values_of
-from bayeszoo.api.comparing import compare
-from bayeszoo.api.posing import problem_for
+from bayeszoo.api.compare import compare
+from bayeszoo.api.problems import problem_for
 from bayeszoo.data.bundled import bundled
-from bayeszoo.inference.criteria import criteria
+from bayeszoo.inference.compare.criteria import criteria
+from bayeszoo.inference.compare.scoring import Scorer
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import Fit
-from bayeszoo.inference.scoring import Scorer
-from bayeszoo.reports import comparison
+from bayeszoo.reports.pages import comparison
 
 CARS = pd.read_csv(bundled("cars"))
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import bayeszoo as bz
-from bayeszoo.inference.origins import chosen_from_data
+from bayeszoo.inference.predict.origins import chosen_from_data
 from bayeszoo.inference.problem import Problem
 
 

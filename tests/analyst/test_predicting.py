@@ -11,9 +11,9 @@ from scipy import stats
 import bayeszoo as bz
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.tabulated import Blend
-from bayeszoo.inference import predictive
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import Fit
+from bayeszoo.inference.predict import predictive
 
 LINE = pd.DataFrame({"x": [88.0, 89, 90, 91, 92], "y": [1.0, 3, 2, 5, 4]})
 

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 import bayeszoo as bz
-from bayeszoo.api.posing import problem_for
+from bayeszoo.api.problems import problem_for
 from bayeszoo.api.run import Run
 from bayeszoo.inference import engines
 from bayeszoo.inference.record import describe
 from bayeszoo.inference.runner import run_engine
-from bayeszoo.reports.plot_data import scene_of
+from bayeszoo.reports.plots.predictions import scene_of
 
 X = np.linspace(0, 1, 60)
 SINE = pd.DataFrame({"x": X, "t": np.sin(2 * np.pi * X) + 0.1 * np.random.default_rng(0).normal(size=60)})

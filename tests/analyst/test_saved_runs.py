@@ -12,8 +12,9 @@ import pandas as pd
 import pytest
 
 import bayeszoo as bz
-from bayeszoo.api import fitting, folders, netcdf
+from bayeszoo.api import fit as fitting
 from bayeszoo.api.plan import Plan
+from bayeszoo.api.storage import folders, netcdf
 from bayeszoo.inference import engines
 
 NAMES = ["a/b", "c,d", "длина 長さ", "<script>", "=1+1"]

@@ -10,9 +10,9 @@ from scipy import stats
 
 import bayeszoo as bz
 from bayeszoo.analytic.core.companion import draw_outcome
-from bayeszoo.api.posing import problem_for
+from bayeszoo.api.problems import problem_for
 from bayeszoo.data.bundled import bundled
-from bayeszoo.inference.predictive import predictor, quantile
+from bayeszoo.inference.predict.predictive import predictor, quantile
 from bayeszoo.inference.suitability import suitability
 from bayeszoo.models.core import catalogue
 
@@ -78,8 +78,8 @@ def test_a_line_on_a_parabola_agrees_and_is_warned_of(cli):
 
 
 def test_figures_take_any_names():
-    from bayeszoo.reports.figures import picture, styled
-    from bayeszoo.reports.suitability import figures
+    from bayeszoo.reports.plots.figures import picture, styled
+    from bayeszoo.reports.plots.suitability import figures
 
     run = bz.fit("linear-regression", {"$x^$": X, "<b>長": X**2 + NOISE}, y="<b>長", method="exact")
     with styled():

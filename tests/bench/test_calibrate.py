@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import bayeszoo as bz
-from bayeszoo.inference import graph_cache
 from bayeszoo.inference.calibration import KEPT, judge_ranks
+from bayeszoo.inference.density import graph_cache
 from bayeszoo.models import gaussian_mean
 from bayeszoo.models.core import catalogue
 

@@ -13,9 +13,9 @@ import bayeszoo as bz
 from bayeszoo.analytic.core.laws import Normal, StudentT
 from bayeszoo.analytic.core.reference import Quantity, Reference
 from bayeszoo.analytic.core.tabulated import from_draws
-from bayeszoo.inference import many_columns
 from bayeszoo.inference.estimate import Estimate, as_chains
 from bayeszoo.inference.judge import judge
+from bayeszoo.inference.sampling import many_columns
 
 CURVE = bz.reference("curve-fitting")
 CAUCHY = Reference("exact", "Cauchy", {"x": Quantity(StudentT(1.0, 0.0, 1.0))})

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.xdist_group("cluster")
 
 LACKING = "import sys; sys.modules['bayeszoo'] = None"
 OLDER = "import bayeszoo; bayeszoo.__version__ = '0.0.1'"
-PARTLY = "import sys; sys.modules['bayeszoo.api.comparing'] = None"
+PARTLY = "import sys; sys.modules['bayeszoo.api.compare'] = None"
 NODE = """
 import asyncio, distributed
 async def serve():
@@ -55,7 +55,7 @@ def test_a_scheduler_needs_none_of_the_package(cluster):
 
 @pytest.mark.parametrize(
     ("workers", "words"),
-    [([LACKING], "lacks bayeszoo"), (["", OLDER], "1 of the 2 workers"), ([PARTLY], "bayeszoo.api.comparing")],
+    [([LACKING], "lacks bayeszoo"), (["", OLDER], "1 of the 2 workers"), ([PARTLY], "bayeszoo.api.compare")],
 )
 def test_an_unfit_worker_is_one_message_and_lives_on(cluster, workers, words):
     address = cluster(LACKING, *workers)

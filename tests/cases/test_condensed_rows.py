@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayeszoo as bz
-from bayeszoo.api.posing import problem_for
-from bayeszoo.data.whole import Whole
-from bayeszoo.inference.density import Density
-from bayeszoo.inference.sufficient import pseudo_rows
+from bayeszoo.api.problems import problem_for
+from bayeszoo.data.streaming.summaries import Whole
+from bayeszoo.inference.density.compiled import Density
+from bayeszoo.inference.density.sufficient import pseudo_rows
 from bayeszoo.models.core import catalogue, pm, pt
 
 RNG = np.random.default_rng(0)

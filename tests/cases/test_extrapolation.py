@@ -9,7 +9,9 @@ import pytest
 from sklearn import datasets
 
 import bayeszoo as bz
-from bayeszoo.data import blocks, delimited, limits, pilot, stream
+from bayeszoo.data import limits
+from bayeszoo.data.read import blocks, delimited
+from bayeszoo.data.streaming import stream, survey
 from bayeszoo.models.core import catalogue
 from bayeszoo.sklearn import BayesianClassifier, BayesianRegressor
 
@@ -103,7 +105,7 @@ def test_a_saved_run_of_a_table_read_in_chunks_knows_the_range_of_all_its_rows(t
     monkeypatch.setattr(limits, "STREAM_CELLS", 1000)
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 2**15)
     monkeypatch.setattr(delimited, "LARGE_BYTES", 2**12)
-    monkeypatch.setattr(pilot, "OPENING_CELLS", 0)
+    monkeypatch.setattr(survey, "OPENING_CELLS", 0)
     monkeypatch.setattr(stream, "SAMPLE_ROWS", 50)
     pd.DataFrame({"x": np.arange(3000), "y": RNG.normal(size=3000)}).to_csv(tmp_path / "t.csv", index=False)
     run = bz.load(bz.fit("linear-regression", tmp_path / "t.csv", y="y", method="exact").save(tmp_path / "run"))

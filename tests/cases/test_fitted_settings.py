@@ -12,8 +12,8 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 
 import bayeszoo as bz
-from bayeszoo.api.posing import problem_for
-from bayeszoo.inference.predictive import predictor
+from bayeszoo.api.problems import problem_for
+from bayeszoo.inference.predict.predictive import predictor
 from bayeszoo.inference.suitability import suitability
 
 FLEXIBLE = ("gp-regression", "gp-sparse", "rvm")

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 
 import bayeszoo as bz
 from bayeszoo.analytic.normal_gamma import NormalGamma
-from bayeszoo.api.posing import problem_for
-from bayeszoo.inference import density
+from bayeszoo.api.problems import problem_for
+from bayeszoo.inference.density import compiled
 from bayeszoo.models import neural_network, normal_gamma
 from bayeszoo.models.core import inputs, pm
 
@@ -97,19 +97,19 @@ def test_rows_that_were_condensed_wrongly_are_named(monkeypatch):
     def first_two(model):
         return {model["x_data"]: np.array(TABLE[:2])}, np.full(2, 2.5)
 
-    monkeypatch.setattr(density, "pseudo_rows", first_two)
+    monkeypatch.setattr(compiled, "pseudo_rows", first_two)
     fit = gibbs()
     assert (fit.verdict, fit.reason.split(":")[0]) == ("disagrees", "The rows were condensed wrongly for PyMC")
 
 
 def test_machine_code_of_another_model_is_named(monkeypatch):
-    own = density.Density._compile
+    own = compiled.Density._compile
 
     def stale(self):
         function, arguments = own(self)
         return lambda x, *rest: function(x + 0.01, *rest), arguments
 
-    monkeypatch.setattr(density.Density, "_compile", stale)
+    monkeypatch.setattr(compiled.Density, "_compile", stale)
     fit = gibbs()
     assert (fit.verdict, fit.reason.split(":")[0]) == ("disagrees", "The cache of machine code is stale")
 

@@ -11,10 +11,12 @@ from hypothesis import strategies as st
 
 import bayeszoo as bz
 from bayeszoo.api.outcomes import check_same_outcomes
-from bayeszoo.api.posing import problem_for
-from bayeszoo.data import blocks, delimited, limits, parquet, pilot, stream
+from bayeszoo.api.problems import problem_for
+from bayeszoo.data import limits
 from bayeszoo.data.dataset import Dataset
-from bayeszoo.data.whole import Whole
+from bayeszoo.data.read import blocks, delimited, parquet
+from bayeszoo.data.streaming import stream, survey
+from bayeszoo.data.streaming.summaries import Whole
 from bayeszoo.inference.record import describe
 from bayeszoo.models.core import catalogue
 
@@ -27,7 +29,7 @@ def small_limits(monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 2**15)
     monkeypatch.setattr(delimited, "LARGE_BYTES", 2**12)
     monkeypatch.setattr(parquet, "BATCH_CELLS", 3000)
-    monkeypatch.setattr(pilot, "OPENING_CELLS", 0)
+    monkeypatch.setattr(survey, "OPENING_CELLS", 0)
     monkeypatch.setattr(stream, "SAMPLE_ROWS", HELD)
 
 
@@ -228,7 +230,7 @@ def test_a_saved_run_needs_no_table(cli, frame, path, tmp_path):
 
 @pytest.mark.xdist_group("normal-gamma")
 def test_wrong_totals_are_caught_by_the_judge(path):
-    from bayeszoo.api.fitting import carry_out
+    from bayeszoo.api.fit import carry_out
     from bayeszoo.api.plan import plan_for
 
     problem = problem_for("normal-gamma", path, y="z", stream=True)

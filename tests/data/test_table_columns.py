@@ -10,7 +10,7 @@ from bayeszoo.data import limits
 from bayeszoo.data.dataset import Columns
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.load import load
-from bayeszoo.data.reading import Reading
+from bayeszoo.data.read.options import Reading
 
 REGRESSION, ROWS, BINARY = Columns("real", "any"), Columns(None, "some"), Columns("binary")
 TABLE = {"Size, m²": [1, 2, 4, 3], "group": ["b", "a", "c", "a"], "Sale Price": [5.0, 6, 7, 9]}

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bayeszoo.data.columns.encoding import Encoding
 from bayeszoo.data.dataset import Columns
-from bayeszoo.data.encoding import Encoding
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.load import load
 

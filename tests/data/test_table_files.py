@@ -12,11 +12,12 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from bayeszoo.data import blocks, delimited, limits
+from bayeszoo.data import limits
 from bayeszoo.data.dataset import Columns
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.load import load
-from bayeszoo.data.reading import Reading
+from bayeszoo.data.read import blocks, delimited
+from bayeszoo.data.read.options import Reading
 
 REGRESSION, ROWS, VALUE = Columns("real", "any"), Columns(None, "some"), Columns("real")
 CLEAN = "größe,y\n1.5,10\n-2.25,2000\n3,30\n"

@@ -8,11 +8,11 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bayeszoo.data import delimited
 from bayeszoo.data.dataset import Columns
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.load import load
-from bayeszoo.data.reading import Reading
+from bayeszoo.data.read import delimited
+from bayeszoo.data.read.options import Reading
 
 quick = settings(max_examples=100, deadline=None, derandomize=True, database=None)
 doubles = st.floats(allow_nan=False, allow_infinity=False)

@@ -19,8 +19,8 @@ from scipy import stats
 
 import bayeszoo as bz
 from bayeszoo.analytic.core.code_cache import kept_on_disk
-from bayeszoo.inference.density import Density
-from bayeszoo.inference.native import nutpie_model
+from bayeszoo.inference.density.compiled import Density
+from bayeszoo.inference.density.native import nutpie_model
 from bayeszoo.models import beta_bernoulli
 
 COUNTS = np.array([3, 0, 7, 2, 2])

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bayeszoo.inference.peak import climb
+from bayeszoo.inference.optimize.mode import climb
 
 
 @given(st.integers(0, 10**6), st.integers(1, 8))

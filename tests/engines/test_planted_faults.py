@@ -8,9 +8,9 @@ import pytest
 
 import bayeszoo as bz
 from bayeszoo.analytic.gaussian_mean import GaussianMean
-from bayeszoo.api.fitting import carry_out
+from bayeszoo.api.fit import carry_out
 from bayeszoo.api.plan import Plan
-from bayeszoo.api.posing import problem_for
+from bayeszoo.api.problems import problem_for
 from bayeszoo.inference.engine import Request, with_defaults
 from bayeszoo.inference.engines import every_engine
 from bayeszoo.models import gaussian_mean

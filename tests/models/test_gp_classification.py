@@ -9,10 +9,10 @@ from sklearn.gaussian_process import kernels as sk
 
 import bayeszoo as bz
 from bayeszoo.analytic.processes.laplace import LaplaceProcess
-from bayeszoo.api.posing import problem_for
+from bayeszoo.api.problems import problem_for
 from bayeszoo.data.dataset import Dataset
+from bayeszoo.data.design.kernel_text import parse
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernel_text import parse
 
 compiles = pytest.mark.xdist_group("gp-classification")
 

@@ -13,9 +13,9 @@ import bayeszoo as bz
 from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.analytic.processes import marginal, scale_priors
 from bayeszoo.analytic.processes.gaps import few_gaps
-from bayeszoo.api.posing import problem_for
+from bayeszoo.api.problems import problem_for
+from bayeszoo.data.design.kernel_text import parse, parse_scale
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.kernel_text import parse, parse_scale
 from bayeszoo.models.core.process import scale
 
 compiles = pytest.mark.xdist_group("gp-hyperparameters")

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from sklearn.gaussian_process import kernels as sk
 
 from bayeszoo.analytic.processes import kernels
-from bayeszoo.data.kernel_text import parse, parse_scale, read_kernel
-from bayeszoo.data.kernels import Prior, filled, stated
+from bayeszoo.data.design.kernel_text import parse, parse_scale, read_kernel
+from bayeszoo.data.design.kernels import Prior, filled, stated
 from bayeszoo.models.core import kernels as declared
 
 X, Z = np.random.default_rng(0).normal(size=(2, 7, 2))

@@ -14,12 +14,13 @@ from bayeszoo.data.errors import InputError
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.runner import judged
 from bayeszoo.models.core.catalogue import names
-from bayeszoo.reports import marginals, plot_marginals
-from bayeszoo.reports.glossary import explained
 from bayeszoo.reports.html import write_report
-from bayeszoo.reports.markdown import write_markdown
-from bayeszoo.reports.maths import typeset
-from bayeszoo.reports.palette import look
+from bayeszoo.reports.pages.glossary import explained
+from bayeszoo.reports.plots import marginals as plot_marginals
+from bayeszoo.reports.plots import smoothing
+from bayeszoo.reports.plots.palette import look
+from bayeszoo.reports.render.markdown import write_markdown
+from bayeszoo.reports.render.maths import typeset
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +85,7 @@ def test_the_drawn_densities_are_the_true_ones(mixed_run, monkeypatch):
 
 def test_smoothing_respects_weights_and_a_boundary():
     values = np.random.default_rng(0).uniform(0, 1, 100_000)
-    x, y = marginals.smoothed(values, (1 + values) / (1 + values).sum(), (-1, 2))
+    x, y = smoothing.smoothed(values, (1 + values) / (1 + values).sum(), (-1, 2))
     assert y == pytest.approx((1 + x) / 1.5, abs=0.06)
 
 

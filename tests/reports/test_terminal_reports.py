@@ -12,8 +12,8 @@ import bayeszoo as bz
 from bayeszoo.inference.engines import every_engine
 from bayeszoo.inference.fit import Fit
 from bayeszoo.models.core.catalogue import every_model
-from bayeszoo.reports.catalogue import show_model, show_models
-from bayeszoo.reports.terminal import show_run, show_scoreboard
+from bayeszoo.reports.terminal.catalogue import show_model, show_models
+from bayeszoo.reports.terminal.runs import show_run, show_scoreboard
 from bayeszoo.reports.text import number
 
 
@@ -97,7 +97,7 @@ def test_the_catalogue(printed, capsys):
 
 def test_printing_the_reference_loads_no_plotting():
     script = (
-        "import sys, bayeszoo as bz; from bayeszoo.reports.terminal import show_run;"
+        "import sys, bayeszoo as bz; from bayeszoo.reports.terminal.runs import show_run;"
         "show_run(bz.fit('beta-bernoulli', method='exact'));"
         "sys.exit(' '.join({'matplotlib', 'xarray', 'arviz_stats', 'pymc'} & set(sys.modules)) or 0)"
     )

@@ -1,0 +1,81 @@
+"""Simulation-based calibration of any model and method."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from bayeszoo.api.cluster import spread
+from bayeszoo.api.plan import plan_for
+from bayeszoo.api.problems import ModelName, Question
+from bayeszoo.api.turns import in_turn
+from bayeszoo.api.warning import warn
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.read.options import Reading
+from bayeszoo.inference import calibration
+from bayeszoo.inference.calibration import Calibration
+from bayeszoo.inference.engine import Progress, Request, silent, with_defaults
+from bayeszoo.inference.problem import Problem
+from bayeszoo.models.core.settings import Setting, read_all, whole
+from bayeszoo.reports.pages import remarks
+
+SHARE = 5  # replicates in each task
+SIZES = (
+    Setting("replicates", "data sets to simulate and fit", whole(1, 100_000)),
+    Setting("draws", "in each fit", whole(calibration.KEPT, 100_000)),
+)
+
+
+@in_turn
+def calibrate(
+    model: ModelName,
+    table: Any = None,
+    *,
+    y: Any = None,
+    x: Any = None,
+    formula: str | None = None,
+    reading: Reading | None = None,
+    method: str = "nuts",
+    replicates: int = 200,
+    draws: int = 800,
+    seed: int = 1,
+    options: Mapping[str, Any] | None = None,
+    scheduler: str | None = None,
+    **settings: Any,
+) -> Calibration:
+    """Fit data simulated from the prior, and test that the true parameters rank uniformly among the draws.
+
+    The table gives the number of rows, the inputs and any default priors; its outcomes are replaced.
+    """
+    problem = Question(model, table, y, x, formula, reading, settings, seed).problem()
+    warn(remarks.of_data(problem.data))
+    return calibrate_problem(problem, method, replicates, draws, options or {}, scheduler=scheduler)
+
+
+def calibrate_problem(
+    problem: Problem,
+    method: str,
+    replicates: int,
+    draws: int,
+    options: Mapping[str, Any],
+    progress: Progress = silent,
+    scheduler: str | None = None,
+) -> Calibration:
+    sizes = read_all(SIZES, {"replicates": replicates, "draws": draws}, "option")
+    plan = plan_for(method, options)
+    if len(plan.engines) > 1:
+        raise InputError("Calibrate one method at a time.")
+    engine, chosen = next(iter(plan.engines), None), {}
+    if engine is not None:
+        if obstacle := engine.obstacle(problem.model):
+            raise InputError(f"{engine.name} cannot fit {problem.model.name}. {obstacle}")
+        chosen = with_defaults(engine.options, plan.options.get(engine.name, {}))
+    request = Request(problem.rng("calibration"), sizes["draws"], chains=1, options=chosen)
+    numbers, found = range(sizes["replicates"]), []
+    shares = [numbers[start : start + SHARE] for start in numbers[::SHARE]]
+    fresh = replace(problem)  # holds nothing compiled, so it can be sent to a worker
+    fit = partial(calibration.replicates, fresh, engine, request, progress=silent)
+    for some in spread(fit, shares, scheduler):
+        found += some
+        progress(len(found) / len(numbers))
+    return calibration.assess(problem, engine.name if engine else "exact", found)

@@ -1,0 +1,67 @@
+"""Judge draws that came from somewhere else. Nothing here imports PyMC."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.api.command import check_command
+from bayeszoo.api.fit import versions
+from bayeszoo.api.problems import ModelName, Question
+from bayeszoo.api.run import Run, announced
+from bayeszoo.api.turns import in_turn
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.read.options import Reading
+from bayeszoo.inference.estimate import Estimate
+from bayeszoo.inference.external.draws import as_estimate
+from bayeszoo.inference.external.files import read_samples
+from bayeszoo.inference.external.names import Index
+from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.record import describe
+from bayeszoo.inference.runner import cross_checked, judged
+
+EXTERNAL = "external"
+
+
+@in_turn
+def check(
+    model: ModelName,
+    table: Any = None,
+    samples: Any = None,
+    *,
+    rename: Mapping[str, str] | None = None,
+    index: Index = None,
+    y: Any = None,
+    x: Any = None,
+    formula: str | None = None,
+    reading: Reading | None = None,
+    seed: int = 1,
+    **settings: Any,
+) -> Run:
+    """Hold another sampler's draws against the model's reference. The run's one fit is named "external".
+
+    `samples` is a file or a list of files, an ArviZ DataTree, a DataFrame with a `chain` column, or a dict of
+    (chain, draw, ...) arrays. A `weight` or `log_weight` among them weights the draws. `rename` maps their
+    names to the model's. `index` is "labels" or "positions": what the 1 of `mu[1]` is, where it could be either.
+    """
+    if samples is None:
+        raise InputError("Give the draws to judge, as samples=. The second argument is the table that was fitted.")
+    question, rename = Question(model, table, y, x, formula, reading, settings, seed), rename or {}
+    problem = question.problem(stream=True)
+    command = check_command(question, problem, samples, rename, index)
+    return announced(check_samples(problem, samples, rename, command, index))
+
+
+def check_samples(
+    problem: Problem, samples: Any, rename: Mapping[str, str], command: str = "", index: Index = None
+) -> Run:
+    return check_estimate(problem, as_estimate(read_samples(samples), problem.reference, rename, index), command)
+
+
+def check_estimate(problem: Problem, estimate: Estimate, command: str = "") -> Run:
+    began = time.perf_counter()
+    with np.errstate(all="ignore"):
+        fit = judged(problem, EXTERNAL, estimate)
+    fits = cross_checked(problem, {EXTERNAL: fit})
+    return Run(problem, describe(problem.reference), fits, versions(), command, time.perf_counter() - began)

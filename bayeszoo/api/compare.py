@@ -1,0 +1,201 @@
+"""Compare models, or one model's settings, on the same rows (PRML 1.3, 3.4)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.special import softmax
+
+from bayeszoo.api.candidates import Candidate, candidates
+from bayeszoo.api.cluster import spread
+from bayeszoo.api.fit import Watcher, unwatched
+from bayeszoo.api.outcomes import check_same_outcomes
+from bayeszoo.api.problems import Question
+from bayeszoo.api.storage.folders import writing_file
+from bayeszoo.api.turns import in_turn
+from bayeszoo.api.warning import warn
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.read.options import Reading
+from bayeszoo.inference.compare.scoring import Scorer, standard_error
+from bayeszoo.inference.predict.origins import chosen_from_data, stated
+from bayeszoo.inference.record import plain
+from bayeszoo.models.core.settings import Setting, read_all, whole
+from bayeszoo.reports.pages import brief
+from bayeszoo.reports.pages.remarks import of_data, of_reference
+from bayeszoo.reports.render import notebook
+from bayeszoo.reports.text import setting
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+SCORES = (
+    *("log_evidence", "log_evidence_error", "log_evidence_is", "log_evidence_by"),
+    *("probability", "bayes_factor", "log_bayes_factor"),
+    *("loo", "loo_se", "loo_is", "loo_difference", "loo_difference_se", "pareto_k"),
+    *("kfold", "kfold_se", "folds", "log_likelihood", "parameters", "aic", "bic"),
+)
+FOLDS = Setting("folds", "of K-fold cross-validation; 0 for none", whole(0, 1000))
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    rows: Sequence[Mapping[str, Any]]  # as the JSON has them, in the order asked for
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return plain(self.rows)
+
+    def table(self) -> pd.DataFrame:
+        """One row a model."""
+        import pandas as pd
+
+        return pd.DataFrame(self.to_json()).set_index("label")[[*SCORES, "notes"]]
+
+    @in_turn
+    def plot(self) -> Figure:
+        from bayeszoo.reports.pages.comparison import figure
+
+        return figure(self.rows)
+
+    @in_turn
+    def save(self, path: str | Path) -> Path:
+        """The table and the plot as a page (.html), or the plot alone (.svg, .png, .pdf)."""
+        from bayeszoo.reports.pages import comparison
+
+        path = Path(path).expanduser()
+        kind = comparison.format_of(path)
+        with writing_file(path) as draft:
+            draft.write_bytes(comparison.rendered(self.rows, kind))
+        return path
+
+    def __repr__(self) -> str:
+        return notebook.as_text(self._brief().to_string(), self._remarks())
+
+    def _repr_html_(self) -> str:
+        return notebook.as_html([], self._brief().to_html(), brief.paragraphs(self._remarks()))
+
+    def _remarks(self) -> list[str]:
+        from bayeszoo.reports.pages.comparison import headline, remarks
+
+        return [*filter(None, [headline(self.rows)]), *remarks(self.rows)]
+
+    def _brief(self) -> pd.DataFrame:
+        return self.table()[["log_evidence", "log_evidence_is", "probability", "loo", "kfold", "aic", "bic"]]
+
+
+@in_turn
+def compare(
+    *models: Any,
+    data: Any = None,
+    y: Any = None,
+    x: Any = None,
+    formula: str | None = None,
+    reading: Reading | None = None,
+    vary: Mapping[str, Any] | None = None,
+    folds: int | None = None,
+    seed: int = 1,
+    scheduler: str | None = None,
+    **settings: Any,
+) -> Comparison:
+    """Score models, finished runs or saved runs' folders, which must all be of the same rows and target.
+
+    `vary` gives the values of a setting, or of `x` or `formula`: {"degree": range(10)}. Further keywords are
+    settings, each for the models that have it. Without `data`, the first model's example is used.
+    """
+    entries = [each for model in models for each in (model if isinstance(model, list | tuple) else [model])]
+    shared = Question("", data, y, x, formula, reading, settings, seed)
+    result = compared(candidates(entries, shared, vary or {}), folds, seed, scheduler=scheduler)
+    warn(result._remarks())
+    return result
+
+
+def compared(
+    found: Sequence[Candidate],
+    folds: int | None,
+    seed: int,
+    watch: Watcher = unwatched,
+    scheduler: str | None = None,
+) -> Comparison:
+    folds = read_all([FOLDS], {"folds": folds}, "option").get("folds")
+    if folds == 1:
+        raise InputError("K-fold needs --folds 2 or more; 0 leaves it out.")
+    if not found:
+        raise InputError("Name at least one model or run to compare.")
+    labels = _labels(found)
+    check_same_outcomes({label: each.problem for label, each in zip(labels, found, strict=True)})
+    rows, pointwise = [], []
+    # A fresh problem holds nothing compiled, so it can be sent to a worker.
+    sent = found if scheduler is None else [replace(each, problem=replace(each.problem)) for each in found]
+    scored = spread(partial(_scored, folds=folds, seed=seed), sent, scheduler)
+    for label, each in zip(labels, found, strict=True):
+        problem = each.problem
+        with watch(label):
+            scores, remarks, terms = next(scored)
+        about = {"label": label, "model": problem.model.name, "n": problem.data.count, "varied": each.varied}
+        settings: dict[str, Any] = {"settings": problem.settings, "chosen_from_data": chosen_from_data(problem)}
+        settings["maximised"] = {name: _size(problem.settings[name]) for name in problem.fitted}
+        notes = [*of_data(problem.data), *remarks]
+        rows.append(about | settings | scores | {"notes": notes})
+        pointwise.append(terms)
+    _against_the_best(rows, pointwise)
+    return Comparison(plain(rows))
+
+
+def _scored(each: Candidate, folds: int | None, seed: int) -> tuple[dict[str, Any], list[str], Any]:
+    scorer = Scorer(each.problem, dict(each.fits))
+    scores = dict.fromkeys(SCORES) | scorer.scores(folds, seed)
+    return scores, [*of_reference(each.problem.reference.notes), *scorer.notes], scorer.pointwise
+
+
+def _against_the_best(rows: list[dict[str, Any]], pointwise: Sequence[Any]) -> None:
+    """Each model that has an evidence like the others' is equally probable beforehand."""
+    if known := _alike([row for row in rows if row["log_evidence"] is not None]):
+        evidences = np.array([row["log_evidence"] for row in known])
+        for row, chance, ratio in zip(known, softmax(evidences), evidences - evidences.max(), strict=True):
+            row |= {"probability": chance, "log_bayes_factor": ratio, "bayes_factor": np.exp(ratio)}  # (3.66)
+    scored = [(row, terms) for row, terms in zip(rows, pointwise, strict=True) if terms is not None]
+    if scored := [(row, terms) for row, terms in scored if np.isfinite(terms).all()]:
+        best = max((terms for _, terms in scored), key=np.sum)
+        for row, terms in scored:
+            row |= {"loo_difference": np.sum(terms - best), "loo_difference_se": standard_error(terms - best)}
+
+
+def _alike(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The largest group whose evidences were maximised over the same settings, or over none.
+
+    A maximum pays nothing for the freedom to choose, and an integral does (3.71), so their ratio is no Bayes factor.
+    """
+    groups = [[other for other in rows if other["maximised"] == row["maximised"]] for row in rows]
+    largest = max(groups, key=lambda group: (len(group), -sum(group[0]["maximised"].values())), default=[])
+    return largest if len(largest) > 1 or len(rows) == 1 else []
+
+
+def _size(value: Any) -> int:
+    """How many numbers a setting holds."""
+    parts = list(value.values()) if isinstance(value, Mapping) else value
+    return sum(map(_size, parts)) if isinstance(parts, list) else 1
+
+
+def _labels(found: Sequence[Candidate]) -> list[str]:
+    """What tells each from the others, and a number where nothing does."""
+    several = len({each.problem.model.name for each in found}) > 1
+
+    def label(each: Candidate) -> str:
+        name, shown = each.problem.model.name, each.varied
+        if not shown:
+            alike = [_choices(other) for other in found if other.problem.model.name == name]
+            shown = {key: value for key, value in _choices(each).items() if any(one.get(key) != value for one in alike)}
+        words = [f"{key}={setting(value)}" for key, value in shown.items()]
+        return each.folder or " ".join([name] * (several or not words) + words)
+
+    labels = [label(each) for each in found]
+    return [text if labels.count(text) == 1 else f"{text} ({place})" for place, text in enumerate(labels, 1)]
+
+
+def _choices(candidate: Candidate) -> dict[str, Any]:
+    return stated(candidate.problem) | {"x": ",".join(candidate.problem.data.x_names)}

@@ -1,0 +1,98 @@
+"""From a user's words to a problem. Everything that can be wrong with them shows here, before any compiling."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from bayeszoo.api import mistakes
+from bayeszoo.api.cluster import spread
+from bayeszoo.data import bundled, limits
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.load import load
+from bayeszoo.data.read.options import Reading, keeping_text, labelled_in
+from bayeszoo.data.streaming.chunks import parts_of
+from bayeszoo.data.streaming.stream import can_stream, load_in_chunks
+from bayeszoo.inference.problem import Problem, pose
+from bayeszoo.models.core import catalogue
+from bayeszoo.models.core.axes import read_by_label, with_labels
+from bayeszoo.models.core.model import Example, Model
+from bayeszoo.models.core.settings import Setting, read_all, whole
+
+type ModelName = str | Path | Model
+
+SEED = Setting("seed", "of every random draw", whole(0, 2**53))
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """What a user asked for, in their own words. With no table it is the model's example."""
+
+    model: ModelName
+    table: Any = None
+    y: Any = None
+    x: Any = None
+    formula: str | None = None
+    reading: Reading | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 1
+    among: Array | None = None  # for each row of the table, whether it may be used
+
+    @property
+    def names_columns(self) -> bool:
+        return any(each is not None for each in (self.y, self.x, self.formula))
+
+    def problem(self, stream: bool = False, scheduler: str | None = None) -> Problem:
+        """`stream` says that the caller can do without every row, so that a large file may be read in chunks."""
+        mistakes.check_places(self.model, self.table, self.reading)
+        model = catalogue.find(self.model)
+        mistakes.check_settings(self.settings, model.settings)
+        waiting = with_labels(model.settings, self.settings)
+        given = read_all(model.settings, {name: each for name, each in self.settings.items() if name not in waiting})
+        seed = read_all([SEED], {"seed": self.seed}, "option")
+        question, preset, example = self, {}, model.example
+        if self.table is None:
+            question = replace(question, table=table_of(example))
+        if self.table is None and not self.names_columns:
+            question = replace(question, y=example.y, x=example.x)
+            unset = {name: each for name, each in example.settings.items() if name not in given | waiting}
+            preset = read_all(model.settings, unset)
+        data = _dataset(model, question, preset | given, stream, scheduler)
+        if self.table is None and not example.table.endswith(".csv"):
+            data = replace(data, source=bundled.credit(example.table))
+        given |= read_by_label(model.settings, waiting, data, preset | given)
+        return pose(model, data, preset | given, dict.fromkeys(preset, "the example's"), seed.get("seed", 1))
+
+
+def problem_for(
+    model: ModelName, table: Any = None, *, stream: bool = False, scheduler: str | None = None, **words: Any
+) -> Problem:
+    return Question(model, table, **words).problem(stream, scheduler)
+
+
+def table_of(example: Example) -> Any:
+    return example.table if example.table.endswith(".csv") else bundled.bundled(example.table)
+
+
+def _dataset(
+    model: Model, question: Question, given: Mapping[str, Any], stream: bool, scheduler: str | None
+) -> Dataset:
+    columns, table, reading = model.columns, question.table, question.reading or Reading()
+    streams, parts = stream and can_stream(columns, question.y, question.formula), []
+    if scheduler is not None:
+        if not (isinstance(table, str | Path) and Path(table).expanduser().is_dir()):
+            raise InputError("For one fit, --scheduler spreads the reading of a folder of Parquet files. Name one.")
+        if not streams:
+            raise InputError(f"This fit of {model.name} needs every row on one machine. Leave out --scheduler.")
+    if streams:
+        as_read = keeping_text(reading, labelled_in(question.formula))
+        parts = parts_of(table, as_read, limits.STREAM_CELLS if scheduler is None else 0)
+    asked = {"y": question.y, "x": question.x, "formula": question.formula, "reading": reading}
+    asked |= {name: given.get(name) for name in ("categories", "intercept")}
+    if not parts:
+        return load(table, columns, among=question.among, **asked)
+    values = {setting.name: setting.default for setting in model.settings} | dict(given)
+    degree = None if columns.powers is None else values[columns.powers]
+    return load_in_chunks(parts, columns, degree=degree, mapper=partial(spread, scheduler=scheduler), **asked)

@@ -1,0 +1,205 @@
+"""Runs on disk: JSON and netCDF, and never a pickle."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import asdict
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.api.problems import ModelName
+from bayeszoo.api.storage import netcdf
+from bayeszoo.api.storage.folders import recover, writing
+from bayeszoo.api.warning import warn
+from bayeszoo.data.columns.encoding import Encoding
+from bayeszoo.data.columns.missing import DROPPED
+from bayeszoo.data.dataset import Dataset
+from bayeszoo.data.errors import Caution, InputError
+from bayeszoo.data.streaming.summaries import Whole
+from bayeszoo.inference.estimate import Estimate
+from bayeszoo.inference.fit import PROPOSAL_GROUPS, Fit
+from bayeszoo.inference.judge import Check
+from bayeszoo.inference.predict.ensemble import Ensemble
+from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.record import FORMAT, RunRecord, plain
+from bayeszoo.models.core import catalogue
+from bayeszoo.models.core.settings import read_all
+
+MANIFEST = "run.json"
+REPORT = "report.html"
+_OF_ESTIMATE = ("history", "figures", "standard_errors", "unconverged", "exact_on_gaussian", "settings", "mode")
+
+
+def save(run: RunRecord, path: Path) -> Path:
+    with writing(path) as folder:
+        write(run, folder)
+    return path
+
+
+def write(run: RunRecord, folder: Path) -> None:
+    data, fitted = run.problem.data, {name: fit for name, fit in run.fits.items() if fit.estimate is not None}
+    files = {"data.nc": {"observed_data": _rows(data)}}
+    for name, fit in run.fits.items():
+        if fit.idata is not None:
+            files[f"{name}.nc"] = {group: netcdf.Group.of(node) for group, node in fit.idata.children.items()}
+    for name, groups in files.items():
+        netcdf.write(groups, folder / name)
+    manifest: dict[str, Any] = run.to_json() | {"files": {name: _sha256(folder / name) for name in files}}
+    manifest["data"] |= {"intercept": data.intercept, "encoding": data.encoding and data.encoding.to_json()}
+    manifest["data"]["whole"] = data.whole and data.whole.to_json()
+    manifest["data"]["cautions"] = [note for note in data.notes if isinstance(note, Caution)]
+    manifest["ensemble"] = plain(asdict(run.problem.ensemble))
+    for name, fit in fitted.items():
+        manifest["fits"][name] |= plain({field: getattr(fit.estimate, field) for field in _OF_ESTIMATE})
+    _write_report(run, folder / REPORT)
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1, allow_nan=False), encoding="utf-8")
+
+
+def _rows(data: Dataset) -> netcdf.Group:
+    values = {name: each for name, each in (("x", data.x), ("y", data.y)) if each is not None and each.size}
+    if data.kept is not None and data.whole is None and not data.kept.all():
+        values["kept"] = data.kept.astype(np.int8)
+    axes = {"x": ("row", "input"), "y": ("row", "target"), "kept": ("table_row",)}
+    return netcdf.Group(values, {name: axes[name][: each.ndim] for name, each in values.items()})
+
+
+def _write_report(run: RunRecord, path: Path) -> None:
+    from bayeszoo.reports.html import write_report
+
+    try:
+        write_report(run, path)
+    except (OSError, InputError):
+        raise
+    except Exception as error:  # a figure that cannot be drawn must not cost the draws
+        if os.environ.get("BAYESZOO_DEBUG"):
+            raise
+        message = f"The run is saved, but its report failed with {type(error).__name__}: {error}"
+        path.write_text(f'<!doctype html><meta charset="utf-8"><p>{escape(message)}', encoding="utf-8")
+        warn([Caution(message)])
+
+
+def read(path: Path, model: ModelName | None = None) -> RunRecord:
+    folder = path.parent if path.name in (MANIFEST, REPORT) else path
+    try:
+        recover(folder.resolve())
+        if not (folder / MANIFEST).is_file():
+            raise InputError(f"{path} is not a saved run: it has no {MANIFEST}. Make one with `bayeszoo fit --out`.")
+        manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+        if manifest["format"] > FORMAT:
+            raise InputError(
+                f"{path} was saved in format {manifest['format']}, and this version reads up to {FORMAT}. "
+                "Upgrade bayeszoo."
+            )
+        for name, digest in manifest["files"].items():
+            if _sha256(folder / Path(name).name) != digest:
+                raise ValueError(f"{name} has changed since it was saved")
+        problem = _problem(folder, manifest, model)
+        fits = {name: _fit(folder, name, saved) for name, saved in manifest["fits"].items()}
+        about = {key: manifest[key] for key in ("versions", "command", "seconds", "suitability")}
+        return RunRecord(problem, dict(manifest["reference"]), fits, **about)
+    except InputError:
+        raise
+    except PermissionError as error:
+        raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        cause = f"{MANIFEST} lacks {error}" if isinstance(error, KeyError) else error
+        raise InputError(f"The run in {path} is damaged: {cause}. Fit it again.") from None
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None) -> Problem:
+    name = manifest["model"]
+    if model is None and name not in catalogue.names():
+        raise InputError(
+            f"The run in {folder} is of {name!r}, which is not a built-in model. "
+            "Give its file as --model to `predict` and `report`, or as model= to `bz.load`."
+        )
+    found = catalogue.built_in(name) if model is None else catalogue.find(model)
+    if found.name != name:
+        raise InputError(f"The run in {folder} is of the model {name!r}, not {found.name!r}.")
+    arrays, saved = netcdf.read(folder / "data.nc")["observed_data"].values, manifest["data"]
+    cautions = saved.get("cautions") or [note for note in saved["notes"] if note.startswith(DROPPED)]  # as in 0.1.0
+    data = Dataset(
+        x=arrays["x"] if "x" in arrays else np.empty((len(arrays["y"]), 0)),
+        y=arrays.get("y"),
+        x_names=tuple(saved["x"]),
+        y_names=tuple(saved["y"]),
+        labels=tuple(saved["labels"]),
+        intercept=saved["intercept"],
+        encoding=saved["encoding"] and Encoding.from_json(saved["encoding"]),
+        kept=arrays["kept"].astype(bool) if "kept" in arrays else None,
+        source=saved["source"],
+        notes=tuple(Caution(note) if note in cautions else note for note in saved["notes"]),
+        warnings=tuple(saved["warnings"]),
+        whole=saved.get("whole") and Whole.from_json(saved["whole"]),
+    )
+    if data.digest() != saved["hash"]:
+        raise ValueError("data.nc does not match its hash")
+    read_values = read_all(found.settings, manifest["settings"])
+    settings = {setting.name: read_values.get(setting.name, setting.default) for setting in found.settings}
+    ensemble = Ensemble(**manifest.get("ensemble", {}))
+    return Problem(found, data, settings, manifest["origins"], int(manifest["seed"]), _fitted(manifest), ensemble)
+
+
+def _fitted(manifest: Mapping[str, Any]) -> tuple[str, ...]:
+    """A run of 0.1.0 says only in words which settings were fitted. It has no alternatives to them."""
+    if "fitted" in manifest:
+        return tuple(manifest["fitted"])
+    return tuple(name for name, origin in manifest["origins"].items() if "evidence" in origin or "bound" in origin)
+
+
+def _fit(folder: Path, method: str, saved: Mapping[str, Any]) -> Fit:
+    estimate, axes = None, {}
+    if "kind" in saved:
+        groups = netcdf.read(folder / f"{Path(method).name}.nc")
+        of_draws, of_stats = PROPOSAL_GROUPS if PROPOSAL_GROUPS[0] in groups else ("posterior", "sample_stats")
+        posterior = groups[of_draws]
+        estimate = Estimate(
+            saved["kind"],
+            posterior.variables,
+            groups[of_stats].variables if of_stats in groups else {},
+            history={
+                name: [list(map(_number, curve)) for curve in curves] for name, curves in saved["history"].items()
+            },
+            figures={name: _number(value) for name, value in saved["figures"].items()},
+            standard_errors={name: np.array(se, dtype=float) for name, se in saved["standard_errors"].items()},
+            unconverged=saved["unconverged"],
+            exact_on_gaussian=saved["exact_on_gaussian"],
+            evidence=saved.get("log_evidence_is", ""),
+            notes=tuple(saved["notes"]),
+            settings=dict(saved.get("settings", {})),
+            mode={name: np.array(values, dtype=float) for name, values in saved.get("mode", {}).items()},
+        )
+        axes = {
+            name: {axis: posterior.values[axis].tolist() for axis in posterior.axes[name][2:]}
+            for name in posterior.variables
+            if all(axis in posterior.values for axis in posterior.axes[name])
+        }
+    checks = tuple(
+        Check(**row | {"value": _number(row["value"]), "limit": _number(row["limit"])}) for row in saved["checks"]
+    )
+    return Fit(
+        method,
+        saved["verdict"],
+        saved["reason"],
+        checks,
+        saved["resolution"],
+        saved["seconds"],
+        saved["parameters"],
+        estimate,
+        axes,
+        saved["options"],
+        saved["first_try"] and _fit(folder, method, saved["first_try"]),
+    )
+
+
+def _number(value: float | None) -> float:
+    return np.nan if value is None else value

@@ -1,0 +1,38 @@
+"""A run with more rows."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from bayeszoo.api.fit import carry_out
+from bayeszoo.api.plan import plan_for
+from bayeszoo.api.predict import new_rows
+from bayeszoo.api.run import Run
+from bayeszoo.data.columns.redundancy import redundancy_warnings
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.read.options import Reading
+from bayeszoo.inference.predict.ensemble import Ensemble
+from bayeszoo.inference.predict.origins import chosen_from_data, stated
+from bayeszoo.inference.problem import pose
+
+BEFORE = ", before the update"
+
+
+def updated(run: Run, table: Any, y: Any, method: str | Iterable[str], reading: Reading | None) -> Run:
+    """The first prior with all the rows, which equals the sequential update and carries no rounding."""
+    problem, plan = run.problem, plan_for(method)
+    if run.truth["grade"] != "exact":
+        raise InputError(f"{problem.model.name} has no closed-form posterior to update. Fit it again on all the rows.")
+    more = new_rows(problem, table, reading, outcome="required", y=y)
+    data = replace(problem.data.joined(more), source=f"{problem.data.source}, then {more.source}")
+    settings = {name: value for name, value in problem.settings.items() if value is not None}
+    origins = dict(problem.origins) | {
+        name: problem.origins[name].removesuffix(BEFORE) + BEFORE for name in chosen_from_data(problem)
+    }
+    data = replace(data, warnings=redundancy_warnings(data, problem.model.columns))
+    updated = replace(pose(problem.model, data, settings, origins, problem.seed), fitted=problem.fitted)
+    if problem.ensemble:  # the fitted settings stay, but all the rows say which others predictions must allow for
+        fresh = pose(problem.model, data, stated(problem), {}, problem.seed)
+        sharp = Ensemble({name: [fresh.settings[name]] for name in fresh.fitted}, [1.0])
+        updated = replace(updated, ensemble=fresh.ensemble or sharp)
+    return carry_out(updated, plan)

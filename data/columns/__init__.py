@@ -1,0 +1,1 @@
+"""Typed variables, learnt from one table and kept for new rows."""

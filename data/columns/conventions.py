@@ -1,0 +1,29 @@
+"""What is known about how one table spells its values, gathered as its columns are read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from bayeszoo.data.read.options import Reading
+from bayeszoo.data.read.table import Column, Table
+
+
+@dataclass(eq=False)
+class Conventions:
+    table: Table
+    reading: Reading
+    decimal: str | None = None  # settled by the training table, or by a column already read
+    dates: str | None = None
+    fitted: bool = False  # whether these are new rows for a fitted model
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    marks_in_table: set[str] | None = None  # the decimal marks that any column shows, once looked for
+
+    def settle_decimal(self, mark: str) -> str:
+        self.decimal = self.decimal or mark
+        return mark
+
+    @cached_property
+    def categorical(self) -> list[Column]:
+        return [] if self.fitted else self.table.select(self.reading.categorical or ())

@@ -1,0 +1,67 @@
+"""The count of rows dropped for missing values."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeszoo.data.columns.conventions import Conventions
+from bayeszoo.data.columns.variables import Values
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.errors import Caution, InputError
+from bayeszoo.data.read.cells import first
+from bayeszoo.data.read.table import Table, counted
+
+DROPPED = "Dropped "
+
+
+@dataclass(frozen=True)
+class Gaps:
+    rows: int
+    dropped: int
+    by_column: Counter[str]
+    first: str  # the place of the first row dropped
+
+    def merged(self, later: Gaps) -> Gaps:
+        rows, dropped = self.rows + later.rows, self.dropped + later.dropped
+        return Gaps(rows, dropped, self.by_column + later.by_column, self.first or later.first)
+
+    def notes(self, name: str) -> list[str]:
+        """Or an error, if no row is left."""
+        where = ", ".join(f"{count:,} in {column!r}" for column, count in self.by_column.most_common(8))
+        where, rows = where + ", ..." * (len(self.by_column) > 8), counted(self.rows, "row")
+        if self.dropped == self.rows:
+            raise InputError(
+                f"{name} has no complete row: each of its {rows} has a missing value ({where}). Fill them in, "
+                "or use other columns."
+            )
+        note = f"{DROPPED}{self.dropped:,} of {rows} with missing values ({where}); the first is {self.first}."
+        return [Caution(note)] if self.dropped else []
+
+
+def first_dropped(notes: Sequence[str]) -> tuple[str, ...] | None:
+    """The table's rows and the first that was dropped. Of some runs, this note is all that is known."""
+    found = (re.match(rf"{DROPPED}\S+ of (\S+) .*; the first is row (\d+)", note) for note in notes)
+    return next((each.groups() for each in found if each), None)
+
+
+def find_gaps(values: Sequence[Values], table: Table) -> tuple[Array, Gaps]:
+    """Which rows have every value, and the count of the others."""
+    dropped, by_column = np.zeros(table.rows, dtype=bool), Counter[str]()
+    for each in values:
+        if (missing := np.isnan(each.numbers)).any():
+            by_column[each.variable.name] = int(missing.sum())
+            dropped |= missing
+    place = table.place(first(dropped)) if by_column else ""
+    return ~dropped, Gaps(table.rows, int(dropped.sum()), by_column, place)
+
+
+def complete_rows(values: Sequence[Values], context: Conventions) -> Array:
+    """Which rows have every value that is needed. The others are counted in a note."""
+    kept, gaps = find_gaps(values, context.table)
+    context.notes += gaps.notes(context.table.name)
+    return kept

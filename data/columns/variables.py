@@ -1,0 +1,137 @@
+"""What each column means (a number, a date, a label), learnt from one table and applied to the next."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from bayeszoo.data.columns import labels
+from bayeszoo.data.columns.conventions import Conventions
+from bayeszoo.data.columns.dates import date_like, read_dates
+from bayeszoo.data.columns.numerals import number_like, read_numbers
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.read.cells import MISSING_VALUES, among, first, number_label, spread_sample, where
+from bayeszoo.data.read.table import Column, listed
+
+type Kind = Literal["real", "count", "date", "binary", "category"]
+KINDS: tuple[Kind, ...] = ("real", "count", "date", "binary", "category")
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()  # a label's value is its index here
+    origin: str = ""  # a date's value is the days since this one
+    unit: str = ""  # what stood beside each number, such as % or kg
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    """A variable in each row of a table, with NaN where it is missing."""
+
+    variable: Variable
+    numbers: Array
+
+
+def kind_of(column: Column, context: Conventions) -> Kind:
+    """What an input holds. Mostly numbers means numbers, so that stray words among them are errors."""
+    if column.order is not None or column in context.categorical:
+        return "category"
+    if not column.is_text:
+        return "date" if column.is_date else "real"
+    present = where(column.cells, ~among(column.cells, MISSING_VALUES))
+    if len(present) == 0:
+        return "real"
+    sample = spread_sample(present)
+    if date_like(sample).mean() >= 0.5:
+        return "date"
+    return "real" if number_like(sample).mean() >= 0.5 else "category"
+
+
+def learn(column: Column, kind: Kind, context: Conventions, levels: tuple[str, ...] | None = None) -> Values:
+    if kind in ("binary", "category"):
+        find = labels.binary_levels if kind == "binary" else labels.category_levels
+        variable = Variable(column.name, kind, find(column, context, levels))
+        return read(column, variable, context)
+    if kind == "date":
+        moments = read_dates(column, context)
+        known = moments[~np.isnat(moments)]
+        origin = str(known.min().astype("datetime64[D]")) if len(known) else "1970-01-01"
+        context.notes.append(f"Column {column.name!r} holds dates, used as days since {origin}.")
+        return Values(Variable(column.name, kind, origin=origin), _days(moments, origin))
+    numbers, unit = _numbers(column, kind, context)
+    if unit:
+        context.notes.append(f"Column {column.name!r} is read as numbers, in units of {unit!r}.")
+    elif kind == "real" and _are_serial_dates(column.name, numbers):
+        context.notes.append(
+            f"Column {column.name!r} looks like Excel's serial dates, and is used as it stands: as days since "
+            "1899-12-30. New rows must give it the same way."
+        )
+    return Values(Variable(column.name, kind, unit=unit), numbers)
+
+
+def _are_serial_dates(name: str, numbers: Array) -> bool:
+    """Numbers that Excel would show as 1954 to 2064, under a name that says date."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)
+    if not {"date", "dates", "datetime", "datum", "fecha"} & set(map(str.lower, words)):
+        return False
+    known = numbers[~np.isnan(numbers)]
+    return len(known) > 0 and bool(known.min() >= 20_000 and known.max() <= 60_000)
+
+
+def read(column: Column, variable: Variable, context: Conventions, dropped: Array | None = None) -> Values:
+    if variable.kind in ("binary", "category"):
+        excused = dropped if variable.kind == "category" else None
+        return Values(variable, labels.codes(column, variable.levels, context, excused))
+    if variable.kind == "date":
+        return Values(variable, _days(read_dates(column, context), variable.origin))
+    numbers, unit = _numbers(column, variable.kind, context)
+    if unit and unit != variable.unit:
+        fitted = f"in {variable.unit!r}" if variable.unit else "plain numbers"
+        problem = f"the values are in {unit!r}, but the fitted ones were {fitted}. Write them the same way."
+        raise context.table.fault(column, first(~np.isnan(numbers)), problem)
+    return Values(variable, numbers)
+
+
+def without_unseen(values: Values, kept: Array) -> Values:
+    """Forget the labels that only dropped rows had: nothing could be learnt about them."""
+    seen = np.unique(values.numbers[kept])
+    if len(seen) == len(values.variable.levels):
+        return values
+    levels = tuple(values.variable.levels[int(code)] for code in seen)
+    numbers = np.where(kept, np.searchsorted(seen, values.numbers), np.nan)
+    return Values(replace(values.variable, levels=levels), numbers)
+
+
+def mapping_note(variable: Variable) -> list[str]:
+    if variable.kind != "binary" or variable.levels == ("0", "1"):
+        return []
+    negative, positive = (listed([level]) for level in variable.levels)
+    return [f"Column {variable.name!r}: {negative} is read as 0 and {positive} as 1."]
+
+
+def baseline_note(variable: Variable, baseline: int = 0) -> list[str]:
+    note = f"Column {variable.name!r} is a category, with {listed([variable.levels[baseline]])} as its baseline."
+    return [note] if len(variable.levels) > 1 else []
+
+
+def _days(moments: Array, origin: str) -> Array:
+    return (moments - np.datetime64(origin, "us")) / np.timedelta64(1, "D")
+
+
+def _numbers(column: Column, kind: Kind, context: Conventions) -> tuple[Array, str]:
+    if column.is_date:
+        raise context.table.fault(column, first(~np.isnat(column.cells)), "a date where a number is needed.")
+    numbers, unit = read_numbers(column, context) if column.is_text else (column.cells, "")
+    if (infinite := np.isinf(numbers)).any():
+        problem = "the value is infinite, or too large. Correct it, or empty the cell to drop the row."
+        raise context.table.fault(column, first(infinite), problem)
+    if kind == "count" and (wrong := (numbers < 0) | (numbers % 1 > 0)).any():
+        row = first(wrong)
+        problem = f"{number_label(float(numbers[row]))} is not a count. This model needs 0, 1, 2 and so on."
+        raise context.table.fault(column, row, problem)
+    return numbers, unit

@@ -1,0 +1,1 @@
+"""Formulas such as `y ~ x + log(z)`, parsed and never evaluated."""

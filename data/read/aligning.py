@@ -1,0 +1,104 @@
+"""What has labels is paired by them, and never by position. An index of 0, 1, 2 and so on may be no labels at all."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.errors import Caution, InputError
+
+type Labels = Sequence[str] | None  # along one axis; None where any will do
+
+
+def labelled(value: Any) -> Any:
+    """A Series or a DataFrame, from one of those, an xarray or a dict (of rows, for a matrix). Else None."""
+    if hasattr(value, "to_pandas") and len(getattr(value, "shape", ())) in (1, 2):
+        return value.to_pandas()
+    if not isinstance(value, Mapping):
+        return value if hasattr(value, "iloc") else None
+    import pandas as pd
+
+    rows = [isinstance(item, Mapping | list | tuple) or np.ndim(item) == 1 for item in value.values()]
+    try:
+        return pd.DataFrame.from_dict(dict(value), orient="index") if rows and all(rows) else pd.Series(value)
+    except (TypeError, ValueError, AttributeError):
+        return None
+
+
+def labels_of(value: Any, axis: int = -1) -> Labels:
+    """None unless it is a Series or a DataFrame with labels of its own."""
+    return _texts(value.axes[axis]) if hasattr(value, "iloc") and not _is_numbering(value.axes[axis]) else None
+
+
+def in_order(what: str, value: Any, *axes: Labels) -> Any:
+    """A labelled list or matrix in the order of these labels, and anything else as it is."""
+    if (table := labelled(value)) is None:
+        return value
+    if table.ndim < len(axes):  # a list in place of a matrix: its diagonal, or its one row or column
+        axes = (None if None in axes else axes[0],)
+    if table.ndim > len(axes):
+        return table
+    if sum(map(matches, table.T.axes, axes)) > sum(map(matches, table.axes, axes)):
+        table = table.T
+    for axis, names in enumerate(axes):
+        own = table.axes[axis]
+        if names is not None and (places := _places(own, names)):
+            table = table.take(np.argsort(places), axis=axis)
+        elif names is not None and not _is_numbering(own):
+            from bayeszoo.data.read.table import listed
+
+            raise InputError(
+                f"{what} is labelled {listed(_texts(own), 30)}, but needs one entry for each of {listed(names, 30)}. "
+                "Use those labels, or give a plain list in that order."
+            )
+    return table
+
+
+def as_lists(value: Any) -> Any:
+    return value.astype(object).where(value.notna(), None).to_numpy().tolist() if hasattr(value, "iloc") else value
+
+
+def matches(own: Any, names: Labels) -> bool:
+    return names is not None and bool(_places(own, names))
+
+
+def row_order(ours: Any, theirs: Any, pair: str) -> tuple[Array | None, list[str]]:
+    """For two pandas indexes, the rows of theirs that go with ours, and a note. None leaves them as they stand."""
+    if ours is None or theirs is None or len(ours) != len(theirs) or ours.equals(theirs):
+        return None, []
+    numbered = _is_numbering(ours) or _is_numbering(theirs)
+    ours, theirs = ours.to_flat_index(), theirs.to_flat_index()
+    if ours.is_unique and theirs.is_unique and ((order := theirs.get_indexer(ours)) >= 0).all():
+        note = f"The rows of {pair} stand in different orders, and are paired by their index."
+        return order, [Caution(f"{note} To pair them by position, use .to_numpy().") if numbered else note]
+    if numbered and not ours.isin(theirs).any():
+        return None, [Caution(f"The indexes of {pair} have no label in common, so their rows are paired by position.")]
+    raise InputError(
+        f"The indexes of {pair} differ, and do not pair their rows one to one. Join them first or, to pair them by "
+        "position, use .to_numpy()."
+    )
+
+
+def _places(own: Any, names: Sequence[str]) -> list[int]:
+    """Where each label stands among the names. Empty unless they pair one to one."""
+    from bayeszoo.data.columns.labels import code_of  # the tools need no Arrow
+
+    exact, places = {name: place for place, name in enumerate(names)}, []
+    for label in _texts(own) if len(own) == len(names) else ():
+        if (place := exact[label] if label in exact else code_of(label, names)) is None:
+            return []
+        places.append(place)
+    return places if len(set(places)) == len(names) else []
+
+
+def _texts(index: Any) -> list[str]:
+    from bayeszoo.data.read.objects import title_of
+
+    return [*map(title_of, index)]
+
+
+def _is_numbering(index: Any) -> bool:
+    return index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))

@@ -1,0 +1,138 @@
+"""Reads a large table a chunk at a time, and keeps its totals and a random sample of its rows."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.data.columns.conventions import Conventions
+from bayeszoo.data.columns.encoding import Encoding
+from bayeszoo.data.columns.missing import DROPPED, Gaps, find_gaps
+from bayeszoo.data.columns.redundancy import redundancy_warnings
+from bayeszoo.data.dataset import Array, Columns, Dataset
+from bayeszoo.data.load import learn
+from bayeszoo.data.read.options import Reading
+from bayeszoo.data.read.stacking import check_same_columns, sliced, stacked
+from bayeszoo.data.read.table import Table
+from bayeszoo.data.read.threads import one_ahead
+from bayeszoo.data.streaming import survey
+from bayeszoo.data.streaming.chunks import Part
+from bayeszoo.data.streaming.summaries import Whole
+
+type Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+SAMPLE_ROWS = 20_000
+CHUNK_CELLS = 2**21  # after categories are expanded; also the most that the sample holds
+_MOST_NOTES = 30
+
+
+def can_stream(columns: Columns, y: Any, formula: str | None) -> bool:
+    """Not with target values from Python, nor with a formula whose columns are fitted to all the rows."""
+    named = y is None or isinstance(y, str | int)
+    return columns.streams and named and not re.search(r"\b(center|scale|standardize|poly)\s*\(", formula or "")
+
+
+@dataclass(frozen=True, eq=False)
+class _Piece:
+    """What is kept of consecutive rows."""
+
+    gaps: Gaps
+    whole: Whole | None  # None if no row is complete
+    sample: Dataset
+    places: Array  # of the sample's rows, among these
+    keys: Array  # every row draws one at random, and those with the least are the sample
+
+    def merged(self, later: _Piece) -> _Piece:
+        ours, theirs = self.whole, later.whole
+        sample = replace(
+            self.sample.joined(later.sample),
+            notes=_once_each(self.sample.notes + later.sample.notes),
+            warnings=tuple(dict.fromkeys(self.sample.warnings + later.sample.warnings)),
+        )
+        return _Piece(
+            self.gaps.merged(later.gaps),
+            ours.merged(theirs) if ours and theirs else ours or theirs,
+            sample,
+            np.append(self.places, self.gaps.rows + later.places),
+            np.append(self.keys, later.keys),
+        ).thinned()
+
+    def thinned(self) -> _Piece:
+        size = min(SAMPLE_ROWS, CHUNK_CELLS // (1 + len(self.sample.x_names)))
+        if len(self.keys) <= size:
+            return self
+        rows = np.sort(np.argpartition(self.keys, size)[:size])
+        return replace(self, sample=self.sample.take(rows), places=self.places[rows], keys=self.keys[rows])
+
+
+def load_in_chunks(
+    parts: Sequence[Part],
+    columns: Columns,
+    *,
+    reading: Reading,
+    degree: int | None = None,
+    mapper: Mapper = map,
+    **asked: Any,
+) -> Dataset:
+    """As `load`, which takes what is `asked`. Each part is reduced by `mapper`, and they merge in order."""
+    table = survey.opening(parts[0])
+    labelled = columns.target in ("binary", "category") or reading.categorical or asked.get("formula")
+    if labelled or not survey.is_plain(table):
+        tasks = [(part, table.rows if part is parts[0] else 0) for part in parts]
+        found = mapper(partial(survey.surveyed, reading=reading), tasks)
+        witnesses = reduce(partial(survey.joined, reading=reading), found)
+        table = table if witnesses is None else stacked([table, witnesses])
+    encoding, _, _, context = learn(table, columns, reading=reading, **asked)
+    discrete = columns.target in ("binary", "category", "count")
+    reduction = partial(_reduced, encoding=encoding, reading=reading, discrete=discrete, degree=degree)
+    piece = reduce(_Piece.merged, mapper(reduction, enumerate(parts)))
+
+    learnt = [note for note in context.notes if not note.startswith(DROPPED)]  # that count is the pilot's
+    met = list(piece.sample.notes)
+    if len(met) > _MOST_NOTES:
+        met[_MOST_NOTES:] = [f"Later chunks gave {len(met) - _MOST_NOTES:,} more such notes."]
+    notes = [*met, *learnt, *piece.gaps.notes(table.name)]
+    kept = np.zeros(piece.gaps.rows, dtype=bool)
+    kept[piece.places] = True
+    whole = piece.whole if piece.whole and piece.whole.totals.rows > len(piece.sample) else None
+    notes += [whole.note(len(piece.sample))] if whole else []
+    data = replace(piece.sample, kept=kept, notes=_once_each(notes), whole=whole)
+    warnings = (*context.warnings, *data.warnings, *redundancy_warnings(data, columns))
+    return data.with_warnings(tuple(dict.fromkeys(warnings)))
+
+
+def _reduced(
+    task: tuple[int, Part], encoding: Encoding, reading: Reading, discrete: bool, degree: int | None
+) -> _Piece:
+    number, part = task
+    rng = np.random.default_rng(number)
+
+    def piece(table: Table) -> _Piece:
+        check_same_columns(table, encoding.table_names)
+        context = Conventions(table, reading, encoding.decimal, encoding.dates, fitted=True)
+        values = encoding.values([variable.name for variable in encoding.variables], context)
+        kept, gaps = find_gaps(values, table)
+        data = encoding.dataset(values, kept, context)
+        whole = Whole.of(data, discrete, degree) if len(data) else None
+        return _Piece(gaps, whole, data, np.flatnonzero(kept), rng.random(len(data))).thinned()
+
+    step = max(1, CHUNK_CELLS // (4 + len(encoding.inputs) + (degree or 0)))
+    with one_ahead(part()) as tables:
+        return reduce(_Piece.merged, map(piece, _no_longer_than(step, tables)))
+
+
+def _once_each(notes: Iterable[str]) -> tuple[str, ...]:
+    """The first of those that differ only in the cell given as an example."""
+    firsts = dict[str, str]()
+    for note in notes:
+        firsts.setdefault(re.sub(r" in '[^']*' is ", " is ", note), note)
+    return tuple(firsts.values())
+
+
+def _no_longer_than(rows: int, tables: Iterable[Table]) -> Iterator[Table]:
+    return (sliced(table, start, start + rows) for table in tables for start in range(0, table.rows, rows))

@@ -1,0 +1,64 @@
+"""What is kept of all the rows of a table too large to hold: one summary for each side."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayeszoo.data.streaming import stand_ins
+from bayeszoo.data.streaming.totals import Totals, totals_of
+
+if TYPE_CHECKING:
+    from bayeszoo.data.dataset import Array, Dataset
+
+
+@dataclass(frozen=True, eq=False)
+class Whole:
+    totals: Totals  # for the companion
+    points: Array  # for PyMC: rows of inputs, then targets, that stand in for all
+    weights: Array  # how many rows each point is worth
+    discrete: bool  # whether the target is a class or a count
+    degree: int | None  # of the polynomial in the one input, for a model that has one
+
+    @classmethod
+    def of(cls, data: Dataset, discrete: bool, degree: int | None) -> Whole:
+        """Of the rows that `data` holds."""
+        totals = totals_of(data.x, data.y, len(data.labels), degree)
+        rows = data.x if data.y is None else np.column_stack([data.x, data.y])
+        return cls(totals, rows, np.ones(len(rows)), discrete, degree)._condensed()
+
+    def merged(self, other: Whole) -> Whole:
+        points, weights = np.vstack([self.points, other.points]), np.append(self.weights, other.weights)
+        totals = self.totals.merged(other.totals)
+        return replace(self, totals=totals, points=points, weights=weights)._condensed()
+
+    def _condensed(self) -> Whole:
+        if self.degree is not None:
+            points, weights = stand_ins.same_curve(self.points, self.weights, self.degree)
+        else:
+            condense = stand_ins.distinct if self.discrete else stand_ins.same_moments
+            points, weights = condense(self.points, self.weights)
+        return replace(self, points=points, weights=weights)
+
+    def note(self, held: int) -> str:
+        return (
+            f"The table was read in chunks. The posterior and the evidence are of all {self.totals.rows:,} "
+            f"rows; plots of the rows and checks of the model use a random {held:,}."
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return _lists(vars(self) | {"totals": _lists(vars(self.totals))})
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Whole:
+        return replace(cls(**_arrays(saved)), totals=Totals(**_arrays(saved["totals"])))
+
+
+def _lists(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value.tolist() if isinstance(value, np.ndarray) else value for name, value in fields.items()}
+
+
+def _arrays(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: np.array(value) if isinstance(value, list) else value for name, value in fields.items()}

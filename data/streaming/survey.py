@@ -1,0 +1,78 @@
+"""A few rows of a large table that show what its columns mean: its first ones, and one for each label."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+import numpy as np
+
+from bayeszoo.data import limits
+from bayeszoo.data.columns.conventions import Conventions
+from bayeszoo.data.columns.dates import read_dates
+from bayeszoo.data.columns.variables import kind_of
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.read.cells import MISSING_VALUES, among, at, distinct
+from bayeszoo.data.read.options import Reading
+from bayeszoo.data.read.stacking import sliced, stacked, taken
+from bayeszoo.data.read.table import Column, Table
+from bayeszoo.data.streaming.chunks import Part
+
+OPENING_CELLS = 200_000
+
+
+def opening(part: Part) -> Table:
+    table = next(part())
+    return taken(table, np.arange(min(table.rows, max(100, OPENING_CELLS // max(len(table.columns), 20)))))
+
+
+def is_plain(table: Table) -> bool:
+    """Whether these rows hold numbers alone, so that later ones can add nothing but errors."""
+    numeric = not any(column.is_text or column.is_date for column in table.columns)
+    return numeric and bool((_gaps(table) == 0).any())
+
+
+def surveyed(task: tuple[Part, int], reading: Reading) -> Table | None:
+    """The witnesses of a part, below its first so many rows."""
+    (part, skipped), found = task, None
+    for table in part():
+        if table.rows > skipped:
+            found = joined(found, _witnesses(sliced(table, skipped, table.rows), reading), reading)
+        skipped = 0
+    return found
+
+
+def joined(earlier: Table | None, later: Table | None, reading: Reading) -> Table | None:
+    if earlier is None or later is None:
+        return earlier or later
+    return _witnesses(stacked([earlier, later]), reading)
+
+
+def _witnesses(table: Table, reading: Reading) -> Table:
+    """For each column, its earliest date, and the fullest row for each value up to the limit on labels."""
+    order, context = np.argsort(_gaps(table), kind="stable"), Conventions(table, reading)
+    rows = [_one_of_each(column, order) for column in table.columns]
+    for column in table.columns:
+        with suppress(InputError):  # it is raised again if the column is used
+            if kind_of(column, context) == "date":
+                moments = read_dates(column, context)
+                rows.append(np.argsort(moments)[:1])
+    return taken(table, np.unique(np.concatenate(rows)))
+
+
+def _one_of_each(column: Column, order: Array) -> Array:
+    enough = 2 * limits.MAX_LEVELS  # some are spellings of one label
+    for rows in (order[: 2 * enough], order):
+        cells = at(column.cells, rows)
+        firsts = np.unique(distinct(cells)[1] if column.is_text else cells, return_index=True)[1]
+        if len(firsts) >= enough:
+            break
+    return rows[np.sort(firsts)[:enough]]
+
+
+def _gaps(table: Table) -> Array:
+    """How many cells each row lacks."""
+    gaps = np.zeros(table.rows, dtype=np.uint16)
+    for column in table.columns:
+        gaps += among(column.cells, MISSING_VALUES) if column.is_text else np.isnan(column.cells)
+    return gaps

@@ -1,0 +1,150 @@
+"""One model's scores for a comparison. Each says what kind of figure it is, and why it is absent if it is."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.analytic.core.companion import LeavesOneOut, NoAnswerError
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.errors import InputError
+from bayeszoo.inference import engines
+from bayeszoo.inference.compare.criteria import criteria
+from bayeszoo.inference.fit import Fit
+from bayeszoo.inference.predict.folds import refits
+from bayeszoo.inference.predict.held_out import by_row, row_likelihoods
+from bayeszoo.inference.predict.predictive import CHUNK_CELLS, DRAWS, best_sample, sound_samplers
+from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.runner import run_engine
+
+FOLDS = 5
+MAX_PSIS_ROWS = 25_000  # with its draws, 800 MB
+_TRUST = ("estimate", "bound", "approximation")
+
+
+@dataclass
+class Scorer:
+    problem: Problem
+    fits: dict[str, Fit]  # gains any fit that is made for an estimate
+    notes: list[str] = field(default_factory=list)
+    pointwise: Array | None = None  # the leave-one-out log density of each row
+
+    def scores(self, folds: int | None, seed: int) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        parts: Mapping[str, Callable[[], Mapping[str, Any]]] = {
+            "log evidence": self.evidence,
+            "LOO": self.leave_one_out,
+            "K-fold": lambda: self.k_fold(folds, seed),
+            "AIC or BIC": lambda: criteria(self.problem),
+        }
+        for name, part in parts.items():
+            try:
+                found |= part()
+            except (NoAnswerError, InputError) as error:
+                self.notes.append(f"No {name}. {error}")
+        return found
+
+    def evidence(self) -> dict[str, Any]:
+        reference = self.problem.reference
+        if reference.log_evidence is not None:
+            kind = "estimate" if reference.grade == "simulated" else reference.grade
+            return _evidence(reference.log_evidence, reference.log_evidence_error, kind, "the reference")
+        tried = "smc" if self.problem.model.start else "bridge"  # a bridge covers one mode
+        if not any(kind == "estimate" for kind, _ in self._evidences()) and tried not in self.fits:
+            self.fits[tried] = run_engine(self.problem, engines.find(tried))
+        if not self._evidences() and "bridge" not in self.fits:
+            self.fits["bridge"] = run_engine(self.problem, engines.find("bridge"))
+        if not (found := self._evidences()):
+            raise NoAnswerError(f"The reference has none, and {tried} gave none to trust: {self.fits[tried].reason}")
+        best, fit = min(found, key=lambda pair: _TRUST.index(pair[0]))
+        assert fit.estimate is not None
+        figures = fit.estimate.figures
+        if best == "approximation" and self.problem.model.start:
+            self.notes.append(f"The evidence by {fit.method} may miss modes, such as a mixture's K! labellings.")
+        return _evidence(figures["log_evidence"], figures.get("log_evidence_error"), best, fit.method)
+
+    def _evidences(self) -> list[tuple[str, Fit]]:
+        return [
+            (fit.estimate.evidence, fit)
+            for fit in self.fits.values()
+            if fit.estimate is not None and fit.estimate.evidence and fit.verdict not in ("disagrees", "inconclusive")
+            if np.isfinite(fit.estimate.figures.get("log_evidence", np.nan))
+        ]
+
+    def leave_one_out(self) -> dict[str, Any]:
+        self.problem.data.need_every_row("It")
+        companion, data = self.problem.companion, self.problem.data
+        if isinstance(companion, LeavesOneOut) and self.problem.reference.grade != "none":
+            terms = companion.leave_one_out().logpdf(data.outcome).reshape(len(data), -1).sum(axis=1)
+            grade = self.problem.reference.grade
+            found: dict[str, Any] = {"loo_is": "estimate" if grade == "simulated" else grade}
+        else:
+            terms, found = self._smoothed()
+        self.pointwise = terms
+        return found | {"loo": float(terms.sum()), "loo_se": standard_error(terms)}
+
+    def _smoothed(self) -> tuple[Array, dict[str, Any]]:
+        """Pareto-smoothed importance sampling, by ArviZ."""
+        import xarray as xr
+        from arviz_stats import loo
+
+        problem, data = self.problem, self.problem.data
+        if len(data) > MAX_PSIS_ROWS:
+            raise NoAnswerError(f"It has no closed form, and PSIS takes at most {MAX_PSIS_ROWS:,} rows.")
+        if (sample := best_sample(problem, sound_samplers(self.fits))) is None:
+            raise NoAnswerError("There are no draws to estimate it from. Compare runs in which a sampler converged.")
+        theta, blocks = sample.thinned(DRAWS, problem.rng("loo")), []
+        count, step = len(next(iter(theta.values()))), max(1, CHUNK_CELLS // data.outcome.size)
+        for start in range(0, count, step):
+            some = {name: values[start : start + step] for name, values in theta.items()}
+            if (each := row_likelihoods(problem.companion, some, data)) is None:
+                raise NoAnswerError("Its likelihood is one joint term, from which no row can be left out.")
+            blocks.append(by_row(each.logpdf(data.outcome)))
+        terms = np.concatenate(blocks)
+        if not np.isfinite(terms).all():
+            raise NoAnswerError("Some row is impossible under some draw, so importance sampling fails.")
+        pointwise, shapes = terms[0].copy(), np.zeros(len(data))
+        if (varies := np.ptp(terms, axis=0) > 1e-9).any():  # the others need no weights
+            group = xr.Dataset({"row": (("chain", "draw", "index"), terms[None, :, varies])})
+            with warnings.catch_warnings(), np.errstate(all="ignore"):
+                warnings.simplefilter("ignore")  # its warning is given below, with the count of rows
+                found = loo(xr.DataTree.from_dict({"log_likelihood": group}), pointwise=True, reff=1.0)
+            pointwise[varies], shapes[varies] = found.elpd_i.to_numpy(), found.pareto_k.to_numpy()
+            if bad := int(np.sum(~(shapes <= found.good_k))):
+                self.notes.append(
+                    f"PSIS is unreliable for {bad:,} of {len(data):,} rows (Pareto k above "
+                    f"{found.good_k:.2g}), so LOO may be too high. Use K-fold."
+                )
+        return pointwise, {"loo_is": "estimate", "pareto_k": float(shapes.max())}
+
+    def k_fold(self, folds: int | None, seed: int) -> dict[str, Any]:
+        """Whatever was chosen from the data is chosen again in each fold, from its training rows alone."""
+        problem, data = self.problem, self.problem.data
+        reference = problem.reference
+        if folds == 0:
+            return {}
+        data.need_every_row("It")
+        if len(data) < 2:
+            raise NoAnswerError("It needs two rows or more.")
+        if reference.grade == "none":
+            raise NoAnswerError("The model has no reference to refit.")
+        if folds is None and reference.grade == "simulated":
+            raise NoAnswerError("Each fold would simulate the reference again. Ask for it with --folds 5.")
+        folds = min(folds or FOLDS, len(data))
+        # By the comparison's seed and not the run's own, so that every model gets the same folds.
+        terms = np.empty(len(data))
+        for held, predict in refits(problem, folds, np.random.default_rng(seed)):
+            terms[held] = predict.log_density(data.take(held))
+        return {"kfold": float(terms.sum()), "kfold_se": standard_error(terms), "folds": folds}
+
+
+def standard_error(terms: Array) -> float:
+    """Of their sum."""
+    with np.errstate(invalid="ignore"):
+        return float(np.sqrt(len(terms) * np.var(terms)))
+
+
+def _evidence(value: float, error: float | None, kind: str, source: str) -> dict[str, Any]:
+    return {"log_evidence": value, "log_evidence_error": error, "log_evidence_is": kind, "log_evidence_by": source}

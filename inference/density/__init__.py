@@ -1,0 +1,1 @@
+"""A PyMC model to machine code."""

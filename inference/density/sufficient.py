@@ -1,0 +1,119 @@
+"""A few weighted rows that give a PyMC model the same likelihood as all of its data.
+
+The declaration stays as it is written, row by row, and a gradient costs the same at any number of rows.
+Rows are condensed only where the model's graph proves that they can be, which no change of units can alter.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pymc as pm
+from pytensor.compile import SharedVariable
+from pytensor.compile.ops import ViewOp
+from pytensor.graph.traversal import ancestors
+from pytensor.tensor.elemwise import DimShuffle
+from pytensor.tensor.math import Dot
+
+from bayeszoo.data.dataset import Array, Columns, Dataset
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.streaming.summaries import Whole
+from bayeszoo.inference.density import rounding
+from bayeszoo.inference.optimize.mode import climb
+
+if TYPE_CHECKING:
+    from bayeszoo.inference.density.compiled import Density
+
+PROBES = 4
+NEWTON_STEPS = 3  # enough to find the posterior's place and scale
+
+
+def pseudo_rows(model: pm.Model) -> tuple[dict[Any, Array], Array] | None:
+    """New values for some of the model's `pm.Data`, and the weight of each new row."""
+    if len(model.observed_RVs) != 1:
+        return None
+    (observed,) = model.observed_RVs
+    holder, op = model.rvs_to_values[observed], observed.owner.op
+    if not (isinstance(op, pm.Normal | pm.MvNormal) and _holds_reals(holder)):
+        return None
+    mean, spread = op.dist_params(observed.owner)
+    others = [*model.free_RVs, *model.potentials, spread]
+    if holder.ndim <= op.ndim_supp or not spread.broadcastable[0] or holder in ancestors([mean, *others]):
+        return None
+    if mean.broadcastable[0] and holder.ndim == 1 + op.ndim_supp:  # every row has the same law
+        values = holder.get_value(borrow=True)
+        points = _same_mean_and_scatter(values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
+        return {holder: points}, np.full(len(points), len(values) / len(points))
+    if isinstance(op, pm.Normal) and (product := _matrix_product(mean)):
+        design, weights = product
+        if design not in ancestors([weights, *others]):
+            return _triangle(design, holder)
+    return None
+
+
+def of_every_row(density: Callable[[Dataset, Array | None], Density], data: Dataset, columns: Columns) -> Density:
+    """The `density(rows, weights)` of all the fitted rows. Stand-ins must first prove right for the sample."""
+    if (whole := data.whole) is None:
+        return density(data, None)
+    held, rng = data.take(slice(None)), np.random.default_rng(0)
+    sample = replace(held, whole=Whole.of(held, whole.discrete, whole.degree))
+    condensed = density(*sample.weighted)
+    peak = climb(condensed, condensed.start, NEWTON_STEPS)  # probes about the posterior mean the same in any units
+    probes = peak.x + rng.standard_normal((PROBES, condensed.size)) @ peak.basis.T
+    ours, theirs = (each.terms(probes)[:, :2].sum(axis=1) for each in (condensed, density(held, np.ones(1))))
+    limits = rounding.of_sum(np.abs(ours), len(held))
+    if not np.allclose(ours, theirs, rtol=0, atol=limits):
+        nudged = (density(*rounding.nudged_rows(sample, columns, rng).weighted) for _ in range(rounding.NUDGES))
+        limits += rounding.measured(ours, (each.terms(probes)[:, :2].sum(axis=1) for each in nudged))
+    if not np.allclose(ours, theirs, rtol=0, atol=limits):
+        raise InputError(
+            "This model's likelihood needs more of the rows than their totals, so they cannot be read in "
+            "chunks. Take streams=True out of its Columns."
+        )
+    return density(*data.weighted)
+
+
+def _matrix_product(mean: Any) -> tuple[Any, Any] | None:
+    """The design and the weights, if `mean` is just `design @ weights` with the design in a `pm.Data`."""
+    while mean.owner and _keeps_rows(mean.owner.op):
+        (mean,) = mean.owner.inputs
+    if not mean.owner or not isinstance(getattr(mean.owner.op, "core_op", mean.owner.op), Dot):
+        return None
+    design, weights = mean.owner.inputs
+    return (design, weights) if _holds_reals(design) and design.ndim == 2 else None
+
+
+def _holds_reals(variable: Any) -> bool:
+    """Whether it is a `pm.Data` that condensed rows can be put into. Whole numbers could not hold them."""
+    return isinstance(variable, SharedVariable) and variable.dtype == "float64"
+
+
+def _keeps_rows(op: Any) -> bool:
+    """The view that `pm.Deterministic` makes, or the step that turns a product's one column into a vector."""
+    return isinstance(op, ViewOp) or (isinstance(op, DimShuffle) and op.new_order == (0,))
+
+
+def _same_mean_and_scatter(rows: Array) -> Array:
+    mean = rows.mean(axis=0)
+    root = np.linalg.qr(rows - mean, mode="r")
+    steps = root * np.sqrt(len(root) / len(rows))
+    return np.vstack([mean + steps, mean - steps])
+
+
+def _triangle(design: Any, targets: Any) -> tuple[dict[Any, Array], Array] | None:
+    """Rotating the rows changes no sum of squares, and QR rotates all but a few of them to zero."""
+    features, values = design.get_value(borrow=True), targets.get_value(borrow=True)
+    rows, width = features.shape
+    factor = np.empty((0, width + values[0].size))
+    if rows <= factor.shape[1] + 1 or rows != len(values):
+        return None
+    for start in range(0, rows, 8192):
+        block = np.column_stack([features[start : start + 8192], values[start : start + 8192]])
+        factor = np.linalg.qr(np.vstack([factor, block]), mode="r")
+    weights = np.append(np.ones(len(factor)), rows - len(factor))
+    factor = np.vstack([factor, np.zeros(factor.shape[1])])
+    replaced = {design: factor[:, :width], targets: factor[:, width:].reshape(-1, *values.shape[1:])}
+    return replaced, np.repeat(weights, values[0].size)

@@ -1,0 +1,1 @@
+"""Modes, and the loop around an iterative algorithm."""

@@ -1,0 +1,112 @@
+"""The loop around a companion's step, shared by EM, VB, EP, IRLS and the evidence procedure."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.analytic.core.companion import Answer, BreakdownError, Iteration, NoAnswerError
+from bayeszoo.inference.engine import Request, capped
+from bayeszoo.inference.estimate import Estimate, as_chains
+from bayeszoo.inference.optimize.second_opinion import second_opinion
+from bayeszoo.inference.problem import Problem
+from bayeszoo.models.core.settings import Setting, positive, whole
+
+MAX_STEPS = 5000
+QUIET_STEPS = 3
+OPTIONS = (
+    Setting("tolerance", "a step that changes less than this is at rest", positive, 1e-10),
+    Setting("restarts", "random starts; by default, as many as the model needs", whole(1, 1000)),
+)
+
+
+@dataclass(frozen=True)
+class _Ascent:
+    state: Any
+    history: list[float]
+    converged: bool
+
+
+def _ascend(iteration: Iteration[Any], request: Request, restart: int, restarts: int) -> _Ascent:
+    state, history, quiet = iteration.start(request.rng), list[float](), 0
+    for _ in range(request.max_iterations or MAX_STEPS):
+        before, (state, objective) = state, iteration.step(state)
+        if iteration.distance is not None:
+            change = iteration.distance(before, state)
+        else:  # less what rounding alone can change
+            change = abs(objective - history[-1]) - 1e-14 * abs(objective) if history else np.inf
+        history.append(float(objective))
+        if len(history) % 10 == 0:  # how many steps it will take is not known
+            request.progress((restart + len(history) / (len(history) + 100)) / restarts)
+        quiet = quiet + 1 if change < request.options["tolerance"] else 0
+        if quiet == QUIET_STEPS:
+            return _Ascent(state, history, True)
+    return _Ascent(state, history, False)
+
+
+@dataclass(frozen=True)
+class Search:
+    """Where the best of several starts ended."""
+
+    answer: Answer
+    histories: list[list[float]]  # the best first
+    converged: bool
+    notes: tuple[str, ...]
+
+
+def search(iteration: Iteration[Any], request: Request) -> Search:
+    """By the companion alone: PyMC is not asked."""
+    restarts = request.options["restarts"] or iteration.restarts
+    ascents, breakdowns = [], []
+    for restart in range(restarts):
+        try:
+            ascents.append(_ascend(iteration, request, restart, restarts))
+        except BreakdownError as error:
+            breakdowns.append(str(error))
+        request.progress((restart + 1) / restarts)
+    if not ascents:
+        raise NoAnswerError(f"Every one of {restarts} starts broke down. {breakdowns[0]}")
+    # A start that was cut off a hair above a converged one was on its way to the same place.
+    ascents.sort(key=lambda ascent: -np.nan_to_num(ascent.history[-1] + 1e-3 * ascent.converged, nan=-np.inf))
+    answer = iteration.finish(ascents[0].state, request.rng, max(request.total_draws, 4000))
+    broken = (f"{len(breakdowns)} of {restarts} starts broke down. {breakdowns[0]}",) if breakdowns else ()
+    return Search(answer, [ascent.history for ascent in ascents], ascents[0].converged, broken)
+
+
+def settled(found: Answer | Iteration[Any], request: Request) -> Answer | None:
+    """A closed form as it is, or the end of an iteration if that converges."""
+    if isinstance(found, Answer):
+        return found
+    ended = search(found, request)
+    return ended.answer if ended.converged else None
+
+
+def iterate(problem: Problem, iteration: Iteration[Any], request: Request) -> Estimate:
+    ended = search(iteration, request)
+    estimate, best = adopt(problem, ended.answer), ended.histories[0]
+    if iteration.objective == "lower bound":
+        estimate = replace(estimate, figures={"log_evidence": best[-1], **estimate.figures}, evidence="bound")
+    return replace(
+        estimate,
+        unconverged="" if ended.converged else capped(len(best)),
+        history={iteration.objective: ended.histories},
+        notes=estimate.notes + ended.notes,
+    )
+
+
+def adopt(problem: Problem, answer: Answer) -> Estimate:
+    """A companion's answer as an estimate. A point is also put to the PyMC model, which did not find it."""
+    figures = dict(answer.figures)
+    if answer.kind != "approximation":
+        figures = second_opinion(problem, answer) | figures
+    return Estimate(
+        answer.kind,
+        as_chains(answer.draws),
+        figures=figures,
+        evidence="approximation" if "log_evidence" in figures else "",
+        marginals=answer.marginals,
+        standard_errors=answer.standard_errors,
+        notes=answer.notes,
+        settings=answer.settings,
+        mode=answer.mode,
+    )

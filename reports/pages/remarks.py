@@ -1,0 +1,37 @@
+"""The notes and warnings of a result, for the terminal, the notebook and Python alike. A warning is a `Caution`."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from bayeszoo.data.dataset import Dataset
+from bayeszoo.data.errors import Caution
+from bayeszoo.inference.record import RunRecord
+from bayeszoo.reports.pages import wording
+from bayeszoo.reports.text import printable
+
+
+def of_data(data: Dataset) -> list[str]:
+    return [*data.notes, *map(Caution, data.warnings)]
+
+
+def of_reference(notes: Iterable[str]) -> list[str]:
+    said, doubts = wording.apart(notes)
+    return [*said, *map(Caution, doubts)]
+
+
+def of_suitability(suitability: Mapping[str, Any]) -> list[str]:
+    return [*map(Caution, suitability.get("warnings", ()))]
+
+
+def of_answer(run: RunRecord) -> list[str]:
+    """Those that bear on whatever is worked out from the run."""
+    return [*of_reference(run.truth["notes"]), *of_suitability(run.suitability)]
+
+
+def of_run(run: RunRecord) -> list[str]:
+    return [*of_data(run.problem.data), *of_answer(run)]
+
+
+def labelled(remark: str) -> str:
+    """As one line of plain text."""
+    return printable(wording.WARNING * isinstance(remark, Caution) + remark)

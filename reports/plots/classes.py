@@ -1,0 +1,117 @@
+"""Classes: their shares, or their probability across the inputs."""
+
+from collections.abc import Iterator
+from typing import cast
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
+
+from bayeszoo.analytic.core.discrete import Categorical
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.inference.predict.predictive import Predictor
+from bayeszoo.reports.document import Picture, Plate
+from bayeszoo.reports.plots.figures import LARGE, label, panel, plate, swatch
+from bayeszoo.reports.plots.palette import INK, SHADE, Look, series
+from bayeszoo.reports.plots.scene import Scene, along_one_input, grid, mark_dates, overlay
+
+MOST_CLASSES = 24
+SIDE = 30  # of the grid over two inputs
+
+
+def _probabilities(predict: Predictor, rows: Dataset) -> Array:
+    parts = [(cast(Categorical, predict(part).outcome).probabilities, len(part)) for part in predict.chunks(rows)]
+    return np.concatenate([np.broadcast_to(values, (count, values.shape[-1])) for values, count in parts])
+
+
+def plates(scene: Scene) -> Iterator[Plate]:
+    inputs = scene.data.x.shape[1]
+    if not inputs:
+        yield _shares(scene)
+        return
+    if len(scene.data.labels) == 2 and (along := along_one_input(scene)):
+        yield _curve(scene, *along)
+    elif len(scene.data.labels) == 2 and inputs == 2:
+        yield _plane(scene)
+    yield _separation(scene)
+
+
+def shares_plate(title: str, caption: str, names: list[str], seen: Array, predicted: Array, x: str) -> Plate:
+    """Bars of observed shares, with the predicted ones marked on them."""
+    axes = panel(x=x, size=(LARGE[0], 0.9 + 0.22 * max(len(names), 4)))
+    axes.barh(range(len(names)), seen, color=SHADE)
+    axes.plot(predicted, range(len(names)), "D", color=INK, markersize=5, clip_on=False)
+    axes.set_yticks(range(len(names)), [label(name, 18) for name in names])
+    axes.invert_yaxis()
+    key = [swatch("data", Look(SHADE), "area"), swatch("prediction", Look(INK, marker="D"), "mark")]
+    return plate(title, caption, [axes], key)
+
+
+def _shares(scene: Scene) -> Plate:
+    data, predicted = scene.data, _probabilities(scene.best, scene.at(np.empty((1, 0))))[0]
+    seen = np.bincount(data.target.astype(int), minlength=len(predicted)) / len(data)
+    shown = np.sort(np.argsort(-seen, kind="stable")[:MOST_CLASSES])
+    caption = "The share of each class, and its probability in the next row."
+    caption += f" These are the {len(shown)} commonest of {len(seen):,}." * (len(shown) < len(seen))
+    names = [data.labels[index] if data.labels else str(index) for index in shown]
+    x = f"share of {data.y_names[0]}"
+    return shares_plate(
+        "The data and the prediction", scene.caption(caption, False), names, seen[shown], predicted[shown], x
+    )
+
+
+def _chance(data: Dataset) -> str:
+    return f"probability that {data.y_names[0]} is {data.labels[1]}"
+
+
+def _class_key(data: Dataset) -> list[Picture]:
+    return [swatch(f"{data.y_names[0]} is {name}", series(index), "mark") for index, name in enumerate(data.labels)]
+
+
+def _curve(scene: Scene, column: int, rows: Dataset) -> Plate:
+    data, x = scene.data, rows.x[:, column]
+    axes = panel(x=data.x_names[column], y=_chance(data))
+    others = {method: _probabilities(predict, rows)[:, 1] for method, predict in scene.methods.items()}
+    key = [
+        swatch("data", Look(INK), "mark"),
+        *overlay(axes, x, _probabilities(scene.best, rows)[:, 1], others),
+    ]
+    axes.plot(scene.rows.x[:, column], scene.rows.target, **scene.dots(alpha=0.5))
+    mark_dates(axes, data, data.x_names[column])
+    caption = "The predicted probability along the input, with each row at 0 or 1 by its class."
+    return plate("The data and the class probability", scene.caption(caption), [axes], key)
+
+
+def _plane(scene: Scene) -> Plate:
+    data, rows = scene.data, scene.rows
+    across, up = np.meshgrid(*(grid(column, SIDE, scene.margin) for column in data.x.T))
+    chance = _probabilities(scene.best, scene.at(np.column_stack([across.ravel(), up.ravel()])))[:, 1]
+    chance, axes = chance.reshape(SIDE, SIDE), panel(x=data.x_names[0], y=data.x_names[1])
+    shades = LinearSegmentedColormap.from_list("", ["#a9cfe8", "white", "#f7d999"])
+    axes.contourf(across, up, chance, [-1e-9, 0.1, 0.25, 0.5, 0.75, 0.9, 1 + 1e-9], cmap=shades)
+    if chance.min() < 0.5 < chance.max():
+        axes.contour(across, up, chance, [0.5], colors=INK, linewidths=1.2)
+    for index in (0, 1):
+        style = scene.dots(color=series(index).color, marker=series(index).marker, alpha=1)
+        style.update(markeredgecolor=INK, markeredgewidth=0.3)
+        axes.plot(*rows.x[rows.target == index].T, **style)
+    mark_dates(axes, data, data.x_names[0])
+    caption = f"The shading is the {_chance(data)}, in steps at 10, 25, 50, 75 and 90%."
+    key = [*_class_key(data), swatch("even odds", Look(INK))]
+    return plate("The data and the class probability", scene.caption(caption), [axes], key)
+
+
+def _separation(scene: Scene) -> Plate:
+    data, classes = scene.data, scene.rows.target.astype(int)
+    chances, edges = _probabilities(scene.best, scene.rows), np.linspace(0, 1, 21)
+    if len(data.labels) == 2:
+        axes, key = panel(x=_chance(data), y="rows"), []
+        for index, name in enumerate(data.labels):
+            counts = np.histogram(chances[classes == index, 1].clip(0, 1), edges)[0]
+            axes.bar(edges[:-1] + 0.014 + 0.022 * index, counts, 0.022, color=series(index).color)
+            key.append(swatch(f"{data.y_names[0]} is {name}", series(index), "area"))
+    else:
+        axes, key = panel(x="probability given to the row's own class", y="rows"), []
+        axes.stairs(np.histogram(chances[np.arange(len(classes)), classes], edges)[0], edges, fill=True, color=SHADE)
+    right = np.mean(chances.argmax(axis=1) == classes)
+    caption = f"The likeliest class is right for {right:.0%} of these fitted rows; expect less on new ones."
+    return plate("How well the classes separate", scene.caption(caption), [axes], key)

@@ -1,0 +1,96 @@
+"""Regressions: the predictive band along one input, or predictions against observations."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from bayeszoo.analytic.core.companion import Outcomes, Prediction
+from bayeszoo.analytic.core.laws import Law
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.inference.predict.predictive import quantile
+from bayeszoo.reports.document import Plate
+from bayeszoo.reports.plots.figures import panel, plate, swatch
+from bayeszoo.reports.plots.palette import GREY, INK, PALE, SHADE, Look
+from bayeszoo.reports.plots.scene import Scene, along_one_input, mark_dates, overlay
+
+MOST_TARGETS = 4
+
+
+def _columns(values: Array) -> Array:
+    """(targets, rows), however many targets there are."""
+    return values.reshape(len(values), -1).T[:MOST_TARGETS]
+
+
+def _interval(outcomes: Outcomes) -> tuple[Array, Array]:
+    law = cast(Law, outcomes)
+    return _columns(quantile(law, 0.05)), _columns(quantile(law, 0.95))
+
+
+def _centre(prediction: Prediction) -> Array:
+    law = cast(Law, prediction.function or prediction.outcome)
+    mean = law.mean
+    return _columns(mean if np.isfinite(mean).all() else quantile(law, 0.5))
+
+
+def plates(scene: Scene) -> Iterator[Plate]:
+    along = along_one_input(scene)
+    yield _against_observed(scene) if along is None else _band(scene, *along)
+
+
+def _band(scene: Scene, column: int, rows: Dataset) -> Plate:
+    data, x, prediction = scene.data, rows.x[:, column], scene.best(rows)
+    bands = [("90% of new observations", PALE, _interval(prediction.outcome))]
+    if prediction.function is not None:
+        bands.append(("90% for the underlying function", SHADE, _interval(prediction.function)))
+    centre, panels, lines = _centre(prediction), [], []
+    others = {method: _centre(predict(rows)) for method, predict in scene.methods.items()}
+    problem = scene.best.problem
+    if at_fitted := bool(others) and not problem.ensemble.of_noise:  # what the methods aim at
+        centre = _centre(replace(scene.best, problem=problem.on(problem.data))(rows))
+    for index, observed in enumerate(_columns(scene.rows.target)):
+        axes = panel(x=data.x_names[column], y=data.y_names[index])
+        for _, color, (low, high) in bands:
+            axes.fill_between(x, low[index], high[index], facecolor=color, linewidth=0)
+        lines += overlay(axes, x, centre[index], {method: curves[index] for method, curves in others.items()})
+        axes.plot(scene.rows.x[:, column], observed, **scene.dots())
+        (bottom, top), reach = axes.get_ylim(), np.ptp(observed) or np.inf
+        axes.set(xlim=x[[0, -1]], ylim=(max(bottom, observed.min() - reach), min(top, observed.max() + reach)))
+        mark_dates(axes, data, data.x_names[column])
+        panels.append(axes)
+    key = [
+        swatch("data", Look(INK), "mark"),
+        *(swatch(meaning, Look(color), "area") for meaning, color, _ in bands),
+        *dict.fromkeys(lines),
+    ]
+    caption = "If the model suits the data, about nine rows in ten lie in the outer band."
+    caption += " A coloured line is a method's own mean." * bool(others)
+    caption += " The lines are at the fitted settings, and only the bands allow for others." * at_fitted
+    return plate("The data and the predictive band", scene.caption(caption), panels, key)
+
+
+def _against_observed(scene: Scene) -> Plate:
+    predictions, panels = [scene.best(part) for part in scene.best.chunks(scene.rows)], []
+    centres = np.hstack([_centre(each) for each in predictions])
+    lows, highs = np.concatenate([_interval(each.outcome) for each in predictions], axis=-1)
+    observations = _columns(scene.rows.target)
+    for name, observed, centre, low, high in zip(scene.data.y_names, observations, centres, lows, highs, strict=False):
+        order = np.argsort(centre)
+        views = [(f"observed {name}", 0 * centre), ("observed − predicted", centre)]
+        for y, base in views if len(observations) < 3 else views[:1]:
+            axes = panel(x=f"predicted {name}", y=y)
+            if len(centre) > 150:
+                axes.fill_between(centre[order], (low - base)[order], (high - base)[order], facecolor=PALE)
+            else:
+                axes.vlines(centre, low - base, high - base, color=SHADE, linewidth=1.5)
+            axes.plot(centre[order[[0, -1]]], (centre - base)[order[[0, -1]]], color=GREY, linewidth=0.8)
+            axes.plot(centre, observed - base, **scene.dots())
+            panels.append(axes)
+    key = [
+        swatch("data", Look(INK), "mark"),
+        swatch("90% of new observations", Look(PALE if len(scene.rows) > 150 else SHADE), "area"),
+        swatch("a perfect prediction", Look(GREY)),
+    ]
+    caption = "Each row against its prediction. A curve or a funnel is something that the model misses."
+    return plate("The data against the predictions", scene.caption(caption), panels, key)

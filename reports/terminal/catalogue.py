@@ -1,0 +1,70 @@
+"""The models in the terminal."""
+
+import inspect
+from collections.abc import Sequence
+
+from rich.syntax import Syntax
+
+from bayeszoo.inference.engines import engines_for
+from bayeszoo.models.core.model import Model
+from bayeszoo.reports.terminal.console import fresh_console, heading, plain, say, show_rows
+from bayeszoo.reports.text import setting
+
+
+def show_models(models: Sequence[Model]) -> None:
+    console = fresh_console()
+    methods = [[engine.name for engine in engines_for(model)] for model in models]
+    common = [name for name in methods[0] if all(name in others for others in methods)] if models else []
+    rows = [
+        (
+            plain(model.name, "bold"),
+            model.section,
+            model.grade,
+            ", ".join(n for n in names if n not in common),
+        )
+        for model, names in zip(models, methods, strict=True)
+    ]
+    show_rows(console, rows, ("model", "PRML", "reference", "further methods"))
+    console.print()
+    for model in models:
+        if model.approximates:
+            say(console, f"{model.name} approximates {model.approximates}. Its reference is of the approximation only.")
+    say(console, f"Every model has these methods: {', '.join(['exact', *common])}.")
+    say(console, "`bayeszoo show MODEL` describes one, and `bayeszoo fit MODEL` fits its example.")
+
+
+def show_model(model: Model) -> None:
+    console, example, engines = fresh_console(), model.example, engines_for(model)
+    console.print(plain(f"{model.name}: {model.title} (PRML {model.section})", "bold"))
+    console.print()
+    for line in model.maths:
+        say(console, f"  {line}")
+    if model.remarks:
+        console.print()
+        say(console, model.remarks)
+    heading(console, "Settings (--set name=value)")
+    rows = [
+        (
+            each.name,
+            "automatic" if each.default is None else setting(each.default),
+            setting(example.settings[each.name]) if each.name in example.settings else "",
+            each.meaning,
+        )
+        for each in model.settings
+    ]
+    show_rows(console, rows, ("name", "default", "example", "meaning"))
+    heading(console, "Example")
+    roles = "".join(f" --{role} {name}" for role, name in (("y", example.y), ("x", example.x)) if name)
+    say(console, f"The table {example.table}{roles and ', with' + roles}. Its reference is: {model.grade}.")
+    heading(console, "Methods (--method a,b,c)")
+    methods = [("exact", "The reference alone")]
+    for engine in engines:
+        methods.append((engine.name, engine.title))
+        for option in engine.options:
+            default = "automatic" if option.default is None else setting(option.default)
+            methods.append(("", f"  {option.name}: {option.meaning} (default: {default})"))
+    show_rows(console, methods)
+    heading(console, "In PyMC")
+    source = inspect.getsource(model.build).rstrip()
+    code = Syntax(source, "python", theme="ansi_dark", background_color="default").highlight(source)
+    console.print(code, soft_wrap=True, end="")

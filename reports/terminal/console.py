@@ -1,0 +1,108 @@
+"""Printing in which no text is ever read as markup, and no digit is ever cut off."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.cells import cell_len, chop_cells
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from bayeszoo.reports import document
+from bayeszoo.reports.pages.parameters import GAP, Group
+from bayeszoo.reports.text import printable
+
+VERDICT_STYLES = {
+    "agrees": "green",
+    "approximate": "cyan",
+    "disagrees": "bold red",
+    "inconclusive": "yellow",
+    "unverified": "magenta",
+    "skipped": "dim",
+}
+WIDEST = 120
+
+
+def fresh_console() -> Console:
+    """For standard output as it is now, which may have been redirected."""
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.width = max(40, min(console.width, WIDEST))
+    return console
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def verdict(word: str) -> Text:
+    return Text(word, VERDICT_STYLES.get(word, ""))
+
+
+def heading(console: Console, text: str) -> None:
+    console.print()
+    console.print(plain(text, "bold"))
+
+
+def say(console: Console, text: str, style: str = "") -> None:
+    if text:
+        show_rows(console, [[plain(text, style)]])
+
+
+def show_rows(console: Console, rows: Iterable[Sequence[str | Text]], header: Sequence[str] = ()) -> None:
+    """Indented columns of words, which wrap."""
+    cells = [[plain(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
+    if not cells:
+        return
+    table = Table(box=None, padding=(0, 2, 0, 0), pad_edge=False, show_header=bool(header), header_style="dim")
+    for index in range(len(cells[0])):
+        table.add_column(header[index] if header else "", overflow="fold")
+    for row in cells:
+        table.add_row(*row)
+    for segments in console.render_lines(Padding(table, (0, 0, 0, 2)), pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        console.print(line, soft_wrap=True)
+
+
+def show_blocks(console: Console, blocks: Iterable[document.Block]) -> None:
+    """Sections of paragraphs and tables of words."""
+    for block in document.shown(blocks):
+        match block:
+            case document.Section(title, inner):
+                heading(console, title)
+                show_blocks(console, inner)
+            case document.Paragraph(words, tone):
+                show_rows(console, [[plain("Warning:", "bold yellow")] * (tone == "warning") + [_styled(words)]])
+            case document.Table(_, rows):
+                show_rows(console, [[*map(_styled, row)] for row in rows])
+
+
+def _styled(words: document.Words) -> Text:
+    return Text().join(
+        verdict(span.text) if span.kind == "verdict" else plain(span.text, "dim" * (span.kind == "quiet"))
+        for span in document.spans(words)
+    )
+
+
+def name_width(console: Console, names: Sequence[str]) -> int:
+    return min(max(cell_len(printable(name)) for name in names), console.width // 3)
+
+
+def show_numbers(console: Console, names: Sequence[str], groups: Sequence[Group]) -> None:
+    """A long name folds onto more lines. Numbers never do."""
+    room = name_width(console, names)
+    widths = [group.widths for group in groups]
+
+    def line(name: str, cells: Iterable[Iterable[str]], style: str = "") -> None:
+        blocks = (GAP.join(map(str.rjust, row, sizes)) for row, sizes in zip(cells, widths, strict=True))
+        text = GAP + name + " " * (room - cell_len(name)) + "".join(f"{GAP} {block}" for block in blocks)
+        console.print(Text(text.rstrip(), style), soft_wrap=True)
+
+    titles = (f"{GAP} " + printable(group.source).rjust(group.span - len(GAP) - 1) for group in groups)
+    console.print(Text(GAP + " " * room + "".join(titles), "bold"), soft_wrap=True)
+    line("", (group.columns for group in groups), "dim")
+    for index, name in enumerate(names):
+        *above, last = chop_cells(printable(name), room) or [""]
+        for part in above:
+            console.print(Text(GAP + part), soft_wrap=True)
+        line(last, ([cells[index] for cells in group.columns.values()] for group in groups))
