@@ -53,7 +53,7 @@ def to_html(document: Document) -> str:
 <link rel="icon" href="data:,">
 <title>{_text(document.title)}</title>
 <style>
-{files(__package__).joinpath("templates/page.css").read_text(encoding="utf-8")}</style>
+{files("bayeszoo.reports").joinpath("templates/page.css").read_text(encoding="utf-8")}</style>
 </head>
 <body>
 <header><h1>{_text(document.title)}</h1><p class="quiet">{_text(document.subtitle)}</p>
