@@ -1,8 +1,8 @@
 """The Bayesian models of Bishop's PRML, fitted in PyMC and judged against their closed forms."""
 
-import importlib
 from pathlib import Path
-from typing import Any
+
+import lazy_loader
 
 __version__ = "0.1.0"
 
@@ -10,37 +10,5 @@ __version__ = "0.1.0"
 if not (_HERE := Path(__file__).parent).joinpath("data").is_dir():
     __path__.append(str(_HERE.parent))
 
-# Each public name and its home, imported on first use so that importing the package is instant.
-_PUBLIC = {
-    "fit": "api.fit",
-    "build": "api.fit",
-    "reference": "api.fit",
-    "zoo": "api.zoo",
-    "compare": "api.compare",
-    "Comparison": "api.compare",
-    "check": "api.check",
-    "target": "api.bench.target",
-    "Target": "api.bench.target",
-    "suite": "api.bench.suite",
-    "scoreboard": "api.bench.suite",
-    "calibrate": "api.bench.calibrate",
-    "load": "api.run",
-    "Run": "api.run",
-    "InputError": "data.errors",
-    "BayeszooWarning": "data.errors",
-    "Reading": "data.read.options",
-}
-_MODULES = ("testing", "tools")
-__all__ = [*_PUBLIC, *_MODULES]
-
-
-def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return importlib.import_module(f"bayeszoo.{name}")
-    if name not in _PUBLIC:
-        raise AttributeError(f"module 'bayeszoo' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"bayeszoo.{_PUBLIC[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+# The public names are those of __init__.pyi. Each is imported on first use, so importing the package is instant.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

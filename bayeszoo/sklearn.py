@@ -1,10 +1,6 @@
 """The models as scikit-learn estimators. They need the `sklearn` extra.
 
-`model` is any model of the right kind, `settings` are its settings, and `method` is `exact` for the reference
-or one of its methods. A fit here is not judged: `bayeszoo.fit` does that.
-
-`check` says whether to test that the model suits the data. That takes the reference, so by default it is done only
-for `exact`. After a fit, `notes_` has every note and warning.
+A fit here is not judged: `bayeszoo.fit` does that. After a fit, `notes_` has every note and warning.
 """
 
 import warnings
@@ -13,6 +9,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, DensityMixin, RegressorMixin
@@ -24,8 +21,9 @@ except ImportError as error:
     raise ImportError("bayeszoo.sklearn needs scikit-learn: pip install 'bayeszoo[sklearn]'") from error
 
 from bayeszoo.analytic.core.companion import NoAnswerError
-from bayeszoo.api.turns import in_turn
-from bayeszoo.api.warning import warn
+from bayeszoo.api.runtime.lock import in_turn
+from bayeszoo.api.runtime.warning import warn
+from bayeszoo.api.types import ModelName, SettingValue
 from bayeszoo.data.columns.redundancy import redundancy_warnings
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import Caution, InputError
@@ -43,6 +41,8 @@ from bayeszoo.reports.pages import remarks
 
 __all__ = ["BayesianClassifier", "BayesianMixture", "BayesianRegressor"]
 
+type RandomState = int | np.random.RandomState | None
+
 # Some row of nearly every fold of a cross-validation passes some input's range by a little, and is not warned of.
 MARGIN = 0.25
 
@@ -59,8 +59,8 @@ def _paired(X: Any, values: Any) -> tuple[Any, tuple[str, ...]]:
 
 
 class _ScoredByLabel:
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """As scikit-learn's, with the rows paired as in `fit`."""
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """scikit-learn's score of `y` given `X`, weighted by `sample_weight`, with the rows paired as in `fit`."""
         y, notes = _paired(X, y)
         warn(notes)
         return super().score(X, y, _paired(X, sample_weight)[0])  # type: ignore[misc]
@@ -69,7 +69,7 @@ class _ScoredByLabel:
 class _Posterior:
     """A predictor that pickles as numbers alone. The companion is built again from them when it is needed."""
 
-    def __init__(self, model: Any, source: Predictor) -> None:
+    def __init__(self, model: ModelName, source: Predictor) -> None:
         problem = source.problem
         self._saved = (model, problem.data, problem.settings, problem.seed, source.sample, problem.ensemble)
         self.source = source
@@ -83,10 +83,10 @@ class _Posterior:
 
 
 class _Bayesian(BaseEstimator):
-    model: Any
+    model: ModelName
     method: str
-    settings: Mapping[str, Any] | None
-    random_state: Any
+    settings: Mapping[str, SettingValue] | None
+    random_state: RandomState
     check: bool | None = None
 
     @in_turn
@@ -137,7 +137,7 @@ class _Bayesian(BaseEstimator):
         ]
 
     @in_turn
-    def _each(self, X: Any, take: Callable[[Any, Array], Array]) -> Array:
+    def _each(self, X: ArrayLike, take: Callable[[Any, Array], Array]) -> Array:
         """`take` of the predictive and the inputs, a part of the rows at a time."""
         check_is_fitted(self)
         source = self.posterior_.source
@@ -148,28 +148,43 @@ class _Bayesian(BaseEstimator):
 
 
 class BayesianRegressor(_ScoredByLabel, RegressorMixin, _Bayesian):
-    """The posterior predictive of a regression model."""
+    """The posterior predictive of a regression model.
+
+    Args:
+        model: Any regression model.
+        method: "exact" for the reference, or one of the model's methods.
+        settings: The model's settings.
+        random_state: The seed, as scikit-learn takes it.
+        check: Whether to test that the model suits the data. That takes the reference, so by default only "exact" does.
+
+    Example:
+        >>> x = np.linspace(0, 1, 20)[:, None]
+        >>> y = 2 * x[:, 0] + np.random.default_rng(0).normal(0, 0.1, 20)
+        >>> BayesianRegressor().fit(x, y).predict([[0.5]]).round(1)
+        array([1.])
+    """
 
     def __init__(
         self,
-        model: Any = "linear-regression",
+        model: ModelName = "linear-regression",
         *,
         method: str = "exact",
-        settings: Mapping[str, Any] | None = None,
-        random_state: Any = 1,
+        settings: Mapping[str, SettingValue] | None = None,
+        random_state: RandomState = 1,
         check: bool | None = None,
     ) -> None:
         self.model, self.method, self.settings, self.random_state = model, method, settings, random_state
         self.check = check
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit the targets `y` to the inputs `X`, and return the estimator."""
         y, notes = _paired(X, y)
-        x, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, copy=True)
-        self._fit(Dataset(x, y.astype(float), y_names=("y",), notes=notes), "real")
+        x, t = validate_data(self, X, y, dtype=np.float64, y_numeric=True, copy=True)
+        self._fit(Dataset(x, t.astype(float), y_names=("y",), notes=notes), "real")
         return self
 
-    def predict(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
-        """The mean, and if asked the sd, of a new observation."""
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Array | tuple[Array, Array]:
+        """The mean of a new observation at each row of `X`, and with `return_std` its sd too."""
         if not return_std:
             return self._each(X, lambda law, x: law.mean)
         mean, sd = self._each(X, lambda law, x: np.column_stack([law.mean, law.sd])).T
@@ -177,15 +192,24 @@ class BayesianRegressor(_ScoredByLabel, RegressorMixin, _Bayesian):
 
 
 class BayesianClassifier(_ScoredByLabel, ClassifierMixin, _Bayesian):
-    """Two classes, with probabilities averaged over the posterior."""
+    """Two classes, with probabilities averaged over the posterior.
+
+    Args:
+        model: Any model of two classes.
+        method, settings, random_state, check: As in `BayesianRegressor`.
+
+    Example:
+        >>> BayesianClassifier().fit([[0], [1], [2], [3]], ["no", "no", "yes", "yes"]).predict([[3]]).tolist()
+        ['yes']
+    """
 
     def __init__(
         self,
-        model: Any = "logistic-regression",
+        model: ModelName = "logistic-regression",
         *,
         method: str = "ep",
-        settings: Mapping[str, Any] | None = None,
-        random_state: Any = 1,
+        settings: Mapping[str, SettingValue] | None = None,
+        random_state: RandomState = 1,
         check: bool | None = None,
     ) -> None:
         self.model, self.method, self.settings, self.random_state = model, method, settings, random_state
@@ -196,60 +220,79 @@ class BayesianClassifier(_ScoredByLabel, ClassifierMixin, _Bayesian):
         tags.classifier_tags.multi_class = False
         return tags
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Fit the classes `y` to the inputs `X`, and return the estimator."""
         y, notes = _paired(X, y)
-        x, y = validate_data(self, X, y, dtype=np.float64, copy=True)
-        check_classification_targets(y)
-        if type_of_target(y) != "binary":
+        x, t = validate_data(self, X, y, dtype=np.float64, copy=True)
+        check_classification_targets(t)
+        if type_of_target(t) != "binary":
             raise InputError("Only binary classification is supported. Use OneVsRestClassifier for more classes.")
-        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.classes_, codes = np.unique(t, return_inverse=True)
         if len(self.classes_) < 2:
             raise InputError("y holds only one class, and two are needed.")
         labels = tuple(map(str, self.classes_))
         self._fit(Dataset(x, codes.astype(float), y_names=("y",), labels=labels, notes=notes), "binary")
         return self
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """For each row of `X`, the probability of each of `classes_`."""
         return self._each(X, lambda outcome, x: outcome.probabilities)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: ArrayLike) -> Array:
+        """The more probable class of each row of `X`."""
         chosen = self.predict_proba(X).argmax(axis=1)
         return self.classes_[chosen]
 
 
 class BayesianMixture(DensityMixin, _Bayesian):
-    """The posterior predictive density of a mixture, and each row's component."""
+    """The posterior predictive density of a mixture, and each row's component.
+
+    Args:
+        n_components: The number of components.
+        model: "gaussian-mixture" or "bernoulli-mixture".
+        method, settings, random_state, check: As in `BayesianRegressor`.
+
+    Example:
+        >>> x = np.random.default_rng(0).normal([[0]] * 30 + [[10]] * 20)
+        >>> sorted(np.bincount(BayesianMixture(2).fit_predict(x)).tolist())
+        [20, 30]
+    """
 
     def __init__(
         self,
         n_components: int = 2,
         *,
-        model: Any = "gaussian-mixture",
+        model: ModelName = "gaussian-mixture",
         method: str = "vb",
-        settings: Mapping[str, Any] | None = None,
-        random_state: Any = 1,
+        settings: Mapping[str, SettingValue] | None = None,
+        random_state: RandomState = 1,
         check: bool | None = None,
     ) -> None:
         self.n_components, self.model, self.method = n_components, model, method
         self.settings, self.random_state, self.check = settings, random_state, check
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Fit the rows `X`, and return the estimator. `y` is ignored."""
         x = validate_data(self, X, dtype=np.float64, copy=True)
         self._fit(Dataset(x), None, components=self.n_components)
         return self
 
-    def score_samples(self, X: Any) -> Array:
-        """The log density of each row."""
+    def score_samples(self, X: ArrayLike) -> Array:
+        """The log density of each row of `X`."""
         return self._each(X, lambda outcome, x: outcome.logpdf(x))
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: ArrayLike, y: None = None) -> float:
+        """The mean log density of the rows `X`. `y` is ignored."""
         return float(self.score_samples(X).mean())
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """For each row of `X`, the probability of each component."""
         return self._each(X, lambda outcome, x: outcome.responsibilities(x))
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: ArrayLike) -> Array:
+        """The most probable component of each row of `X`."""
         return self.predict_proba(X).argmax(axis=1)
 
-    def fit_predict(self, X: Any, y: Any = None) -> Array:
+    def fit_predict(self, X: ArrayLike, y: None = None) -> Array:
+        """Fit the rows `X`, and return the most probable component of each. `y` is ignored."""
         return self.fit(X).predict(X)

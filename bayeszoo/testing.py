@@ -1,25 +1,41 @@
 """For a sampler's own test suite."""
 
-from typing import Any
+from typing import Any, cast
 
 from bayeszoo.api.bench.target import Target
 from bayeszoo.api.check import EXTERNAL, check
-from bayeszoo.api.problems import ModelName
 from bayeszoo.api.run import Run
+from bayeszoo.api.types import ModelName, Samples, TableLike
+from bayeszoo.data.dataset import Array
 
 __all__ = ["assert_agrees"]
 
 
-def assert_agrees(model: ModelName | Target, table: Any = None, samples: Any = None, **keywords: Any) -> Run:
-    """Raise AssertionError unless the verdict is `agrees`. It takes what `bayeszoo.check` does.
+def assert_agrees(
+    model: ModelName | Target,
+    table: TableLike | Samples | None = None,
+    samples: Samples | Array | None = None,
+    **keywords: object,
+) -> Run:
+    """Raise AssertionError, with the checks that failed, unless the draws' verdict is `agrees`.
 
-    With a `Target` it takes what `Target.check` does: `assert_agrees(target, points)`.
+    Args:
+        model: A model, as in `bayeszoo.check`, or a `Target`.
+        table, samples, **keywords: As in `bayeszoo.check`. A `Target` needs no table, so its draws may come second.
+
+    Returns:
+        The run, as from `bayeszoo.check`.
+
+    Example:
+        >>> draws = {"mu": np.random.default_rng(0).beta(3, 2, (4, 1000))}
+        >>> run = bz.testing.assert_agrees("beta-bernoulli", [1, 1, 0], draws, a=1, b=1)
     """
     __tracebackhide__ = True
+    more = cast(dict[str, Any], keywords)
     if isinstance(model, Target):
-        run = model.check(table if samples is None else samples, **keywords)
+        run = model.check(cast(Samples, table if samples is None else samples), **more)
     else:
-        run = check(model, table, samples, **keywords)
+        run = check(model, table, cast(Samples, samples), **more)
     fit = run.fits[EXTERNAL]
     if fit.verdict != "agrees":
         failed = "".join(f"\n  {row.name}: {row.detail}" for row in fit.checks if not row.passed)

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import special, stats
 
 from bayeszoo.analytic.core.companion import draw_outcome
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference.problem import Problem, pose
 from bayeszoo.inference.suitability import suitability

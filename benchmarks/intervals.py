@@ -18,7 +18,7 @@ import pandas as pd
 from sklearn import datasets
 
 import bayeszoo as bz
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.inference import engines
 from bayeszoo.inference.predict.predictive import predictor
 from bayeszoo.inference.runner import run_engine

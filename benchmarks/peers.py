@@ -69,7 +69,7 @@ def sklearn_mixtures(table: pd.DataFrame) -> dict[str, Any]:
 
 
 def our_mixtures(table: pd.DataFrame) -> dict[str, Any]:
-    from bayeszoo.api.problems import problem_for
+    from bayeszoo.api.arguments.problems import problem_for
 
     companion: Any = problem_for("gaussian-mixture", table, settings={"components": 8}).companion
     found, rng = {}, np.random.default_rng(0)

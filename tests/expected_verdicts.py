@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.inference.engines import engines_for
 from bayeszoo.inference.runner import run_engine
 from bayeszoo.models.core import catalogue

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import bayeszoo as bz
-from bayeszoo.api import cluster as spreading
+from bayeszoo.api.runtime import cluster as spreading
 from bayeszoo.data import limits
 from bayeszoo.models import beta_bernoulli
 

@@ -9,7 +9,7 @@ import pytest
 from scipy.special import logsumexp
 
 from bayeszoo.analytic.core.companion import LeavesOneOut, Predicts, log_likelihood
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.inference import identity
 from bayeszoo.inference.engines import engines_for
 from bayeszoo.inference.optimize.starts import peaks

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import bayeszoo as bz
 from bayeszoo.analytic.core.companion import CouplesRows, LeavesOneOut, Predicts
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.inference.compare.scoring import Scorer
 from bayeszoo.inference.estimate import Estimate, as_chains
 from bayeszoo.inference.fit import Fit

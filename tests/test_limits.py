@@ -6,8 +6,9 @@ from pkgutil import resolve_name
 
 import pytest
 
-from bayeszoo.api import compare, plan
+from bayeszoo.api import compare
 from bayeszoo.api.bench import calibrate
+from bayeszoo.api.runtime import plan
 from bayeszoo.models.core import catalogue
 
 PAGE = (Path(__file__).resolve().parents[1] / "docs/limits.md").read_text(encoding="utf-8")

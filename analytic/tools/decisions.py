@@ -25,11 +25,20 @@ def decide(
     threshold: float | None = None,
     reject_loss: float | None = None,
 ) -> Decisions:
-    """The choice of least expected loss (1.81) for each row of `probabilities`, whose last axis is the class.
+    """Make the choice of least expected loss (1.81) for each row. A tie goes to the first choice.
 
-    `loss[k][j]` is the loss of choosing j when the class is k; by default, 1 for every mistake. A row is
-    rejected if no class is more probable than `threshold` (1.5.3), or if its best choice is expected to lose
-    more than `reject_loss` (exercise 1.24). A tie goes to the first choice.
+    Args:
+        probabilities: The classes' probabilities, along the last axis.
+        loss: `loss[k][j]` is the loss of choosing j when the class is k. By default every mistake loses 1.
+        threshold: A row is rejected if no class is more probable than this (1.5.3).
+        reject_loss: A row is rejected if its best choice is expected to lose more than this (exercise 1.24).
+
+    Returns:
+        Each row's choice, or `REJECT`, and the expected loss of its best choice.
+
+    Example:
+        >>> bz.tools.decide([[0.1, 0.9]], loss=[[0, 1000], [1, 0]]).choice
+        array([0])
     """
     chances = distribution("Each row of probabilities", probabilities, axis=-1)
     classes = chances.shape[-1]

@@ -1,6 +1,5 @@
 """Density estimates with no model (PRML 2.5).
 
-Each takes a `sample` of shape (rows,) or (rows, columns), and gives the density at each row of `at`.
 The defaults follow each column's own scale, so a change of units changes only the units of the answer.
 """
 
@@ -18,10 +17,20 @@ PAIRS_AT_ONCE = 2_000_000
 
 
 def histogram_density(sample: ArrayLike, at: ArrayLike, width: ArrayLike | None = None) -> Array:
-    """The share of the rows in a point's bin, over the bin's volume (2.241).
+    """Estimate a density as the share of the rows in a point's bin, over the bin's volume (2.241).
 
-    Bins start at each column's least value. `width` is a number or one for each column; by default it is
-    near Scott's rule, and such that whole bins cover the sample.
+    Args:
+        sample: The rows, of shape (rows,) or (rows, columns).
+        at: The points at which the density is wanted.
+        width: The bins' width, or one for each column. They start at each column's least value. By default the
+            width is near Scott's rule, and such that whole bins cover the sample.
+
+    Returns:
+        The density at each point.
+
+    Example:
+        >>> bz.tools.histogram_density([0, 0.5, 0.7, 2], at=[0.2], width=1)
+        array([0.75])
     """
     rows, points = _tables(sample, at)
     low, extent = rows.min(axis=0), np.ptp(rows, axis=0)
@@ -41,9 +50,20 @@ def histogram_density(sample: ArrayLike, at: ArrayLike, width: ArrayLike | None 
 def kernel_density(
     sample: ArrayLike, at: ArrayLike, bandwidth: ArrayLike | None = None, kernel: str = "gaussian"
 ) -> Array:
-    """A kernel on each row: a `gaussian` of sd `bandwidth` (2.250), or a `cube` of that side (2.249).
+    """Estimate a density with a kernel on each row.
 
-    `bandwidth` is a number or one for each column; by default it follows Scott's rule.
+    Args:
+        sample: The rows, of shape (rows,) or (rows, columns).
+        at: The points at which the density is wanted.
+        bandwidth: A number, or one for each column. By default it follows Scott's rule.
+        kernel: A "gaussian" whose sd is the bandwidth (2.250), or a "cube" of that side (2.249).
+
+    Returns:
+        The density at each point.
+
+    Example:
+        >>> bz.tools.kernel_density([0, 1], at=[0], bandwidth=1, kernel="cube")
+        array([0.5])
     """
     from scipy.spatial.distance import cdist
 
@@ -66,10 +86,21 @@ def kernel_density(
 
 
 def neighbour_density(sample: ArrayLike, at: ArrayLike, k: int | None = None) -> Array:
-    """K/(NV), where V is the volume of the least ball that holds `k` rows (2.246); by default k is √N.
+    """Estimate a density as K/(NV), where V is the volume of the least ball that holds K rows (2.246).
 
-    Distance is in units of each column's sd. The estimate does not integrate to one, and is infinite at a
-    point that `k` rows share.
+    Distance is in units of each column's sd. The estimate does not integrate to one.
+
+    Args:
+        sample: The rows, of shape (rows,) or (rows, columns).
+        at: The points at which the density is wanted.
+        k: The number of neighbours. By default it is √N.
+
+    Returns:
+        The density at each point. It is infinite at a point that `k` rows share.
+
+    Example:
+        >>> bz.tools.neighbour_density([0, 1, 2, 3], at=[1.5], k=2)
+        array([0.5])
     """
     from scipy.spatial import KDTree
 

@@ -21,14 +21,39 @@ class Moments(NamedTuple):
 
 
 def gaussian_marginal(mean: ArrayLike, covariance: ArrayLike, keep: Indices) -> Moments:
-    """Of the coordinates `keep`, in that order (2.98)."""
+    """Marginalise a Gaussian (2.98).
+
+    Args:
+        mean, covariance: Those of the joint Gaussian.
+        keep: The coordinates to keep, counted from 0.
+
+    Returns:
+        Their mean and covariance, in that order of coordinates.
+
+    Example:
+        >>> bz.tools.gaussian_marginal([1, 2], [[4, 2], [2, 3]], keep=1)
+        Moments(mean=array([2.]), covariance=array([[3.]]))
+    """
     joint = moments(mean, covariance)
     kept, _ = split(keep, len(joint.mean))
     return Moments(joint.mean[kept], joint.covariance[np.ix_(kept, kept)])
 
 
 def gaussian_conditional(mean: ArrayLike, covariance: ArrayLike, given: Indices, values: ArrayLike) -> Moments:
-    """Of the other coordinates, in their order, when those `given` have these `values` (2.81-82)."""
+    """Condition a Gaussian on some of its coordinates (2.81-82).
+
+    Args:
+        mean, covariance: Those of the joint Gaussian.
+        given: The coordinates that are known, counted from 0.
+        values: Their values.
+
+    Returns:
+        The mean and covariance of the other coordinates, in their order.
+
+    Example:
+        >>> bz.tools.gaussian_conditional([1, 2], [[4, 2], [2, 3]], given=0, values=3)
+        Moments(mean=array([3.]), covariance=array([[2.]]))
+    """
     joint, names = moments(mean, covariance), labels_of(mean) or labels_of(covariance)
     known, rest = split(given, len(joint.mean))
     seen = np.atleast_1d(finite("values", in_order("values", values, names and [names[at] for at in known])))
@@ -43,9 +68,21 @@ def gaussian_conditional(mean: ArrayLike, covariance: ArrayLike, given: Indices,
 
 
 def gaussian_joint(mean: ArrayLike, covariance: ArrayLike, A: ArrayLike, b: ArrayLike, noise: ArrayLike) -> Moments:
-    """Of x and then y, where y = Ax + b plus noise of covariance `noise` (2.105), (2.108).
+    """Join a Gaussian x with y = Ax + b + noise (2.105), (2.108).
 
-    Its marginal in y is (2.115), and its conditional given y is Bayes' theorem (2.116).
+    The marginal in y is (2.115), and the conditional given y is Bayes' theorem (2.116).
+
+    Args:
+        mean, covariance: Those of x.
+        A, b: The linear map.
+        noise: The covariance of the noise.
+
+    Returns:
+        The mean and covariance of x followed by y.
+
+    Example:
+        >>> bz.tools.gaussian_joint(1, 1, A=2, b=5, noise=1).mean
+        array([1., 7.])
     """
     A = in_order("A", A, labels_of(b), labels_of(mean))
     prior, error, matrix = moments(mean, covariance), moments(b, noise), np.atleast_2d(finite("A", A))

@@ -13,18 +13,54 @@ from bayeszoo.data.read.aligning import in_order, labels_of
 
 
 def entropy(p: ArrayLike, base: float = np.e) -> float:
-    """H[p] = -Σ p ln p (1.98). Of a table of joint probabilities, it is the joint entropy."""
+    """Measure the uncertainty of a discrete variable (1.98).
+
+    Args:
+        p: Its probabilities. A table of joint probabilities gives the joint entropy.
+        base: The base of the logarithm, such as 2 for bits.
+
+    Returns:
+        H[p] = -Σ p ln p.
+
+    Example:
+        >>> bz.tools.entropy([0.5, 0.5], base=2)
+        1.0
+    """
     return _in_base(special.entr(distribution("p", p)).sum(), base)
 
 
 def conditional_entropy(joint: ArrayLike, base: float = np.e) -> float:
-    """H[y|x] (1.111), where `joint[i][j]` is p(x = i, y = j)."""
+    """Measure the uncertainty that is left in y once x is known (1.111).
+
+    Args:
+        joint: A table in which `joint[i][j]` is p(x = i, y = j).
+        base: The base of the logarithm, such as 2 for bits.
+
+    Returns:
+        H[y|x].
+
+    Example:
+        >>> bz.tools.conditional_entropy([[0.5, 0], [0.25, 0.25]], base=2)
+        0.5
+    """
     table = _two_way(joint)
     return _in_base(-special.rel_entr(table, table.sum(axis=1, keepdims=True)).sum(), base)
 
 
 def kl_divergence(p: ArrayLike, q: ArrayLike, base: float = np.e) -> float:
-    """KL(p‖q) (1.113). It is infinite if q rules out something that p allows."""
+    """Measure the relative entropy of two discrete distributions (1.113).
+
+    Args:
+        p, q: Their probabilities, of one shape.
+        base: The base of the logarithm, such as 2 for bits.
+
+    Returns:
+        KL(p‖q), which is infinite if q rules out something that p allows.
+
+    Example:
+        >>> bz.tools.kl_divergence([1, 0], [0.5, 0.5], base=2)
+        1.0
+    """
     q = in_order("q", q, *(labels_of(p, axis) for axis in range(len(getattr(p, "axes", ())))))
     first, second = distribution("p", p), distribution("q", q)
     if first.shape != second.shape:
@@ -33,18 +69,55 @@ def kl_divergence(p: ArrayLike, q: ArrayLike, base: float = np.e) -> float:
 
 
 def mutual_information(joint: ArrayLike, base: float = np.e) -> float:
-    """I[x, y] (1.120), where `joint[i][j]` is p(x = i, y = j)."""
+    """Measure how much x and y tell of each other (1.120).
+
+    Args:
+        joint: A table in which `joint[i][j]` is p(x = i, y = j).
+        base: The base of the logarithm, such as 2 for bits.
+
+    Returns:
+        I[x, y].
+
+    Example:
+        >>> bz.tools.mutual_information([[0.5, 0], [0, 0.5]], base=2)
+        1.0
+    """
     table = _two_way(joint)
     return entropy(table.sum(axis=0), base) - conditional_entropy(table, base)  # (1.121)
 
 
 def gaussian_entropy(covariance: ArrayLike, base: float = np.e) -> float:
-    """The differential entropy (1.110), (2.283)."""
+    """Measure the uncertainty of a Gaussian (1.110), (2.283).
+
+    Args:
+        covariance: The Gaussian's covariance, or its variance.
+        base: The base of the logarithm, such as 2 for bits.
+
+    Returns:
+        The differential entropy.
+
+    Example:
+        >>> round(bz.tools.gaussian_entropy(1), 4)
+        1.4189
+    """
     return _in_base(_entropy(checked_covariance(covariance)), base)
 
 
 def gaussian_conditional_entropy(covariance: ArrayLike, given: Indices, base: float = np.e) -> float:
-    """Of the other coordinates, once those `given` are known (1.112)."""
+    """Measure the uncertainty that is left in a Gaussian once some coordinates are known (1.112).
+
+    Args:
+        covariance: The Gaussian's covariance.
+        given: The coordinates that are known, counted from 0.
+        base: The base of the logarithm, such as 2 for bits.
+
+    Returns:
+        The differential entropy of the others.
+
+    Example:
+        >>> round(bz.tools.gaussian_conditional_entropy([[1, 1], [1, 2]], given=0), 4)
+        1.4189
+    """
     matrix = checked_covariance(covariance)
     known, _ = split(given, len(matrix))
     return _in_base(_entropy(matrix) - _entropy(matrix[np.ix_(known, known)]), base)
@@ -53,7 +126,19 @@ def gaussian_conditional_entropy(covariance: ArrayLike, given: Indices, base: fl
 def gaussian_kl_divergence(
     p_mean: ArrayLike, p_covariance: ArrayLike, q_mean: ArrayLike, q_covariance: ArrayLike, base: float = np.e
 ) -> float:
-    """KL(p‖q) (exercise 2.13)."""
+    """Measure the relative entropy of two Gaussians (exercise 2.13).
+
+    Args:
+        p_mean, p_covariance, q_mean, q_covariance: The moments of p and of q.
+        base: The base of the logarithm, such as 2 for bits.
+
+    Returns:
+        KL(p‖q).
+
+    Example:
+        >>> bz.tools.gaussian_kl_divergence(0, 1, 1, 1)
+        0.5
+    """
     names = labels_of(p_mean) or labels_of(p_covariance)
     q_mean, q_covariance = in_order("q_mean", q_mean, names), in_order("q_covariance", q_covariance, names, names)
     p, q = moments(p_mean, p_covariance), moments(q_mean, q_covariance)
@@ -65,7 +150,20 @@ def gaussian_kl_divergence(
 
 
 def gaussian_mutual_information(covariance: ArrayLike, first: Indices, base: float = np.e) -> float:
-    """Between the coordinates `first` and the others (1.121)."""
+    """Measure how much some coordinates of a Gaussian tell of the others (1.121).
+
+    Args:
+        covariance: The Gaussian's covariance.
+        first: The coordinates of one side, counted from 0.
+        base: The base of the logarithm, such as 2 for bits.
+
+    Returns:
+        The mutual information.
+
+    Example:
+        >>> round(bz.tools.gaussian_mutual_information([[1, 1], [1, 2]], first=0, base=2), 4)
+        0.5
+    """
     matrix = checked_covariance(covariance)
     apart = sum(_entropy(matrix[np.ix_(part, part)]) for part in split(first, len(matrix)))
     return _in_base(apart - _entropy(matrix), base)

@@ -2,15 +2,15 @@
 
 import time
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
-from bayeszoo.api.command import check_command
-from bayeszoo.api.fit import versions
-from bayeszoo.api.problems import ModelName, Question
+from bayeszoo.api.arguments.command import check_command
+from bayeszoo.api.arguments.problems import Question
 from bayeszoo.api.run import Run, announced
-from bayeszoo.api.turns import in_turn
+from bayeszoo.api.runtime.execute import versions
+from bayeszoo.api.runtime.lock import in_turn
+from bayeszoo.api.types import ColumnsLike, ModelName, Samples, SettingValue, TableLike
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.options import Reading
 from bayeszoo.inference.estimate import Estimate
@@ -27,23 +27,34 @@ EXTERNAL = "external"
 @in_turn
 def check(
     model: ModelName,
-    table: Any = None,
-    samples: Any = None,
+    table: TableLike | None = None,
+    samples: Samples | None = None,
     *,
     rename: Mapping[str, str] | None = None,
     index: Index = None,
-    y: Any = None,
-    x: Any = None,
+    y: ColumnsLike | None = None,
+    x: ColumnsLike | None = None,
     formula: str | None = None,
     reading: Reading | None = None,
     seed: int = 1,
-    **settings: Any,
+    **settings: SettingValue,
 ) -> Run:
-    """Hold another sampler's draws against the model's reference. The run's one fit is named "external".
+    """Judge another sampler's draws against a model's reference.
 
-    `samples` is a file or a list of files, an ArviZ DataTree, a DataFrame with a `chain` column, or a dict of
-    (chain, draw, ...) arrays. A `weight` or `log_weight` among them weights the draws. `rename` maps their
-    names to the model's. `index` is "labels" or "positions": what the 1 of `mu[1]` is, where it could be either.
+    Args:
+        samples: A file or a list of files, an ArviZ DataTree, a DataFrame with a `chain` column, or a dict of
+            (chain, draw, ...) arrays. A `weight` or `log_weight` among them weights the draws.
+        rename: The model's name for each of their names that differs.
+        index: "labels" or "positions": what the 1 of `mu[1]` is, where it could be either.
+        model, table, y, x, formula, reading, seed, **settings: As in `fit`.
+
+    Returns:
+        A run whose one fit is named "external".
+
+    Example:
+        >>> draws = {"mu": np.random.default_rng(0).beta(3, 2, (4, 1000))}
+        >>> bz.check("beta-bernoulli", [1, 1, 0], draws, a=1, b=1).verdicts
+        {'external': 'agrees'}
     """
     if samples is None:
         raise InputError("Give the draws to judge, as samples=. The second argument is the table that was fitted.")
@@ -54,7 +65,7 @@ def check(
 
 
 def check_samples(
-    problem: Problem, samples: Any, rename: Mapping[str, str], command: str = "", index: Index = None
+    problem: Problem, samples: Samples, rename: Mapping[str, str], command: str = "", index: Index = None
 ) -> Run:
     return check_estimate(problem, as_estimate(read_samples(samples), problem.reference, rename, index), command)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import softmax
 
-from bayeszoo.api.candidates import Candidate, candidates
-from bayeszoo.api.cluster import spread
-from bayeszoo.api.fit import Watcher, unwatched
-from bayeszoo.api.outcomes import check_same_outcomes
-from bayeszoo.api.problems import Question
+from bayeszoo.api.arguments.candidates import Candidate, candidates
+from bayeszoo.api.arguments.outcomes import check_same_outcomes
+from bayeszoo.api.arguments.problems import Question
+from bayeszoo.api.run import Run
+from bayeszoo.api.runtime.cluster import spread
+from bayeszoo.api.runtime.execute import Watcher, unwatched
+from bayeszoo.api.runtime.lock import in_turn
+from bayeszoo.api.runtime.warning import warn
 from bayeszoo.api.storage.folders import writing_file
-from bayeszoo.api.turns import in_turn
-from bayeszoo.api.warning import warn
+from bayeszoo.api.types import ColumnsLike, ModelName, SettingValue, TableLike
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.options import Reading
 from bayeszoo.inference.compare.scoring import Scorer, standard_error
@@ -45,26 +47,64 @@ FOLDS = Setting("folds", "of K-fold cross-validation; 0 for none", whole(0, 1000
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
+    """The scores of several models, as `compare` returns them."""
+
     rows: Sequence[Mapping[str, Any]]  # as the JSON has them, in the order asked for
 
     def to_json(self) -> list[dict[str, Any]]:
+        """Give the scores as `bayeszoo compare --json` prints them.
+
+        Returns:
+            A dict for each model.
+
+        Example:
+            >>> bz.compare("curve-fitting", vary={"degree": [1, 3]}).to_json()[0]["label"]
+            'degree=1'
+        """
         return plain(self.rows)
 
     def table(self) -> pd.DataFrame:
-        """One row a model."""
+        """Give the scores as a table.
+
+        Returns:
+            A row for each model, under its label.
+
+        Example:
+            >>> list(bz.compare("curve-fitting", vary={"degree": [1, 3]}).table().index)
+            ['degree=1', 'degree=3']
+        """
         import pandas as pd
 
         return pd.DataFrame(self.to_json()).set_index("label")[[*SCORES, "notes"]]
 
     @in_turn
     def plot(self) -> Figure:
+        """Plot the scores.
+
+        Returns:
+            A Matplotlib figure, which pyplot does not know of.
+
+        Example:
+            >>> bz.compare("curve-fitting", vary={"degree": [1, 3]}).plot().savefig("degrees.png")
+        """
         from bayeszoo.reports.pages.comparison import figure
 
         return figure(self.rows)
 
     @in_turn
     def save(self, path: str | Path) -> Path:
-        """The table and the plot as a page (.html), or the plot alone (.svg, .png, .pdf)."""
+        """Write the comparison to a file.
+
+        Args:
+            path: An .html file gets the table and the plot. An .svg, .png or .pdf file gets the plot alone.
+
+        Returns:
+            The file's path.
+
+        Example:
+            >>> bz.compare("curve-fitting", vary={"degree": [1, 3]}).save("degrees.html").name
+            'degrees.html'
+        """
         from bayeszoo.reports.pages import comparison
 
         path = Path(path).expanduser()
@@ -90,22 +130,35 @@ class Comparison:
 
 @in_turn
 def compare(
-    *models: Any,
-    data: Any = None,
-    y: Any = None,
-    x: Any = None,
+    *models: ModelName | Run | Sequence[ModelName | Run],
+    data: TableLike | None = None,
+    y: ColumnsLike | None = None,
+    x: ColumnsLike | None = None,
     formula: str | None = None,
     reading: Reading | None = None,
-    vary: Mapping[str, Any] | None = None,
+    vary: Mapping[str, str | Iterable[SettingValue]] | None = None,
     folds: int | None = None,
     seed: int = 1,
     scheduler: str | None = None,
-    **settings: Any,
+    **settings: SettingValue,
 ) -> Comparison:
-    """Score models, finished runs or saved runs' folders, which must all be of the same rows and target.
+    """Score models on the same rows and target, by their evidence and by how they predict.
 
-    `vary` gives the values of a setting, or of `x` or `formula`: {"degree": range(10)}. Further keywords are
-    settings, each for the models that have it. Without `data`, the first model's example is used.
+    Args:
+        *models: Models, finished runs, or the folders of saved runs.
+        data: The table. Without one, the first model's example is used.
+        vary: The values to try of a setting, or of `x` or `formula`, as in {"degree": range(10)}.
+        folds: The folds of cross-validation, or 0 for none.
+        scheduler: The address of a Dask scheduler, whose workers then score the models.
+        y, x, formula, reading, seed: As in `fit`.
+        **settings: Settings, each for the models that have it.
+
+    Returns:
+        The scores, in the order asked for.
+
+    Example:
+        >>> bz.compare("curve-fitting", vary={"degree": [1, 3]}).table()["probability"].idxmax()
+        'degree=3'
     """
     entries = [each for model in models for each in (model if isinstance(model, list | tuple) else [model])]
     shared = Question("", data, y, x, formula, reading, settings, seed)

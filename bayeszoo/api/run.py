@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from bayeszoo.api.problems import ModelName
+from numpy.typing import ArrayLike
+
+from bayeszoo.api.predict import predictions
+from bayeszoo.api.runtime.lock import in_turn
+from bayeszoo.api.runtime.warning import warn
 from bayeszoo.api.storage import runs
-from bayeszoo.api.turns import in_turn
-from bayeszoo.api.warning import warn
+from bayeszoo.api.types import ColumnsLike, TableLike
+from bayeszoo.api.update import updated
 from bayeszoo.data.read.options import Reading
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.reports.pages import remarks
@@ -22,12 +26,24 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Run(RunRecord):
+    """A model on its data: the `reference`, the `fits` by method, and whether the model suits the data."""
+
     @property
     def verdicts(self) -> dict[str, str]:
+        """The verdict on each method."""
         return {method: fit.verdict for method, fit in self.fits.items()}
 
     def summary(self) -> pd.DataFrame:
-        """One row a parameter: the reference beside each method. The columns are (source, statistic)."""
+        """Set each method's estimates beside the reference.
+
+        Returns:
+            A row for each parameter. The columns are (source, statistic).
+
+        Example:
+            >>> run = bz.fit("beta-bernoulli", [1, 1, 0], a=1, b=1, method="exact")
+            >>> float(run.summary().loc["mu", ("reference", "mean")])
+            0.6
+        """
         import pandas as pd
 
         sources = {"reference": self.truth["parameters"]} | {name: fit.parameters for name, fit in self.fits.items()}
@@ -39,23 +55,33 @@ class Run(RunRecord):
     @in_turn
     def predict(
         self,
-        table: Any,
+        table: TableLike,
         *,
         method: str | None = None,
-        loss: Any = None,
+        loss: ArrayLike | Mapping[str, Mapping[str, float]] | None = None,
         reject: float | None = None,
         outside: bool = False,
         reading: Reading | None = None,
     ) -> pd.DataFrame:
-        """One row for each row of `table`, whose columns are matched by name. `attrs["notes"]` says how.
+        """Predict new rows, allowing for the uncertainty in the parameters.
 
-        They come from the reference, or from the draws of `method`. For classes, a `loss` matrix or a
-        `reject` threshold adds a decision. `outside` adds a column of that name, with the inputs in which
-        each row lies outside the fitted ones.
+        Args:
+            table: The new rows. Their columns are matched by name.
+            method: The fit to predict from. By default it is the reference, where there is one.
+            loss: For classes, a matrix with a row for each true class and a column for each choice. It adds a decision.
+            reject: For classes, the probability that a class must pass to be chosen. It adds a decision.
+            outside: Whether to add a column that names the inputs in which each row lies outside the fitted ones.
+            reading: How to read a file that does not speak for itself.
+
+        Returns:
+            A row for each row of the table. Its `attrs["notes"]` say how they were made.
+
+        Example:
+            >>> list(bz.fit("curve-fitting", method="exact").predict({"x": [0.5]}))
+            ['mean', 'sd', 'q05', 'q95', 'f_mean', 'f_sd']
         """
         import pandas as pd
 
-        from bayeszoo.api.predict import predictions
         from bayeszoo.data.read.memory import index_of
 
         parts, notes = predictions(self, table, method, loss, reject, reading, outside)
@@ -69,20 +95,43 @@ class Run(RunRecord):
     @in_turn
     def update(
         self,
-        table: Any,
+        table: TableLike,
         *,
-        y: Any = None,
+        y: ColumnsLike | None = None,
         method: str | Iterable[str] = "exact",
         reading: Reading | None = None,
     ) -> Run:
-        """A new run, with this posterior updated by the rows of `table`. `y` goes with an array."""
-        from bayeszoo.api.update import updated
+        """Update a closed-form posterior with more rows.
 
+        Args:
+            table: The further rows. Their columns are matched by name.
+            y: Their targets, when the table is an array.
+            method, reading: As in `fit`.
+
+        Returns:
+            A new run of all the rows. This one is unchanged.
+
+        Example:
+            >>> run = bz.fit("beta-bernoulli", [1, 1, 0], a=1, b=1, method="exact")
+            >>> float(run.update([0, 0, 0]).reference.quantities["mu"].law.mean)
+            0.375
+        """
         return announced(updated(self, table, y, method, reading))
 
     @in_turn
     def save(self, path: str | Path) -> Path:
-        """Write the run as a folder, whole or not at all, with its report."""
+        """Write the run and its report, whole or not at all.
+
+        Args:
+            path: The folder. An earlier run there is replaced, and anything else is refused.
+
+        Returns:
+            The folder's path.
+
+        Example:
+            >>> (bz.fit("beta-bernoulli", method="exact").save("coin") / "report.html").exists()
+            True
+        """
         return runs.save(self, Path(path).expanduser())
 
     def __repr__(self) -> str:
@@ -94,13 +143,11 @@ class Run(RunRecord):
         return notebook.run_as_html(self, table.to_html(max_rows=60, float_format="{:.5g}".format))
 
 
-def announced(run: Run) -> Run:
-    """The same run, once its warnings have been raised."""
-    warn(remarks.of_run(run))
-    return run
+def as_run(record: RunRecord) -> Run:
+    return Run(**vars(record))
 
 
-@in_turn
-def load(path: str | Path, model: ModelName | None = None) -> Run:
-    """Open a saved run. One made from your own model file needs that file as `model`: a run holds no code."""
-    return announced(Run(**vars(runs.read(Path(path).expanduser(), model))))
+def announced(record: RunRecord) -> Run:
+    """The run, once its warnings have been raised."""
+    warn(remarks.of_run(record))
+    return as_run(record)

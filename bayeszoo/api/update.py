@@ -2,23 +2,25 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
-from bayeszoo.api.fit import carry_out
-from bayeszoo.api.plan import plan_for
 from bayeszoo.api.predict import new_rows
-from bayeszoo.api.run import Run
+from bayeszoo.api.runtime.execute import execute
+from bayeszoo.api.runtime.plan import plan_for
+from bayeszoo.api.types import ColumnsLike, TableLike
 from bayeszoo.data.columns.redundancy import redundancy_warnings
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.options import Reading
 from bayeszoo.inference.predict.ensemble import Ensemble
 from bayeszoo.inference.predict.origins import chosen_from_data, stated
 from bayeszoo.inference.problem import pose
+from bayeszoo.inference.record import RunRecord
 
 BEFORE = ", before the update"
 
 
-def updated(run: Run, table: Any, y: Any, method: str | Iterable[str], reading: Reading | None) -> Run:
+def updated(
+    run: RunRecord, table: TableLike, y: ColumnsLike | None, method: str | Iterable[str], reading: Reading | None
+) -> RunRecord:
     """The first prior with all the rows, which equals the sequential update and carries no rounding."""
     problem, plan = run.problem, plan_for(method)
     if run.truth["grade"] != "exact":
@@ -35,4 +37,4 @@ def updated(run: Run, table: Any, y: Any, method: str | Iterable[str], reading: 
         fresh = pose(problem.model, data, stated(problem), {}, problem.seed)
         sharp = Ensemble({name: [fresh.settings[name]] for name in fresh.fitted}, [1.0])
         updated = replace(updated, ensemble=fresh.ensemble or sharp)
-    return carry_out(updated, plan)
+    return execute(updated, plan)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.analytic.core.companion import Iteration
-from bayeszoo.api.problems import Question
+from bayeszoo.api.arguments.problems import Question
 from bayeszoo.api.run import Run
 from bayeszoo.book.experiment import Lab
 from bayeszoo.data.dataset import Array

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import bayeszoo
-from bayeszoo.api.turns import in_turn
+from bayeszoo.api.runtime.lock import in_turn
 from bayeszoo.cli.ending import crashes_apart, explained, guarded_streams
 
 FIRST = ("list", "show", "fit", "predict", "compare", "report", "zoo", "book")  # the order of the help

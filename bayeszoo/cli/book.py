@@ -17,7 +17,7 @@ Figures = Annotated[
 
 def book(figures: Figures = None, seed: Seed = 1, out: Out = None, json: Json = False) -> None:
     """Recompute the book's experiments, as one gallery page."""
-    from bayeszoo.api.problems import SEED
+    from bayeszoo.api.arguments.problems import SEED
     from bayeszoo.api.storage import folders
     from bayeszoo.book import gallery
     from bayeszoo.inference.record import exit_code

@@ -42,7 +42,7 @@ def compare(
     bayeszoo compare curve-fitting --vary degree=0..9
     bayeszoo compare linear-regression lasso --data houses.csv --y price
     """
-    from bayeszoo.api.candidates import candidates
+    from bayeszoo.api.arguments.candidates import candidates
     from bayeszoo.api.compare import compared
     from bayeszoo.api.storage import folders
     from bayeszoo.reports.pages import comparison

@@ -26,7 +26,7 @@ from bayeszoo.cli.output import command_line, print_json, progress_bar
 from bayeszoo.cli.second_process import beside
 
 if TYPE_CHECKING:
-    from bayeszoo.api.run import Run
+    from bayeszoo.inference.record import RunRecord
 
 MaxIterations = Annotated[int | None, Option(help="Cap on an iterative method's steps, or a sampler's draws.")]
 Methods = Annotated[
@@ -56,8 +56,8 @@ def fit(
     bayeszoo fit curve-fitting --set degree=3
     bayeszoo fit linear-regression houses.csv --y price --out prices
     """
-    from bayeszoo.api.fit import carry_out
-    from bayeszoo.api.plan import DEFAULT_METHODS, plan_for
+    from bayeszoo.api.runtime.execute import execute
+    from bayeszoo.api.runtime.plan import DEFAULT_METHODS, plan_for
     from bayeszoo.api.storage import folders
 
     methods = ",".join(method or [DEFAULT_METHODS])
@@ -66,13 +66,13 @@ def fit(
     if out := out or (folders.fresh(problem.model.name) if plan.engines else None):
         folders.ensure_replaceable(out.expanduser())
     with beside(problem, plan) as plan:
-        run = carry_out(problem, plan, progress_bar, command_line())
+        run = execute(problem, plan, progress_bar, command_line())
     finish(run, out, json, folder=out and str(out.expanduser()))
 
 
-def finish(run: "Run", out: Path | None, json: bool, **more: Any) -> NoReturn:
+def finish(run: "RunRecord", out: Path | None, json: bool, **more: Any) -> NoReturn:
     """Save, and only then print. `more` is added to the JSON."""
-    from bayeszoo.api.storage.runs import REPORT
+    from bayeszoo.api.storage.runs import REPORT, save
     from bayeszoo.inference.record import exit_code
 
     def show() -> None:
@@ -83,7 +83,7 @@ def finish(run: "Run", out: Path | None, json: bool, **more: Any) -> NoReturn:
 
     if out:
         with shown_if_unsaved(show), progress_bar("writing the report"):
-            out = run.save(out)
+            out = save(run, out.expanduser())
     show()
     if json:
         print_json(run.to_json() | more)
@@ -104,8 +104,8 @@ def zoo(
 ) -> None:
     """Fit each model's example by each of its methods: the scoreboard."""
     from bayeszoo.api.storage import folders
-    from bayeszoo.api.storage import runs as storage
-    from bayeszoo.api.zoo import carry_out_each, tasks_for
+    from bayeszoo.api.storage.runs import write
+    from bayeszoo.api.zoo import execute_each, tasks_for
     from bayeszoo.inference.record import exit_code
     from bayeszoo.reports.html import write_index
     from bayeszoo.reports.terminal.runs import show_scoreboard
@@ -113,12 +113,12 @@ def zoo(
     tasks = tasks_for(dict.fromkeys(models or ()), joined(method), seed, draws=draws, chains=chains)
     out, runs = out or folders.fresh("zoo"), []
     with folders.writing(out) as folder:
-        for run in carry_out_each(tasks, scheduler, progress_bar):
+        for run in execute_each(tasks, scheduler, progress_bar):
             runs.append(run)
             name = run.problem.model.name
             with progress_bar(f"{name}: report"):
                 (folder / name).mkdir()
-                storage.write(run, folder / name)
+                write(run, folder / name)
         write_index(runs, folder / "index.html")
     if json:
         print_json([run.to_json() for run in runs])

@@ -12,7 +12,7 @@ from typer import Argument, Option
 from bayeszoo.data.errors import InputError
 
 if TYPE_CHECKING:
-    from bayeszoo.api.problems import Question
+    from bayeszoo.api.arguments.problems import Question
     from bayeszoo.data.read.options import Reading
 
 ModelArgument = Annotated[
@@ -92,7 +92,7 @@ class ProblemOptions:
             raise InputError(f"{command} takes no method's options, such as {next(iter(self.method_options))}.")
 
     def question(self, model: str, table: str | None, reading: ReadingOptions) -> "Question":
-        from bayeszoo.api.problems import Question
+        from bayeszoo.api.arguments.problems import Question
 
         settings = {name: value for name, value in pairs("--set", self.set).items() if "." not in name}
         return Question(

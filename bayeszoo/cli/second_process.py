@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from multiprocessing.connection import Connection
     from multiprocessing.process import BaseProcess
 
-    from bayeszoo.api.plan import Plan
+    from bayeszoo.api.runtime.plan import Plan
     from bayeszoo.inference.engine import Request
     from bayeszoo.inference.estimate import Estimate
     from bayeszoo.inference.problem import Problem

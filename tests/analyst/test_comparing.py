@@ -8,9 +8,9 @@ import pytest
 from scipy import stats
 
 import bayeszoo as bz
-from bayeszoo.api.candidates import values_of
+from bayeszoo.api.arguments.candidates import values_of
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.api.compare import compare
-from bayeszoo.api.problems import problem_for
 from bayeszoo.data.bundled import bundled
 from bayeszoo.inference.compare.criteria import criteria
 from bayeszoo.inference.compare.scoring import Scorer

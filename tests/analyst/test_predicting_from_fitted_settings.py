@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import bayeszoo as bz
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.api.run import Run
 from bayeszoo.inference import engines
 from bayeszoo.inference.record import describe

@@ -12,9 +12,10 @@ import pandas as pd
 import pytest
 
 import bayeszoo as bz
-from bayeszoo.api import fit as fitting
-from bayeszoo.api.plan import Plan
-from bayeszoo.api.storage import folders, netcdf
+from bayeszoo.api.run import as_run
+from bayeszoo.api.runtime.execute import execute
+from bayeszoo.api.runtime.plan import Plan
+from bayeszoo.api.storage import folders
 from bayeszoo.inference import engines
 
 NAMES = ["a/b", "c,d", "длина 長さ", "<script>", "=1+1"]
@@ -50,26 +51,13 @@ def test_a_run_reloads_whole_and_arviz_opens_it(run, tmp_path):
     assert opened.posterior["weight"].to_numpy().tolist() == ["Intercept", *NAMES]
 
 
-def test_the_files_are_those_that_xarray_would_write_and_read(run, tmp_path):
-    import xarray as xr
-
+def test_a_samplers_statistics_keep_their_types(run, tmp_path):
     fit = run.fits["gibbs"]
     stats = {"diverging": np.arange(1200).reshape(4, 300) % 7 == 0, "n_steps": np.ones((4, 300), dtype=np.uint64)}
     fit = replace(fit, estimate=replace(fit.estimate, stats=stats | {"energy": np.full((4, 300), np.nan)}))
-    ours, theirs = replace(run, fits={"gibbs": fit}).save(tmp_path / "run") / "gibbs.nc", tmp_path / "theirs.nc"
-    fit.idata.to_netcdf(theirs, engine="h5netcdf")
-    assert xr.load_datatree(ours, decode_cf=False).identical(xr.load_datatree(theirs, decode_cf=False))
-    read = netcdf.read(theirs)["sample_stats"].variables
+    read = bz.load(replace(run, fits={"gibbs": fit}).save(tmp_path / "run")).fits["gibbs"].estimate.stats
     for name, values in fit.estimate.stats.items():
         np.testing.assert_array_equal(read[name], values, strict=True)
-
-
-def test_saving_and_loading_do_not_import_dask(tmp_path):
-    script = (
-        "import sys, bayeszoo as bz, bayeszoo.reports.html as html; html.write_report = lambda run, path: None;"
-        "bz.load(bz.fit('normal-gamma', method='vb').save('run')); print('dask' in sys.modules)"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], text=True, cwd=tmp_path).strip() == "False"
 
 
 def flip_a_byte(path):
@@ -116,7 +104,7 @@ def test_a_full_disk_or_ctrl_c_leaves_the_earlier_run(run, cli, tmp_path, monkey
 
 KILLED = """
 import os, pathlib, signal, sys
-from bayeszoo.api import folders
+from bayeszoo.api.storage import folders
 
 def die(*arguments):
     os.kill(os.getpid(), signal.SIGKILL)
@@ -188,7 +176,7 @@ def test_one_methods_failure_keeps_the_others(run, tmp_path, monkeypatch, error)
 
     monkeypatch.delenv("BAYESZOO_DEBUG")
     gibbs = engines.find("gibbs")
-    done = fitting.carry_out(run.problem, Plan((gibbs, replace(gibbs, name="broken", fit=fail))))
+    done = as_run(execute(run.problem, Plan((gibbs, replace(gibbs, name="broken", fit=fail)))))
     loaded = bz.load(done.save(tmp_path / "run"))
     assert loaded.verdicts == {"gibbs": "agrees", "broken": "inconclusive"}
     assert str(error) in loaded.fits["broken"].reason

@@ -10,7 +10,7 @@ from scipy import stats
 
 import bayeszoo as bz
 from bayeszoo.analytic.core.companion import draw_outcome
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.bundled import bundled
 from bayeszoo.inference.predict.predictive import predictor, quantile
 from bayeszoo.inference.suitability import suitability

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayeszoo as bz
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.streaming.summaries import Whole
 from bayeszoo.inference.density.compiled import Density
 from bayeszoo.inference.density.sufficient import pseudo_rows

@@ -9,7 +9,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
 import bayeszoo as bz
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 
 
 def with_far(distance, rows=1):

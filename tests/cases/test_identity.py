@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import bayeszoo as bz
 from bayeszoo.analytic.normal_gamma import NormalGamma
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.inference.density import compiled
 from bayeszoo.models import neural_network, normal_gamma
 from bayeszoo.models.core import inputs, pm

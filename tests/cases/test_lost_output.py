@@ -91,7 +91,7 @@ def test_a_run_that_cannot_be_saved_is_shown_and_the_failure_told(cli, monkeypat
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("bayeszoo.api.storage.netcdf.write", full)
+    monkeypatch.setattr("pathlib.Path.write_bytes", full)
     done = cli(*FIT.split(), "--out", "out")
     assert done.code == 2 and "Posterior" in done.out and "No space left" in done.err
 
@@ -105,7 +105,7 @@ def test_a_broken_model_file_is_one_message_with_its_line(tmp_path, line):
 
 
 def test_a_crash_and_a_disagreement_have_different_codes(tmp_path):
-    script = "import bayeszoo.cli, bayeszoo.api.fit as f; f.carry_out = None; bayeszoo.cli.run()"
+    script = "import bayeszoo.cli, bayeszoo.api.runtime.execute as f; f.execute = None; bayeszoo.cli.run()"
     done = subprocess.run([sys.executable, "-c", script, *FIT.split()], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 70 and "Traceback" in done.stderr
     (tmp_path / "mine.py").write_text("raise EOFError")  # which Click takes for a refusal at a prompt

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import bayeszoo as bz
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.bundled import bundled
 from bayeszoo.inference import engines
 from bayeszoo.inference.runner import run_engine

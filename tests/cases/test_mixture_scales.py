@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_iris
 
 import bayeszoo as bz
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.bundled import bundled
 from bayeszoo.inference import engines
 from bayeszoo.inference.runner import run_engine

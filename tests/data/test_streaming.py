@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bayeszoo as bz
-from bayeszoo.api.outcomes import check_same_outcomes
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.outcomes import check_same_outcomes
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data import limits
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.read import blocks, delimited, parquet
@@ -230,13 +230,13 @@ def test_a_saved_run_needs_no_table(cli, frame, path, tmp_path):
 
 @pytest.mark.xdist_group("normal-gamma")
 def test_wrong_totals_are_caught_by_the_judge(path):
-    from bayeszoo.api.fit import carry_out
-    from bayeszoo.api.plan import plan_for
+    from bayeszoo.api.runtime.execute import execute
+    from bayeszoo.api.runtime.plan import plan_for
 
     problem = problem_for("normal-gamma", path, y="z", stream=True)
     whole = problem.data.whole
     wrong = replace(whole, totals=replace(whole.totals, sums=whole.totals.sums + 0.02 * ROWS))
-    run = carry_out(problem.on(replace(problem.data, whole=wrong)), plan_for("nuts"))
+    run = execute(problem.on(replace(problem.data, whole=wrong)), plan_for("nuts"))
     assert run.verdicts == {"nuts": "disagrees"}
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bayeszoo as bz
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.inference.engine import Request
 from bayeszoo.inference.engines import find
 from bayeszoo.inference.runner import run_engine

@@ -8,9 +8,9 @@ import pytest
 
 import bayeszoo as bz
 from bayeszoo.analytic.gaussian_mean import GaussianMean
-from bayeszoo.api.fit import carry_out
-from bayeszoo.api.plan import Plan
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
+from bayeszoo.api.runtime.execute import execute
+from bayeszoo.api.runtime.plan import Plan
 from bayeszoo.inference.engine import Request, with_defaults
 from bayeszoo.inference.engines import every_engine
 from bayeszoo.models import gaussian_mean
@@ -38,7 +38,7 @@ def fitted(problem, engine, **changes):
     """The fit of the model with those changes, and the names of the checks that it failed."""
     pm.Model  # noqa: B018, since the log densities are compared only where PyMC is loaded
     plan = Plan((engine,), max_iterations=1000 if engine.random else None)  # the usual length, with no second try
-    fit = carry_out(replace(problem, model=replace(problem.model, **changes)), plan).fits[engine.name]
+    fit = execute(replace(problem, model=replace(problem.model, **changes)), plan).fits[engine.name]
     return fit, {check.name for check in fit.checks if not check.passed}
 
 
@@ -138,7 +138,7 @@ def test_pymc_engines_never_consult_the_companion(engine):
 @engines_where()
 def test_a_cap_on_iterations_is_not_taken_for_convergence(engine):
     problem = problem_for("logistic-regression") if engine.name == "ml" else host(engine)  # not in closed form
-    assert carry_out(problem, Plan((engine,), max_iterations=2)).verdicts == {engine.name: "inconclusive"}
+    assert execute(problem, Plan((engine,), max_iterations=2)).fits[engine.name].verdict == "inconclusive"
 
 
 def test_the_same_seed_gives_the_same_draws_whatever_else_is_run():

@@ -9,7 +9,7 @@ from scipy import special, stats
 from shorthand import of_weights
 
 import bayeszoo as bz
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.dataset import Dataset
 
 basis = pytest.mark.xdist_group("basis-regression")

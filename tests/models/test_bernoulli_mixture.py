@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from shorthand import fit
 
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 
 pytestmark = pytest.mark.xdist_group("bernoulli-mixture")
 

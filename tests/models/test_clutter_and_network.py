@@ -9,7 +9,7 @@ from scipy import optimize, special, stats
 from shorthand import fit
 
 import bayeszoo as bz
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.bundled import bundled
 
 CLUTTER = {"w": 0.4, "a": 30.0, "b": 70.0, "sigma": 0.6, "center": 1.5}

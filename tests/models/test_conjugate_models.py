@@ -12,7 +12,7 @@ from shorthand import exact
 import bayeszoo as bz
 from bayeszoo.analytic.normal_gamma import NormalGamma
 from bayeszoo.analytic.regression import unknown_noise
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 
 X = np.array([0.3, 2.9, 1.4, -0.8, 1.1])
 

@@ -11,7 +11,7 @@ from shorthand import exact
 import bayeszoo as bz
 from bayeszoo import tools
 from bayeszoo.analytic.core.counts import NegativeBinomial, Poisson
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 
 Y = np.array([[1.0, 2.5, -1.0], [0.2, 3.1, 0.4], [1.7, 1.9, 0.3], [0.9, 4.0, -2.2], [2.4, 2.2, 1.5]])
 SETTINGS = {

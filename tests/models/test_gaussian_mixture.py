@@ -12,7 +12,7 @@ from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
 
 from bayeszoo.analytic.mixtures.pruning import TRIAL_STEPS
 from bayeszoo.analytic.mixtures.steps import Steps
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.bundled import bundled
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference.runner import judged

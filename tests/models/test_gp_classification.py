@@ -9,7 +9,7 @@ from sklearn.gaussian_process import kernels as sk
 
 import bayeszoo as bz
 from bayeszoo.analytic.processes.laplace import LaplaceProcess
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.design.kernel_text import parse
 from bayeszoo.data.errors import InputError

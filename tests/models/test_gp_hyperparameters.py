@@ -13,7 +13,7 @@ import bayeszoo as bz
 from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.analytic.processes import marginal, scale_priors
 from bayeszoo.analytic.processes.gaps import few_gaps
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.design.kernel_text import parse, parse_scale
 from bayeszoo.data.errors import InputError
 from bayeszoo.models.core.process import scale

@@ -12,7 +12,7 @@ from sklearn.gaussian_process import kernels as sk
 
 import bayeszoo as bz
 from bayeszoo.analytic.processes import latent, search
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.errors import InputError
 

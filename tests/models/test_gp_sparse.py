@@ -14,7 +14,7 @@ from bayeszoo.analytic import gp_sparse
 from bayeszoo.analytic.processes import inducing, kernels
 from bayeszoo.analytic.processes.inducing import Bound
 from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.design.kernel_text import parse
 from bayeszoo.data.design.kernels import filled, stated

@@ -10,7 +10,7 @@ from shorthand import fit
 
 import bayeszoo as bz
 from bayeszoo.analytic.classification import irls, sigmoid
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.dataset import Dataset
 
 SEPARABLE = pd.DataFrame({"x": [-2, -1, 1, 2], "t": [0, 0, 1, 1]})

@@ -13,7 +13,7 @@ from scipy import special, stats
 from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.analytic.mixtures import evidence
 from bayeszoo.analytic.mixtures.moments import moments_of, pooled
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference.summary import of_reference
 

@@ -7,7 +7,7 @@ from scipy import integrate, stats
 
 from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.analytic.mixtures.wishart_entries import entries
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.bundled import bundled
 from bayeszoo.inference.summary import of_reference
 

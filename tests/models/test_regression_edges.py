@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import bayeszoo as bz
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 
 VARIANTS = [
     *(("basis-regression", {"basis": basis}) for basis in ("linear", "polynomial", "gaussian", "sigmoid")),

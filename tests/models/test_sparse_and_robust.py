@@ -12,7 +12,7 @@ from scipy import integrate, special, stats
 import bayeszoo as bz
 from bayeszoo.analytic.relevance.regression import Candidates
 from bayeszoo.analytic.relevance.sequential import move_for_rows
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 
 rvm = pytest.mark.xdist_group("rvm")
 lasso = pytest.mark.xdist_group("lasso")

@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from bayeszoo.api.cluster import spread
-from bayeszoo.api.plan import plan_for
-from bayeszoo.api.problems import ModelName, Question
-from bayeszoo.api.turns import in_turn
-from bayeszoo.api.warning import warn
+from bayeszoo.api.arguments.problems import Question
+from bayeszoo.api.runtime.cluster import spread
+from bayeszoo.api.runtime.lock import in_turn
+from bayeszoo.api.runtime.plan import plan_for
+from bayeszoo.api.runtime.warning import warn
+from bayeszoo.api.types import ColumnsLike, ModelName, SettingValue, TableLike
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.options import Reading
 from bayeszoo.inference import calibration
@@ -29,23 +30,37 @@ SIZES = (
 @in_turn
 def calibrate(
     model: ModelName,
-    table: Any = None,
+    table: TableLike | None = None,
     *,
-    y: Any = None,
-    x: Any = None,
+    y: ColumnsLike | None = None,
+    x: ColumnsLike | None = None,
     formula: str | None = None,
     reading: Reading | None = None,
     method: str = "nuts",
     replicates: int = 200,
     draws: int = 800,
     seed: int = 1,
-    options: Mapping[str, Any] | None = None,
+    options: Mapping[str, SettingValue] | None = None,
     scheduler: str | None = None,
-    **settings: Any,
+    **settings: SettingValue,
 ) -> Calibration:
     """Fit data simulated from the prior, and test that the true parameters rank uniformly among the draws.
 
-    The table gives the number of rows, the inputs and any default priors; its outcomes are replaced.
+    The table gives the number of rows, the inputs and any default priors. Its outcomes are replaced.
+
+    Args:
+        method: The one method to test, or "exact" for the reference itself.
+        replicates: The data sets to simulate and fit.
+        draws: The draws in each fit.
+        scheduler: The address of a Dask scheduler, whose workers then fit the data sets.
+        model, table, y, x, formula, reading, seed, options, **settings: As in `fit`.
+
+    Returns:
+        The `verdict`, with its `reason`, `checks` and `ranks`.
+
+    Example:
+        >>> bz.calibrate("beta-bernoulli", method="exact").verdict
+        'agrees'
     """
     problem = Question(model, table, y, x, formula, reading, settings, seed).problem()
     warn(remarks.of_data(problem.data))

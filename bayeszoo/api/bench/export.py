@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bayeszoo.api.plan import MAX_VALUES, SIZES
+from bayeszoo.api.runtime.plan import MAX_VALUES, SIZES
 from bayeszoo.api.storage.folders import EXPORT, writing
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.spreadsheet import spreadsheet_safe

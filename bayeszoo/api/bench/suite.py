@@ -1,26 +1,19 @@
-"""A frozen suite of targets, from easy to hard, and a scoreboard for any sampler on it.
+"""`bz.suite`: frozen targets, from easy to hard.
 
 The data come from formulas, not from a random generator, so no release of NumPy can change them. A target
 here never changes: a new one gets a new name.
 """
 
-import time
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.random import Generator
 
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.api.bench.target import Target
-from bayeszoo.api.check import EXTERNAL
-from bayeszoo.api.problems import problem_for
-from bayeszoo.api.turns import in_turn
+from bayeszoo.api.runtime.lock import in_turn
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import unknown
-
-type Sampler = Callable[[Target, Generator], Any]
 
 
 @dataclass(frozen=True)
@@ -66,7 +59,18 @@ ENTRIES = {
 
 @in_turn
 def suite(*names: str) -> dict[str, Target]:
-    """The suite's targets by name: all of them, or those named."""
+    """Get the targets of the frozen suite.
+
+    Args:
+        *names: The targets wanted. By default, all of them.
+
+    Returns:
+        Each target by name.
+
+    Example:
+        >>> bz.suite("gaussian")["gaussian"].dimension
+        1
+    """
     targets = {}
     for name in names or ENTRIES:
         if name not in ENTRIES:
@@ -75,41 +79,3 @@ def suite(*names: str) -> dict[str, Target]:
         y = "t" if "t" in entry.table else None
         targets[name] = Target(name, problem_for(entry.model, entry.table, y=y, settings=entry.settings))
     return targets
-
-
-def scoreboard(sampler: Sampler, *names: str, seed: int = 1) -> pd.DataFrame:
-    """Run `sampler(target, rng)` on each target of the suite, and judge what it returns as `Target.check` does.
-
-    The ESS is the least of any parameter. Gradients and seconds include the warm-up, but not compiling.
-    """
-    rows = {
-        name: _score(sampler, target, target.problem.rng(f"{name} {seed}")) for name, target in suite(*names).items()
-    }
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("target")
-
-
-def _score(sampler: Sampler, target: Target, rng: Generator) -> dict[str, Any]:
-    target.start  # noqa: B018, which compiles
-    began = time.perf_counter()
-    try:
-        samples = sampler(target, rng)
-    except Exception as error:  # a sampler that breaks on one target still has a score on the others
-        return {
-            "dimension": target.dimension,
-            "verdict": "inconclusive",
-            "reason": f"The sampler raised {error!r}.",
-        }
-    seconds = time.perf_counter() - began
-    fit = target.check(*samples if isinstance(samples, tuple) else [samples]).fits[EXTERNAL]
-    ess = next((check.value for check in fit.checks if check.name in ("ess_bulk", "ess")), np.nan)
-    return {
-        "dimension": target.dimension,
-        "verdict": fit.verdict,
-        "ess": ess,
-        "ess_per_gradient": ess / target.gradients if target.gradients else np.nan,
-        "ess_per_second": ess / seconds,
-        "gradients": target.gradients,
-        "evaluations": target.evaluations,
-        "seconds": seconds,
-        "reason": fit.reason,
-    }

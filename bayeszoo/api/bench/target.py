@@ -1,18 +1,22 @@
 """Any model as a target for someone else's sampler."""
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayeszoo.analytic.core.reference import Draws, Reference
+from bayeszoo.api.arguments.problems import Question
 from bayeszoo.api.check import check_estimate, check_samples
-from bayeszoo.api.problems import ModelName, Question
 from bayeszoo.api.run import Run
-from bayeszoo.api.turns import in_turn
-from bayeszoo.api.warning import warn
+from bayeszoo.api.runtime.lock import in_turn
+from bayeszoo.api.runtime.warning import warn
+from bayeszoo.api.types import ColumnsLike, ModelName, Samples, SettingValue, TableLike
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.options import Reading
@@ -21,6 +25,9 @@ from bayeszoo.inference.external.draws import assemble
 from bayeszoo.inference.external.names import Index
 from bayeszoo.inference.problem import Problem
 from bayeszoo.reports.pages import remarks
+
+if TYPE_CHECKING:
+    from bayeszoo.inference.density.compiled import Density
 
 
 @dataclass(eq=False)
@@ -38,6 +45,7 @@ class Target:
 
     @property
     def dimension(self) -> int:
+        """The length of a point."""
         return self._density.size
 
     @property
@@ -53,22 +61,70 @@ class Target:
     @property
     @in_turn
     def reference(self) -> Reference:
+        """The analytic posterior."""
         return self.problem.reference
 
-    def log_density(self, x: Array, jacobian: bool = True) -> float:
+    def log_density(self, x: ArrayLike, jacobian: bool = True) -> float:
+        """Evaluate the log density.
+
+        Args:
+            x: A point of shape (dimension,).
+            jacobian: Whether to include log |Jacobian|. Leave it out to find the mode of the parameters.
+
+        Returns:
+            Its value, with every constant.
+
+        Example:
+            >>> round(bz.target("beta-bernoulli", [1, 1, 0], a=1, b=1).log_density([0.0]), 4)  # 5 ln 1/2
+            -3.4657
+        """
         self.evaluations += 1
         return self._functions[jacobian](self._point(x))[0]
 
-    def value_and_gradient(self, x: Array, jacobian: bool = True) -> tuple[float, Array]:
+    def value_and_gradient(self, x: ArrayLike, jacobian: bool = True) -> tuple[float, Array]:
+        """Evaluate the log density and its gradient together.
+
+        Args:
+            x, jacobian: As in `log_density`.
+
+        Returns:
+            The value and the gradient.
+
+        Example:
+            >>> value, gradient = bz.target("beta-bernoulli", [1, 1, 0], a=1, b=1).value_and_gradient([0.0])
+        """
         self.gradients += 1
         return self._functions[jacobian](self._point(x))
 
-    def gradient(self, x: Array, jacobian: bool = True) -> Array:
+    def gradient(self, x: ArrayLike, jacobian: bool = True) -> Array:
+        """Evaluate the gradient of the log density.
+
+        Args:
+            x, jacobian: As in `log_density`.
+
+        Returns:
+            An array of shape (dimension,).
+
+        Example:
+            >>> bz.target("beta-bernoulli", [1, 1, 0], a=1, b=1).gradient([0.0])
+            array([0.5])
+        """
         return self.value_and_gradient(x, jacobian)[1]
 
     @in_turn
-    def constrain(self, points: Array) -> Draws:
-        """The parameters at points of shape (..., dimension)."""
+    def constrain(self, points: ArrayLike) -> Draws:
+        """Map unconstrained points to the model's parameters.
+
+        Args:
+            points: An array of shape (..., dimension).
+
+        Returns:
+            Each parameter by name, with the same leading axes.
+
+        Example:
+            >>> bz.target("beta-bernoulli", [1, 1, 0], a=1, b=1).constrain([[0.0]])
+            {'mu': array([0.5])}
+        """
         points = np.asarray(points, dtype=float)
         if points.shape[-1:] != (self.dimension,):
             raise InputError(
@@ -79,12 +135,35 @@ class Target:
 
     @in_turn
     def unconstrain(self, draws: Draws) -> Array:
-        """(draws, dimension), from parameters whose first axis runs over draws."""
+        """Map the model's parameters to unconstrained points.
+
+        Args:
+            draws: Each parameter by name, with draws along its first axis.
+
+        Returns:
+            An array of shape (draws, dimension).
+
+        Example:
+            >>> bz.target("beta-bernoulli", [1, 1, 0], a=1, b=1).unconstrain({"mu": np.array([0.5])})
+            array([[0.]])
+        """
         return self._density.unconstrain(self.reference.canonical(dict(draws)))
 
     @in_turn
     def draw(self, size: int, seed: int | np.random.Generator = 1) -> Draws:
-        """Independent draws of the parameters from the reference, as exact as its grade says."""
+        """Draw independently from the reference, as exactly as its grade says.
+
+        Args:
+            size: The number of draws.
+            seed: A seed or a generator.
+
+        Returns:
+            Each parameter by name, with draws along its first axis.
+
+        Example:
+            >>> bz.target("beta-bernoulli", [1, 1, 0], a=1, b=1).draw(5)["mu"].shape
+            (5,)
+        """
         if self.reference.draw is None:
             raise InputError(f"{self.name} has no reference to draw from.")
         return self.reference.draw(np.random.default_rng(seed), size)
@@ -92,19 +171,34 @@ class Target:
     @in_turn
     def check(
         self,
-        samples: Any,
+        samples: Samples | Array,
         log_weights: Array | None = None,
         rename: Mapping[str, str] | None = None,
         index: Index = None,
     ) -> Run:
-        """Judge unconstrained points of shape (chains, draws, dimension), or whatever `bayeszoo.check` takes."""
-        if not hasattr(samples, "shape") or hasattr(samples, "columns"):
+        """Judge a sampler's draws of this target.
+
+        Args:
+            samples: Unconstrained points of shape (chains, draws, dimension), or whatever `bayeszoo.check` takes.
+            log_weights: The log weight of each unconstrained point, if they are weighted.
+            rename, index: As in `bayeszoo.check`.
+
+        Returns:
+            A run whose one fit is named "external".
+
+        Example:
+            >>> coin = bz.target("beta-bernoulli", [1, 1, 0], a=1, b=1)
+            >>> coin.check(coin.unconstrain(coin.draw(4000)).reshape(4, 1000, 1)).verdicts
+            {'external': 'agrees'}
+        """
+        given: Any = samples  # an array of any library
+        if not hasattr(given, "shape") or hasattr(given, "columns"):
             if log_weights is not None:
                 raise InputError("With named samples, give the weights among them, as `log_weight`.")
-            return check_samples(self.problem, samples, rename or {}, index=index)
-        if np.ndim(samples) not in (2, 3):
-            raise InputError(f"Points must have shape (chains, draws, {self.dimension}), not {np.shape(samples)}.")
-        points = np.asarray(samples).reshape(-1, *np.shape(samples)[-2:])
+            return check_samples(self.problem, given, rename or {}, index=index)
+        if np.ndim(given) not in (2, 3):
+            raise InputError(f"Points must have shape (chains, draws, {self.dimension}), not {np.shape(given)}.")
+        points = np.asarray(given).reshape(-1, *np.shape(given)[-2:])
         draws = self.reference.canonical(self.constrain(points.reshape(-1, points.shape[-1])))
         if log_weights is not None and np.size(log_weights) != np.prod(points.shape[:2]):
             raise InputError(f"There are {np.size(log_weights):,} log weights for points of shape {points.shape}.")
@@ -113,15 +207,15 @@ class Target:
 
     @cached_property
     @in_turn
-    def _density(self) -> Any:
+    def _density(self) -> Density:
         """Once compiled, it serves a sampler's threads side by side."""
         return self.problem.density
 
     @cached_property
-    def _functions(self) -> dict[bool, Any]:
+    def _functions(self) -> dict[bool, Callable[[Array], tuple[float, Array]]]:
         return {jacobian: self._density.weighted(jacobian=jacobian) for jacobian in (True, False)}
 
-    def _point(self, x: Array) -> Array:
+    def _point(self, x: ArrayLike) -> Array:
         point = np.array(x, dtype=float, ndmin=1)
         if point.shape != (self.dimension,):  # compiled code does not check its bounds
             raise InputError(f"A point of {self.name} has shape ({self.dimension},), not {point.shape}.")
@@ -131,15 +225,26 @@ class Target:
 @in_turn
 def target(
     model: ModelName,
-    table: Any = None,
+    table: TableLike | None = None,
     *,
-    y: Any = None,
-    x: Any = None,
+    y: ColumnsLike | None = None,
+    x: ColumnsLike | None = None,
     formula: str | None = None,
     reading: Reading | None = None,
-    **settings: Any,
+    **settings: SettingValue,
 ) -> Target:
-    """A model on its data, as a flat log density with a known answer."""
+    """Turn a model and its data into a flat log density with a known answer.
+
+    Args:
+        model, table, y, x, formula, reading, **settings: As in `fit`.
+
+    Returns:
+        The density, for your own sampler.
+
+    Example:
+        >>> bz.target("beta-bernoulli", [1, 1, 0], a=1, b=1).dimension
+        1
+    """
     problem = Question(model, table, y, x, formula, reading, settings).problem()
     warn(remarks.of_data(problem.data))
     return Target(problem.model.name, problem)

@@ -1,5 +1,7 @@
 """Runs on disk: JSON and netCDF, and never a pickle."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import os
@@ -7,17 +9,16 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayeszoo.api.problems import ModelName
-from bayeszoo.api.storage import netcdf
+from bayeszoo.api.runtime.warning import warn
 from bayeszoo.api.storage.folders import recover, writing
-from bayeszoo.api.warning import warn
+from bayeszoo.api.types import ModelName
 from bayeszoo.data.columns.encoding import Encoding
 from bayeszoo.data.columns.missing import DROPPED
-from bayeszoo.data.dataset import Dataset
+from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.data.streaming.summaries import Whole
 from bayeszoo.inference.estimate import Estimate
@@ -28,6 +29,9 @@ from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import FORMAT, RunRecord, plain
 from bayeszoo.models.core import catalogue
 from bayeszoo.models.core.settings import read_all
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 MANIFEST = "run.json"
 REPORT = "report.html"
@@ -42,12 +46,10 @@ def save(run: RunRecord, path: Path) -> Path:
 
 def write(run: RunRecord, folder: Path) -> None:
     data, fitted = run.problem.data, {name: fit for name, fit in run.fits.items() if fit.estimate is not None}
-    files = {"data.nc": {"observed_data": _rows(data)}}
-    for name, fit in run.fits.items():
-        if fit.idata is not None:
-            files[f"{name}.nc"] = {group: netcdf.Group.of(node) for group, node in fit.idata.children.items()}
-    for name, groups in files.items():
-        netcdf.write(groups, folder / name)
+    files = {"data.nc": _rows(data)}
+    files |= {f"{name}.nc": fit.idata for name, fit in fitted.items() if fit.idata is not None}
+    for name, tree in files.items():  # through memory, since HDF5 can crash the process when the disk fills under it
+        (folder / name).write_bytes(tree.to_netcdf(engine="h5netcdf"))
     manifest: dict[str, Any] = run.to_json() | {"files": {name: _sha256(folder / name) for name in files}}
     manifest["data"] |= {"intercept": data.intercept, "encoding": data.encoding and data.encoding.to_json()}
     manifest["data"]["whole"] = data.whole and data.whole.to_json()
@@ -59,12 +61,25 @@ def write(run: RunRecord, folder: Path) -> None:
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1, allow_nan=False), encoding="utf-8")
 
 
-def _rows(data: Dataset) -> netcdf.Group:
+def _rows(data: Dataset) -> xr.DataTree:
+    import xarray as xr
+
     values = {name: each for name, each in (("x", data.x), ("y", data.y)) if each is not None and each.size}
     if data.kept is not None and data.whole is None and not data.kept.all():
         values["kept"] = data.kept.astype(np.int8)
     axes = {"x": ("row", "input"), "y": ("row", "target"), "kept": ("table_row",)}
-    return netcdf.Group(values, {name: axes[name][: each.ndim] for name, each in values.items()})
+    rows = xr.Dataset({name: (axes[name][: each.ndim], each) for name, each in values.items()})
+    return xr.DataTree.from_dict({"observed_data": rows})
+
+
+def _groups(path: Path) -> dict[str, xr.Dataset]:
+    import xarray as xr
+
+    return {name: node.to_dataset() for name, node in xr.load_datatree(path, engine="h5netcdf").children.items()}
+
+
+def _arrays(group: xr.Dataset) -> dict[str, Array]:
+    return {str(name): values.to_numpy() for name, values in group.data_vars.items()}
 
 
 def _write_report(run: RunRecord, path: Path) -> None:
@@ -125,7 +140,7 @@ def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None)
     found = catalogue.built_in(name) if model is None else catalogue.find(model)
     if found.name != name:
         raise InputError(f"The run in {folder} is of the model {name!r}, not {found.name!r}.")
-    arrays, saved = netcdf.read(folder / "data.nc")["observed_data"].values, manifest["data"]
+    arrays, saved = _arrays(_groups(folder / "data.nc")["observed_data"]), manifest["data"]
     cautions = saved.get("cautions") or [note for note in saved["notes"] if note.startswith(DROPPED)]  # as in 0.1.0
     data = Dataset(
         x=arrays["x"] if "x" in arrays else np.empty((len(arrays["y"]), 0)),
@@ -159,13 +174,13 @@ def _fitted(manifest: Mapping[str, Any]) -> tuple[str, ...]:
 def _fit(folder: Path, method: str, saved: Mapping[str, Any]) -> Fit:
     estimate, axes = None, {}
     if "kind" in saved:
-        groups = netcdf.read(folder / f"{Path(method).name}.nc")
+        groups = _groups(folder / f"{Path(method).name}.nc")
         of_draws, of_stats = PROPOSAL_GROUPS if PROPOSAL_GROUPS[0] in groups else ("posterior", "sample_stats")
         posterior = groups[of_draws]
         estimate = Estimate(
             saved["kind"],
-            posterior.variables,
-            groups[of_stats].variables if of_stats in groups else {},
+            _arrays(posterior),
+            _arrays(groups[of_stats]) if of_stats in groups else {},
             history={
                 name: [list(map(_number, curve)) for curve in curves] for name, curves in saved["history"].items()
             },
@@ -179,9 +194,9 @@ def _fit(folder: Path, method: str, saved: Mapping[str, Any]) -> Fit:
             mode={name: np.array(values, dtype=float) for name, values in saved.get("mode", {}).items()},
         )
         axes = {
-            name: {axis: posterior.values[axis].tolist() for axis in posterior.axes[name][2:]}
-            for name in posterior.variables
-            if all(axis in posterior.values for axis in posterior.axes[name])
+            str(name): {str(axis): draws[axis].to_numpy().tolist() for axis in draws.dims[2:]}
+            for name, draws in posterior.data_vars.items()
+            if set(draws.dims) <= set(draws.coords)
         }
     checks = tuple(
         Check(**row | {"value": _number(row["value"]), "limit": _number(row["limit"])}) for row in saved["checks"]

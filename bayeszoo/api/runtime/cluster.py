@@ -8,7 +8,7 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 import bayeszoo
-from bayeszoo.api.turns import TURN, in_turn
+from bayeszoo.api.runtime.lock import LOCK, in_turn
 from bayeszoo.data.errors import InputError
 
 CONNECT_SECONDS = 10.0
@@ -28,15 +28,15 @@ def spread[Item, Result](
         # Dask sends an inner function whole, and the rest is bytes. So the scheduler needs none of our code, and
         # a worker's failure to load it comes back as an error.
         def bayeszoo_task(task: bytes) -> bytes:
-            return pkgutil.resolve_name("bayeszoo.api.cluster:_on_worker")(task)
+            return pkgutil.resolve_name("bayeszoo.api.runtime.cluster:_on_worker")(task)
 
         _check_workers(client, scheduler)
         futures = [client.submit(bayeszoo_task, _packed((function, item)), pure=False) for item in items]
         try:
             while futures:
-                with TURN:  # given up meanwhile, since the workers may be threads of this process
+                with LOCK:  # given up meanwhile, since the workers may be threads of this process
                     while not futures[0].done():
-                        TURN.wait(0.005)
+                        LOCK.wait(0.005)
                 yield pickle.loads(futures.pop(0).result())
         except ImportError as error:
             raise InputError(

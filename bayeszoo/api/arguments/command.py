@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from bayeszoo.api.plan import Plan
-from bayeszoo.api.problems import Question
+from bayeszoo.api.arguments.problems import Question
+from bayeszoo.api.runtime.plan import Plan
 from bayeszoo.data.read.options import Reading
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import plain
@@ -60,7 +60,8 @@ def _table(question: Question, problem: Problem) -> list[str]:
         "x": None if question.x is None else encoding.input_columns,
         "formula": question.formula,
     }
-    if not (question.table is None or _is_path(question.table)) or np.size(question.y) > max(len(encoding.targets), 1):
+    y_is_values = question.y is not None and np.size(question.y) > max(len(encoding.targets), 1)
+    if y_is_values or not (question.table is None or _is_path(question.table)):
         return [TABLE, *_flags(columns | {"categorical": (question.reading or Reading()).categorical})]
     file = [] if question.table is None else [str(question.table)]
     return [*file, *_flags(columns | asdict(question.reading or Reading()))]

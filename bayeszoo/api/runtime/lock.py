@@ -8,9 +8,9 @@ import threading
 from collections.abc import Callable
 from functools import wraps
 
-from bayeszoo.api.machine import pytensor_settled
+from bayeszoo.api.runtime.machine import pytensor_settled
 
-TURN = threading.Condition()  # a re-entrant lock, which its holder can give up while it waits
+LOCK = threading.Condition()  # a re-entrant lock, which its holder can give up while it waits
 
 
 def in_turn[**Arguments, Result](function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -18,7 +18,7 @@ def in_turn[**Arguments, Result](function: Callable[Arguments, Result]) -> Calla
 
     @wraps(function)
     def waiting(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        with TURN, pytensor_settled():
+        with LOCK, pytensor_settled():
             return function(*args, **kwargs)
 
     return waiting

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from bayeszoo.api.types import SettingValue
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference import engines, identity
 from bayeszoo.inference.engine import Engine
@@ -28,7 +29,9 @@ class Plan:
     compare: identity.Compare = identity.compare_if_loaded  # the two log densities, where PyMC runs
 
 
-def plan_for(method: str | Iterable[str], options: Mapping[str, Any] | None = None, **sizes: int | None) -> Plan:
+def plan_for(
+    method: str | Iterable[str], options: Mapping[str, SettingValue] | None = None, **sizes: int | None
+) -> Plan:
     """`options` are named `method.option`, as in `nuts.tune`."""
     names = [name.strip().lower() for name in (method.split(",") if isinstance(method, str) else method or ())]
     if not any(names):

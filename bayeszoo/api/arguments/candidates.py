@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from bayeszoo.api.mistakes import check_settings
-from bayeszoo.api.outcomes import kept_rows
-from bayeszoo.api.problems import Question, table_of
+from bayeszoo.api.arguments.mistakes import check_settings
+from bayeszoo.api.arguments.outcomes import kept_rows
+from bayeszoo.api.arguments.problems import Question, table_of
 from bayeszoo.api.storage.runs import read
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import Caution, InputError

@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bayeszoo.api import mistakes
-from bayeszoo.api.cluster import spread
+from bayeszoo.api.arguments import mistakes
+from bayeszoo.api.runtime.cluster import spread
+from bayeszoo.api.types import ColumnsLike, ModelName, SettingValue, TableLike
 from bayeszoo.data import bundled, limits
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
@@ -21,8 +22,6 @@ from bayeszoo.models.core.axes import read_by_label, with_labels
 from bayeszoo.models.core.model import Example, Model
 from bayeszoo.models.core.settings import Setting, read_all, whole
 
-type ModelName = str | Path | Model
-
 SEED = Setting("seed", "of every random draw", whole(0, 2**53))
 
 
@@ -31,12 +30,12 @@ class Question:
     """What a user asked for, in their own words. With no table it is the model's example."""
 
     model: ModelName
-    table: Any = None
-    y: Any = None
-    x: Any = None
+    table: TableLike | None = None
+    y: ColumnsLike | None = None
+    x: ColumnsLike | None = None
     formula: str | None = None
     reading: Reading | None = None
-    settings: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, SettingValue] = field(default_factory=dict)
     seed: int = 1
     among: Array | None = None  # for each row of the table, whether it may be used
 
@@ -67,7 +66,12 @@ class Question:
 
 
 def problem_for(
-    model: ModelName, table: Any = None, *, stream: bool = False, scheduler: str | None = None, **words: Any
+    model: ModelName,
+    table: TableLike | None = None,
+    *,
+    stream: bool = False,
+    scheduler: str | None = None,
+    **words: Any,
 ) -> Problem:
     return Question(model, table, **words).problem(stream, scheduler)
 
@@ -89,7 +93,7 @@ def _dataset(
     if streams:
         as_read = keeping_text(reading, labelled_in(question.formula))
         parts = parts_of(table, as_read, limits.STREAM_CELLS if scheduler is None else 0)
-    asked = {"y": question.y, "x": question.x, "formula": question.formula, "reading": reading}
+    asked: dict[str, Any] = {"y": question.y, "x": question.x, "formula": question.formula, "reading": reading}
     asked |= {name: given.get(name) for name in ("categories", "intercept")}
     if not parts:
         return load(table, columns, among=question.among, **asked)

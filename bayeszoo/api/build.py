@@ -1,0 +1,45 @@
+"""`bz.build`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from bayeszoo.api.arguments.problems import Question
+from bayeszoo.api.runtime.lock import LOCK
+from bayeszoo.api.runtime.machine import find_room
+from bayeszoo.api.runtime.warning import warn
+from bayeszoo.api.types import ColumnsLike, ModelName, SettingValue, TableLike
+from bayeszoo.data.read.options import Reading
+from bayeszoo.reports.pages import remarks
+
+if TYPE_CHECKING:
+    import pymc as pm
+
+
+def build(
+    model: ModelName,
+    table: TableLike | None = None,
+    *,
+    y: ColumnsLike | None = None,
+    x: ColumnsLike | None = None,
+    formula: str | None = None,
+    reading: Reading | None = None,
+    **settings: SettingValue,
+) -> pm.Model:
+    """Declare a model in PyMC, to change or sample yourself.
+
+    Args:
+        model, table, y, x, formula, reading, **settings: As in `fit`.
+
+    Returns:
+        A fresh model of every row.
+
+    Example:
+        >>> bz.build("normal-gamma", [1.2, 0.7, 1.9]).free_RVs
+        [precision, mu]
+    """
+    find_room()
+    with LOCK:  # under the user's own PyTensor flags, with which they will sample it
+        problem = Question(model, table, y, x, formula, reading, settings).problem()
+        warn(remarks.of_data(problem.data))
+        return problem.model.build(problem.data, **problem.settings)

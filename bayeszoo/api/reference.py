@@ -1,0 +1,44 @@
+"""`bz.reference`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from bayeszoo.analytic.core.reference import Reference
+from bayeszoo.api.arguments.problems import Question
+from bayeszoo.api.runtime.lock import in_turn
+from bayeszoo.api.runtime.warning import warn
+from bayeszoo.api.types import ColumnsLike, ModelName, SettingValue, TableLike
+from bayeszoo.data.read.options import Reading
+from bayeszoo.reports.pages import remarks
+
+
+@in_turn
+def reference(
+    model: ModelName,
+    table: TableLike | None = None,
+    *,
+    y: ColumnsLike | None = None,
+    x: ColumnsLike | None = None,
+    formula: str | None = None,
+    reading: Reading | None = None,
+    seed: int = 1,
+    **settings: SettingValue,
+) -> Reference:
+    """Work out a model's posterior analytically, without importing PyMC.
+
+    Args:
+        model, table, y, x, formula, reading, seed, **settings: As in `fit`.
+
+    Returns:
+        The posterior, with its grade. Its `notes` begin with those on the table.
+
+    Example:
+        >>> posterior = bz.reference("beta-bernoulli", [1, 1, 0], a=1, b=1)
+        >>> posterior.grade, float(posterior.quantities["mu"].law.mean)
+        ('exact', 0.6)
+    """
+    problem = Question(model, table, y, x, formula, reading, settings, seed).problem(stream=True)
+    found, on_data = problem.reference, remarks.of_data(problem.data)
+    warn([*on_data, *remarks.of_reference(found.notes)])
+    return replace(found, notes=(*map(remarks.labelled, on_data), *found.notes))

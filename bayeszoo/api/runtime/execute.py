@@ -1,0 +1,62 @@
+"""Runs a plan on a problem: the reference, each method with its verdict, and the suitability checks."""
+
+from __future__ import annotations
+
+import platform
+import time
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from importlib.metadata import version
+
+import bayeszoo
+from bayeszoo.api.runtime.plan import Plan, check_size
+from bayeszoo.data.errors import InputError
+from bayeszoo.inference.engine import Progress, silent
+from bayeszoo.inference.engines import engines_for
+from bayeszoo.inference.fit import Fit
+from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.record import RunRecord, describe, has_estimates
+from bayeszoo.inference.runner import cross_checked, run_engine
+from bayeszoo.inference.suitability import suitability
+from bayeszoo.reports.pages.wording import WARNING
+
+type Watcher = Callable[[str], AbstractContextManager[Progress]]  # shows a named task's progress
+
+
+def unwatched(task: str) -> AbstractContextManager[Progress]:
+    return nullcontext(silent)
+
+
+def execute(problem: Problem, plan: Plan, watch: Watcher = unwatched, command: str = "") -> RunRecord:
+    began, fits = time.perf_counter(), {}
+    with watch(f"{problem.model.name}: reference"):
+        check_size(plan, len(problem.reference.element_names()) if plan.engines else 0)
+        truth = describe(problem.reference)
+    for engine in plan.engines:
+        with watch(f"{problem.model.name}: {engine.name}") as progress:
+            options = plan.options.get(engine.name)
+            try:
+                fits[engine.name] = run_engine(
+                    problem, engine, plan.draws, plan.chains, plan.max_iterations, options, progress
+                )
+            except InputError as error:
+                if not fits:
+                    raise
+                fits[engine.name] = Fit(engine.name, "inconclusive", str(error))  # keep the finished fits
+    fits = cross_checked(problem, fits, plan.compare)
+    if not has_estimates(truth, fits):
+        truth["notes"].append(_what_to_run(problem, fits))
+    suits = suitability(problem, fits)
+    return RunRecord(problem, truth, fits, versions(), command, time.perf_counter() - began, suits)
+
+
+def _what_to_run(problem: Problem, fits: Mapping[str, Fit]) -> str:
+    untried = {engine.name for engine in engines_for(problem.model)} - set(fits)
+    left = [f"--method {name}" for name in ("nuts", "gibbs", "ep", "vb", "evidence") if name in untried]
+    advice = f"Fit again with {' or '.join(left)}." if left else "Fit fewer rows or columns, or a smaller model."
+    return f"{WARNING}there is no reference, and this run has no estimates. {advice}"
+
+
+def versions() -> dict[str, str]:
+    stack = {name: version(name) for name in ("pymc", "pytensor", "nutpie", "arviz", "numpy", "scipy")}
+    return {"bayeszoo": bayeszoo.__version__, "python": platform.python_version()} | stack
