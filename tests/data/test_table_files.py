@@ -300,7 +300,9 @@ def test_a_csv_imports_nothing_heavy(tmp_path):
         (tmp_path / name).write_text("\n".join(["iso,day,colour,x,cost,y", *rows * times]))
     script = """
 import sys
-from bayeszoo.data import chunks, dataset, load, reading, stream
+from bayeszoo.data import dataset, load
+from bayeszoo.data.read import options as reading
+from bayeszoo.data.streaming import chunks, stream
 columns = dataset.Columns("real", "any")
 for name in ("small", "large"):
     load.load(name, columns, y="y")
