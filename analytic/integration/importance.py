@@ -17,6 +17,7 @@ from bayeszoo.data.dataset import Array
 
 WANTED_ESS, LEAST_ESS = 10_000, 800
 HEAVIEST_TAIL = 0.7  # the Pareto index past which the weights' own error cannot be trusted
+HEAVIEST_POINT = 1e-3  # of all the weight. Such a point lies far out, so it moves a marginal more than the ESS says.
 BATCH = 2048
 
 
@@ -37,7 +38,8 @@ def sample(log_joint: LogJoint, cover: Cover, rng: Generator, most: int) -> Node
         stages *= 4
     runs = [_annealed(log_joint, cover, rng, batch, stages)]
     while len(runs) < min(most // (batch * stages), 64):
-        if enough(np.concatenate([run[1] for run in runs]), WANTED_ESS):
+        so_far = np.concatenate([run[1] for run in runs])
+        if enough(so_far, WANTED_ESS) and normalised(so_far).max() <= HEAVIEST_POINT:
             break
         runs.append(_annealed(log_joint, cover, rng, batch, stages))
     points, log_weights = (np.concatenate(part) for part in zip(*runs, strict=True))

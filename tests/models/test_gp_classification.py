@@ -10,6 +10,7 @@ from sklearn.gaussian_process import kernels as sk
 import bayeszoo as bz
 from bayeszoo.analytic.processes.laplace import LaplaceProcess
 from bayeszoo.api.arguments.problems import problem_for
+from bayeszoo.data.bundled import TABLES
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.design.kernel_text import parse
 from bayeszoo.data.errors import InputError
@@ -126,3 +127,11 @@ def test_tables_where_nothing_varies_have_finite_answers(frame):
 def test_bad_input_is_refused(rows, settings, message):
     with pytest.raises(InputError, match=message):
         pose(table(rows), **settings)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_one_heavy_point_blurs_the_reference(seed):
+    """Another order of the rows, like another processor, turns the axes and so draws other points."""
+    table = pd.read_csv(TABLES / "two_classes.csv").sample(frac=1, random_state=seed)
+    reference = bz.reference("gp-classification", table, y="t")
+    assert reference.quantities["f"].ess.min() > 4000  # as many as a default run's draws
