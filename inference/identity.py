@@ -13,11 +13,12 @@ import numpy as np
 
 from bayeszoo.analytic.core.companion import NoAnswerError, log_likelihood
 from bayeszoo.analytic.core.reference import Draws
-from bayeszoo.data.dataset import Array
+from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.density import rounding
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.judge.identity import Cause, Identity, measure
 from bayeszoo.inference.problem import Problem
+from bayeszoo.models.core.axes import POINTS
 
 type Compare = Callable[[Problem, list[Draws]], Identity]
 
@@ -111,9 +112,16 @@ def _rounding(problem: Problem, x: Array, theta: Draws, pymc: Array, sides: list
     data, columns = problem.data, problem.model.columns
     again = (_as_engines_do(density.nudged(rng).weighted(jacobian=0), rounding.nudged(x, rng)) for _ in tries)
     theirs = [_sides(problem, {name: rounding.nudged(theta[name], rng, inwards=True) for name in sorted(theta)})]
+    places = (each.name for each in problem.model.settings if each.axes == POINTS)
+    points = {name: np.array(problem.settings[name]) for name in places if np.size(problem.settings[name] or [])}
+
+    def sides_at(rows: Dataset, moved: rounding.Points) -> Array:
+        settings = {**problem.settings, **{name: each.tolist() for name, each in moved.items()}}
+        return _sides(replace(problem.on(rows), settings=settings), theta)
+
     for _ in tries:
         try:
-            theirs.append(rounding.from_beside(lambda rows: _sides(problem.on(rows), theta), data, columns, rng))
+            theirs.append(rounding.from_beside(sides_at, data, points, columns, rng))
         except (ValueError, LookupError):  # a companion that groups its rows by a column's values
             break
     return rounding.measured(pymc, again) + rounding.measured(np.array(sides), theirs).max(axis=0)

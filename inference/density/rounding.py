@@ -12,6 +12,8 @@ from numpy.random import Generator
 
 from bayeszoo.data.dataset import Array, Columns, Dataset
 
+type Points = dict[str, Array]  # the settings that are places among the inputs, such as inducing points
+
 EPSILON = float(np.finfo(float).eps)
 ULPS = 8  # the largest nudge
 NUDGES = 2
@@ -48,13 +50,21 @@ def nudged_rows(data: Dataset, columns: Columns, rng: Generator) -> Dataset:
     return replace(data, x=x, y=nudged(data.target, rng) if columns.target == "real" else data.y)
 
 
-def from_beside(function: Callable[[Dataset], Array], data: Dataset, columns: Columns, rng: Generator) -> Array:
+def from_beside(
+    function: Callable[[Dataset, Points], Array], data: Dataset, points: Points, columns: Columns, rng: Generator
+) -> Array:
     """The value at nudged rows, extrapolated from two small steps in the inputs, which cancels all but rounding.
 
     A nudge alone leaves a broad kernel's every digit as it was, and so would not show what those digits cost.
     """
     rows = nudged_rows(data, columns, rng)
     if rows.whole is not None or columns.input_kind != "real" or not rows.x.size:
-        return function(rows)
-    step = np.copysign(STEP * rows.x.std(axis=0) * rng.random(rows.x.shape), rows.x)
-    return 2 * function(replace(rows, x=rows.x + step)) - function(replace(rows, x=rows.x + 2 * step))
+        return function(rows, points)
+    places = [rows.x, *points.values()]
+    steps = [np.copysign(STEP * rows.x.std(axis=0) * rng.random(each.shape), each) for each in places]
+
+    def after(count: int) -> Array:
+        x, *moved = (each + count * step for each, step in zip(places, steps, strict=True))
+        return function(replace(rows, x=x), dict(zip(points, moved, strict=True)))
+
+    return 2 * after(1) - after(2)
