@@ -64,4 +64,7 @@ def test_a_run_that_the_release_saved_predicts_what_it_did(name):
             np.testing.assert_allclose(found["density"], expected["density"], rtol=0.02)
             np.testing.assert_allclose(found.filter(like="resp"), expected.filter(like="resp"), atol=1e-3)
         else:
-            np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-12, err_msg=method)
+            # Given f itself, a GP divides by eigenvalues near rounding. There 0.1.0 differs from its own figures
+            # by 4e-6 on another processor.
+            rounding = 2e-5 if name == "gp-regression" and method != "exact" else 1e-12
+            np.testing.assert_allclose(found, expected, rtol=1e-6, atol=rounding, err_msg=method)
