@@ -14,10 +14,10 @@ from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Reference, single
 from bayeszoo.analytic.regression.known_noise import KnownNoise
 from bayeszoo.analytic.regression.least_squares import least_squares_of
+from bayeszoo.data.core.totals import Totals
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.matrices import polynomial
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.streaming.totals import Totals
 
 
 def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:

@@ -16,7 +16,7 @@ from numpy.random import Generator
 from scipy.linalg import solve_triangular
 
 from bayeszoo.analytic.core.companion import Choice, Prediction
-from bayeszoo.analytic.core.defaults import in_force, sample
+from bayeszoo.analytic.core.defaults import in_force
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered
@@ -55,7 +55,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
         chosen = pilot.choices("given")
     values = in_force(chosen, given)
     kernel = completed(values["kernel"], values.get("amplitude"), values.get("lengthscale"), values.get("scales"))
-    points = _points(kernel, sample(data, CANDIDATE_CELLS // given["inducing"]), given)
+    points = _points(kernel, data.subsample(CANDIDATE_CELLS // given["inducing"]), given)
     origin = "rows, drawn where the earlier ones miss most"
     origin += ", until nothing was missed" * (len(points) < given["inducing"])
     return chosen | {"points": Choice(points.tolist(), origin)}
@@ -200,7 +200,7 @@ class GPSparse(KnownKernel):
 
     def _unfollowed(self) -> tuple[str, ...]:
         """The bound takes for noise what the points cannot follow, and is then close. Only the errors show it."""
-        law, shuffled = self.leave_one_out(), np.random.default_rng(0).permutation(len(self.data))
+        law, shuffled = self.leave_one_out(), self.data.structure.order(np.random.default_rng(0))
         errors = ((self.data.target - law.mean) / law.sd)[shuffled]  # so that ties do not keep the table's order
         for name, x in zip(self.data.x_names, self.data.x.T, strict=True):
             along = errors[np.argsort(x[shuffled])]

@@ -82,7 +82,7 @@ def _best_beta(model: "NeuralNetwork") -> Choice:
     if model.frozen:
         return model.linear_model.likeliest_beta()
     rng, fits = np.random.default_rng(0), []
-    rows = model.data.take(np.sort(rng.permutation(len(model.data))[:SEARCH_ROWS]))
+    rows = model.data.subsample(SEARCH_ROWS, rng)
     network = replace(model, data=rows).network
     for _ in range(STARTS):
         fit = network.start(rng)

@@ -19,6 +19,7 @@ from sklearn import datasets
 
 import bayeszoo as bz
 from bayeszoo.api.arguments.problems import problem_for
+from bayeszoo.data.columns.new_rows import load_new_rows
 from bayeszoo.inference import engines
 from bayeszoo.inference.predict.predictive import predictor
 from bayeszoo.inference.runner import run_engine
@@ -74,7 +75,7 @@ def scored(model: str, table: Table, new: pd.DataFrame, sd: float) -> np.ndarray
     problem, fits = problem_for(model, table.frame, **table.columns(model)), {}
     if problem.reference.grade == "none":
         fits["nuts"] = run_engine(problem, engines.find("nuts"), **SHORT_RUN)
-    rows = problem.data.encoding.apply(new, outcome="required")
+    rows = load_new_rows(problem.data.encoding, new, outcome="required")
     law, t = predictor(problem, fits)(rows).outcome, rows.target
     return np.column_stack([np.abs(law.cdf(t) - 0.5) <= 0.45, ((t - law.mean) / sd) ** 2, law.logpdf(t) + np.log(sd)])
 

@@ -6,19 +6,17 @@ import hashlib
 import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.random import Generator
 
+from bayeszoo.data.core import Array as Array
+from bayeszoo.data.core.encoding import Encoding
+from bayeszoo.data.core.structure import Roles, Structure, structure_of
+from bayeszoo.data.core.summaries import Whole
+from bayeszoo.data.core.totals import Totals, totals_of
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.streaming.summaries import Whole
-from bayeszoo.data.streaming.totals import Totals, totals_of
-
-if TYPE_CHECKING:
-    from bayeszoo.data.columns.encoding import Encoding
-
-type Array = NDArray[Any]
 
 
 @dataclass(frozen=True)
@@ -35,8 +33,9 @@ class Columns:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Finite float64 arrays in the user's units, one row an observation.
+    """Float64 arrays in the user's units, one row an observation. They are finite, but for the gaps in a sequence.
 
+    Whatever folds, resamples or samples the rows asks `structure` which to take.
     Of a table read in chunks, `x` and `y` are a random sample, and `whole` speaks for all its rows.
     """
 
@@ -52,6 +51,7 @@ class Dataset:
     notes: tuple[str, ...] = ()  # what reading did, such as dropped rows and mapped labels
     warnings: tuple[str, ...] = ()  # constant and collinear columns
     whole: Whole | None = field(default=None, repr=False)
+    roles: Roles = field(default_factory=dict, repr=False)  # the other columns, which go wherever their rows go
 
     def __len__(self) -> int:
         """The rows that are held."""
@@ -61,6 +61,11 @@ class Dataset:
     def count(self) -> int:
         """The rows that are fitted."""
         return len(self) if self.whole is None else self.whole.totals.rows
+
+    @property
+    def structure(self) -> Structure:
+        """Ordered if a column is the time, grouped if one is the group, and otherwise exchangeable."""
+        return structure_of(len(self), self.roles)
 
     @cached_property
     def totals(self) -> Totals:
@@ -106,21 +111,37 @@ class Dataset:
 
     def take(self, rows: Array | slice) -> Dataset:
         y = None if self.y is None else self.y[rows]
-        return replace(self, x=self.x[rows], y=y, kept=None, whole=None)
+        roles = {role: values[rows] for role, values in self.roles.items()}
+        return replace(self, x=self.x[rows], y=y, roles=roles, kept=None, whole=None)
+
+    def subsample(self, size: int, rng: Generator | None = None) -> Dataset:
+        """At most so many rows, in their own order. With no generator, they are the same ones each time."""
+        return self.take(np.sort(self.structure.order(rng or np.random.default_rng(0))[:size]))
+
+    def resampled(self, rng: Generator) -> Dataset:
+        """One resample of the bootstrap."""
+        rows, changed = self.structure.bootstrap(rng)
+        drawn = self.take(rows)
+        return replace(drawn, roles={**drawn.roles, **changed})
+
+    def summarised(self, discrete: bool, degree: int | None) -> Whole:
+        """What would be kept of these rows, had they been read in chunks."""
+        return Whole.of(self.x, self.y, len(self.labels), discrete, degree)
 
     def joined(self, more: Dataset) -> Dataset:
         whole, notes = self.whole, more.notes
         if whole is not None:  # the new rows join the sample at the rate that the old ones did
-            whole = whole.merged(Whole.of(more, whole.discrete, whole.degree))
+            whole = whole.merged(more.summarised(whole.discrete, whole.degree))
             more = more.take(np.random.default_rng(self.count).random(len(more)) < len(self) / self.count)
             notes += (whole.note(len(self) + len(more)),)
         y = None if self.y is None else np.concatenate([self.y, more.target])
-        return replace(self, x=np.concatenate([self.x, more.x]), y=y, kept=None, notes=notes, whole=whole)
+        roles = {role: np.concatenate([values, more.roles[role]]) for role, values in self.roles.items()}
+        return replace(self, x=np.concatenate([self.x, more.x]), y=y, roles=roles, kept=None, notes=notes, whole=whole)
 
     def digest(self) -> str:
         """A hash of the numbers, the same however the table was saved unless it was read in chunks."""
         state = hashlib.sha256(repr(self.x.shape).encode())
-        for values in (self.x, self.y):
+        for values in (self.x, self.y, *(self.roles[role] for role in sorted(self.roles))):
             if values is not None:
                 state.update(np.ascontiguousarray(values, dtype="<f8").data)
         if self.whole is not None:

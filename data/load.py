@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from bayeszoo.data.columns import variables
 from bayeszoo.data.columns.conventions import Conventions
-from bayeszoo.data.columns.encoding import Encoding
-from bayeszoo.data.columns.features import Feature, dummies
+from bayeszoo.data.columns.features import dataset_of, dummies
 from bayeszoo.data.columns.labels import given_levels
-from bayeszoo.data.columns.missing import complete_rows
+from bayeszoo.data.columns.missing import usable_rows
 from bayeszoo.data.columns.redundancy import redundancy_warnings
 from bayeszoo.data.columns.roles import choose_roles, input_kind, is_names
-from bayeszoo.data.columns.variables import Values, Variable
+from bayeszoo.data.columns.variables import Values
+from bayeszoo.data.core.encoding import Encoding, Feature, Variable
+from bayeszoo.data.core.structure import Role
 from bayeszoo.data.dataset import Array, Columns, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.options import AUTOMATIC, Reading, keeping_text, labelled_in
 from bayeszoo.data.read.sources import read_table, with_target
-from bayeszoo.data.read.table import Names, Table, listed
+from bayeszoo.data.read.table import Column, Names, Table, listed
 
 
 def load(
@@ -33,20 +34,21 @@ def load(
     categories: str | Sequence[Any] | None = None,
     intercept: bool | None = None,
     among: Array | None = None,
+    roles: Mapping[Role, str] | None = None,
 ) -> Dataset:
     """Read a path, "-" for standard input, a DataFrame, a Series, a dict of columns or an array.
 
     `y` and `x` name columns; `y` may instead hold the target's values. `categories` fixes the labels of
     the target and their order. Without an `intercept`, the first category input keeps all its labels.
-    `among` says of each row whether it may be used.
+    `among` says of each row whether it may be used, and `roles` names the columns that have another role.
     """
     table = read_table(source, keeping_text(reading, labelled_in(formula)))
     if y is not None and not is_names(y, table):
         width = len(table.columns)
         table = with_target(table, y)
         y = table.names[width:]
-    encoding, values, kept, context = learn(table, columns, y, x, formula, reading, categories, intercept, among)
-    data = encoding.dataset(values, kept, context)
+    encoding, values, kept, context = learn(table, columns, y, x, formula, reading, categories, intercept, among, roles)
+    data = dataset_of(encoding, values, kept, context)
     return data.with_warnings(data.warnings + redundancy_warnings(data, columns))
 
 
@@ -60,9 +62,11 @@ def learn(
     categories: str | Sequence[Any] | None = None,
     intercept: bool | None = None,
     among: Array | None = None,
+    roles: Mapping[Role, str] | None = None,
 ) -> tuple[Encoding, list[Values], Array, Conventions]:
-    """How to read this table, with what that gives: its variables, its complete rows and the notes."""
+    """How to read this table, with what that gives: its variables, its usable rows and the notes."""
     context = Conventions(table, reading)
+    context.roles = {role: context.table.column(name) for role, name in (roles or {}).items()}
     if formula is None:
         targets, inputs = choose_roles(columns, y, x, context)
         as_labels = set()
@@ -77,7 +81,8 @@ def learn(
     for column in inputs:
         kind = "category" if column in as_labels else input_kind(column, columns, context)
         values.append(variables.learn(column, kind, context))
-    kept = complete_rows(values, context)
+    others = [_with_role(column, role, context) for role, column in context.roles.items()]
+    kept = usable_rows(values + others, context)
     if among is not None:
         kept &= among
     values[len(targets) :] = [
@@ -102,7 +107,7 @@ def learn(
         x_features = [_apart_from_intercept(feature) for feature in x_features]
     _check_inputs(x_features, columns, context)
     encoding = Encoding(
-        variables=used,
+        variables=used + tuple(each.variable for each in others),
         inputs=tuple(x_features),
         targets=tuple(y_features),
         intercept=intercept is not False,
@@ -111,7 +116,13 @@ def learn(
         dates=context.dates or reading.dates,
         table_names=table.names,
     )
-    return encoding, values, kept, context
+    return encoding, values + others, kept, context
+
+
+def _with_role(column: Column, role: Role, context: Conventions) -> Values:
+    kind = "category" if role == "group" else "date" if variables.kind_of(column, context) == "date" else "real"
+    values = variables.learn(column, kind, context)
+    return replace(values, variable=replace(values.variable, role=role))
 
 
 def _plain_features(inputs: Sequence[Variable], has_constant: bool, context: Conventions) -> list[Feature]:

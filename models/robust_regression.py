@@ -42,7 +42,7 @@ def start(data: Dataset, rng: Generator, intercept: bool, center: Any, input_sca
     """Least squares on a few random rows."""
     design = linear(data, intercept, center, input_scale)
     Phi = design.features(data.x)
-    few = rng.permutation(len(data))[: Phi.shape[1] + rng.integers(1, max(len(data) // 4, 2))]
+    few = data.structure.order(rng)[: Phi.shape[1] + rng.integers(1, max(len(data) // 4, 2))]
     w = np.linalg.lstsq(Phi[few], data.target[few])[0]
     residuals = np.abs(data.target - Phi @ w)
     return single(**{design.variable: w}, scale=np.median(residuals) + 1e-3 * residuals.mean())

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import bayeszoo as bz
 from bayeszoo.analytic.core.companion import CouplesRows, LeavesOneOut, Predicts
 from bayeszoo.api.arguments.problems import problem_for
+from bayeszoo.data.columns.new_rows import load_new_rows
 from bayeszoo.inference.compare.scoring import Scorer
 from bayeszoo.inference.estimate import Estimate, as_chains
 from bayeszoo.inference.fit import Fit
@@ -226,7 +227,7 @@ def test_a_joint_likelihood_splits_into_a_term_for_each_row(name):
 def test_an_update_adds_the_new_rows_predictive_to_the_evidence(name):
     run, new = run_of(name), table_for(name, rows=3, seed=7)[2:]
     known = run.problem.on(run.problem.data)  # the evidence is at fixed settings
-    step = predictor(known, {}).log_density(known.data.encoding.apply(new, outcome="required"))[0]
+    step = predictor(known, {}).log_density(load_new_rows(known.data.encoding, new, outcome="required"))[0]
     assert run.update(new).reference.log_evidence == pytest.approx(run.reference.log_evidence + step, abs=1e-6)
 
 

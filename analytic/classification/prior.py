@@ -9,7 +9,7 @@ from scipy import special
 from bayeszoo.analytic.classification import irls
 from bayeszoo.analytic.classification.logistic import WIDEST_PRIOR, signed_rows
 from bayeszoo.analytic.core.companion import Choice
-from bayeszoo.analytic.core.defaults import sample, standardising
+from bayeszoo.analytic.core.defaults import standardising
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.matrices import Design, linear
@@ -72,7 +72,7 @@ def yielding_alpha(data: Dataset, design: Design) -> Choice:
     size = min(len(data), SEARCH_ROWS, int(SEARCH_WORK / weights**2))
     if size < 2 * weights:  # a plane is likely to separate so few, whatever their classes
         return USUAL_ALPHA
-    rows = sample(data, size)
+    rows = data.subsample(size)
     signed = signed_rows(design.features(rows.x), rows.target)
     narrow = design.each(USUAL_ALPHA.value)
     wide = _wide_enough(signed, np.maximum(WIDEST_PRIOR / 10 / _reach(design, data), PRIOR_SD))

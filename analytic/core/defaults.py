@@ -7,9 +7,9 @@ import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.core.fitted import Fitted
+from bayeszoo.data.core.totals import Totals
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.matrices import Design, linear
-from bayeszoo.data.streaming.totals import Totals
 
 FEWEST_GAPS, MOST_GAPS = 5, 100  # that can show another to be wide, and that are closed
 
@@ -70,11 +70,6 @@ def standardised(data: Dataset, intercept: bool) -> Design:
     """The linear design with those default settings."""
     chosen = standardising(data, {"intercept": intercept}, raw=False)
     return linear(data, intercept, chosen["center"].value, chosen["scale"].value)
-
-
-def sample(data: Dataset, size: int) -> Dataset:
-    """At most so many rows, and the same ones each time."""
-    return data.take(np.sort(np.random.default_rng(0).permutation(len(data))[:size]))
 
 
 def in_force(chosen: Mapping[str, Choice], given: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice
-from bayeszoo.analytic.core.defaults import sample, spread
+from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.processes.laplace import LaplaceProcess
 from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess
@@ -40,7 +40,7 @@ class Search[Process: Evidence]:
 
     @cached_property
     def rows(self) -> Dataset:
-        return sample(self.data, self.max_rows)
+        return self.data.subsample(self.max_rows)
 
     def at(self, scales: Mapping[str, Array]) -> Process:
         return self.process(filled(self.kernel, scales), self.rows, scales)

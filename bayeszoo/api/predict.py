@@ -12,6 +12,7 @@ from bayeszoo.analytic.core.companion import Clustered
 from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.laws import Law
 from bayeszoo.analytic.tools.decisions import REJECT, decide
+from bayeszoo.data.columns.new_rows import load_new_rows
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.data.read.aligning import as_lists, in_order
@@ -71,7 +72,7 @@ def _rule(problem: Problem, loss: Any, reject: Any) -> Rule | None:
 def new_rows(problem: Problem, table: Any, reading: Reading | None, **how: Any) -> Dataset:
     if problem.data.encoding is None:
         raise InputError("This run was not fitted to a table, so it cannot tell how to read one.")
-    return problem.data.encoding.apply(table, reading=reading or Reading(), **how)
+    return load_new_rows(problem.data.encoding, table, reading=reading or Reading(), **how)
 
 
 def _columns(source: Predictor, rows: Dataset, rule: Rule | None) -> dict[str, Array]:

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from bayeszoo.cli.options import Json, ModelFile, ReadingOptions, RunArgument, grouped
 from bayeszoo.cli.output import print_json, print_remarks
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.spreadsheet import spreadsheet_safe
+from bayeszoo.reports.render.spreadsheet import spreadsheet_safe
 
 
 def write_csv(frames: Iterable[Any], stream: TextIO) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from bayeszoo.data.core.structure import Role
 from bayeszoo.data.read.options import Reading
 from bayeszoo.data.read.table import Column, Table
 
@@ -18,6 +19,7 @@ class Conventions:
     fitted: bool = False  # whether these are new rows for a fitted model
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    roles: dict[Role, Column] = field(default_factory=dict)
     marks_in_table: set[str] | None = None  # the decimal marks that any column shows, once looked for
 
     def settle_decimal(self, mark: str) -> str:

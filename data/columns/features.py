@@ -3,26 +3,45 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from bayeszoo.data.columns import expression
-from bayeszoo.data.columns.expression import Expression
-from bayeszoo.data.columns.variables import Values, Variable
-from bayeszoo.data.dataset import Array
+from bayeszoo.data import limits
+from bayeszoo.data.columns.conventions import Conventions
+from bayeszoo.data.columns.variables import Values, roles_of
+from bayeszoo.data.core import expression
+from bayeszoo.data.core.encoding import Encoding, Feature, Variable, columns_of
+from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.cells import number_label
 from bayeszoo.data.read.table import Table
 from bayeszoo.data.read.threads import for_each
 
 
-@dataclass(frozen=True)
-class Feature:
-    """One column of a dataset."""
+def dataset_of(
+    encoding: Encoding, values: Sequence[Values], kept: Array, context: Conventions, with_target: bool = True
+) -> Dataset:
+    table = context.table
+    limits.check_shape(f"{table.name}, with its categories expanded,", int(kept.sum()), len(encoding.inputs))
+    return Dataset(
+        x=_matrix(encoding.inputs, values, kept, table),
+        y=target_of(encoding, values, kept, table) if encoding.targets and with_target else None,
+        x_names=tuple(feature.name for feature in encoding.inputs),
+        y_names=tuple(feature.name for feature in encoding.targets),
+        labels=encoding.labels,
+        intercept=encoding.intercept,
+        encoding=encoding,
+        kept=kept,
+        source=table.name,
+        notes=tuple(dict.fromkeys([*table.notes, *context.notes])),
+        warnings=tuple(context.warnings),
+        roles=roles_of(values, kept),
+    )
 
-    name: str
-    expression: Expression
+
+def target_of(encoding: Encoding, values: Sequence[Values], kept: Array, table: Table) -> Array:
+    y = _matrix(encoding.targets, values, kept, table)
+    return y if len(encoding.targets) > 1 else y[:, 0]
 
 
 def dummies(variable: Variable) -> list[Feature]:
@@ -36,7 +55,7 @@ def kept_columns(values: Sequence[Values], kept: Array) -> dict[str, Array]:
     return {each.variable.name: each.numbers[rows] for each in values}
 
 
-def matrix_of(features: Sequence[Feature], values: Sequence[Values], kept: Array, table: Table) -> Array:
+def _matrix(features: Sequence[Feature], values: Sequence[Values], kept: Array, table: Table) -> Array:
     needed = set(columns_of(features))
     columns = kept_columns([each for each in values if each.variable.name in needed], kept)
     matrix = np.empty((int(kept.sum()), len(features)))
@@ -49,9 +68,11 @@ def matrix_of(features: Sequence[Feature], values: Sequence[Values], kept: Array
         for index, feature in enumerate(features):
             rows[:, index] = expression.evaluate(feature.expression, block)
         rows += 0.0  # turns -0.0 into 0.0, which would otherwise change the digest
-        if not np.isfinite(rows).all():
-            row, index = np.argwhere(~np.isfinite(rows))[0]
-            raise undefined(features[index], columns, start + int(row), kept, table)
+        if np.isfinite(rows).all():
+            return
+        for row, index in np.argwhere(~np.isfinite(rows)):
+            if not any(np.isnan(block[name][row]) for name in columns_of([features[index]])):  # a sequence's gap
+                raise undefined(features[index], columns, start + int(row), kept, table)
 
     for_each(fill, range(0, len(matrix), step))
     return matrix
@@ -64,7 +85,3 @@ def undefined(feature: Feature, columns: dict[str, Array], row: int, kept: Array
         f"{table.name}, {table.place(int(np.flatnonzero(kept)[row]))}: {feature.name} has no finite value"
         f"{' where ' if where else ''}{where}. Change the formula, or remove the row."
     )
-
-
-def columns_of(features: Sequence[Feature]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(name for each in features for name in expression.columns_in(each.expression)))

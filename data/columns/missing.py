@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeszoo.data.columns.conventions import Conventions
-from bayeszoo.data.columns.variables import Values
+from bayeszoo.data.columns.variables import Values, roles_of
+from bayeszoo.data.core.structure import structure_of
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.data.read.cells import first
@@ -20,15 +21,15 @@ DROPPED = "Dropped "
 
 
 @dataclass(frozen=True)
-class Gaps:
+class DroppedRows:
     rows: int
     dropped: int
     by_column: Counter[str]
     first: str  # the place of the first row dropped
 
-    def merged(self, later: Gaps) -> Gaps:
+    def merged(self, later: DroppedRows) -> DroppedRows:
         rows, dropped = self.rows + later.rows, self.dropped + later.dropped
-        return Gaps(rows, dropped, self.by_column + later.by_column, self.first or later.first)
+        return DroppedRows(rows, dropped, self.by_column + later.by_column, self.first or later.first)
 
     def notes(self, name: str) -> list[str]:
         """Or an error, if no row is left."""
@@ -49,19 +50,21 @@ def first_dropped(notes: Sequence[str]) -> tuple[str, ...] | None:
     return next((each.groups() for each in found if each), None)
 
 
-def find_gaps(values: Sequence[Values], table: Table) -> tuple[Array, Gaps]:
-    """Which rows have every value, and the count of the others."""
-    dropped, by_column = np.zeros(table.rows, dtype=bool), Counter[str]()
+def find_dropped(values: Sequence[Values], table: Table) -> tuple[Array, DroppedRows]:
+    """Which rows are kept, and the count of the others."""
+    incomplete, missing = np.zeros(table.rows, dtype=bool), dict[str, Array]()
     for each in values:
-        if (missing := np.isnan(each.numbers)).any():
-            by_column[each.variable.name] = int(missing.sum())
-            dropped |= missing
-    place = table.place(first(dropped)) if by_column else ""
-    return ~dropped, Gaps(table.rows, int(dropped.sum()), by_column, place)
+        if (absent := np.isnan(each.numbers)).any():
+            missing[each.variable.name] = absent
+            incomplete |= absent
+    kept = structure_of(table.rows, roles_of(values)).usable(~incomplete)
+    by_column = +Counter({name: int(np.count_nonzero(absent & ~kept)) for name, absent in missing.items()})
+    place = table.place(first(~kept)) if by_column else ""
+    return kept, DroppedRows(table.rows, table.rows - int(np.count_nonzero(kept)), by_column, place)
 
 
-def complete_rows(values: Sequence[Values], context: Conventions) -> Array:
-    """Which rows have every value that is needed. The others are counted in a note."""
-    kept, gaps = find_gaps(values, context.table)
-    context.notes += gaps.notes(context.table.name)
+def usable_rows(values: Sequence[Values], context: Conventions) -> Array:
+    """Which rows are kept. The others are counted in a note."""
+    kept, dropped = find_dropped(values, context.table)
+    context.notes += dropped.notes(context.table.name)
     return kept

@@ -8,7 +8,8 @@ from typing import Any
 import pyarrow.compute as pc
 
 from bayeszoo.data.columns.conventions import Conventions
-from bayeszoo.data.columns.variables import Kind, kind_of
+from bayeszoo.data.columns.variables import kind_of
+from bayeszoo.data.core.encoding import Kind
 from bayeszoo.data.dataset import Columns
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.cells import MISSING_LABELS, among, first, is_blank, matches
@@ -70,7 +71,7 @@ def usable_columns(taken: list[Column], context: Conventions, *, drop_identifier
     """The other columns, without those that cannot be meant as data. Each one left out gets a note."""
     usable = []
     for column in context.table.columns:
-        if column in taken:
+        if column in taken or column in context.roles.values():
             continue
         if _is_row_index(column, context.table):
             reason = "it is an unnamed row index"

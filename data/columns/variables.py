@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
@@ -12,21 +12,11 @@ from bayeszoo.data.columns import labels
 from bayeszoo.data.columns.conventions import Conventions
 from bayeszoo.data.columns.dates import date_like, read_dates
 from bayeszoo.data.columns.numerals import number_like, read_numbers
+from bayeszoo.data.core.encoding import Kind, Variable
+from bayeszoo.data.core.structure import Roles
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.read.cells import MISSING_VALUES, among, first, number_label, spread_sample, where
 from bayeszoo.data.read.table import Column, listed
-
-type Kind = Literal["real", "count", "date", "binary", "category"]
-KINDS: tuple[Kind, ...] = ("real", "count", "date", "binary", "category")
-
-
-@dataclass(frozen=True)
-class Variable:
-    name: str
-    kind: Kind
-    levels: tuple[str, ...] = ()  # a label's value is its index here
-    origin: str = ""  # a date's value is the days since this one
-    unit: str = ""  # what stood beside each number, such as % or kg
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +25,10 @@ class Values:
 
     variable: Variable
     numbers: Array
+
+
+def roles_of(values: Sequence[Values], rows: Array | slice = slice(None)) -> Roles:
+    return {each.variable.role: each.numbers[rows] for each in values if each.variable.role}
 
 
 def kind_of(column: Column, context: Conventions) -> Kind:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from bayeszoo.data.core.totals import Totals
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.streaming.totals import Totals
 
 
 def per_element(name: str, value: Any, labels: Sequence[str]) -> Array:

@@ -11,10 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeszoo.data.columns.conventions import Conventions
-from bayeszoo.data.columns.expression import MAX_DEPTH, UNARY, Expression, evaluate
-from bayeszoo.data.columns.features import Feature, dummies, kept_columns, undefined
+from bayeszoo.data.columns.features import dummies, kept_columns, undefined
 from bayeszoo.data.columns.labels import code_of
-from bayeszoo.data.columns.variables import Values, Variable
+from bayeszoo.data.columns.variables import Values
+from bayeszoo.data.core.encoding import Feature, Variable
+from bayeszoo.data.core.expression import MAX_DEPTH, UNARY, Expression, evaluate
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError, unknown
 from bayeszoo.data.read.cells import EXACT_BELOW

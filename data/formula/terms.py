@@ -23,9 +23,9 @@ from formulaic.parser.types import Factor, Term
 
 from bayeszoo.data import limits
 from bayeszoo.data.columns.conventions import Conventions
-from bayeszoo.data.columns.features import Feature
 from bayeszoo.data.columns.roles import check_target_count, usable_columns
 from bayeszoo.data.columns.variables import Values, baseline_note
+from bayeszoo.data.core.encoding import Feature
 from bayeszoo.data.dataset import Array, Columns
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.formula.factors import (

@@ -11,9 +11,12 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.data.columns.conventions import Conventions
-from bayeszoo.data.columns.encoding import Encoding
-from bayeszoo.data.columns.missing import DROPPED, Gaps, find_gaps
+from bayeszoo.data.columns.features import dataset_of
+from bayeszoo.data.columns.missing import DROPPED, DroppedRows, find_dropped
+from bayeszoo.data.columns.new_rows import read_variables
 from bayeszoo.data.columns.redundancy import redundancy_warnings
+from bayeszoo.data.core.encoding import Encoding
+from bayeszoo.data.core.summaries import Whole
 from bayeszoo.data.dataset import Array, Columns, Dataset
 from bayeszoo.data.load import learn
 from bayeszoo.data.read.options import Reading
@@ -22,7 +25,6 @@ from bayeszoo.data.read.table import Table
 from bayeszoo.data.read.threads import one_ahead
 from bayeszoo.data.streaming import survey
 from bayeszoo.data.streaming.chunks import Part
-from bayeszoo.data.streaming.summaries import Whole
 
 type Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -41,7 +43,7 @@ def can_stream(columns: Columns, y: Any, formula: str | None) -> bool:
 class _Piece:
     """What is kept of consecutive rows."""
 
-    gaps: Gaps
+    gaps: DroppedRows
     whole: Whole | None  # None if no row is complete
     sample: Dataset
     places: Array  # of the sample's rows, among these
@@ -115,10 +117,10 @@ def _reduced(
     def piece(table: Table) -> _Piece:
         check_same_columns(table, encoding.table_names)
         context = Conventions(table, reading, encoding.decimal, encoding.dates, fitted=True)
-        values = encoding.values([variable.name for variable in encoding.variables], context)
-        kept, gaps = find_gaps(values, table)
-        data = encoding.dataset(values, kept, context)
-        whole = Whole.of(data, discrete, degree) if len(data) else None
+        values = read_variables(encoding, [variable.name for variable in encoding.variables], context)
+        kept, gaps = find_dropped(values, table)
+        data = dataset_of(encoding, values, kept, context)
+        whole = data.summarised(discrete, degree) if len(data) else None
         return _Piece(gaps, whole, data, np.flatnonzero(kept), rng.random(len(data))).thinned()
 
     step = max(1, CHUNK_CELLS // (4 + len(encoding.inputs) + (degree or 0)))

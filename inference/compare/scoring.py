@@ -132,12 +132,12 @@ class Scorer:
             raise NoAnswerError("The model has no reference to refit.")
         if folds is None and reference.grade == "simulated":
             raise NoAnswerError("Each fold would simulate the reference again. Ask for it with --folds 5.")
-        folds = min(folds or FOLDS, len(data))
         # By the comparison's seed and not the run's own, so that every model gets the same folds.
-        terms = np.empty(len(data))
-        for held, predict in refits(problem, folds, np.random.default_rng(seed)):
-            terms[held] = predict.log_density(data.take(held))
-        return {"kfold": float(terms.sum()), "kfold_se": standard_error(terms), "folds": folds}
+        terms, fold_of = np.empty(len(data)), np.zeros(len(data), dtype=int)
+        for fold, (held, predict) in enumerate(refits(problem, folds or FOLDS, np.random.default_rng(seed)), 1):
+            terms[held], fold_of[held] = predict.log_density(data.take(held)), fold
+        terms = terms[fold_of > 0]  # the start of a sequence is never held out
+        return {"kfold": float(terms.sum()), "kfold_se": standard_error(terms), "folds": int(fold_of.max())}
 
 
 def standard_error(terms: Array) -> float:

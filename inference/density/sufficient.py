@@ -20,7 +20,6 @@ from pytensor.tensor.math import Dot
 
 from bayeszoo.data.dataset import Array, Columns, Dataset
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.streaming.summaries import Whole
 from bayeszoo.inference.density import rounding
 from bayeszoo.inference.optimize.mode import climb
 
@@ -59,7 +58,7 @@ def of_every_row(density: Callable[[Dataset, Array | None], Density], data: Data
     if (whole := data.whole) is None:
         return density(data, None)
     held, rng = data.take(slice(None)), np.random.default_rng(0)
-    sample = replace(held, whole=Whole.of(held, whole.discrete, whole.degree))
+    sample = replace(held, whole=held.summarised(whole.discrete, whole.degree))
     condensed = density(*sample.weighted)
     peak = climb(condensed, condensed.start, NEWTON_STEPS)  # probes about the posterior mean the same in any units
     probes = peak.x + rng.standard_normal((PROBES, condensed.size)) @ peak.basis.T

@@ -21,7 +21,7 @@ def with_bootstrap(problem: Problem, estimate: Estimate, request: Request) -> Es
     if rows < 2:
         return replace(estimate, standard_errors={}, notes=(*estimate.notes, "One row has no bootstrap."))
     for done in range(count):
-        resampled = problem.on(problem.data.take(request.rng.integers(rows, size=rows)))
+        resampled = problem.on(problem.data.resampled(request.rng))
         if (refit := _refit(resampled, request)) is not None:
             refits.append(problem.reference.canonical(refit.draws))
         request.progress((done + 1) / count)

@@ -37,7 +37,7 @@ def _gain(problem: Problem, with_prior: bool, x: Array) -> float:
     objective = density.weighted(prior=with_prior, jacobian=0)
     # A model with several modes has no sufficient statistics, so each gradient reads every row.
     if problem.model.start and rows > 4 * SAMPLE and rows * density.size > LARGE:
-        sample = problem.on(problem.data.take(slice(None, None, rows // SAMPLE)))
+        sample = problem.on(problem.data.subsample(SAMPLE))
         rough = sample.density.weighted(prior=with_prior, likelihood=rows / len(sample.data), jacobian=0)
         basis = climb(rough, x, max_steps=1).basis
         heights = ascend(whitened(objective, x, basis), np.zeros(len(x)), 10, slope=1e-3)[1]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayeszoo.data.columns.expression import Expression, columns_in
+from bayeszoo.data.core.expression import Expression, columns_in
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.read.table import counted, listed
 
@@ -27,8 +27,8 @@ class Neighbourhood:
     points: Array
 
     @classmethod
-    def of(cls, x: Array) -> "Neighbourhood":
-        x = np.unique(x[np.random.default_rng(0).permutation(len(x))[:MOST_ROWS]], axis=0)
+    def of(cls, fitted: Dataset) -> "Neighbourhood":
+        x = np.unique(fitted.subsample(MOST_ROWS).x, axis=0)
         centre, sd = x.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
         z = np.random.default_rng(0).permutation((x - centre) / sd)
         # Few rows of many inputs look thinner than they are in some directions, which the ridge makes up for.
@@ -97,7 +97,7 @@ class Extrapolation:
         (low, high), x, found = self._range, self.rows.x, np.zeros_like(self.beyond)
         inside = ~self.beyond.any(axis=1)
         if inside.any() and x.shape[1]:
-            found[inside] = Neighbourhood.of(self.fitted.x).remote(np.clip(x[inside], low, high))
+            found[inside] = Neighbourhood.of(self.fitted).remote(np.clip(x[inside], low, high))
         return found
 
     def by_row(self) -> Array:

@@ -11,9 +11,6 @@ from bayeszoo.inference.problem import Problem, pose
 
 
 def refits(problem: Problem, folds: int, rng: Generator) -> Iterator[tuple[Array, Predictor]]:
-    """For each fold in turn, a mask of its rows and the predictor from the others."""
-    data = problem.data
-    fold_of = rng.permutation(len(data)) % folds
-    for fold in range(folds):
-        held = fold_of == fold
-        yield held, predictor(pose(problem.model, data.take(~held), stated(problem), {}, problem.seed), {})
+    """For each of at most so many folds, a mask of its rows and the predictor that was fitted without them."""
+    for fitted, held in problem.data.structure.folds(folds, rng):
+        yield held, predictor(pose(problem.model, problem.data.take(fitted), stated(problem), {}, problem.seed), {})

@@ -40,7 +40,7 @@ class Examination:
     def chosen(self) -> Array:
         data = self.problem.data
         size = min(len(data), MOST_ROWS, max(30, MOST_CELLS // max(len(self.names), len(data.labels))))
-        return np.sort(self.problem.rng("rows").choice(len(data), size, replace=False))
+        return np.sort(data.structure.sample(size, self.problem.rng("rows")))
 
     @cached_property
     def rows(self) -> Dataset:
@@ -105,7 +105,7 @@ class Examination:
     def curves(self) -> Iterator[residuals.Finding]:
         if self._few is not None and self.curve_rows:
             data, source = self.problem.data, Predictor(self.problem, Sample(self._few, ""))
-            rows = data.take(self.problem.rng("curves").choice(len(data), self.curve_rows, replace=False))
+            rows = data.take(data.structure.sample(self.curve_rows, self.problem.rng("curves")))
             chances = [cast(Categorical, source(part).outcome).probabilities for part in source.chunks(rows)]
             yield from curves(rows, np.concatenate(chances), residuals.directions(rows, rows.target))
 

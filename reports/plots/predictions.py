@@ -37,7 +37,7 @@ def scene_of(run: RunRecord) -> Scene | None:
         return None
     rows = data
     if len(data) > MOST_ROWS:
-        rows = data.take(problem.rng("report").choice(len(data), MOST_ROWS, replace=False))
+        rows = data.take(data.structure.sample(MOST_ROWS, problem.rng("report")))
     size = MEAN_DRAWS if best.sample is None else DRAWS
     return Scene(data, rows, best, {name: _from(run, sample, size) for name, sample in samples.items()})
 

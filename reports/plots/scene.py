@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
-from bayeszoo.data.columns import expression
+from bayeszoo.data.core import expression
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.predict.predictive import Predictor
 from bayeszoo.reports.document import Picture
@@ -41,7 +41,7 @@ class Scene:
     def at(self, x: Array) -> Dataset:
         """New rows with these inputs."""
         y = None if self.data.y is None else np.zeros((len(x), *self.data.y.shape[1:]))
-        return replace(self.data, x=x, y=y, kept=None, whole=None)
+        return replace(self.data.take(np.zeros(len(x), int)), x=x, y=y)
 
 
 def overlay(axes: Axes, x: Array, best: Array, methods: Mapping[str, Array]) -> list[Picture]:

@@ -10,7 +10,6 @@ from scipy import stats
 
 import bayeszoo as bz
 from bayeszoo.api.arguments.problems import problem_for
-from bayeszoo.data.streaming.summaries import Whole
 from bayeszoo.inference.density.compiled import Density
 from bayeszoo.inference.density.sufficient import pseudo_rows
 from bayeszoo.models.core import catalogue, pm, pt
@@ -80,7 +79,7 @@ def test_condensed_rows_have_the_likelihood_of_all_the_rows(form, mean, power, s
 
 def in_chunks(model, table):
     problem = problem_for(model, table, y="t")
-    return problem.on(replace(problem.data, whole=Whole.of(problem.data, discrete=False, degree=None)))
+    return problem.on(replace(problem.data, whole=problem.data.summarised(discrete=False, degree=None)))
 
 
 @pytest.mark.xdist_group("condensed")

@@ -13,6 +13,7 @@ from sklearn.gaussian_process.kernels import RBF
 
 import bayeszoo as bz
 from bayeszoo.api.arguments.problems import problem_for
+from bayeszoo.data.columns.new_rows import load_new_rows
 from bayeszoo.inference.predict.predictive import predictor
 from bayeszoo.inference.suitability import suitability
 
@@ -32,7 +33,7 @@ def wave(rows, seed=0):
 def predicted(model, fitted, new, y="y", **settings):
     """The predictive law at the new rows, and their targets."""
     problem = problem_for(model, fitted, y=y, settings=settings)
-    rows = problem.data.encoding.apply(new, outcome="required")
+    rows = load_new_rows(problem.data.encoding, new, outcome="required")
     return predictor(problem, {})(rows).outcome, rows.outcome
 
 

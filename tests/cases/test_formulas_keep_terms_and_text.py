@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import bayeszoo as bz
 from bayeszoo.data import limits
+from bayeszoo.data.columns.new_rows import load_new_rows
 from bayeszoo.data.dataset import Columns
 from bayeszoo.data.load import load
 
@@ -147,7 +148,7 @@ def test_long_ids_that_have_lost_their_digits_are_named():
     table = FRAME.assign(id=np.array([IDS[0], 5] * 15, dtype=float))
     data = load(table, REGRESSION, formula="y ~ C(id)")
     assert "may have merged" in data.warnings[0]
-    assert data.encoding.apply({"id": [IDS[0], 5]}).x.tolist() == [[1], [0]]
+    assert load_new_rows(data.encoding, {"id": [IDS[0], 5]}).x.tolist() == [[1], [0]]
     with pytest.raises(bz.InputError, match="loses its last digits"):
         load(FRAME.assign(id=IDS * 10), REGRESSION, formula=f"y ~ I(id == {IDS[0]})")
 

@@ -1,11 +1,16 @@
 """The example tables are what their credits and their generator say."""
 
+import runpy
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
 from bayeszoo.data.bundled import bundled, bundled_names, credit
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.generate import SIMULATIONS, csv_text
+
+SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "scripts/simulate_tables.py"))
+SIMULATIONS, csv_text = SCRIPT["SIMULATIONS"], SCRIPT["csv_text"]
 
 
 @pytest.mark.parametrize("name", SIMULATIONS)

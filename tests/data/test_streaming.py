@@ -16,7 +16,6 @@ from bayeszoo.data import limits
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.read import blocks, delimited, parquet
 from bayeszoo.data.streaming import stream, survey
-from bayeszoo.data.streaming.summaries import Whole
 from bayeszoo.inference.record import describe
 from bayeszoo.models.core import catalogue
 
@@ -262,7 +261,7 @@ def test_totals_of_many_blocks_far_from_the_origin():
 def test_merging_keeps_every_sum_of_squares(seed, cut, distinct, degree):
     rng = np.random.default_rng(seed)
     data = Dataset(np.sort(rng.choice(rng.normal(size=distinct), 40))[:, None], rng.normal(size=40))
-    first, second = (Whole.of(data.take(rows), False, degree) for rows in (slice(cut), slice(cut, None)))
+    first, second = (data.take(rows).summarised(False, degree) for rows in (slice(cut), slice(cut, None)))
     whole, w = first.merged(second), rng.normal(size=degree + 1)
     expected = np.sum((np.polyval(w[::-1], data.x[:, 0]) - data.y) ** 2)
     x, t = whole.points.T

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bayeszoo.data.columns.new_rows import load_new_rows
 from bayeszoo.data.dataset import Columns
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.load import load
@@ -46,7 +47,7 @@ def test_training_and_new_rows_match_formulaic(formula):
     data, expected = load(train, REGRESSION, formula=formula), formulaic.model_matrix(formula, train)
     assert data.intercept == ("Intercept" in expected.rhs)
     later = expected.model_spec.get_model_matrix(new)
-    for ours, (left, right) in ((data, expected), (data.encoding.apply(new), later)):
+    for ours, (left, right) in ((data, expected), (load_new_rows(data.encoding, new), later)):
         np.testing.assert_allclose(ours.x, right.drop(columns="Intercept", errors="ignore"), atol=1e-10)
         np.testing.assert_allclose(ours.y, left.iloc[:, 0])
 

@@ -9,10 +9,10 @@ import pandas as pd
 from bayeszoo.api.runtime.plan import MAX_VALUES, SIZES
 from bayeszoo.api.storage.folders import EXPORT, writing
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.spreadsheet import spreadsheet_safe
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import FORMAT, describe, plain
 from bayeszoo.models.core.settings import read_all
+from bayeszoo.reports.render.spreadsheet import spreadsheet_safe
 
 
 def export(problem: Problem, path: Path, draws: int, chains: int) -> list[str]:

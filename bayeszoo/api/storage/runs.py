@@ -16,11 +16,11 @@ import numpy as np
 from bayeszoo.api.runtime.warning import warn
 from bayeszoo.api.storage.folders import recover, writing
 from bayeszoo.api.types import ModelName
-from bayeszoo.data.columns.encoding import Encoding
 from bayeszoo.data.columns.missing import DROPPED
+from bayeszoo.data.core.encoding import Encoding
+from bayeszoo.data.core.summaries import Whole
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import Caution, InputError
-from bayeszoo.data.streaming.summaries import Whole
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import PROPOSAL_GROUPS, Fit
 from bayeszoo.inference.judge import Check

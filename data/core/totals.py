@@ -7,12 +7,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from math import comb
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from bayeszoo.data.dataset import Array
+from bayeszoo.data.core import Array
 
 _LEAF_CELLS = 4096
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeszoo.data.dataset import Array
+from bayeszoo.data.core import Array
 
 type Expression = str | float | tuple[Any, ...]
 

@@ -1,4 +1,4 @@
-"""The simulated example tables. `python -m bayeszoo.data.generate` writes them to `tables/`.
+"""Writes the simulated example tables to `data/tables`.
 
 To add one, write a function under `@simulated` that takes a generator and returns its columns.
 """

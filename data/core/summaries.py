@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from bayeszoo.data.streaming import stand_ins
-from bayeszoo.data.streaming.totals import Totals, totals_of
-
-if TYPE_CHECKING:
-    from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.core import Array, stand_ins
+from bayeszoo.data.core.totals import Totals, totals_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,10 +20,9 @@ class Whole:
     degree: int | None  # of the polynomial in the one input, for a model that has one
 
     @classmethod
-    def of(cls, data: Dataset, discrete: bool, degree: int | None) -> Whole:
-        """Of the rows that `data` holds."""
-        totals = totals_of(data.x, data.y, len(data.labels), degree)
-        rows = data.x if data.y is None else np.column_stack([data.x, data.y])
+    def of(cls, x: Array, y: Array | None, classes: int, discrete: bool, degree: int | None) -> Whole:
+        totals = totals_of(x, y, classes, degree)
+        rows = x if y is None else np.column_stack([x, y])
         return cls(totals, rows, np.ones(len(rows)), discrete, degree)._condensed()
 
     def merged(self, other: Whole) -> Whole:

@@ -5,12 +5,9 @@ They are made from the rows and share no arithmetic with the companion's totals,
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-if TYPE_CHECKING:
-    from bayeszoo.data.dataset import Array
+from bayeszoo.data.core import Array
 
 type Weighted = tuple[Array, Array]  # (rows, columns) and (rows,)
 

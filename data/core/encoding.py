@@ -1,0 +1,134 @@
+"""How a table's columns became a model's numbers, kept so that new rows are read the same way."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from bayeszoo.data.core import expression
+from bayeszoo.data.core.expression import Expression
+from bayeszoo.data.core.structure import Role
+from bayeszoo.data.errors import InputError
+
+FORMAT = 1
+
+type Kind = Literal["real", "count", "date", "binary", "category"]
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()  # a label's value is its index here
+    origin: str = ""  # a date's value is the days since this one
+    unit: str = ""  # what stood beside each number, such as % or kg
+    role: Role | None = None  # None for an input or a target
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One column of a dataset."""
+
+    name: str
+    expression: Expression
+
+
+@dataclass(frozen=True)
+class Encoding:
+    variables: tuple[Variable, ...]  # the table's columns that are used
+    inputs: tuple[Feature, ...]
+    targets: tuple[Feature, ...]
+    intercept: bool = True
+    formula: str | None = None  # for display only: `inputs` and `targets` hold what it means
+    decimal: str | None = None
+    dates: str | None = None
+    table_names: tuple[str, ...] = ()  # all the training columns, to place those of a table with no header
+
+    @property
+    def input_columns(self) -> tuple[str, ...]:
+        """The columns that a table needs for predictions."""
+        # A category with one label gives no input, yet another label in new rows must still be refused.
+        used = columns_of(self.inputs)
+        accounted = {*used, *self.target_columns}
+        return used + tuple(each.name for each in self.variables if each.name not in accounted)
+
+    @property
+    def target_columns(self) -> tuple[str, ...]:
+        return columns_of(self.targets)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        plain = [target.expression for target in self.targets]
+        return next((variable.levels for variable in self.variables if variable.name in plain), ())
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "variables": [asdict(each) | {"levels": list(each.levels)} for each in self.variables],
+            "inputs": [[each.name, expression.to_json(each.expression)] for each in self.inputs],
+            "targets": [[each.name, expression.to_json(each.expression)] for each in self.targets],
+            "intercept": self.intercept,
+            "formula": self.formula,
+            "decimal": self.decimal,
+            "dates": self.dates,
+            "table_names": list(self.table_names),
+        }
+
+    @classmethod
+    def from_json(cls, saved: Any) -> Encoding:
+        """Rebuild an encoding from a saved run, trusting nothing in it."""
+        match saved:
+            case {"format": int(version)} if version > FORMAT:
+                raise InputError("This run was saved by a newer bayeszoo. Upgrade, or fit it again.")
+            case {
+                "format": 1,
+                "variables": list(columns),
+                "inputs": list(inputs),
+                "targets": list(targets),
+                "intercept": bool(intercept),
+                "formula": str() | None as formula,
+                "decimal": "." | "," | None as decimal,
+                "dates": "dmy" | "mdy" | None as dates,
+                "table_names": list(names),
+            }:
+                try:
+                    used = tuple(_variable(column) for column in columns)
+                    known = {variable.name for variable in used}
+                    x, y = _features(inputs, known), _features(targets, known)
+                    return cls(used, x, y, intercept, formula, decimal, dates, _strings(names))
+                except (ValueError, OverflowError) as error:
+                    problem = str(error)
+            case _:
+                problem = "a field is missing or of the wrong type"
+        raise InputError(f"The saved run's description of its columns is damaged: {problem}. Fit it again.")
+
+
+def columns_of(features: Sequence[Feature]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for each in features for name in expression.columns_in(each.expression)))
+
+
+def _strings(saved: list[Any]) -> tuple[str, ...]:
+    if not all(isinstance(item, str) for item in saved):
+        raise ValueError("a name or label is not text")
+    return tuple(saved)
+
+
+def _variable(saved: Any) -> Variable:
+    match saved:
+        case {"name": str(name), "kind": kind, "levels": list(levels), "origin": str(day), "unit": str(unit)}:
+            labelled = len(levels) == 2 if kind == "binary" else bool(levels) == (kind == "category")
+            dated = kind != "date" or not np.isnat(np.datetime64(day, "D"))
+            role = saved.get("role")
+            known = kind in get_args(Kind.__value__) and role in (None, *get_args(Role.__value__))
+            if known and labelled and dated and len(set(_strings(levels))) == len(levels):
+                return Variable(name, kind, tuple(levels), day, unit, role)
+    raise ValueError("a column's kind, labels or origin are not valid")
+
+
+def _features(saved: list[Any], columns: set[str]) -> tuple[Feature, ...]:
+    if not all(isinstance(item, list) and len(item) == 2 and isinstance(item[0], str) for item in saved):
+        raise ValueError("an input or target is not a name and an expression")
+    return tuple(Feature(name, expression.from_json(tree, columns)) for name, tree in saved)
