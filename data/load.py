@@ -115,6 +115,7 @@ def learn(
         decimal=context.decimal or reading.decimal or table.decimal,
         dates=context.dates or reading.dates,
         table_names=table.names,
+        missing=None if reading.missing is None else tuple(reading.missing),
     )
     return encoding, values + others, kept, context
 

@@ -59,11 +59,14 @@ class ReadingOptions:
     sheet: Annotated[str | None, Option(metavar="NAME", help="Its sheet in a workbook.")] = None
     dates: Annotated[str | None, Option(metavar="dmy|mdy", help="Whether its dates begin with the day.")] = None
     categorical: Annotated[list[str] | None, Option(metavar="COL,COL", help="Columns to take as categories.")] = None
+    missing: Annotated[
+        list[str] | None, Option(metavar="CELL,CELL", help="What stands for no value. Default: NA, null and the like.")
+    ] = None
 
     def reading(self) -> "Reading":
         from bayeszoo.data.read.options import Reading
 
-        flags: dict[str, Any] = vars(self) | {"categorical": joined(self.categorical)}
+        flags: dict[str, Any] = vars(self) | {"categorical": joined(self.categorical), "missing": joined(self.missing)}
         return Reading(**flags)
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from bayeszoo.data.columns.sentinels import emptied
+from bayeszoo.data.core.encoding import Encoding
 from bayeszoo.data.core.structure import Role
 from bayeszoo.data.read.options import Reading
 from bayeszoo.data.read.table import Column, Table
@@ -21,6 +23,21 @@ class Conventions:
     warnings: list[str] = field(default_factory=list)
     roles: dict[Role, Column] = field(default_factory=dict)
     marks_in_table: set[str] | None = None  # the decimal marks that any column shows, once looked for
+
+    def __post_init__(self) -> None:
+        if self.reading.missing:
+            self.table = emptied(self.table, self.reading.missing)
+
+    @classmethod
+    def after(cls, encoding: Encoding, table: Table, reading: Reading) -> Conventions:
+        """For more rows of the table that `encoding` was learnt from."""
+        if reading.missing is None:
+            reading = replace(reading, missing=encoding.missing)
+        return cls(table, reading, encoding.decimal, encoding.dates, fitted=True)
+
+    def missing_words(self, usual: frozenset[str]) -> frozenset[str]:
+        """Among labels. Those that the user listed in their place are already empty."""
+        return usual if self.reading.missing is None else frozenset({""})
 
     def settle_decimal(self, mark: str) -> str:
         self.decimal = self.decimal or mark

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import datetime as dt
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayeszoo.data.columns import centuries
 from bayeszoo.data.columns.conventions import Conventions
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.read.arrow import Text, string, to_numpy
+from bayeszoo.data.errors import Caution, InputError
+from bayeszoo.data.read.arrow import Text, string, strings, to_numpy
 from bayeszoo.data.read.cells import MISSING_VALUES, among, distinct, first, matches, nulled, spread_sample, where
-from bayeszoo.data.read.table import Column, shortened, tidy
+from bayeszoo.data.read.table import Column, shortened
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
     r"(jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
@@ -37,9 +38,18 @@ _SPELLINGS = (
     (r"([12]\d{3})-(0[1-9]|1[0-2])", "ym"),
     (r"(0?[1-9]|1[0-2])/([12]\d{3})", "my"),
 )
-_PATTERNS = [(re.compile(_WEEKDAY + pattern + _TIME, re.IGNORECASE), parts) for pattern, parts in _SPELLINGS]
 _ANY = f"(?i:{_WEEKDAY}(?:{'|'.join(pattern for pattern, _ in _SPELLINGS)}){_TIME})"
 _DAY_AND_MONTH = r"^(?P<a>\d\d?)(?:[-/]|\. ?)(?P<b>\d\d?)(?:[-/]|\. ?)\d\d"
+_DAY_THEN_TIME = r"(?s)^(?P<day>.*?)(?:[t ](?P<time>\d\d?:.*))?$"
+_FIELD = re.compile(r"[0-9]+|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
+_SHORT_YEAR = re.compile(r"\w{1,3} \w{1,3} \d\d")
+_DAY_FORMATS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%b %Y", "%Y %m", "%m %Y")
+_TIME_REWRITES = (
+    *((" |z|utc|gmt", ""), (",", "."), (r"([+-]\d\d)$", r"\1:00")),
+    *(("^$", "00:00"), ("^24:", "00:"), ("^0+(:.*m)", r"12\1")),
+)
+_CLOCKS = ("%I:%M:%S%p", "%I:%M%p", "%I:%M:%S.%f%p", "%H:%M:%S")  # the last is for leap seconds
+_TIME_FORMATS = ("ISO8601", *(f"%Y-%m-%d {clock}{zone}" for zone in ("", "%z") for clock in _CLOCKS))
 _ORDERS = {"dmy": "day first", "mdy": "month first"}
 _NOT_A_TIME = np.iinfo(np.int64).min  # as NumPy stores it
 
@@ -48,8 +58,8 @@ def date_like(cells: Text) -> Array:
     return matches(pc.replace_substring_regex(cells, "[\\s\u00a0\u202f]+", " "), _ANY)
 
 
-def read_dates(column: Column, context: Conventions) -> Array:
-    """Each cell as a datetime64, NaT where it is missing."""
+def read_dates(column: Column, context: Conventions, first_year: int | None = None) -> Array:
+    """Each cell as a datetime64, NaT where it is missing. Two-digit years are among the hundred from `first_year`."""
     if column.is_date:
         return column.cells
     if not column.is_text:
@@ -58,42 +68,67 @@ def read_dates(column: Column, context: Conventions) -> Array:
         return np.full(len(column.cells), "NaT", "datetime64[us]")
     cells = nulled(column.cells, among(column.cells, MISSING_VALUES))
     for zone in (None, "UTC"):
-        with suppress(pa.ArrowInvalid):  # ISO 8601 needs no Python for each cell
+        with suppress(pa.ArrowInvalid):  # ISO 8601 needs neither pandas nor Python for each cell
             ticks = cells.cast(pa.timestamp("us", zone)).cast(pa.int64())
             return to_numpy(ticks, null=_NOT_A_TIME).view("datetime64[us]")
-    texts, rows = distinct(cells.fill_null(string("")))
-    moments, order = [], _order(column, context)
-    for index, text in enumerate(texts):
-        try:
-            moments.append(_moment(tidy(text), order) if text else None)
-        except (ValueError, OverflowError):
-            how = f" with the {_ORDERS[order]} (--dates {order})" if re.match(_DAY_AND_MONTH, text) else ""
-            problem = f"{shortened(text)!r} is not a date{how}. Write it as 2024-12-31, or empty the cell."
-            raise context.table.fault(column, first(rows == index), problem) from None
-    return np.array(moments, dtype="datetime64[us]")[rows]
+    spaced = pc.utf8_lower(pc.replace_substring_regex(cells, "[\\s\u00a0\u202f]+", " "))
+    days, times = pc.extract_regex(spaced.fill_null(string("")), _DAY_THEN_TIME).flatten()
+    order = _order(column, context)
+    moments = _days(days, order, column, context, first_year) + _times(times)
+    if (wrong := to_numpy(cells.is_valid()) & (np.isnat(moments) | ~date_like(column.cells))).any():
+        text = column.cells[first(wrong)].as_py()
+        how = f" with the {_ORDERS[order]} (--dates {order})" if re.match(_DAY_AND_MONTH, text) else ""
+        problem = f"{shortened(text)!r} is not a date{how}. Write it as 2024-12-31, or empty the cell."
+        raise context.table.fault(column, first(wrong), problem)
+    return moments
 
 
-def _moment(text: str, order: str) -> dt.datetime:
-    for pattern, parts in _PATTERNS:
-        if found := pattern.fullmatch(text):
-            fields = dict(zip(order if parts == "aby" else parts, found.groups(), strict=False))
-            year, month = int(fields["y"]), fields["m"].lower()
-            if len(fields["y"]) == 2:
-                year += 1900 if year >= 69 else 2000  # the POSIX rule
-            number = int(month) if month.isdecimal() else _MONTHS.index(month[:3]) + 1
-            return dt.datetime(year, number, int(fields.get("d", 1))) + _time(*found.groups("")[len(parts) :])
-    raise ValueError(text)
+def _days(cells: Text, order: str, column: Column, context: Conventions, first_year: int | None) -> Array:
+    texts, rows = distinct(cells)
+    texts = [" ".join(_FIELD.findall(text)) for text in texts]
+    if short := [index for index, text in enumerate(texts) if _SHORT_YEAR.fullmatch(text)]:
+        years = _full_years(np.array([int(texts[index][-2:]) for index in short]), column, context, first_year)
+        for index, year in zip(short, years, strict=True):
+            texts[index] = f"{texts[index][:-2]}{year}"
+    return _parsed(texts, ["%d %m %Y" if order == "dmy" else "%m %d %Y", *_DAY_FORMATS])[rows]
 
 
-def _time(*parts: str) -> dt.timedelta:
-    hour, minute, second, half, sign, zone_hours, zone_minutes = parts
-    hours, minutes, seconds = int(hour or 0), int(minute or 0), float(second.replace(",", ".") or 0)
-    if hours > (12 if half else 24) or minutes > 59 or seconds >= 61:
-        raise ValueError(parts)
-    if half:
-        hours = hours % 12 + (12 if half.lower() == "pm" else 0)
-    zone = dt.timedelta(hours=int(zone_hours or 0), minutes=int(zone_minutes or 0))
-    return dt.timedelta(hours=hours, minutes=minutes, seconds=seconds) + (zone if sign == "-" else -zone)
+def _times(cells: Text) -> Array:
+    """Since midnight in UTC."""
+    texts, rows = distinct(cells)
+    cells = strings(texts)
+    next_day = matches(cells, "24:.*")
+    for pattern, replacement in _TIME_REWRITES:
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    moments = _parsed([f"1970-01-01 {text}" for text in cells.to_pylist()], _TIME_FORMATS)
+    return (moments - np.datetime64("1970-01-01") + next_day * np.timedelta64(1, "D"))[rows]
+
+
+def _parsed(texts: Sequence[str], formats: Sequence[str]) -> Array:
+    """By the first format that fits each. Left to guess, pandas would swap a day and a month that do not fit."""
+    import pandas as pd  # which a table of numbers does without
+
+    cells, moments = np.array(texts, dtype=object), np.full(len(texts), "NaT", "datetime64[us]")
+    for each in formats:
+        if (unread := np.isnat(moments)).any():
+            found = pd.to_datetime(cells[unread], format=each, errors="coerce", utc=True, cache=False)
+            moments[unread] = found.tz_localize(None).to_numpy("datetime64[us]")
+    return moments
+
+
+def _full_years(short: Array, column: Column, context: Conventions, first_year: int | None) -> Array:
+    if (start := first_year or centuries.first_year(short)) is None:
+        raise InputError(
+            f"{context.table.name}, column {column.name!r} has two-digit years that do not show their century: "
+            "any of them may be in the 1900s or the 2000s. Write them with four digits."
+        )
+    years = centuries.in_full(short, start)
+    low, high = (start, start + 99) if first_year else (years.min(), years.max())
+    note = f"Column {column.name!r}: two-digit years are read as {low} to {high}."
+    if not first_year and (low < centuries.POSIX or high >= centuries.FAR_AHEAD):
+        note = Caution(f"{note} If that is the wrong century, write them with four digits.")
+    context.notes.append(note)
+    return years
 
 
 def _pairs(cells: Text) -> tuple[Array, Array]:

@@ -13,7 +13,7 @@ import numpy as np
 from bayeszoo.data import limits
 from bayeszoo.data.columns.conventions import Conventions
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.errors import InputError, unknown
+from bayeszoo.data.errors import Caution, InputError, unknown
 from bayeszoo.data.read.cells import MISSING_LABELS, MISSING_VALUES, distinct, first, has_long, number_label
 from bayeszoo.data.read.table import Column, folded, listed, shortened, tidy
 
@@ -45,7 +45,7 @@ def category_levels(column: Column, context: Conventions, given: Sequence[str] |
     if given is not None:
         return tuple(given)
     spellings = _spellings(column)
-    counts = _counts(spellings, MISSING_LABELS if column.order is None else {""})
+    counts = _counts(spellings, context.missing_words(MISSING_LABELS) if column.order is None else {""})
     if column.order is None and column not in context.categorical:
         counts = _merge_cases(counts, column, context)
         _warn_of_numbers(counts, column, context)
@@ -73,9 +73,9 @@ def binary_levels(column: Column, context: Conventions, given: Sequence[str] | N
     if column.order is not None and len(column.order) == 2 and not _pair_of(column.order):
         return column.order
     spellings = _spellings(column)
-    counts = _counts(spellings, MISSING_VALUES - {"-", "none"})
+    counts = _counts(spellings, context.missing_words(MISSING_VALUES - {"-", "none"}))
     if len(counts) > 2:
-        counts = _counts(spellings, MISSING_VALUES)
+        counts = _counts(spellings, context.missing_words(MISSING_VALUES))
     if pair := _pair_of(list(counts)):
         return pair
     if all(_truth(label) is not None for label in counts):
@@ -111,13 +111,17 @@ def codes(column: Column, levels: tuple[str, ...], context: Conventions, dropped
     for level, index in exact.items():
         loose[_loose(level)].append(index)
     truths = {_truth(level): index for level, index in exact.items()}
+    absent = context.missing_words(MISSING_VALUES - (loose.keys() - MISSING_LABELS))
     spellings, found = _spellings(column), list[float]()
     needed = np.bincount(spellings.rows, None if dropped is None else ~dropped, len(spellings.labels))
     for label, is_needed in zip(spellings.labels, needed, strict=True):
         if label in exact:
             found.append(exact[label])
-        elif folded(label) in MISSING_VALUES and folded(label) not in loose.keys() - MISSING_LABELS:
+        elif folded(label) in absent:
             found.append(np.nan)
+            if label:
+                note = f"Column {column.name!r}: {label!r} is read as missing. If it is a label, pass --missing ''."
+                context.notes.append(note if folded(label) in MISSING_LABELS else Caution(note))
         elif len(near := loose.get(_loose(label), [])) == 1:
             found.append(near[0])
         elif label.isdecimal() and (rounded := repr(float(label))) in exact and "e" in rounded:
@@ -155,8 +159,10 @@ def _spellings(column: Column) -> _Spellings:
         return _Spellings([_plain(cell) for cell in cells], rows)
     values, rows = np.unique(column.cells, return_inverse=True)
     if column.is_date:
-        return _Spellings(np.datetime_as_string(values, unit="auto").tolist(), rows)
-    return _Spellings([number_label(value) for value in values.tolist()], rows)
+        labels = np.datetime_as_string(values, unit="auto").tolist()
+    else:
+        labels = [number_label(value) for value in values.tolist()]
+    return _Spellings(["" if absent else label for label, absent in zip(labels, np.isnan(values), strict=True)], rows)
 
 
 def _counts(spellings: _Spellings, missing: frozenset[str] | set[str]) -> dict[str, int]:

@@ -37,7 +37,7 @@ def load_new_rows(
     table = _named(table, encoding, needs_target=outcome == "required" and y is None)
     if y is not None:
         table = with_target(table, y, encoding.target_columns)
-    context = Conventions(table, reading, encoding.decimal, encoding.dates, fitted=True)
+    context = Conventions.after(encoding, table, reading)
     needed = encoding.input_columns + (encoding.target_columns if outcome == "required" else ())
     values = read_variables(encoding, needed, context)
     kept = usable_rows(values, context)

@@ -5,17 +5,19 @@ from __future__ import annotations
 import re
 from typing import Any
 
+import numpy as np
 import pyarrow.compute as pc
 
 from bayeszoo.data.columns.conventions import Conventions
 from bayeszoo.data.columns.variables import kind_of
 from bayeszoo.data.core.encoding import Kind
-from bayeszoo.data.dataset import Columns
-from bayeszoo.data.errors import InputError
-from bayeszoo.data.read.cells import MISSING_LABELS, among, first, is_blank, matches
+from bayeszoo.data.dataset import Array, Columns
+from bayeszoo.data.errors import Caution, InputError
+from bayeszoo.data.read.cells import MISSING_LABELS, MISSING_VALUES, among, first, is_blank, matches
 from bayeszoo.data.read.table import Column, Names, Table, listed, shortened
 
 _INDEX_NAMES = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1|rownames|__index_level_\d+__")
+_LEFT_OUT = "Column {!r} is left out: {}. Name it in --x to use it."
 _FEWEST_IDENTIFIERS = 8  # in fewer rows, real categories may well all differ
 
 
@@ -36,11 +38,11 @@ def choose_roles(
     if columns.target is None:
         if y is not None:
             raise InputError("This model has no target: it describes whole rows. Choose columns with --x, not --y.")
-        return [], usable_columns([], context, drop_identifiers=False) if inputs is None else inputs
+        return [], default_inputs([], context) if inputs is None else inputs
     targets = _default_target(columns, inputs, context) if y is None else table.select(y)
     check_target_count([column.name for column in targets], columns)
     if inputs is None:
-        return targets, [] if columns.inputs == "none" else usable_columns(targets, context)
+        return targets, [] if columns.inputs == "none" else default_inputs(targets, context)
     if both := [column.name for column in inputs if column in targets]:
         raise InputError(f"{listed(both)} cannot be both the target and an input. Take it out of --x.")
     return targets, inputs
@@ -67,7 +69,31 @@ def input_kind(column: Column, columns: Columns, context: Conventions) -> Kind:
     return kind
 
 
-def usable_columns(taken: list[Column], context: Conventions, *, drop_identifiers: bool = True) -> list[Column]:
+def default_inputs(targets: list[Column], context: Conventions) -> list[Column]:
+    """The usable columns. One that would cost most of the rows is left out too, unless each of them would."""
+    usable = _usable_columns(targets, context, drop_identifiers=bool(targets))
+    wanted = np.ones(context.table.rows, dtype=bool)
+    for target in targets:
+        wanted &= ~_absent(target, context)
+    rows = np.count_nonzero(wanted)
+    sparse = [column for column in usable if 2 * np.count_nonzero(_absent(column, context) & wanted) > rows]
+    if len(sparse) == len(usable):
+        return usable
+    for column in sparse:
+        context.notes.append(Caution(_LEFT_OUT.format(column.name, "most of its cells are missing")))
+    return [column for column in usable if column not in sparse]
+
+
+def _absent(column: Column, context: Conventions) -> Array:
+    if not column.is_text:
+        return np.isnan(column.cells)
+    absent = among(column.cells, MISSING_VALUES)
+    if absent.any() and kind_of(column, context) == "category":  # in which some of those words are labels
+        return among(column.cells, context.missing_words(MISSING_LABELS) if column.order is None else {""})
+    return absent
+
+
+def _usable_columns(taken: list[Column], context: Conventions, *, drop_identifiers: bool) -> list[Column]:
     """The other columns, without those that cannot be meant as data. Each one left out gets a note."""
     usable = []
     for column in context.table.columns:
@@ -75,14 +101,14 @@ def usable_columns(taken: list[Column], context: Conventions, *, drop_identifier
             continue
         if _is_row_index(column, context.table):
             reason = "it is an unnamed row index"
-        elif is_blank(column.cells):
+        elif is_blank(column.cells[:1]) and is_blank(column.cells):
             reason = "it is empty"
         elif drop_identifiers and _is_identifier(column, context):
             reason = "its text differs in every row, like a name or an ID"
         else:
             usable.append(context.table.column(column.name))  # refuses a name that two columns share
             continue
-        context.notes.append(f"Column {column.name!r} is left out: {reason}. Name it in --x to use it.")
+        context.notes.append(_LEFT_OUT.format(column.name, reason))
     return usable
 
 
@@ -92,7 +118,7 @@ def _default_target(columns: Columns, inputs: list[Column] | None, context: Conv
         return list(table.columns)
     if inputs and columns.inputs == "none":
         raise InputError("This model takes no inputs. Name its one column with --y, not --x.")
-    free = usable_columns(inputs or [], context, drop_identifiers=False)
+    free = _usable_columns(inputs or [], context, drop_identifiers=False)
     if len(free) == 1 and not inputs:
         return free
     if len(free) == 1 or (len(free) == 2 and inputs is None and columns.inputs != "none"):

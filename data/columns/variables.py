@@ -8,15 +8,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayeszoo.data.columns import labels
+from bayeszoo.data.columns import centuries, labels, sentinels
 from bayeszoo.data.columns.conventions import Conventions
 from bayeszoo.data.columns.dates import date_like, read_dates
 from bayeszoo.data.columns.numerals import number_like, read_numbers
 from bayeszoo.data.core.encoding import Kind, Variable
 from bayeszoo.data.core.structure import Roles
 from bayeszoo.data.dataset import Array
+from bayeszoo.data.errors import Caution
 from bayeszoo.data.read.cells import MISSING_VALUES, among, first, number_label, spread_sample, where
 from bayeszoo.data.read.table import Column, listed
+
+_PARTS = {"%": 100, "‰": 1000}  # in a whole
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +55,7 @@ def learn(column: Column, kind: Kind, context: Conventions, levels: tuple[str, .
         variable = Variable(column.name, kind, find(column, context, levels))
         return read(column, variable, context)
     if kind == "date":
-        moments = read_dates(column, context)
-        known = moments[~np.isnat(moments)]
-        origin = str(known.min().astype("datetime64[D]")) if len(known) else "1970-01-01"
-        context.notes.append(f"Column {column.name!r} holds dates, used as days since {origin}.")
-        return Values(Variable(column.name, kind, origin=origin), _days(moments, origin))
+        return _learn_dates(column, context)
     numbers, unit = _numbers(column, kind, context)
     if unit:
         context.notes.append(f"Column {column.name!r} is read as numbers, in units of {unit!r}.")
@@ -65,7 +64,17 @@ def learn(column: Column, kind: Kind, context: Conventions, levels: tuple[str, .
             f"Column {column.name!r} looks like Excel's serial dates, and is used as it stands: as days since "
             "1899-12-30. New rows must give it the same way."
         )
-    return Values(Variable(column.name, kind, unit=unit), numbers)
+    span = (float(np.nanmin(numbers)), float(np.nanmax(numbers))) if unit in _PARTS else ()
+    return Values(Variable(column.name, kind, unit=unit, span=span), numbers)
+
+
+def _learn_dates(column: Column, context: Conventions) -> Values:
+    moments = read_dates(column, context)
+    known = moments[~np.isnat(moments)]
+    ends = np.array([known.min(), known.max()] if len(known) else [0, 0], dtype="datetime64[D]")
+    origin, span = str(ends[0]), tuple((ends.astype("datetime64[Y]").astype(int) + 1970.0).tolist())
+    context.notes.append(f"Column {column.name!r} holds dates, used as days since {origin}.")
+    return Values(Variable(column.name, "date", origin=origin, span=span), _days(moments, origin))
 
 
 def _are_serial_dates(name: str, numbers: Array) -> bool:
@@ -82,13 +91,33 @@ def read(column: Column, variable: Variable, context: Conventions, dropped: Arra
         excused = dropped if variable.kind == "category" else None
         return Values(variable, labels.codes(column, variable.levels, context, excused))
     if variable.kind == "date":
-        return Values(variable, _days(read_dates(column, context), variable.origin))
+        moments = read_dates(column, context, centuries.first_year_around(variable.span))
+        return Values(variable, _days(moments, variable.origin))
     numbers, unit = _numbers(column, variable.kind, context)
     if unit and unit != variable.unit:
         fitted = f"in {variable.unit!r}" if variable.unit else "plain numbers"
         problem = f"the values are in {unit!r}, but the fitted ones were {fitted}. Write them the same way."
         raise context.table.fault(column, first(~np.isnan(numbers)), problem)
+    if not unit and variable.unit in _PARTS and not np.isnan(numbers).all():
+        _check_scale(column, numbers, variable, context)
     return Values(variable, numbers)
+
+
+def _check_scale(column: Column, numbers: Array, variable: Variable, context: Conventions) -> None:
+    """Of plain numbers where percentages were fitted. A spreadsheet shows 12%, but holds and exports 0.12."""
+    unit, whole = variable.unit, _PARTS[variable.unit]
+    low, high = variable.span or (np.nan, np.nan)
+    as_written, as_fractions = (np.sum((low <= each) & (each <= high)) for each in (numbers, whole * numbers))
+    if as_fractions > as_written:
+        row = first(~np.isnan(numbers))
+        problem = (
+            f"the fitted values were in {unit!r}, from {low:g}{unit} to {high:g}{unit}, but these look like fractions, "
+            f"which is how a spreadsheet stores them. Write {numbers[row]:g} as the text {whole * numbers[row]:g}{unit}"
+            f", or as {numbers[row]:g}{unit} if that is meant."
+        )
+        raise context.table.fault(column, row, problem)
+    note = f"Column {column.name!r} has no unit, and is taken to be in {unit!r} as the fitted one was: 1 is 1{unit}."
+    context.notes.append(Caution(note))
 
 
 def without_unseen(values: Values, kept: Array) -> Values:
@@ -128,4 +157,5 @@ def _numbers(column: Column, kind: Kind, context: Conventions) -> tuple[Array, s
         row = first(wrong)
         problem = f"{number_label(float(numbers[row]))} is not a count. This model needs 0, 1, 2 and so on."
         raise context.table.fault(column, row, problem)
+    context.warnings += sentinels.warnings(column.name, numbers)
     return numbers, unit

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, get_args
@@ -25,6 +26,7 @@ class Variable:
     levels: tuple[str, ...] = ()  # a label's value is its index here
     origin: str = ""  # a date's value is the days since this one
     unit: str = ""  # what stood beside each number, such as % or kg
+    span: tuple[float, ...] = ()  # the least and greatest year, or percentage, by which new rows' are understood
     role: Role | None = None  # None for an input or a target
 
 
@@ -46,6 +48,7 @@ class Encoding:
     decimal: str | None = None
     dates: str | None = None
     table_names: tuple[str, ...] = ()  # all the training columns, to place those of a table with no header
+    missing: tuple[str, ...] | None = None  # the cells that stand for no value, if the user listed them
 
     @property
     def input_columns(self) -> tuple[str, ...]:
@@ -67,7 +70,9 @@ class Encoding:
     def to_json(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
-            "variables": [asdict(each) | {"levels": list(each.levels)} for each in self.variables],
+            "variables": [
+                asdict(each) | {"levels": list(each.levels), "span": list(each.span)} for each in self.variables
+            ],
             "inputs": [[each.name, expression.to_json(each.expression)] for each in self.inputs],
             "targets": [[each.name, expression.to_json(each.expression)] for each in self.targets],
             "intercept": self.intercept,
@@ -75,6 +80,7 @@ class Encoding:
             "decimal": self.decimal,
             "dates": self.dates,
             "table_names": list(self.table_names),
+            "missing": None if self.missing is None else list(self.missing),
         }
 
     @classmethod
@@ -98,8 +104,9 @@ class Encoding:
                     used = tuple(_variable(column) for column in columns)
                     known = {variable.name for variable in used}
                     x, y = _features(inputs, known), _features(targets, known)
-                    return cls(used, x, y, intercept, formula, decimal, dates, _strings(names))
-                except (ValueError, OverflowError) as error:
+                    missing = None if saved.get("missing") is None else _strings(saved["missing"])
+                    return cls(used, x, y, intercept, formula, decimal, dates, _strings(names), missing)
+                except (ValueError, TypeError, OverflowError) as error:
                     problem = str(error)
             case _:
                 problem = "a field is missing or of the wrong type"
@@ -121,10 +128,11 @@ def _variable(saved: Any) -> Variable:
         case {"name": str(name), "kind": kind, "levels": list(levels), "origin": str(day), "unit": str(unit)}:
             labelled = len(levels) == 2 if kind == "binary" else bool(levels) == (kind == "category")
             dated = kind != "date" or not np.isnat(np.datetime64(day, "D"))
-            role = saved.get("role")
+            role, span = saved.get("role"), tuple(map(float, saved.get("span", ())))
             known = kind in get_args(Kind.__value__) and role in (None, *get_args(Role.__value__))
+            known &= len(span) in (0, 2) and all(map(math.isfinite, span))
             if known and labelled and dated and len(set(_strings(levels))) == len(levels):
-                return Variable(name, kind, tuple(levels), day, unit, role)
+                return Variable(name, kind, tuple(levels), day, unit, span, role)
     raise ValueError("a column's kind, labels or origin are not valid")
 
 

@@ -23,7 +23,7 @@ from formulaic.parser.types import Factor, Term
 
 from bayeszoo.data import limits
 from bayeszoo.data.columns.conventions import Conventions
-from bayeszoo.data.columns.roles import check_target_count, usable_columns
+from bayeszoo.data.columns.roles import check_target_count, default_inputs
 from bayeszoo.data.columns.variables import Values, baseline_note
 from bayeszoo.data.core.encoding import Feature
 from bayeszoo.data.dataset import Array, Columns
@@ -113,7 +113,7 @@ def parse_formula(
     targets = _columns_in(left, table)
     others = ""
     if _DOT.search(right_text):
-        others = " + ".join(f"v{table.columns.index(column)}" for column in usable_columns(targets, context))
+        others = " + ".join(f"v{table.columns.index(column)}" for column in default_inputs(targets, context))
     right = _terms(_DOT.sub(f"({others or 1})", right_text), _RIGHT, text, table)
     _check_nothing_lost(lost_term, _DOT.sub(DOT, right_text), _RIGHT, table)
     inputs = _columns_in(right, table)

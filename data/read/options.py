@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from bayeszoo.data.errors import InputError
@@ -33,6 +33,7 @@ class Reading:
     sheet: str | int | None = None  # a name, or a position from 1
     dates: str | None = None  # "dmy" or "mdy"
     categorical: str | Sequence[str] | None = None  # columns to read as labels, whatever they hold
+    missing: str | Sequence[str] | None = None  # the cells that stand for no value, in place of NA, null and so on
 
     def __post_init__(self) -> None:
         if self.sep is not None:
@@ -49,6 +50,10 @@ class Reading:
             object.__setattr__(self, "dates", self.dates.lower())
             if self.dates not in ("dmy", "mdy"):
                 raise InputError(f"--dates must be dmy (day first) or mdy (month first), not {self.dates!r}.")
+        if self.missing is not None:
+            cells = self.missing.split(",") if isinstance(self.missing, str) else self.missing
+            cells = cells if isinstance(cells, Iterable) else [cells]  # one number
+            object.__setattr__(self, "missing", tuple(filter(None, (str(cell).strip() for cell in cells))))
         if self.skip_rows is not None and self.skip_rows < 0:
             raise InputError(f"--skip-rows must be 0 or more, not {self.skip_rows}.")
         if self.encoding is not None:

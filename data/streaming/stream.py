@@ -116,7 +116,7 @@ def _reduced(
 
     def piece(table: Table) -> _Piece:
         check_same_columns(table, encoding.table_names)
-        context = Conventions(table, reading, encoding.decimal, encoding.dates, fitted=True)
+        context = Conventions.after(encoding, table, reading)
         values = read_variables(encoding, [variable.name for variable in encoding.variables], context)
         kept, gaps = find_dropped(values, table)
         data = dataset_of(encoding, values, kept, context)

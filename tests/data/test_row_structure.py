@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bayeszoo.api.problems import problem_for
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.columns.new_rows import load_new_rows
 from bayeszoo.data.core.encoding import Encoding
 from bayeszoo.data.dataset import Columns, Dataset

@@ -61,10 +61,11 @@ def _table(question: Question, problem: Problem) -> list[str]:
         "formula": question.formula,
     }
     y_is_values = question.y is not None and np.size(question.y) > max(len(encoding.targets), 1)
+    reading = question.reading or Reading()
     if y_is_values or not (question.table is None or _is_path(question.table)):
-        return [TABLE, *_flags(columns | {"categorical": (question.reading or Reading()).categorical})]
+        return [TABLE, *_flags(columns | {"categorical": reading.categorical, "missing": reading.missing})]
     file = [] if question.table is None else [str(question.table)]
-    return [*file, *_flags(columns | asdict(question.reading or Reading()))]
+    return [*file, *_flags(columns | asdict(reading))]
 
 
 def _is_path(value: Any) -> bool:
