@@ -14,7 +14,7 @@ from bayeszoo.data.columns.missing import usable_rows
 from bayeszoo.data.columns.redundancy import redundancy_warnings
 from bayeszoo.data.columns.roles import choose_roles, input_kind, is_names
 from bayeszoo.data.columns.variables import Values
-from bayeszoo.data.core.encoding import Encoding, Feature, Variable
+from bayeszoo.data.core.encoding import Encoding, Feature, Kind, Variable
 from bayeszoo.data.core.structure import Role
 from bayeszoo.data.dataset import Array, Columns, Dataset
 from bayeszoo.data.errors import InputError
@@ -121,8 +121,8 @@ def learn(
 
 
 def _with_role(column: Column, role: Role, context: Conventions) -> Values:
-    kind = "category" if role == "group" else "date" if variables.kind_of(column, context) == "date" else "real"
-    values = variables.learn(column, kind, context)
+    clock: Kind = "date" if variables.kind_of(column, context) == "date" else "real"
+    values = variables.learn(column, "category" if role == "group" else clock, context)
     return replace(values, variable=replace(values.variable, role=role))
 
 

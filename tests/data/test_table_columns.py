@@ -220,3 +220,26 @@ def test_bare_serial_dates_are_pointed_out(name, values, noted):
     data = load({name: values, "y": [1.5, 2.5]}, Columns("real", "one"), y="y")
     assert data.x[:, 0].tolist() == values
     assert any("serial dates" in note for note in data.notes) == noted
+
+
+@pytest.mark.parametrize(
+    ("cell", "hours"),
+    [
+        *(
+            ("15/3/2024 8:30", 8.5),
+            ("Mar 15, 2024, 8:30 PM", 20.5),
+            ("15Mar24 12:30am", 0.5),
+            ("15.3.24 0:30 pm", 12.5),
+        ),
+        *(("Fri, 15 Mar 2024 08:30:00 GMT+01:00", 7.5), ("2024/3/15 8:30 pm -05", 25.5), ("2024年3月15日 24:00", 24)),
+        *(("15/3/2024 0:00:01,8", 0.0005), ("15/3/2024 23:59:60", 24)),
+    ],
+)
+def test_a_time_of_day_is_a_part_of_the_day_in_utc(cell, hours):
+    assert load({"at": ["15 March 2024", cell], "y": [1, 2]}, REGRESSION).x[1, 0] == pytest.approx(hours / 24)
+
+
+@pytest.mark.parametrize("cell", ["3/16/2024", "15/3/2024 25:00", "15/3/2024 13:00 pm", "15/3/2024 8:00 EST", "today"])
+def test_a_cell_is_not_bent_into_a_date(cell):
+    with pytest.raises(InputError, match=f"row 3, column 'at': '{cell}' is not a date"):
+        load({"at": ["14/3/2024", "15/3/2024", cell], "y": [1, 2, 3]}, REGRESSION)
