@@ -1,6 +1,6 @@
 """The Gaussian posterior of basis-function weights (PRML 3.3), for each target apart (3.1.5)."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import linalg
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Prediction
+from bayeszoo.analytic.core.companion import Answer, Choice, Numbers, Prediction, Settings
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread
 from bayeszoo.analytic.core.fitted import WEIGHTS, Fitted
 from bayeszoo.analytic.core.laws import Normal
@@ -22,14 +22,14 @@ from bayeszoo.data.design.bases import LOCAL, Basis, prior_means
 from bayeszoo.data.design.matrices import per_element
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     raw = "m0" in given or "alpha" in given
     chosen = basis_defaults(data, given, raw)
     basis = Basis.among(in_force(chosen, given))
     design, names = basis.design(data), ", ".join(data.y_names)
     targets = data.target.reshape(len(data), -1)
 
-    def by_target(values: Array) -> Any:
+    def by_target(values: Array) -> Numbers:
         return values.reshape(values.shape[:-1] + data.target.shape[1:]).tolist()
 
     if basis.intercept and not raw:
@@ -59,9 +59,9 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
 
 @dataclass(frozen=True)
 class BasisRegression(BasisCompanion):
-    m0: Any
-    alpha: Any
-    beta: Any
+    m0: Numbers
+    alpha: Numbers
+    beta: Numbers
 
     @cached_property
     def targets(self) -> list[KnownNoise]:
@@ -95,7 +95,7 @@ class BasisRegression(BasisCompanion):
     def _prediction(self, parts: list[Prediction]) -> Prediction:
         return Prediction(self._normal(p.outcome for p in parts), self._normal(p.function for p in parts))
 
-    def _each(self, theta: Draws, function: Callable[[KnownNoise, Array], Any]) -> list[Any]:
+    def _each[T](self, theta: Draws, function: Callable[[KnownNoise, Array], T]) -> list[T]:
         return list(map(function, self.targets, self._apart(theta[self.design.variable])))
 
     def _complete(self, draws: Draws) -> Draws:

@@ -1,12 +1,10 @@
 """The mixture of Bernoulli distributions under Dirichlet and Beta priors (PRML 9.3.3, exercise 9.18)."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.companion import Choice, Settings
 from bayeszoo.analytic.mixtures.bernoulli import Betas
 from bayeszoo.analytic.mixtures.companion import LABELS, MixtureCompanion
 from bayeszoo.data.dataset import Dataset
@@ -15,7 +13,7 @@ from bayeszoo.data.errors import InputError
 MAX_MEANS = 10_000  # thousands of draws of them are kept
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     if (means := given["components"] * data.x.shape[1]) > MAX_MEANS:
         raise InputError(
             f"{given['components']} components of {data.x.shape[1]:,} columns have {means:,} means; "

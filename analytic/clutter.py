@@ -1,16 +1,14 @@
 """A Gaussian's mean in background clutter (PRML 10.7.1), by quadrature over all of its modes."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy import special
 
 from bayeszoo.analytic.core import sites
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Prediction
+from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Prediction, Settings
 from bayeszoo.analytic.core.defaults import in_force, maximise, spread
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.core.gaussian import Gaussian
@@ -29,7 +27,7 @@ CLEAR_GAIN = 3  # in log evidence
 WIDEST = 1e9  # the most signal sds from center to a row, or across the prior
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     x, name = data.target, data.y_names[0]
     if len(x) > MAX_ROWS:
         raise InputError(f"There are {len(x):,} rows, and the limit is {MAX_ROWS:,}. Fit a sample of them.")
@@ -52,7 +50,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     return chosen
 
 
-def _about_center(data: Dataset, given: Mapping[str, Any], chosen: dict[str, Choice]) -> dict[str, Choice]:
+def _about_center(data: Dataset, given: Settings, chosen: dict[str, Choice]) -> dict[str, Choice]:
     """With the variances and `sigma` that `chosen` lacks."""
     x, name = data.target, data.y_names[0]
     variance = float(spread(x) ** 2 + (x.mean() - in_force(chosen, given)["center"]) ** 2)
@@ -84,7 +82,7 @@ def _clutter_alone(data: Dataset, w: float) -> dict[str, Choice]:
     }
 
 
-def _best_sigma(data: Dataset, values: Mapping[str, Any]) -> Choice:
+def _best_sigma(data: Dataset, values: Settings) -> Choice:
     few = _evenly_ranked(data, SEARCH_ROWS)
     choice = maximise(
         lambda sigma: Clutter(few, sigma=sigma, **values).rough_evidence(),

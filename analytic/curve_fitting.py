@@ -1,14 +1,12 @@
 """The Gaussian posterior of a polynomial's weights (PRML 1.2.5-6)."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Prediction
+from bayeszoo.analytic.core.companion import Answer, Choice, Prediction, Settings
 from bayeszoo.analytic.core.defaults import in_force, spread
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Reference, single
@@ -20,7 +18,7 @@ from bayeszoo.data.design.matrices import polynomial
 from bayeszoo.data.errors import InputError
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     x_name, t_name, totals = data.x_names[0], data.y_names[0], data.totals
     sd = float(spread(totals)[-1])
     if "alpha" in given:

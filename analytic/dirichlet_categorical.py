@@ -1,15 +1,13 @@
 """The Dirichlet posterior of category probabilities (PRML 2.2)."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import gammaln, xlogy
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Prediction
+from bayeszoo.analytic.core.companion import Answer, Choice, Prediction, Settings
 from bayeszoo.analytic.core.discrete import Categorical, error_of_share
 from bayeszoo.analytic.core.laws import Beta, normal_scores
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
@@ -18,7 +16,7 @@ from bayeszoo.data.design.matrices import per_element
 from bayeszoo.data.errors import InputError
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     if len(data.labels) < 2:
         raise InputError(
             f"Column {data.y_names[0]!r} holds one category only. Name the others with --set categories=a,b,c."

@@ -1,15 +1,13 @@
 """Regression with unknown precisions: w is integrated out (PRML 3.86), and alpha and beta by quadrature."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from bayeszoo.analytic.core.companion import Choice, Iteration, Prediction, Sweep
+from bayeszoo.analytic.core.companion import Choice, Iteration, Numbers, Prediction, Settings, Sweep
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread
 from bayeszoo.analytic.core.laws import Gamma, Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
@@ -21,7 +19,7 @@ from bayeszoo.analytic.regression.bases import BasisCompanion, basis_defaults
 from bayeszoo.analytic.regression.least_squares import residual_variance
 from bayeszoo.analytic.regression.linear import triangle
 from bayeszoo.analytic.regression.spectrum import spectrum
-from bayeszoo.analytic.regression.two_precisions import TwoPrecisions
+from bayeszoo.analytic.regression.two_precisions import Pair, TwoPrecisions
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.bases import Basis
 
@@ -29,7 +27,7 @@ from bayeszoo.data.design.bases import Basis
 NODES_FOR_WEIGHTS, NODES_FOR_ROWS = 4096, 512
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     raw, name, t = "b0" in given or "m0" in given, data.y_names[0], data.target
     chosen = basis_defaults(data, given, raw, low=0.0)
     basis = Basis.among(in_force(chosen, given))
@@ -50,7 +48,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
 
 @dataclass(frozen=True)
 class EvidenceRegression(BasisCompanion):
-    m0: Any
+    m0: Numbers
     a0: float
     b0: float
     c0: float
@@ -120,16 +118,16 @@ class EvidenceRegression(BasisCompanion):
         outcome = Normal(f.mean, np.sqrt(f.sd**2 + np.exp(-few.points[:, [1]])))
         return Prediction(Blend(outcome, few.weights), Blend(f, few.weights))
 
-    def evidence(self) -> Iteration[Any]:
+    def evidence(self) -> Iteration[Pair]:
         return self.joint.evidence()
 
-    def em(self) -> Iteration[Any]:
+    def em(self) -> Iteration[Pair]:
         return self.joint.em()
 
-    def vb(self) -> Iteration[Any]:
+    def vb(self) -> Iteration[tuple[Gamma, Gamma]]:
         return self.joint.vb()
 
-    def gibbs(self) -> Sweep[Any]:
+    def gibbs(self) -> Sweep[tuple[Array, Array, Array]]:
         return self.joint.gibbs()
 
 

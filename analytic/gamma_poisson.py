@@ -1,15 +1,13 @@
 """The Gamma posterior of a Poisson rate: a conjugate pair of the exponential family (PRML 2.4.2)."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import gammaln
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Prediction
+from bayeszoo.analytic.core.companion import Answer, Choice, Prediction, Settings
 from bayeszoo.analytic.core.counts import NegativeBinomial, Poisson
 from bayeszoo.analytic.core.laws import Gamma, Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
@@ -19,7 +17,7 @@ from bayeszoo.data.errors import InputError
 LARGEST_COUNT = 2**31 - 1  # PyMC holds counts in 32 bits
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     name, mean = data.y_names[0], float(data.totals.mean[0])
     if (largest := data.totals.high[0]) > LARGEST_COUNT:
         raise InputError(

@@ -1,14 +1,12 @@
 """The Gaussian posterior of a mean, when the variance is known (PRML 2.3.6)."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Prediction
+from bayeszoo.analytic.core.companion import Answer, Choice, Prediction, Settings
 from bayeszoo.analytic.core.defaults import maximise, spread
 from bayeszoo.analytic.core.fitted import with_posterior
 from bayeszoo.analytic.core.laws import LOG_2PI, Normal, Values
@@ -16,7 +14,7 @@ from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
 from bayeszoo.data.dataset import Array, Dataset
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     name, sd = data.y_names[0], float(spread(data.totals)[-1])
     chosen = {
         "mu0": Choice(float(data.totals.mean[-1]), f"the mean of {name}"),

@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.companion import Choice, Numbers, Settings
 from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.mixtures import wishart_prior
 from bayeszoo.analytic.mixtures.cluster_prior import Scale, on_clusters
@@ -15,7 +14,7 @@ from bayeszoo.data.dataset import Dataset
 BETA0 = 0.01
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     """The same for any number of components, so that their evidences can be compared."""
     chosen = LABELS | wishart_prior.defaults(data, given, given["components"], 0.5, "a quarter of the variance")
     table = Scale(data.totals.mean, BETA0, spread(data.totals) ** 2 / 4)
@@ -33,9 +32,9 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
 
 @dataclass(frozen=True)
 class GaussianMixture(MixtureCompanion):
-    m0: Any
+    m0: Numbers
     beta0: float
-    W0: Any
+    W0: Numbers
     nu0: float
 
     @property

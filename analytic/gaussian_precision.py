@@ -1,14 +1,12 @@
 """The Gamma posterior of a precision, when the mean is known (PRML 2.3.6)."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, Choice, NoAnswerError, Prediction
+from bayeszoo.analytic.core.companion import Answer, Choice, NoAnswerError, Prediction, Settings
 from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.core.laws import Gamma, Normal, StudentT
@@ -17,7 +15,7 @@ from bayeszoo.analytic.regression.unknown_noise import log_evidence_of_squares
 from bayeszoo.data.dataset import Array, Dataset
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     name, mean = data.y_names[0], float(data.totals.mean[-1])
     variance = float(spread(data.totals)[-1]) ** 2 + (mean - given.get("mu", mean)) ** 2
     return {

@@ -3,10 +3,8 @@
 Along the prior's principal axes it is a logistic regression with a standard normal prior on its weights.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -15,7 +13,7 @@ from scipy import special
 from bayeszoo.analytic.classification import sigmoid
 from bayeszoo.analytic.classification.logistic import Logistic
 from bayeszoo.analytic.core import sites
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
+from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction, Settings
 from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Reference, numbered
@@ -35,7 +33,7 @@ WIDEST_LOG_ODDS = 1e5
 FAINT = 1e-5
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     check_rows(len(data), MAX_ROWS, "A Gaussian process classifier")
     search = classification_search(data, given, SEARCH_ROWS)
     chosen = search.choices("maximum evidence in the Laplace approximation")

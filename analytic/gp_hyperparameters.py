@@ -1,15 +1,14 @@
 """The posterior of a Gaussian process's scales and noise, with the function integrated out (PRML 6.4.3-4)."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isqrt
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Choice, Iteration, Prediction
+from bayeszoo.analytic.core.companion import Choice, Iteration, Prediction, Settings
 from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.core.laws import Law, Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
@@ -38,7 +37,7 @@ MAX_ROWS, MAX_SCALES = 1_000, 40
 MAX_WORK = 5_000_000  # rows² × terms × (4 + inputs), for each of thousands of likelihoods
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     if len(noises := [name for name in NOISE_POWERS if name in given]) > 1:
         raise InputError(f"{' and '.join(noises)} all describe the noise. Give only one of them.")
     kernel, sd = given_kernel(data, given), float(spread(data.target))
@@ -83,7 +82,7 @@ class GPHyperparameters:
     kernel: str
     amplitude: float | str | None
     lengthscale: float | list[float] | str | None
-    scales: Mapping[str, Any] | None
+    scales: Settings | None
     ard: bool
     noise_sd: float | str | None
     noise_variance: float | str | None

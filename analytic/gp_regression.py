@@ -1,14 +1,12 @@
 """The Gaussian posterior of a Gaussian process at the fitted rows (PRML 6.4.1-2)."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Choice, Prediction
+from bayeszoo.analytic.core.companion import Choice, Prediction, Settings
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered, single
 from bayeszoo.analytic.processes.averaging import by_evidence
@@ -23,7 +21,7 @@ SEARCH_ROWS = 2_500
 NARROWEST = 1e-3  # as a share of the widest sd. A narrower axis shows only how draws were rounded.
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     check_rows(len(data), MAX_ROWS, "An exact Gaussian process", "On more, gp-sparse approximates it.")
     return by_evidence(regression_search(data, given, SEARCH_ROWS), "maximum evidence")
 

@@ -6,16 +6,15 @@ regression (3.3) on z with a known variance for each row. Only the scales come f
 the model's own evidence would reward missed variance for standing in for the noise.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy.linalg import solve_triangular
 
-from bayeszoo.analytic.core.companion import Choice, Prediction
+from bayeszoo.analytic.core.companion import Choice, Points, Prediction, Settings
 from bayeszoo.analytic.core.defaults import in_force
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal
@@ -42,7 +41,7 @@ NARROWEST = 1e-3  # as a share of the widest sd. A narrower axis shows only how 
 BY_BOUND = "the maximum of the variational bound"
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     if len(given.get("points", ())) > MAX_POINTS:
         raise InputError(f"There are {len(given['points']):,} inducing points, and the limit is {MAX_POINTS:,}.")
     if "points" in given and np.shape(given["points"])[1:] != data.x.shape[1:]:
@@ -111,7 +110,7 @@ def _finer(surface: Surface, point: Array, bound_at: Callable[[Array], Bound]) -
     return ladder[max(rising, key=heights.__getitem__)] if rising else None
 
 
-def _points(kernel: Kernel, rows: Dataset, given: Mapping[str, Any]) -> Array:
+def _points(kernel: Kernel, rows: Dataset, given: Settings) -> Array:
     """A Cholesky factorisation whose pivots are drawn in proportion to the variance that is still missed."""
     if "points" in given:
         return np.array(given["points"])
@@ -131,7 +130,7 @@ def _points(kernel: Kernel, rows: Dataset, given: Mapping[str, Any]) -> Array:
 @dataclass(frozen=True)
 class GPSparse(KnownKernel):
     inducing: int
-    points: list[list[float]]
+    points: Points
     beta: float
     offset: float
 

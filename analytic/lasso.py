@@ -1,15 +1,13 @@
 """The posterior of regression weights under a Laplace prior, whose mode is the lasso (PRML 3.1.4)."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from bayeszoo.analytic.core.companion import Choice, Prediction, Sweep
+from bayeszoo.analytic.core.companion import Choice, Numbers, Prediction, Settings, Sweep
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.core.gaussian import Gaussian
@@ -26,7 +24,7 @@ from bayeszoo.data.design.matrices import Design, linear, per_element
 MAX_WEIGHTS = 500
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     chosen, name, t = standardising(data, given, raw=False), data.y_names[0], data.target
     intercept = in_force(chosen, given)["intercept"]
     check_size(len(data), len(data.x_names) + intercept, MAX_WEIGHTS)
@@ -37,8 +35,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     if intercept:
         chosen["offset"] = Choice(float(t.mean()), f"the mean of {name}")
         chosen["offset_sd"] = Choice(10 * size, f"ten times the sd of {name}")
-    unset: dict[str, Any] = dict.fromkeys(("beta", "offset", "offset_sd"))
-    model = Lasso(data, **unset | in_force(chosen, given))
+    model = Lasso(data, **in_force(chosen, given))
     gaussian = KnownNoise(data, model.design, *model.gaussian_prior(model.rates**2 / 2))
     if "beta" not in given:
         beta = gaussian.likeliest_beta()
@@ -52,13 +49,13 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
 @dataclass(frozen=True)
 class Lasso:
     data: Dataset
-    rate: Any
-    beta: float
+    rate: Numbers
     intercept: bool
-    offset: Any  # this and the next are None if there is no intercept
-    offset_sd: Any
-    center: Any
-    scale: Any
+    center: Numbers
+    scale: Numbers
+    beta: float = np.nan  # until `defaults` has chosen it
+    offset: float = np.nan  # this and the next are read only if there is an intercept
+    offset_sd: float = np.nan
 
     @cached_property
     def design(self) -> Design:

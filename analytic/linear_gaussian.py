@@ -1,15 +1,13 @@
 """Bayes' theorem for Gaussian variables (PRML 2.3.3), and its factorised form (10.1.2)."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy import linalg
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Prediction, Sweep
+from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Numbers, Prediction, Settings, Sweep
 from bayeszoo.analytic.core.defaults import in_force, spread
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.core.gaussian import Gaussian, GaussianRows
@@ -23,7 +21,7 @@ PRIOR_ROWS = 0.01  # what the default prior is worth
 EM_STEPS = 200
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     sd = spread(data.x)
     parts = linear_map(data, **{"mu": 0.0, "Lambda": 1.0, "L": sd**-2.0, **given})
     scaled = parts.A / sd[:, None]
@@ -64,11 +62,11 @@ def _best_noise(model: "LinearGaussian") -> Choice:
 @dataclass(frozen=True)
 class LinearGaussian:
     data: Dataset
-    mu: Any
-    Lambda: Any
-    A: Any
-    b: Any
-    L: Any
+    mu: Numbers
+    Lambda: Numbers
+    A: Numbers
+    b: Numbers
+    L: Numbers
 
     @cached_property
     def parts(self) -> LinearMap:

@@ -1,14 +1,12 @@
 """The Normal-Gamma posterior of regression weights and their noise (PRML exercise 3.12)."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Prediction, Sweep
+from bayeszoo.analytic.core.companion import Answer, Choice, Numbers, Prediction, Settings, Sweep
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardised, standardising
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal, StudentT
@@ -20,7 +18,7 @@ from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.matrices import Design, linear
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     raw = "m0" in given or "alpha" in given
     chosen = standardising(data, given, raw)
     values, name, totals = in_force(chosen, given), data.y_names[0], data.totals
@@ -50,13 +48,13 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
 @dataclass(frozen=True)
 class LinearRegression:
     data: Dataset
-    m0: Any
-    alpha: Any
+    m0: Numbers
+    alpha: Numbers
     a0: float
     b0: float
     intercept: bool
-    center: Any
-    scale: Any
+    center: Numbers
+    scale: Numbers
 
     @cached_property
     def design(self) -> Design:

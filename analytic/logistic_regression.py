@@ -1,9 +1,7 @@
 """Bayesian logistic regression (PRML 4.3-5, 10.6), by quadrature or importance sampling."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -11,7 +9,8 @@ from numpy.random import Generator
 from bayeszoo.analytic.classification import irls
 from bayeszoo.analytic.classification.logistic import Logistic, check_weights, signed_rows
 from bayeszoo.analytic.classification.prior import USUAL_ALPHA, bulk_standardising, yielding_alpha
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
+from bayeszoo.analytic.core import sites
+from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Numbers, Prediction, Settings
 from bayeszoo.analytic.core.defaults import in_force, standardised
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.reference import Draws, Reference, single
@@ -20,7 +19,7 @@ from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.matrices import Design, linear
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     chosen = bulk_standardising(data, given, raw="alpha" in given) | {"alpha": USUAL_ALPHA}
     values = in_force(chosen, given)
     design = linear(data, values["intercept"], values["center"], values["scale"])
@@ -33,10 +32,10 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
 @dataclass(frozen=True)
 class LogisticRegression:
     data: Dataset
-    alpha: Any
+    alpha: Numbers
     intercept: bool
-    center: Any
-    scale: Any
+    center: Numbers
+    scale: Numbers
 
     @cached_property
     def design(self) -> Design:
@@ -85,8 +84,8 @@ class LogisticRegression:
 
         return Iteration(lambda rng: Gaussian(flat, np.eye(len(flat))), step, finish, "log likelihood")
 
-    def vb(self) -> Iteration[Any]:
+    def vb(self) -> Iteration[Array]:
         return self.logistic.vb()
 
-    def ep(self) -> Iteration[Any]:
+    def ep(self) -> Iteration[sites.State]:
         return self.logistic.ep()

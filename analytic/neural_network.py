@@ -1,14 +1,22 @@
 """A Bayesian neural network (PRML 5.7). With its hidden layer frozen it is a linear model, and exact."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, BreakdownError, Choice, Iteration, NoAnswerError, Prediction
+from bayeszoo.analytic.core.companion import (
+    Answer,
+    BreakdownError,
+    Choice,
+    Iteration,
+    NoAnswerError,
+    Numbers,
+    Points,
+    Prediction,
+    Settings,
+)
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
 from bayeszoo.analytic.core.fitted import Fitted, with_posterior
 from bayeszoo.analytic.core.laws import Normal
@@ -24,7 +32,7 @@ POINTS, SEARCH_ROWS, STARTS = 5, 1000, 4
 PRECISIONS = ("alpha_hidden", "alpha", "beta")
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     name, inputs, size = data.y_names[0], len(data.x_names), float(spread(data.target))
     chosen = standardising(data, {"intercept": True}, raw="alpha" in given or "alpha_hidden" in given)
     del chosen["intercept"]
@@ -51,7 +59,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     return chosen
 
 
-def _check(data: Dataset, values: Mapping[str, Any]) -> None:
+def _check(data: Dataset, values: Settings) -> None:
     inputs, units = len(data.x_names), values["units"]
     weights = (inputs + 2) * units + 1
     if weights > MAX_WEIGHTS or weights * len(data) > MAX_CELLS:
@@ -68,7 +76,7 @@ def _check(data: Dataset, values: Mapping[str, Any]) -> None:
     linear(data, True, values["center"], values["scale"])
 
 
-def _even_layer(data: Dataset, values: Mapping[str, Any]) -> list[list[float]]:
+def _even_layer(data: Dataset, values: Settings) -> list[list[float]]:
     """Slopes of the prior's size in fixed random directions. It does not look at the target."""
     z, units = linear(data, True, values["center"], values["scale"]).features(data.x)[:, 1:], values["units"]
     slopes = np.random.default_rng(0).standard_normal((z.shape[1], units))
@@ -113,13 +121,13 @@ class NeuralNetwork:
     alpha: float
     beta: float
     offset: float
-    center: Any
-    scale: Any
-    at: Any
+    center: Numbers
+    scale: Numbers
+    at: Points
     frozen: bool
-    layer: Any = None
+    layer: Numbers | None = None
 
-    def _scaled(self, x: Any) -> Array:
+    def _scaled(self, x: Array | Points) -> Array:
         return linear(self.data, True, self.center, self.scale).features(np.asarray(x))
 
     @cached_property
@@ -138,7 +146,7 @@ class NeuralNetwork:
         design = Design(tuple(numbered(self.units + 1)), lambda x: activations(self._scaled(x), np.array(self.layer)))
         return KnownNoise(self.data, design, self._v_prior.mean, design.each(self.alpha), self.beta)
 
-    def _output(self, theta: Draws, x: Any) -> Array:
+    def _output(self, theta: Draws, x: Array | Points) -> Array:
         """(5.7), with a linear output."""
         h = activations(self._scaled(x), np.array(self.layer) if self.frozen else theta["u"])
         return (h @ theta["v"][:, :, None])[..., 0]

@@ -1,15 +1,13 @@
 """The Normal-Gamma posterior of a mean and a precision (PRML 2.3.6), and its factorised form (10.1.3)."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import gammaln
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction, Sweep
+from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction, Settings, Sweep
 from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import LOG_2PI, Gamma, Normal, StudentT
@@ -18,7 +16,7 @@ from bayeszoo.analytic.regression.unknown_noise import ScaledGaussian, log_evide
 from bayeszoo.data.dataset import Array, Dataset
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     name = data.y_names[0]
     return {
         "mu0": Choice(float(data.totals.mean[-1]), f"the mean of {name}"),

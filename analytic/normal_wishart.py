@@ -1,14 +1,22 @@
 """The Normal-Wishart posterior of a multivariate Gaussian's mean and precision (PRML 2.3.4-6)."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import CANCELLED, Answer, BreakdownError, Choice, NoAnswerError, Prediction, Sweep
+from bayeszoo.analytic.core.companion import (
+    Answer,
+    BreakdownError,
+    Choice,
+    NoAnswerError,
+    Numbers,
+    Prediction,
+    Settings,
+    Sweep,
+)
+from bayeszoo.analytic.core.gaussian import CANCELLED
 from bayeszoo.analytic.core.laws import Gamma, normal_scores
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
 from bayeszoo.analytic.mixtures import wishart_prior
@@ -19,16 +27,16 @@ from bayeszoo.analytic.mixtures.wishart_entries import entries
 from bayeszoo.data.dataset import Array, Dataset
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     return wishart_prior.defaults(data, given, 1, 1.0, "the variance")
 
 
 @dataclass(frozen=True)
 class NormalWishart:
     data: Dataset
-    m0: Any
+    m0: Numbers
     beta0: float
-    W0: Any
+    W0: Numbers
     nu0: float
 
     @cached_property

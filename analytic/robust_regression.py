@@ -1,14 +1,12 @@
 """The posterior of regression weights and a scale under Student-t noise (PRML 2.3.7)."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Prediction, Sweep
+from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Numbers, Prediction, Settings, Sweep
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal, StudentT
@@ -28,7 +26,7 @@ STARTS = 8
 BUDGET = 2**28  # row densities that the reference may evaluate
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     raw, name, t = "m0" in given or "alpha" in given, data.y_names[0], data.target
     chosen = standardising(data, given, raw)
     chosen["input_scale"] = chosen.pop("scale")
@@ -79,12 +77,12 @@ def _check_scale(line: StudentLine, name: str) -> None:
 class RobustRegression:
     data: Dataset
     nu: float
-    m0: Any
-    alpha: Any
+    m0: Numbers
+    alpha: Numbers
     scale0: float
     intercept: bool
-    center: Any
-    input_scale: Any
+    center: Numbers
+    input_scale: Numbers
 
     @cached_property
     def design(self) -> Design:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
+from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction, Settings
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread
 from bayeszoo.analytic.core.fitted import Fitted, evenly, interval, with_members
 from bayeszoo.analytic.core.laws import Normal
@@ -29,7 +29,7 @@ AVERAGED_ROWS = 1000  # past it, the few functions that fit noise hardly narrow 
 KERNELS, DRAWS, STEPS = 16, 4, 8  # the chain makes so many draws under each kernel, so many steps apart
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     chosen, name, t = basis_choices(data, given, MAX_CANDIDATES, MAX_WEIGHTS), data.y_names[0], data.target
     chosen["learn_beta"] = Choice("beta" not in given, "unless it is given")
     if in_force(chosen, given)["intercept"]:
@@ -46,7 +46,7 @@ def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
     return chosen
 
 
-def _averaged(model: "RVM", scales: Mapping[str, Fitted], given: Mapping[str, Any]) -> dict[str, Choice]:
+def _averaged(model: "RVM", scales: Mapping[str, Fitted], given: Settings) -> dict[str, Choice]:
     """The maximum of the evidence and its alternatives. If its noise is below their 90% interval, theirs is used."""
     keep_vectors = "vectors" in given
     fit, chosen = _by_evidence(model, keep_vectors)
@@ -63,7 +63,7 @@ def _averaged(model: "RVM", scales: Mapping[str, Fitted], given: Mapping[str, An
     return with_members(varied | chosen, members, weights)
 
 
-def _members(model: "RVM", alpha: Array, scales: Mapping[str, Fitted], keep_vectors: bool) -> Iterator[dict[str, Any]]:
+def _members(model: "RVM", alpha: Array, scales: Mapping[str, Fitted], keep_vectors: bool) -> Iterator[Settings]:
     """One chain passes through the kernel in force and then through alternatives to it."""
     rng = np.random.default_rng(0)
     for turn in range(KERNELS):
@@ -103,8 +103,8 @@ def _by_evidence(model: "RVM", keep_vectors: bool) -> tuple[Fit, dict[str, Choic
 class RVM(RelevanceBasis):
     learn_beta: bool
     beta: float = np.nan
-    offset: Any = None
-    offset_sd: Any = None
+    offset: float = np.nan  # this and the next are read only if there is an intercept
+    offset_sd: float = np.nan
 
     @property
     def _level(self) -> tuple[Array, Array]:

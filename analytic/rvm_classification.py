@@ -1,16 +1,16 @@
 """The posterior of a relevance vector classifier's weights, given their precisions (PRML 7.2.3)."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic.classification.logistic import Logistic, check_weights, signed_rows
 from bayeszoo.analytic.classification.prior import USUAL_ALPHA, sparse_standardising
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction
+from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction, Settings
 from bayeszoo.analytic.core.defaults import in_force
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.analytic.relevance.basis import RelevanceBasis
@@ -26,7 +26,7 @@ AT_REST, CLEAR_GAIN = 1e-11, 1.0  # in log evidence
 PRUNED = 1e100  # the precision of a weight that is in force, and that a search leaves out
 
 
-def defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     if len(data) > MAX_ROWS:
         raise InputError(f"There are {len(data):,} rows, and the limit is {MAX_ROWS:,}. Fit a sample of them.")
     chosen = basis_choices(data, given, MAX_CANDIDATES, MAX_CANDIDATES)
@@ -136,7 +136,7 @@ class RVMClassification(RelevanceBasis):
         first = model.search.start if self._few_inputs else pool.start()
         return Iteration(lambda rng: first, step, finish, "log evidence", distance=lambda _, fit: fit.gain)
 
-    def _identity(self, index: int | np.integer) -> Any:
+    def _identity(self, index: int | np.integer) -> Hashable:
         """What tells one function from another, in any list of vectors."""
         if not self.learn_vectors or index < self.intercept:
             return index

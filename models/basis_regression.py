@@ -13,6 +13,7 @@ from __future__ import annotations
 from typing import Any
 
 from bayeszoo.analytic.basis_regression import BasisRegression, defaults
+from bayeszoo.analytic.core.companion import Numbers
 from bayeszoo.analytic.regression.bases import weight_names
 from bayeszoo.data.design.bases import Basis, by_target, prior_means
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
@@ -21,15 +22,16 @@ from bayeszoo.models.core.bases import BASIS_SETTINGS
 from bayeszoo.models.core.settings import positives, reals_or_matrix
 
 
-def build(data: Dataset, m0: Any, alpha: Any, beta: Any, **basis: Any) -> pm.Model:
+def build(data: Dataset, m0: Numbers, alpha: Numbers, beta: Numbers, **basis: Any) -> pm.Model:
     design = Basis(**basis).design(data)
-    dims = ("weight", "target")[: data.target.ndim]
+    target = ("target",) if data.target.ndim > 1 else ()
     with pm.Model(coords={"weight": design.names, "target": data.y_names}) as model:
-        Phi, m0 = inputs(Phi=design.features(data.x), m0=prior_means(m0, design, data))
+        Phi = pm.Data("Phi", design.features(data.x), dims=("row", "weight"))
+        (m0,) = inputs(m0=prior_means(m0, design, data))
         alpha, beta = inputs(alpha=by_target(alpha, data), beta=by_target(beta, data))
-        w = pm.Normal(design.variable, mu=m0, tau=alpha, dims=dims)
-        pm.Normal("t", mu=Phi @ w, tau=beta, observed=pm.Data("t_data", data.y))
-        raw_weights(w, design, dims)
+        w = pm.Normal(design.variable, mu=m0, tau=alpha, dims=("weight", *target))
+        pm.Normal("t", mu=Phi @ w, tau=beta, observed=pm.Data("t_data", data.y), dims=("row", *target))
+        raw_weights(w, design, ("weight", *target))
     return model
 
 

@@ -10,8 +10,6 @@ the labellings.
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.random import Generator
 
@@ -23,16 +21,17 @@ from bayeszoo.models.core.mixture import MIXTURE_SETTINGS, bernoulli_mixture
 from bayeszoo.models.core.settings import positive
 
 
-def build(data: Dataset, components: int, alpha0: float, a: float, b: float, **_: Any) -> pm.Model:
+def build(data: Dataset, components: int, alpha0: float, a: float, b: float, **_: object) -> pm.Model:
     with pm.Model(coords={"component": range(components), "column": data.x_names}) as model:
+        x = pm.Data("x_data", data.x.astype(int), dims=("row", "column"))
         alpha0, a, b = inputs(alpha0=[alpha0] * components, a=a, b=b)
         pi = pm.Dirichlet("pi", a=alpha0, dims="component")
         mu = pm.Beta("mu", alpha=a, beta=b, dims=("component", "column"))
-        bernoulli_mixture("x", pi, mu, observed=pm.Data("x_data", data.x.astype(int)))
+        bernoulli_mixture("x", pi, mu, observed=x, dims=("row", "column"))
     return model
 
 
-def start(data: Dataset, rng: Generator, components: int, **_: Any) -> Draws:
+def start(data: Dataset, rng: Generator, components: int, **_: object) -> Draws:
     """A component on each group of rows."""
     groups = by_distance(data.x, components, rng)
     sizes, ones = np.array([len(rows) for rows in groups]), np.array([rows.sum(axis=0) for rows in groups])

@@ -13,9 +13,10 @@ from bayeszoo.models.core.settings import positive
 
 def build(data: Dataset, a: float, b: float) -> pm.Model:
     with pm.Model() as model:
+        x = pm.Data("x_data", data.target.astype(int), dims="row")
         a, b = inputs(a=a, b=b)
         mu = pm.Beta("mu", alpha=a, beta=b)
-        pm.Bernoulli("x", p=mu, observed=pm.Data("x_data", data.target.astype(int)))
+        pm.Bernoulli("x", p=mu, observed=x, dims="row")
     return model
 
 

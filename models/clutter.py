@@ -9,8 +9,6 @@ data, so that the fit does not depend on units. The posterior is a mixture of 2^
 
 from __future__ import annotations
 
-from typing import Any
-
 from numpy.random import Generator
 
 from bayeszoo.analytic.clutter import Clutter, defaults
@@ -21,14 +19,15 @@ from bayeszoo.models.core.settings import fraction, positive, real
 
 def build(data: Dataset, w: float, a: float, b: float, sigma: float, center: float) -> pm.Model:
     with pm.Model() as model:
+        x = pm.Data("x_data", data.y, dims="row")
         w, a, b, sigma, center = inputs(w=w, a=a, b=b, sigma=sigma, center=center)
         theta = pm.Normal("theta", mu=center, sigma=b**0.5)
         means, sds = pt.stack([theta, center]), pt.stack([sigma, a**0.5])
-        pm.NormalMixture("x", w=pt.stack([1 - w, w]), mu=means, sigma=sds, observed=pm.Data("x_data", data.y))
+        pm.NormalMixture("x", w=pt.stack([1 - w, w]), mu=means, sigma=sds, observed=x, dims="row")
     return model
 
 
-def start(data: Dataset, rng: Generator, **_: Any) -> Draws:
+def start(data: Dataset, rng: Generator, **_: object) -> Draws:
     """At one of the rows, since each may have a peak of its own."""
     return single(theta=rng.choice(data.target))
 

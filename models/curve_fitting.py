@@ -20,9 +20,10 @@ def build(
 ) -> pm.Model:
     design = polynomial(degree, center, scale)
     with pm.Model(coords={"weight": design.names}) as model:
-        Phi, alpha, beta, m0 = inputs(Phi=design.features(data.x), alpha=alpha, beta=beta, m0=[offset] + [0] * degree)
+        Phi = pm.Data("Phi", design.features(data.x), dims=("row", "weight"))
+        m0, alpha, beta = inputs(m0=[offset] + [0] * degree, alpha=alpha, beta=beta)
         w = pm.Normal(design.variable, mu=m0, tau=alpha, dims="weight")
-        pm.Normal("t", mu=Phi @ w, tau=beta, observed=pm.Data("t_data", data.y))
+        pm.Normal("t", mu=Phi @ w, tau=beta, observed=pm.Data("t_data", data.y), dims="row")
         raw_weights(w, design)
     return model
 

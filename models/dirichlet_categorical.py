@@ -6,21 +6,21 @@ x_n ~ Categorical(mu)
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
+from bayeszoo.analytic.core.companion import Numbers
 from bayeszoo.analytic.dirichlet_categorical import DirichletCategorical, defaults
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
 from bayeszoo.models.core.axes import PER_CLASS
 from bayeszoo.models.core.settings import labels, positives
 
 
-def build(data: Dataset, alpha: Any, categories: list[str]) -> pm.Model:
+def build(data: Dataset, alpha: Numbers, categories: list[str]) -> pm.Model:
     with pm.Model(coords={"category": categories}) as model:
+        x = pm.Data("x_data", data.target.astype(int), dims="row")
         (alpha,) = inputs(alpha=np.full(len(categories), alpha))
         mu = pm.Dirichlet("mu", a=alpha, dims="category")
-        pm.Categorical("x", p=mu, observed=pm.Data("x_data", data.target.astype(int)))
+        pm.Categorical("x", p=mu, observed=x, dims="row")
     return model
 
 

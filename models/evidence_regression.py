@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from bayeszoo.analytic.core.companion import Numbers
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.evidence_regression import EvidenceRegression, defaults
 from bayeszoo.analytic.regression.bases import weight_names
@@ -25,20 +26,22 @@ from bayeszoo.models.core.bases import BASIS_SETTINGS
 from bayeszoo.models.core.settings import positive, reals
 
 
-def build(data: Dataset, m0: Any, a0: float, b0: float, c0: float, d0: float, **basis: Any) -> pm.Model:
+def build(data: Dataset, m0: Numbers, a0: float, b0: float, c0: float, d0: float, **basis: Any) -> pm.Model:
     design = Basis(**basis).design(data)
     with pm.Model(coords={"weight": design.names}) as model:
-        Phi, m0 = inputs(Phi=design.features(data.x), m0=design.each(m0))
-        a0, b0, c0, d0 = inputs(a0=a0, b0=b0, c0=c0, d0=d0)
+        Phi = pm.Data("Phi", design.features(data.x), dims=("row", "weight"))
+        m0, a0, b0, c0, d0 = inputs(m0=design.each(m0), a0=a0, b0=b0, c0=c0, d0=d0)
         alpha = pm.Gamma("alpha", alpha=a0, beta=b0)
         beta = pm.Gamma("beta", alpha=c0, beta=d0)
         w = pm.Normal(design.variable, mu=m0, tau=alpha, dims="weight")
-        pm.Normal("t", mu=Phi @ w, tau=beta, observed=pm.Data("t_data", data.y))
+        pm.Normal("t", mu=Phi @ w, tau=beta, observed=pm.Data("t_data", data.y), dims="row")
         raw_weights(w, design)
     return model
 
 
-def start(data: Dataset, rng: Generator, m0: Any, a0: float, b0: float, c0: float, d0: float, **basis: Any) -> Draws:
+def start(
+    data: Dataset, rng: Generator, m0: Numbers, a0: float, b0: float, c0: float, d0: float, **basis: Any
+) -> Draws:
     """A ridge fit of random strength, since "all is noise" can be a peak of its own."""
     design = Basis(**basis).design(data)
     Phi, m0 = design.features(data.x), design.each(m0)

@@ -13,9 +13,10 @@ from bayeszoo.models.core.settings import positive
 
 def build(data: Dataset, a0: float, b0: float) -> pm.Model:
     with pm.Model() as model:
+        x = pm.Data("x_data", data.target.astype(int), dims="row")
         a0, b0 = inputs(a0=a0, b0=b0)
         rate = pm.Gamma("rate", alpha=a0, beta=b0)
-        pm.Poisson("x", mu=rate, observed=pm.Data("x_data", data.target.astype(int)))
+        pm.Poisson("x", mu=rate, observed=x, dims="row")
     return model
 
 

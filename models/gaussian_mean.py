@@ -13,9 +13,10 @@ from bayeszoo.models.core.settings import positive, real
 
 def build(data: Dataset, sigma: float, mu0: float, sigma0: float) -> pm.Model:
     with pm.Model() as model:
+        x = pm.Data("x_data", data.y, dims="row")
         sigma, mu0, sigma0 = inputs(sigma=sigma, mu0=mu0, sigma0=sigma0)
         mu = pm.Normal("mu", mu=mu0, sigma=sigma0)
-        pm.Normal("x", mu=mu, sigma=sigma, observed=pm.Data("x_data", data.y))
+        pm.Normal("x", mu=mu, sigma=sigma, observed=x, dims="row")
     return model
 
 

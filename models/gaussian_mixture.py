@@ -12,11 +12,11 @@ the labellings.
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
+from bayeszoo.analytic.core.companion import Numbers
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.gaussian_mixture import GaussianMixture, defaults
 from bayeszoo.models.core import Columns, Dataset, Example, Model, inputs, pm, script
@@ -26,18 +26,19 @@ from bayeszoo.models.core.mixture import MIXTURE_SETTINGS
 
 
 def build(
-    data: Dataset, components: int, alpha0: float, m0: Any, beta0: float, W0: Any, nu0: float, **_: Any
+    data: Dataset, components: int, alpha0: float, m0: Numbers, beta0: float, W0: Numbers, nu0: float, **_: object
 ) -> pm.Model:
     with pm.Model(coords={"component": range(components), **mv.columns(data)}) as model:
+        x = pm.Data("x_data", data.x, dims=("row", "column"))
         alpha0, m0, beta0, nu0 = inputs(alpha0=[alpha0] * components, m0=mv.vector(m0, data), beta0=beta0, nu0=nu0)
         pi = pm.Dirichlet("pi", a=alpha0, dims="component")
         precision = mv.wishart("precision", mv.matrix(W0, data), nu0, dims=("component", *mv.MATRIX))
         mu = mv.normal("mu", m0, beta0, precision, dims=("component", "column"))
-        mv.normal_mixture("x", pi, mu, precision, observed=pm.Data("x_data", data.x))
+        mv.normal_mixture("x", pi, mu, precision, observed=x, dims=("row", "column"))
     return model
 
 
-def start(data: Dataset, rng: Generator, components: int, W0: Any, nu0: float, **_: Any) -> Draws:
+def start(data: Dataset, rng: Generator, components: int, W0: Numbers, nu0: float, **_: object) -> Draws:
     """A component on each group of rows."""
     prior = np.linalg.inv(mv.matrix(W0, data))
     groups = by_likelihood(data.x, components, np.diag(prior), rng)

@@ -13,9 +13,10 @@ from bayeszoo.models.core.settings import positive, real
 
 def build(data: Dataset, mu: float, a0: float, b0: float) -> pm.Model:
     with pm.Model() as model:
+        x = pm.Data("x_data", data.y, dims="row")
         mu, a0, b0 = inputs(mu=mu, a0=a0, b0=b0)
         precision = pm.Gamma("precision", alpha=a0, beta=b0)
-        pm.Normal("x", mu=mu, tau=precision, observed=pm.Data("x_data", data.y))
+        pm.Normal("x", mu=mu, tau=precision, observed=x, dims="row")
     return model
 
 

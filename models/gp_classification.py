@@ -12,16 +12,16 @@ from __future__ import annotations
 from typing import Any
 
 from bayeszoo.analytic.gp_classification import GPClassification, defaults
-from bayeszoo.models.core import Columns, Dataset, Example, Model, pm, script
+from bayeszoo.models.core import Columns, Dataset, Example, Model, inputs, pm, script
 from bayeszoo.models.core.process import KNOWN_KERNEL, gram_root, kernel_in
 
 
 def build(data: Dataset, **kernel: Any) -> pm.Model:
     with pm.Model(coords={"row": range(len(data))}) as model:
-        root = gram_root(kernel_in(kernel), data.x)
-        z = pm.Normal("z", dims="row")
+        (root,) = inputs(root=gram_root(kernel_in(kernel), data.x))
+        z = pm.Normal("z", mu=0, sigma=1, dims="row")
         f = pm.Deterministic("f", root @ z, dims="row")
-        pm.Bernoulli("t", logit_p=f, observed=pm.Data("t_data", data.target.astype(int)))
+        pm.Bernoulli("t", logit_p=f, observed=pm.Data("t_data", data.target.astype(int)), dims="row")
     return model
 
 

@@ -11,7 +11,7 @@ With several inputs each gets its own length scale, which grows long if the inpu
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from functools import partial
 from math import isqrt
 from typing import Any
@@ -19,15 +19,17 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from bayeszoo.analytic.core.companion import Settings
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.gp_hyperparameters import GPHyperparameters, defaults
 from bayeszoo.analytic.processes.scales import check_rows
 from bayeszoo.data.design.kernel_text import parsed_scales
-from bayeszoo.data.design.kernels import Prior, filled, parameter_of, stated, terms
+from bayeszoo.data.design.kernels import ABOUT, Prior, filled, parameter_of, stated, terms
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, script
 from bayeszoo.models.core.axes import PER_INPUT, SCALES
+from bayeszoo.models.core.declare import Tensor
 from bayeszoo.models.core.kernels import covariance
-from bayeszoo.models.core.process import ARD, KERNEL, by_name, kernel_in, scale, scale_or_prior
+from bayeszoo.models.core.process import ARD, KERNEL, by_name, kernel_in, scale_or_prior
 from bayeszoo.models.core.settings import real
 
 TO_VARIANCE = {"noise_sd": 2, "noise_variance": 1, "beta": -1}
@@ -35,15 +37,42 @@ MAX_CELLS = 250_000  # rows² × terms, for each of tens of thousands of gradien
 
 
 def build(data: Dataset, offset: float, **settings: Any) -> pm.Model:
-    k = kernel_in(settings)
-    ((noise_name, noise_prior),) = _noise(settings).items()
+    kernel, (noise,) = kernel_in(settings), _noise(settings)
     with pm.Model(coords={"input": data.x_names}) as model:
-        x, offset, t = inputs(x=data.x, offset=offset, t_data=data.y)
-        k = filled(k, {name: scale(name, prior) for name, prior in stated(k).items()})
-        variance = scale(noise_name, noise_prior) ** TO_VARIANCE[noise_name]
-        C = covariance(k, x, x) + variance * pt.eye(x.shape[0])
-        pm.MvNormal("t", mu=offset * pt.ones(x.shape[0]), cov=C, observed=t)
+        x = pm.Data("x", data.x, dims=("row", "input"))
+        (offset,), scale = inputs(offset=offset), {}
+        for name, prior, dims in each_scale(settings):  # by default amplitude, lengthscale and noise_sd: log-normal
+            match prior:
+                case "log_normal", mu, sigma:
+                    scale[name] = pm.LogNormal(name, mu=mu, sigma=sigma, dims=dims)
+                case "gamma", alpha, beta:
+                    scale[name] = pm.Gamma(name, alpha=alpha, beta=beta, dims=dims)
+                case "inverse_gamma", alpha, beta:
+                    scale[name] = pm.InverseGamma(name, alpha=alpha, beta=beta, dims=dims)
+                case "exponential", rate:
+                    scale[name] = pm.Exponential(name, lam=rate, dims=dims)
+                case "half_normal", sigma:
+                    scale[name] = pm.HalfNormal(name, sigma=sigma, dims=dims)
+                case "half_cauchy", beta:
+                    scale[name] = pm.HalfCauchy(name, beta=beta, dims=dims)
+                case "known", value:
+                    scale[name] = value
+        K = covariance(filled(kernel, scale), x, x)
+        C = K + scale[noise] ** TO_VARIANCE[noise] * pt.eye(x.shape[0])  # (6.62)
+        pm.MvNormal("t", mu=offset * pt.ones(x.shape[0]), cov=C, observed=pm.Data("t_data", data.y), dims="row")
     return model
+
+
+def each_scale(settings: Settings) -> Iterator[tuple[str, tuple[str | Tensor, ...], str | None]]:
+    """Its name; its prior's family and arguments, which are `pm.Data`; and its dims."""
+    for name, prior in (stated(kernel_in(settings)) | _noise(settings)).items():
+        if not isinstance(prior, Prior):
+            yield name, ("known", *inputs(**{name: prior})), None
+            continue
+        if prior.family == ABOUT:
+            prior = Prior("log_normal", (np.log(prior.typical), 1.0))
+        arguments = inputs(**{f"{name}_prior_{place}": each for place, each in enumerate(prior.arguments)})
+        yield name, (prior.family, *arguments), "input" if arguments[0].ndim else None
 
 
 def start(data: Dataset, rng: Generator, **settings: Any) -> Draws:
@@ -62,7 +91,7 @@ def start(data: Dataset, rng: Generator, **settings: Any) -> Draws:
     )
 
 
-def _noise(settings: Mapping[str, Any]) -> dict[str, Any]:
+def _noise(settings: Settings) -> dict[str, float | Prior]:
     """By the one name under which it is stated."""
     return parsed_scales({name: settings[name] for name in TO_VARIANCE})
 

@@ -21,11 +21,10 @@ from bayeszoo.models.core.settings import positive, real
 
 def build(data: Dataset, beta: float, offset: float, **kernel: Any) -> pm.Model:
     with pm.Model(coords={"row": range(len(data))}) as model:
-        root = gram_root(kernel_in(kernel), data.x)
-        beta, offset = inputs(beta=beta, offset=offset)
-        z = pm.Normal("z", dims="row")
+        root, beta, offset = inputs(root=gram_root(kernel_in(kernel), data.x), beta=beta, offset=offset)
+        z = pm.Normal("z", mu=0, sigma=1, dims="row")
         f = pm.Deterministic("f", offset + root @ z, dims="row")
-        pm.Normal("t", mu=f, tau=beta, observed=pm.Data("t_data", data.y))
+        pm.Normal("t", mu=f, tau=beta, observed=pm.Data("t_data", data.y), dims="row")
     return model
 
 

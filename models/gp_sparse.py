@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
+from bayeszoo.analytic.core.companion import Points
 from bayeszoo.analytic.gp_sparse import MAX_POINTS, GPSparse, defaults
 from bayeszoo.analytic.processes.scales import check_rows
 from bayeszoo.data.dataset import Array
@@ -29,22 +30,20 @@ MAX_CELLS = 50_000_000  # rows times points
 JITTER = 1e-12  # as a share of each point's variance
 
 
-def build(data: Dataset, inducing: int, points: Any, beta: float, offset: float, **kernel: Any) -> pm.Model:
-    L, Phi, missed = _through(kernel_in(kernel), np.array(points), data.x)
-    sd = np.sqrt(missed + 1 / beta)
+def build(data: Dataset, inducing: int, points: Points, beta: float, offset: float, **kernel: Any) -> pm.Model:
+    L, Phi, missed = nystrom(kernel_in(kernel), np.array(points), data.x)
     with pm.Model(coords={"point": range(len(points))}) as model:
-        # Each row is divided by its own sd, so that the rows have sufficient statistics.
-        L, Phi, t = inputs(L=L, Phi=Phi / sd[:, None], t_data=(data.target - offset) / sd)
-        offset, log_sds = inputs(offset=offset, log_sds=np.log(sd).sum())
-        z = pm.Normal("z", dims="point")
-        pm.Normal("t", mu=Phi @ z, sigma=1, observed=t)
-        pm.Potential("units", -log_sds)
+        Phi = pm.Data("Phi", Phi, dims=("row", "point"))
+        sd = pm.Data("sd", np.sqrt(missed + 1 / beta), dims="row")
+        L, offset = inputs(L=L, offset=offset)
+        z = pm.Normal("z", mu=0, sigma=1, dims="point")
         pm.Deterministic("u", offset + L @ z, dims="point")
+        pm.Normal("t", mu=offset + Phi @ z, sigma=sd, observed=pm.Data("t_data", data.y), dims="row")
     return model
 
 
-def _through(kernel: Kernel, points: Array, x: Array) -> tuple[Array, Array, Array]:
-    """L; each row's k_nᵀL⁻ᵀ; and the variance that this leaves."""
+def nystrom(kernel: Kernel, points: Array, x: Array) -> tuple[Array, Array, Array]:
+    """L; each row's k_nᵀL⁻ᵀ; and the variance of the function that the points miss there."""
     check_rows(len(x), MAX_CELLS // len(points), f"With {len(points):,} points, PyMC", "Use --method exact.")
     K = kernels.matrix(kernel, points)
     L = cholesky(K + np.diag(JITTER * K.diagonal() + np.finfo(float).tiny), lower=True)

@@ -10,8 +10,7 @@ is given, scale is 1. The weights w are the same line, for the raw columns.
 
 from __future__ import annotations
 
-from typing import Any
-
+from bayeszoo.analytic.core.companion import Numbers
 from bayeszoo.analytic.lasso import Lasso, defaults
 from bayeszoo.data.design.matrices import linear, per_element
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, script
@@ -20,18 +19,18 @@ from bayeszoo.models.core.settings import flag, positive, positives, real, reals
 
 
 def build(
-    data: Dataset, rate: Any, beta: float, intercept: bool, offset: Any, offset_sd: Any, center: Any, scale: Any
+    data: Dataset, rate: Numbers, beta: float, intercept: bool, offset: float, offset_sd: float, **scaling: Numbers
 ) -> pm.Model:
-    design = linear(data, intercept, center, scale)
+    design = linear(data, intercept, **scaling)
     with pm.Model(coords={"weight": design.names, "input": data.x_names}) as model:
-        Phi, to_raw = inputs(Phi=design.features(data.x), to_raw=design.raw_map)
-        rate, beta = inputs(rate=per_element("rate", rate, data.x_names), beta=beta)
+        Phi = pm.Data("Phi", design.features(data.x), dims=("row", "weight"))
+        rate, beta, to_raw = inputs(rate=per_element("rate", rate, data.x_names), beta=beta, to_raw=design.raw_map)
         w = pm.Laplace("slopes", mu=0, b=1 / rate, dims="input")
         if intercept:
             offset, offset_sd = inputs(offset=offset, offset_sd=offset_sd)
             level = pm.Normal("level", mu=offset, sigma=offset_sd)
             w = pt.concatenate([level[None], w])
-        pm.Normal("t", mu=Phi @ w, tau=beta, observed=pm.Data("t_data", data.y))
+        pm.Normal("t", mu=Phi @ w, tau=beta, observed=pm.Data("t_data", data.y), dims="row")
         pm.Deterministic("w", to_raw @ w, dims="weight")
     return model
 

@@ -10,10 +10,10 @@ number is that times the identity, and a list is the diagonal.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
+from bayeszoo.analytic.core.companion import Numbers, Settings
 from bayeszoo.analytic.linear_gaussian import LinearGaussian, defaults
 from bayeszoo.data.design.linear_map import linear_map
 from bayeszoo.data.read.aligning import labels_of
@@ -22,16 +22,17 @@ from bayeszoo.models.core.axes import INPUT_BY_INPUT, PER_INPUT, each_input
 from bayeszoo.models.core.settings import positive_definite, reals, reals_or_matrix
 
 
-def build(data: Dataset, mu: Any, Lambda: Any, A: Any, b: Any, L: Any) -> pm.Model:
+def build(data: Dataset, mu: Numbers, Lambda: Numbers, A: Numbers, b: Numbers, L: Numbers) -> pm.Model:
     full = linear_map(data, mu, Lambda, A, b, L)
-    with pm.Model(coords={"coordinate": range(len(full.mu))}) as model:
+    with pm.Model(coords={"coordinate": range(len(full.mu)), "column": data.x_names}) as model:
+        y = pm.Data("y_data", data.x, dims=("row", "column"))
         mu, Lambda, A, b, L = inputs(**full._asdict())
         x = pm.MvNormal("x", mu=mu, tau=Lambda, dims="coordinate")
-        pm.MvNormal("y", mu=A @ x + b, tau=L, observed=pm.Data("y_data", data.x))
+        pm.MvNormal("y", mu=A @ x + b, tau=L, observed=y, dims=("row", "column"))
     return model
 
 
-def each_coordinate(data: Dataset, settings: Any) -> Sequence[str]:
+def each_coordinate(data: Dataset, settings: Settings) -> Sequence[str]:
     """Those of x are the table's columns, unless A is a matrix. They are then its columns."""
     A = settings.get("A")
     return data.x_names if np.ndim(A) < 2 else labels_of(A) or [str(place) for place in range(np.shape(A)[1])]

@@ -10,8 +10,7 @@ not depend on units. The weights are always reported for the raw columns.
 
 from __future__ import annotations
 
-from typing import Any
-
+from bayeszoo.analytic.core.companion import Numbers
 from bayeszoo.analytic.linear_regression import LinearRegression, defaults
 from bayeszoo.data.design.matrices import linear
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
@@ -20,15 +19,15 @@ from bayeszoo.models.core.settings import flag, positive, positives, reals
 
 
 def build(
-    data: Dataset, m0: Any, alpha: Any, a0: float, b0: float, intercept: bool, center: Any, scale: Any
+    data: Dataset, m0: Numbers, alpha: Numbers, a0: float, b0: float, intercept: bool, center: Numbers, scale: Numbers
 ) -> pm.Model:
     design = linear(data, intercept, center, scale)
     with pm.Model(coords={"weight": design.names}) as model:
-        Phi, a0, b0 = inputs(Phi=design.features(data.x), a0=a0, b0=b0)
-        m0, alpha = inputs(m0=design.each(m0), alpha=design.each(alpha))
+        Phi = pm.Data("Phi", design.features(data.x), dims=("row", "weight"))
+        m0, alpha, a0, b0 = inputs(m0=design.each(m0), alpha=design.each(alpha), a0=a0, b0=b0)
         precision = pm.Gamma("precision", alpha=a0, beta=b0)
         w = pm.Normal(design.variable, mu=m0, tau=alpha * precision, dims="weight")
-        pm.Normal("t", mu=Phi @ w, tau=precision, observed=pm.Data("t_data", data.y))
+        pm.Normal("t", mu=Phi @ w, tau=precision, observed=pm.Data("t_data", data.y), dims="row")
         raw_weights(w, design)
     return model
 

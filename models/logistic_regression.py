@@ -10,8 +10,7 @@ reported for the raw columns.
 
 from __future__ import annotations
 
-from typing import Any
-
+from bayeszoo.analytic.core.companion import Numbers
 from bayeszoo.analytic.logistic_regression import LogisticRegression, defaults
 from bayeszoo.data.design.matrices import linear
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
@@ -19,12 +18,13 @@ from bayeszoo.models.core.axes import PER_INPUT, PER_WEIGHT
 from bayeszoo.models.core.settings import flag, positives, reals
 
 
-def build(data: Dataset, alpha: Any, intercept: bool, center: Any, scale: Any) -> pm.Model:
+def build(data: Dataset, alpha: Numbers, intercept: bool, center: Numbers, scale: Numbers) -> pm.Model:
     design = linear(data, intercept, center, scale)
     with pm.Model(coords={"weight": design.names}) as model:
-        Phi, alpha = inputs(Phi=design.features(data.x), alpha=design.each(alpha))
+        Phi = pm.Data("Phi", design.features(data.x), dims=("row", "weight"))
+        (alpha,) = inputs(alpha=design.each(alpha))
         w = pm.Normal(design.variable, mu=0, tau=alpha, dims="weight")
-        pm.Bernoulli("t", logit_p=Phi @ w, observed=pm.Data("t_data", data.target.astype(int)))
+        pm.Bernoulli("t", logit_p=Phi @ w, observed=pm.Data("t_data", data.target.astype(int)), dims="row")
         raw_weights(w, design)
     return model
 

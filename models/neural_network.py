@@ -12,11 +12,10 @@ example is frozen; on a table of your own the whole network is fitted.
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.random import Generator
 
+from bayeszoo.analytic.core.companion import Numbers, Points, Settings
 from bayeszoo.analytic.core.reference import Draws, numbered, single
 from bayeszoo.analytic.neural_network import NeuralNetwork, defaults
 from bayeszoo.data.design.matrices import linear
@@ -32,16 +31,17 @@ def build(
     alpha: float,
     beta: float,
     offset: float,
-    center: Any,
-    scale: Any,
-    at: Any,
+    center: Numbers,
+    scale: Numbers,
+    at: Points,
     frozen: bool,
-    layer: Any,
+    layer: Numbers,
 ) -> pm.Model:
     design = linear(data, True, center, scale)
     coords = {"input": design.names, "unit": range(1, units + 1), "output_weight": range(units + 1)}
     with pm.Model(coords=coords | {"point": numbered(len(at))}) as model:
-        X, X_at = inputs(X=design.features(data.x), X_at=design.features(np.array(at)))
+        X = pm.Data("X", design.features(data.x), dims=("row", "input"))
+        X_at = pm.Data("X_at", design.features(np.array(at)), dims=("point", "input"))
         m0, alpha, beta = inputs(m0=[offset] + [0] * units, alpha=alpha, beta=beta)
         if frozen:
             (u,) = inputs(u=layer)
@@ -49,20 +49,20 @@ def build(
             (alpha_hidden,) = inputs(alpha_hidden=alpha_hidden)
             u = pm.Normal("u", mu=0, tau=alpha_hidden, dims=("input", "unit"))
         v = pm.Normal("v", mu=m0, tau=alpha, dims="output_weight")
-        pm.Normal("t", mu=v[0] + pt.tanh(X @ u) @ v[1:], tau=beta, observed=pm.Data("t_data", data.y))
+        pm.Normal("t", mu=v[0] + pt.tanh(X @ u) @ v[1:], tau=beta, observed=pm.Data("t_data", data.y), dims="row")
         pm.Deterministic("y", v[0] + pt.tanh(X_at @ u) @ v[1:], dims="point")
     return model
 
 
 def start(
-    data: Dataset, rng: Generator, units: int, alpha_hidden: float, alpha: float, offset: float, **_: Any
+    data: Dataset, rng: Generator, units: int, alpha_hidden: float, alpha: float, offset: float, **_: object
 ) -> Draws:
     """Well inside the prior, and off the saddle at zero."""
     u = rng.normal(0, alpha_hidden**-0.5 / 2, (len(data.x_names) + 1, units))
     return single(u=u, v=np.append(offset, rng.normal(0, alpha**-0.5 / 2, units)))
 
 
-def each_source(data: Dataset, settings: Any) -> tuple[str, ...]:
+def each_source(data: Dataset, settings: Settings) -> tuple[str, ...]:
     return ("bias", *data.x_names)
 
 

@@ -14,10 +14,11 @@ from bayeszoo.models.core.settings import positive, real
 
 def build(data: Dataset, mu0: float, beta0: float, a0: float, b0: float) -> pm.Model:
     with pm.Model() as model:
+        x = pm.Data("x_data", data.y, dims="row")
         mu0, beta0, a0, b0 = inputs(mu0=mu0, beta0=beta0, a0=a0, b0=b0)
         precision = pm.Gamma("precision", alpha=a0, beta=b0)
         mu = pm.Normal("mu", mu=mu0, tau=beta0 * precision)
-        pm.Normal("x", mu=mu, tau=precision, observed=pm.Data("x_data", data.y))
+        pm.Normal("x", mu=mu, tau=precision, observed=x, dims="row")
     return model
 
 

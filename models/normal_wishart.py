@@ -9,19 +9,19 @@ W0 is the scale of the precision, not of the covariance: E[precision] = nu0 W0.
 
 from __future__ import annotations
 
-from typing import Any
-
+from bayeszoo.analytic.core.companion import Numbers
 from bayeszoo.analytic.normal_wishart import NormalWishart, defaults
 from bayeszoo.models.core import Columns, Dataset, Example, Model, inputs, pm, script
 from bayeszoo.models.core import multivariate as mv
 
 
-def build(data: Dataset, m0: Any, beta0: float, W0: Any, nu0: float) -> pm.Model:
+def build(data: Dataset, m0: Numbers, beta0: float, W0: Numbers, nu0: float) -> pm.Model:
     with pm.Model(coords=mv.columns(data)) as model:
+        x = pm.Data("x_data", data.x, dims=("row", "column"))
         m0, beta0, nu0 = inputs(m0=mv.vector(m0, data), beta0=beta0, nu0=nu0)
         precision = mv.wishart("precision", mv.matrix(W0, data), nu0, dims=mv.MATRIX)
         mu = mv.normal("mu", m0, beta0, precision, dims=("column",))
-        pm.MvNormal("x", mu=mu, tau=precision, observed=pm.Data("x_data", data.x))
+        pm.MvNormal("x", mu=mu, tau=precision, observed=x, dims=("row", "column"))
     return model
 
 

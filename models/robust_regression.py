@@ -11,11 +11,10 @@ units. The weights are always reported for the raw columns.
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.random import Generator
 
+from bayeszoo.analytic.core.companion import Numbers
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.robust_regression import RobustRegression, defaults
 from bayeszoo.data.design.matrices import linear
@@ -25,20 +24,20 @@ from bayeszoo.models.core.settings import flag, numbers, positive, positives, re
 
 
 def build(
-    data: Dataset, nu: float, m0: Any, alpha: Any, scale0: float, intercept: bool, center: Any, input_scale: Any
+    data: Dataset, nu: float, m0: Numbers, alpha: Numbers, scale0: float, intercept: bool, **scaling: Numbers
 ) -> pm.Model:
-    design = linear(data, intercept, center, input_scale)
+    design = linear(data, intercept, scaling["center"], scaling["input_scale"])
     with pm.Model(coords={"weight": design.names}) as model:
-        Phi, nu, scale0 = inputs(Phi=design.features(data.x), nu=nu, scale0=scale0)
-        m0, alpha = inputs(m0=design.each(m0), alpha=design.each(alpha))
+        Phi = pm.Data("Phi", design.features(data.x), dims=("row", "weight"))
+        m0, alpha, scale0, nu = inputs(m0=design.each(m0), alpha=design.each(alpha), scale0=scale0, nu=nu)
         w = pm.Normal(design.variable, mu=m0, tau=alpha, dims="weight")
         scale = pm.HalfCauchy("scale", beta=scale0)
-        pm.StudentT("t", nu=nu, mu=Phi @ w, sigma=scale, observed=pm.Data("t_data", data.y))
+        pm.StudentT("t", nu=nu, mu=Phi @ w, sigma=scale, observed=pm.Data("t_data", data.y), dims="row")
         raw_weights(w, design)
     return model
 
 
-def start(data: Dataset, rng: Generator, intercept: bool, center: Any, input_scale: Any, **_: Any) -> Draws:
+def start(data: Dataset, rng: Generator, intercept: bool, center: Numbers, input_scale: Numbers, **_: object) -> Draws:
     """Least squares on a few random rows."""
     design = linear(data, intercept, center, input_scale)
     Phi = design.features(data.x)

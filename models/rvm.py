@@ -14,23 +14,25 @@ from __future__ import annotations
 from typing import Any
 
 from bayeszoo.analytic.rvm import RVM, defaults
-from bayeszoo.data.design.bases import pruned
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, raw_weights, script
 from bayeszoo.models.core.axes import PER_INPUT
-from bayeszoo.models.core.relevance import RELEVANCE_SETTINGS, functions
+from bayeszoo.models.core.relevance import RELEVANCE_SETTINGS, Precisions, relevant_functions
 from bayeszoo.models.core.settings import flag, positive, positives, real, reals
 
 
 def build(
-    data: Dataset, alpha: Any, beta: float, intercept: bool, offset: Any, offset_sd: Any, **basis: Any
+    data: Dataset, alpha: Precisions, beta: float, intercept: bool, offset: float, offset_sd: float, **basis: Any
 ) -> pm.Model:
-    design, alpha = pruned(functions(data, intercept, basis), alpha, intercept)
-    m0, alpha_0 = [offset] * intercept + [0] * len(alpha), [offset_sd**-2] if intercept else []
-    with pm.Model(coords={"weight": design.names, "kept": range(len(m0))}) as model:
-        Phi, m0, alpha_0 = inputs(Phi=design.features(data.x), m0=m0, alpha_0=alpha_0)
+    design, alpha, kept = relevant_functions(data, alpha, intercept, basis)
+    with pm.Model(coords={"weight": design.names, "kept": kept}) as model:
+        Phi = pm.Data("Phi", design.features(data.x), dims=("row", "kept"))
         alpha, beta = inputs(alpha=alpha, beta=beta)
-        w = pm.Normal(design.variable, mu=m0, tau=pt.concatenate([alpha_0, alpha]), dims="kept")
-        pm.Normal("t", mu=Phi @ w, tau=beta, observed=pm.Data("t_data", data.y))
+        mean, sd = pt.zeros_like(alpha), alpha**-0.5  # a precision for each weight (7.80)
+        if intercept:
+            offset, offset_sd = inputs(offset=offset, offset_sd=offset_sd)
+            mean, sd = pt.concatenate([[offset], mean]), pt.concatenate([[offset_sd], sd])
+        w = pm.Normal(design.variable, mu=mean, sigma=sd, dims="kept")
+        pm.Normal("t", mu=Phi @ w, tau=beta, observed=pm.Data("t_data", data.y), dims="row")
         raw_weights(w, design)
     return model
 

@@ -13,20 +13,22 @@ from __future__ import annotations
 from typing import Any
 
 from bayeszoo.analytic.rvm_classification import RVMClassification, defaults
-from bayeszoo.data.design.bases import pruned
-from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
+from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, raw_weights, script
 from bayeszoo.models.core.axes import PER_INPUT
-from bayeszoo.models.core.relevance import RELEVANCE_SETTINGS, functions
+from bayeszoo.models.core.relevance import RELEVANCE_SETTINGS, Precisions, relevant_functions
 from bayeszoo.models.core.settings import flag, positive, positives, reals
 
 
-def build(data: Dataset, alpha: Any, intercept: bool, offset_sd: float, **basis: Any) -> pm.Model:
-    design, alpha = pruned(functions(data, intercept, basis), alpha, intercept)
-    alpha = [offset_sd**-2] * intercept + list(alpha)
-    with pm.Model(coords={"weight": design.names, "kept": range(len(alpha))}) as model:
-        Phi, alpha = inputs(Phi=design.features(data.x), alpha=alpha)
-        w = pm.Normal(design.variable, mu=0, tau=alpha, dims="kept")
-        pm.Bernoulli("t", logit_p=Phi @ w, observed=pm.Data("t_data", data.target.astype(int)))
+def build(data: Dataset, alpha: Precisions, intercept: bool, offset_sd: float, **basis: Any) -> pm.Model:
+    design, alpha, kept = relevant_functions(data, alpha, intercept, basis)
+    with pm.Model(coords={"weight": design.names, "kept": kept}) as model:
+        Phi = pm.Data("Phi", design.features(data.x), dims=("row", "kept"))
+        alpha, offset_sd = inputs(alpha=alpha, offset_sd=offset_sd)
+        sd = alpha**-0.5  # a precision for each weight (7.80)
+        if intercept:
+            sd = pt.concatenate([[offset_sd], sd])
+        w = pm.Normal(design.variable, mu=0, sigma=sd, dims="kept")
+        pm.Bernoulli("t", logit_p=Phi @ w, observed=pm.Data("t_data", data.target.astype(int)), dims="row")
         raw_weights(w, design)
     return model
 

@@ -1,14 +1,11 @@
 """The default prior of logistic weights, which skew, far points and steep slopes must not turn against the data."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 from scipy import special
 
 from bayeszoo.analytic.classification import irls
 from bayeszoo.analytic.classification.logistic import WIDEST_PRIOR, signed_rows
-from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.companion import Choice, Settings
 from bayeszoo.analytic.core.defaults import standardising
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.data.dataset import Array, Dataset
@@ -24,7 +21,7 @@ SEARCH_ROWS, SEARCH_WORK = 5000, 5e7  # the work is rows times weights squared
 FLAT_SD, FLAT_STEPS, SEARCH_STEPS = 1e6, 20, 120
 
 
-def bulk_standardising(data: Dataset, given: Mapping[str, Any], raw: bool, sparse: bool = False) -> dict[str, Choice]:
+def bulk_standardising(data: Dataset, given: Settings, raw: bool, sparse: bool = False) -> dict[str, Choice]:
     """As `standardising`, but an input with a long tail is placed by its median and the median distance from it.
 
     In a classifier the far rows are those whose class is certain, and the bulk is where the log odds are learnt.
@@ -83,7 +80,7 @@ def yielding_alpha(data: Dataset, design: Design) -> Choice:
     return Fitted(wide.tolist(), f"{USUAL_ALPHA.origin}, widened for {names} to the size that the rows call for")
 
 
-def sparse_standardising(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def sparse_standardising(data: Dataset, given: Settings) -> dict[str, Choice]:
     """For a model that fits its slopes' priors but not the intercept's, so that the centre must suit that prior."""
     chosen = bulk_standardising(data, given, raw=False, sparse=True)
     if "center" in given or not given.get("intercept", data.intercept):

@@ -4,7 +4,7 @@ Every companion has the methods of `Companion`. The other protocols are optional
 and comparison find out what a model can do from the methods that its companion has.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
@@ -15,8 +15,9 @@ from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 
-# Taking a row back out of a sum leaves too few digits if less than this share of the sum remains.
-CANCELLED = 1e-6
+type Settings = Mapping[str, Any]  # by name; each is plain JSON, of the type that its reader gives
+type Numbers = float | Sequence[float] | Sequence[Sequence[float]] | Array  # one for all, a list or a matrix
+type Points = Sequence[Sequence[float]]  # a row of inputs each
 
 
 class Choice(NamedTuple):
@@ -115,7 +116,7 @@ class Answer:
     figures: Mapping[str, float] = field(default_factory=dict)  # log_likelihood, log_evidence, gamma, ...
     notes: tuple[str, ...] = ()
     # Settings that it fitted, with which it predicts. Given them an exact reference would be its own answer.
-    settings: Mapping[str, Any] = field(default_factory=dict)
+    settings: Settings = field(default_factory=dict)
     mode: Draws = field(default_factory=dict)  # one point, where a companion that `Linearises` is to do so
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.companion import Choice, Settings
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.data.core.totals import Totals
 from bayeszoo.data.dataset import Array, Dataset
@@ -51,7 +51,7 @@ def magnitude(values: Array | Totals) -> Array:
     return np.where(size > 0, size, 1.0)
 
 
-def standardising(data: Dataset, given: Mapping[str, Any], raw: bool) -> dict[str, Choice]:
+def standardising(data: Dataset, given: Settings, raw: bool) -> dict[str, Choice]:
     """The settings `intercept`, `center` and `scale` of a linear design. A prior that the user gave is `raw`."""
     chosen = {"intercept": Choice(data.intercept, "the default" if data.intercept else "the formula")}
     if raw or not data.x_names:
@@ -72,7 +72,7 @@ def standardised(data: Dataset, intercept: bool) -> Design:
     return linear(data, intercept, chosen["center"].value, chosen["scale"].value)
 
 
-def in_force(chosen: Mapping[str, Choice], given: Mapping[str, Any]) -> dict[str, Any]:
+def in_force(chosen: Mapping[str, Choice], given: Settings) -> dict[str, Any]:
     """The value of each setting so far. One that was given wins."""
     return {name: choice.value for name, choice in chosen.items()} | dict(given)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.companion import Choice, Settings
 from bayeszoo.data.dataset import Array
 
 SCORES, _MASSES = special.roots_hermitenorm(9)
@@ -36,7 +36,7 @@ class Fitted(Choice):
 
 
 def with_members(
-    chosen: Mapping[str, Choice], members: Sequence[Mapping[str, Any]], weights: Sequence[float]
+    chosen: Mapping[str, Choice], members: Sequence[Settings], weights: Sequence[float]
 ) -> dict[str, Choice]:
     """Each member holds one alternative to every fitted setting."""
     return {

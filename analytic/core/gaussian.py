@@ -10,6 +10,9 @@ from scipy import linalg
 from bayeszoo.analytic.core.laws import LOG_2PI
 from bayeszoo.data.dataset import Array
 
+# Taking a row back out of a sum leaves too few digits if less than this share of the sum remains.
+CANCELLED = 1e-6
+
 
 @dataclass(frozen=True)
 class Gaussian:

@@ -18,6 +18,8 @@ from bayeszoo.analytic.mixtures.pruning import EMPTY, one_fewer, pruned
 from bayeszoo.analytic.mixtures.steps import SAMPLE_ROWS, Steps, complete
 from bayeszoo.data.dataset import Array
 
+type Sampled = tuple[Moments, float, Generator]  # the state of Monte Carlo EM, with its samples for each row
+
 BATCHES = 8  # of rows, in incremental EM
 FIRST_SAMPLES, GROWTH, MAX_SAMPLES = 4, 1.5, 1e16  # of each row's component, in Monte Carlo EM
 SLOW = 1e-5  # nats a row in one step
@@ -95,10 +97,10 @@ def _incremental(standard: Iteration[Moments], steps: Steps, with_prior: bool) -
     )
 
 
-def _monte_carlo(standard: Iteration[Moments], steps: Steps, with_prior: bool) -> Iteration[Any]:
+def _monte_carlo(standard: Iteration[Moments], steps: Steps, with_prior: bool) -> Iteration[Sampled]:
     """The E step averages over drawn assignments (11.29), more each time, so that its noise dies away."""
 
-    def step(state: tuple[Moments, float, Generator]) -> tuple[Any, float]:
+    def step(state: Sampled) -> tuple[Sampled, float]:
         moments, samples, rng = state
 
         def sampled(shares: Array) -> Array:

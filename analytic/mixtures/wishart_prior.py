@@ -1,11 +1,8 @@
 """The settings m0, beta0, W0 and nu0: their defaults on the data's scale, their limits, and their law."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
-from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.companion import Choice, Numbers, Settings
 from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.mixtures.gaussian import NormalWisharts, cholesky, inverse
 from bayeszoo.data.dataset import Array, Dataset
@@ -14,7 +11,7 @@ from bayeszoo.data.errors import InputError
 MAX_CELLS = 5000  # in all the precision matrices: thousands of draws of them are kept
 
 
-def defaults(data: Dataset, given: Mapping[str, Any], count: int, width: float, variance: str) -> dict[str, Choice]:
+def defaults(data: Dataset, given: Settings, count: int, width: float, variance: str) -> dict[str, Choice]:
     """For `count` Gaussians, each `width` times as wide as the table. `variance` says that in words."""
     columns = data.x.shape[1]
     if count * columns**2 > MAX_CELLS:
@@ -38,7 +35,7 @@ def defaults(data: Dataset, given: Mapping[str, Any], count: int, width: float, 
     }
 
 
-def law(columns: int, m0: Any, beta0: float, W0: Any, nu0: float) -> NormalWisharts:
+def law(columns: int, m0: Numbers, beta0: float, W0: Numbers, nu0: float) -> NormalWisharts:
     scale: Array = np.asarray(W0, dtype=float)
     root = cholesky(inverse(scale if scale.ndim == 2 else scale * np.eye(columns))).T
     return NormalWisharts(np.full(columns, m0, dtype=float), np.asarray(beta0), root, np.asarray(nu0))

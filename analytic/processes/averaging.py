@@ -7,7 +7,6 @@ little, and its tails are long enough to give way where they say much.
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -15,6 +14,7 @@ from scipy.special import expit
 from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.core.fitted import evenly, interval, with_members
 from bayeszoo.analytic.integration.cover import effective, fit_cover, normalised
+from bayeszoo.analytic.processes.kernels import Slopes
 from bayeszoo.analytic.processes.marginal import MarginalProcess
 from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess
 from bayeszoo.analytic.processes.search import Search, summits
@@ -67,7 +67,7 @@ class _Penalised:
     def log_evidence(self) -> float:
         return self._process.log_evidence + float(self.prior.logpdf(self._point))
 
-    def gradient(self) -> dict[str, Any]:
+    def gradient(self) -> Slopes:
         slope = self.surface.slope(self._process) + self.prior.slope(self._point)
         return {key: slope[self.surface.names == key] for key in self.scales}
 

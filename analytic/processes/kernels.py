@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from bayeszoo.analytic.core.companion import Numbers
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.design.kernels import Kernel, Sum, Term
 
@@ -109,12 +110,12 @@ def _term(term: Term, x: Array, z: Array) -> tuple[Array, Pullback]:
     return variance * unit, pullback
 
 
-def _by_input(values: Any, x: Array) -> list[Array]:
+def _by_input(values: Numbers, x: Array) -> list[Array]:
     values = np.atleast_1d(values)
     return [values[..., column % values.shape[-1]] for column in range(x.shape[-1])]
 
 
-def _gaps(x: Array, z: Array, lengths: Any) -> list[Array]:
+def _gaps(x: Array, z: Array, lengths: Numbers) -> list[Array]:
     return [(x[..., d] - z[..., d]) / length for d, length in enumerate(_by_input(lengths, x))]
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -12,6 +11,7 @@ from bayeszoo.analytic.core.laws import LOG_2PI
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.analytic.processes import kernels
 from bayeszoo.analytic.processes.gaps import Gaps, few_gaps
+from bayeszoo.analytic.processes.kernels import Slopes
 from bayeszoo.analytic.processes.noisy import LEAST_PIVOT, NOISE, NoisyProcess
 from bayeszoo.analytic.processes.surface import height_of
 from bayeszoo.data.dataset import Array, Dataset
@@ -41,7 +41,7 @@ class MarginalProcess:
         for values in zip(*theta.values(), strict=True):
             yield self.at(dict(zip(theta, values, strict=True)))
 
-    def gradient(self, process: NoisyProcess) -> dict[str, Any]:
+    def gradient(self, process: NoisyProcess) -> Slopes:
         slopes = process.gradient()
         return slopes | {self.noise_name: slopes[NOISE] * NOISE_POWERS[self.noise_name] / 2}
 
@@ -61,7 +61,7 @@ class MarginalProcess:
         pairs = 2 * len(self._gaps.distinct) + rows**2 / len(terms(self.kernel)) if self._gaps else rows**2
         return 5 + pairs * len(terms(self.kernel)) * (4 + inputs) / 800 + rows**3 / 1e5
 
-    def _variance(self, scales: Mapping[str, Any]) -> Array:
+    def _variance(self, scales: Mapping[str, Array]) -> Array:
         return np.asarray(scales.get(self.noise_name, self.noise)) ** NOISE_POWERS[self.noise_name]
 
     def _batch(self, theta: Draws) -> Array:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -15,6 +14,7 @@ from bayeszoo.analytic.integration.importance import simulate
 from bayeszoo.analytic.integration.nodes import Nodes
 from bayeszoo.analytic.integration.quadrature import integrate
 from bayeszoo.analytic.processes import scale_priors
+from bayeszoo.analytic.processes.kernels import Slopes
 from bayeszoo.analytic.processes.marginal import MarginalProcess
 from bayeszoo.analytic.processes.noisy import LEAST_PIVOT, NoisyProcess
 from bayeszoo.analytic.processes.search import STARTS, starts, summits
@@ -45,7 +45,7 @@ class _Objective:
             for key, prior in self.priors.items()
         )
 
-    def gradient(self) -> dict[str, Any]:
+    def gradient(self) -> Slopes:
         slopes = self.marginal.gradient(self.process)
         for key, prior in self.priors.items():
             own = slopes[key] if self.scales[key].ndim else np.sum(slopes[key])

@@ -3,12 +3,11 @@
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from bayeszoo.analytic.classification.prior import tailless_spread
-from bayeszoo.analytic.core.companion import Choice, TooLargeError
+from bayeszoo.analytic.core.companion import Choice, Settings, TooLargeError
 from bayeszoo.analytic.core.defaults import close_spread, spread
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.processes import kernels
@@ -43,7 +42,7 @@ class KnownKernel:
     kernel: str
     amplitude: float | None
     lengthscale: float | list[float] | None
-    scales: Mapping[str, Any] | None
+    scales: Settings | None
     ard: bool
 
     @cached_property
@@ -60,7 +59,7 @@ class OpenScales:
     leeway: dict[str, Array]
 
 
-def given_kernel(data: Dataset, given: Mapping[str, Any]) -> Kernel:
+def given_kernel(data: Dataset, given: Settings) -> Kernel:
     kernel, named = parse(given["kernel"]), given.get("scales", {})
     if twice := [key for key in BESIDE if key in given and key in named]:
         raise InputError(f"{twice[0]} is given both in scales and as a setting. Keep one of them.")
@@ -71,7 +70,7 @@ def given_kernel(data: Dataset, given: Mapping[str, Any]) -> Kernel:
     return kernel
 
 
-def known_kernel(data: Dataset, given: Mapping[str, Any]) -> Kernel:
+def known_kernel(data: Dataset, given: Settings) -> Kernel:
     kernel = given_kernel(data, given)
     for key, prior in priors(kernel).items():
         if prior.family != ABOUT:
@@ -79,7 +78,7 @@ def known_kernel(data: Dataset, given: Mapping[str, Any]) -> Kernel:
     return kernel
 
 
-def as_settings(chosen: Mapping[str, Choice], given: Mapping[str, Any], others: Container[str]) -> dict[str, Choice]:
+def as_settings(chosen: Mapping[str, Choice], given: Settings, others: Container[str]) -> dict[str, Choice]:
     """With those scales that have no setting of their own gathered into `scales`."""
     own = {key: choice for key, choice in chosen.items() if key in BESIDE or key in others}
     rest = {key: choice for key, choice in chosen.items() if key not in own}

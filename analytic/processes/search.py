@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.companion import Choice, Settings
 from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.processes.laplace import LaplaceProcess
@@ -30,7 +29,7 @@ STARTS = ((1, 1), (0.3, 0.3), (0.1, 0.3), (3, 1), (1, 0.1), (0.3, 2), (0.03, 0.1
 @dataclass(frozen=True, eq=False)
 class Search[Process: Evidence]:
     data: Dataset
-    given: Mapping[str, Any]
+    given: Settings
     kernel: Kernel
     fixed: Mapping[str, Choice]  # the scales that need no search
     typical: Mapping[str, Array]  # a guess at each of the others
@@ -87,7 +86,7 @@ class Search[Process: Evidence]:
         return as_settings(chosen, self.given, ("beta", "offset"))
 
 
-def regression_search(data: Dataset, given: Mapping[str, Any], max_rows: int) -> Search[NoisyProcess]:
+def regression_search(data: Dataset, given: Settings, max_rows: int) -> Search[NoisyProcess]:
     """It also chooses `offset` and `beta`, unless they are given."""
     mean = prior_mean(data, known_kernel(data, given))
     offset = given.get("offset", mean.value)
@@ -101,7 +100,7 @@ def regression_search(data: Dataset, given: Mapping[str, Any], max_rows: int) ->
     return Search(data, given, kernel, fixed | {"offset": mean}, typical, leeway, process, max_rows)
 
 
-def classification_search(data: Dataset, given: Mapping[str, Any], max_rows: int) -> Search[LaplaceProcess]:
+def classification_search(data: Dataset, given: Settings, max_rows: int) -> Search[LaplaceProcess]:
     def process(kernel: Kernel, rows: Dataset, scales: Mapping[str, Array]) -> LaplaceProcess:
         return LaplaceProcess(kernel, rows.x, rows.target)
 
@@ -109,7 +108,7 @@ def classification_search(data: Dataset, given: Mapping[str, Any], max_rows: int
 
 
 def _left_open(
-    data: Dataset, given: Mapping[str, Any], size: float
+    data: Dataset, given: Settings, size: float
 ) -> tuple[Kernel, dict[str, Choice], dict[str, Array], dict[str, Array]]:
     found = open_scales(known_kernel(data, given), data, size, given["ard"])
     hints = {key: prior.typical for key, prior in priors(found.kernel).items()}

@@ -7,12 +7,13 @@ point costs one factorisation, and only an accepted one pays for the gradient.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.integration.peaks import along
+from bayeszoo.analytic.processes.kernels import Slopes
 from bayeszoo.analytic.processes.noisy import SingularError
 from bayeszoo.data.dataset import Array
 
@@ -24,7 +25,7 @@ class Evidence(Protocol):
     @property
     def log_evidence(self) -> float: ...
 
-    def gradient(self) -> dict[str, Any]:
+    def gradient(self) -> Slopes:
         """For the logarithm of each scale. One that serves several inputs may come as a part from each."""
 
 

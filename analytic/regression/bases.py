@@ -1,13 +1,11 @@
 """The settings that choose basis functions (PRML 3.1), and defaults that lay them over the data's own range."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.companion import Choice, Numbers, Settings
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.design.bases import Basis
@@ -15,7 +13,7 @@ from bayeszoo.data.design.matrices import Design
 from bayeszoo.data.errors import InputError
 
 
-def basis_defaults(data: Dataset, given: Mapping[str, Any], raw: bool, low: float = -1.0) -> dict[str, Choice]:
+def basis_defaults(data: Dataset, given: Settings, raw: bool, low: float = -1.0) -> dict[str, Choice]:
     """The settings of a `Basis`. Unless they are `raw`, a polynomial's inputs are taken onto [low, 1]."""
     implied = "polynomial" if "degree" in given else "linear"
     implied = "gaussian" if given.keys() & {"functions", "locations", "width"} else implied
@@ -46,7 +44,7 @@ def basis_defaults(data: Dataset, given: Mapping[str, Any], raw: bool, low: floa
     }
 
 
-def weight_names(data: Dataset, given: Mapping[str, Any]) -> tuple[str, ...]:
+def weight_names(data: Dataset, given: Settings) -> tuple[str, ...]:
     return Basis.among(in_force(basis_defaults(data, given, raw=True), given)).design(data).names
 
 
@@ -59,10 +57,10 @@ class BasisCompanion:
     intercept: bool
     degree: int | None
     functions: int | None
-    locations: Any
-    width: Any
-    center: Any
-    scale: Any
+    locations: Numbers | None
+    width: Numbers | None
+    center: Numbers | None
+    scale: Numbers | None
 
     @property
     def family(self) -> Basis:

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import CANCELLED, Prediction
+from bayeszoo.analytic.core.companion import Prediction
 from bayeszoo.analytic.core.defaults import maximise, spread
 from bayeszoo.analytic.core.fitted import Fitted, with_posterior
-from bayeszoo.analytic.core.gaussian import Gaussian
+from bayeszoo.analytic.core.gaussian import CANCELLED, Gaussian
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Quantity, Reference
 from bayeszoo.analytic.regression import linear

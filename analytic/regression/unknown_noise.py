@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy import linalg
 from scipy.special import gammaln
 
-from bayeszoo.analytic.core.companion import CANCELLED
-from bayeszoo.analytic.core.gaussian import Gaussian
+from bayeszoo.analytic.core.gaussian import CANCELLED, Gaussian
 from bayeszoo.analytic.core.laws import LOG_2PI, Gamma, Normal, StudentT, normal_scores
 from bayeszoo.analytic.regression.linear import triangle, update
 from bayeszoo.data.dataset import Array
@@ -78,7 +76,7 @@ class ScaledGaussian:
         posterior = ScaledGaussian(weights, self.a + rows / 2, self.b + misfit / 2)
         return posterior, volume + log_evidence_of_squares(misfit, rows, self.a, self.b)
 
-    def gibbs_step(self, factor: Array, rows: int) -> Callable[[Any, Generator], tuple[Array, float]]:
+    def gibbs_step(self, factor: Array, rows: int) -> Callable[[tuple[Array, float], Generator], tuple[Array, float]]:
         """λ given w, then w given λ, from this prior and the data's `triangle`, and never from `after`."""
         root = self.weights.root
         terms = np.vstack([factor, np.column_stack([root, root @ self.weights.mean])])
@@ -86,7 +84,7 @@ class ScaledGaussian:
         q, r = np.linalg.qr(terms[:, :-1])
         projected, shape = q.T @ terms[:, -1], self.a + (rows + len(root)) / 2
 
-        def step(state: Any, rng: Generator) -> tuple[Array, float]:
+        def step(state: tuple[Array, float], rng: Generator) -> tuple[Array, float]:
             squares = np.sum((terms[:, :-1] @ state[0] - terms[:, -1]) ** 2)
             precision = rng.gamma(shape, 1 / (self.b + squares / 2))
             noise = rng.standard_normal(len(root)) / np.sqrt(precision)

@@ -1,12 +1,13 @@
 """The functions among which a relevance vector machine chooses, for regression and classification alike."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.companion import Choice, Numbers, Points, Settings
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.processes import kernels
 from bayeszoo.analytic.relevance.defaults import candidate_vectors
@@ -24,12 +25,12 @@ class RelevanceBasis:
     kernel: str
     intercept: bool
     learn_vectors: bool | None = None
-    lengthscale: Any = None
-    scales: Any = None
-    vectors: Any = None
-    alpha: Any = None
-    center: Any = None
-    scale: Any = None
+    lengthscale: Numbers | None = None
+    scales: Settings | None = None
+    vectors: Points = ()
+    alpha: float | Sequence[float | None] | None = None
+    center: Numbers | None = None
+    scale: Numbers | None = None
 
     @cached_property
     def design(self) -> Design:

@@ -1,11 +1,10 @@
 """The default functions of a relevance vector machine: its kernel's scales, and the rows that may be its vectors."""
 
-from collections.abc import Mapping
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.companion import Choice, Settings
 from bayeszoo.analytic.core.defaults import spread, standardising
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.processes.averaging import by_evidence
@@ -22,9 +21,7 @@ BUMPS, WIDEST = ("rbf", "exponential", "matern32", "matern52", "rational_quadrat
 BORROWED = "a Gaussian process's maximum evidence"
 
 
-def basis_choices(
-    data: Dataset, given: Mapping[str, Any], max_candidates: int, max_functions: int
-) -> dict[str, Choice]:
+def basis_choices(data: Dataset, given: Settings, max_candidates: int, max_functions: int) -> dict[str, Choice]:
     """`max_candidates` limits the rows that are tried as vectors, and `max_functions` those that the user asks for."""
     chosen, no_kernel = standardising(data, given, raw=False), given["kernel"] == "none"
     idle = ("lengthscale", "scales", "vectors", "learn_vectors") if no_kernel else ("center", "scale")
@@ -55,7 +52,7 @@ def candidate_vectors(x: Array, limit: int) -> Array:
     return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).round().astype(int)]
 
 
-def _kernel_scales(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def _kernel_scales(data: Dataset, given: Settings) -> dict[str, Choice]:
     """Those of a Gaussian process. The sparse model's own evidence would reward kernels that fit single rows."""
     kernel = known_kernel(data, given)
     if not priors(kernel) and all(key in stated(kernel) or key.startswith("amplitude") for key in places(kernel)):

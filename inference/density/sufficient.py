@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
 from pytensor.compile import SharedVariable
 from pytensor.compile.ops import ViewOp
 from pytensor.graph.traversal import ancestors
@@ -39,17 +40,19 @@ def pseudo_rows(model: pm.Model) -> tuple[dict[Any, Array], Array] | None:
     if not (isinstance(op, pm.Normal | pm.MvNormal) and _holds_reals(holder)):
         return None
     mean, spread = op.dist_params(observed.owner)
-    others = [*model.free_RVs, *model.potentials, spread]
-    if holder.ndim <= op.ndim_supp or not spread.broadcastable[0] or holder in ancestors([mean, *others]):
+    others = [*model.free_RVs, *model.potentials]
+    if holder.ndim <= op.ndim_supp or holder in ancestors([mean, spread, *others]):
         return None
-    if mean.broadcastable[0] and holder.ndim == 1 + op.ndim_supp:  # every row has the same law
+    if mean.broadcastable[0] and spread.broadcastable[0] and holder.ndim == 1 + op.ndim_supp:  # one law for every row
         values = holder.get_value(borrow=True)
         points = _same_mean_and_scatter(values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
         return {holder: points}, np.full(len(points), len(values) / len(points))
-    if isinstance(op, pm.Normal) and (product := _matrix_product(mean)):
-        design, weights = product
-        if design not in ancestors([weights, *others]):
-            return _triangle(design, holder)
+    if not isinstance(op, pm.Normal):
+        return None
+    if not spread.broadcastable[0]:
+        return _with_known_sds(mean, spread, holder, others)
+    if (product := _matrix_product(mean)) and product[0] not in ancestors([product[1], spread, *others]):
+        return _triangle(product[0], holder, product[0].get_value(borrow=True), holder.get_value(borrow=True))
     return None
 
 
@@ -102,9 +105,25 @@ def _same_mean_and_scatter(rows: Array) -> Array:
     return np.vstack([mean + steps, mean - steps])
 
 
-def _triangle(design: Any, targets: Any) -> tuple[dict[Any, Array], Array] | None:
+def _with_known_sds(mean: Any, sd: Any, targets: Any, others: list[Any]) -> tuple[dict[Any, Array], Array] | None:
+    """For `offset + design @ weights` and an sd for each row. Rows are rescaled to the sds' geometric mean."""
+    if not (mean.owner and mean.owner.op == pt.add and len(mean.owner.inputs) == 2 and targets.ndim == 1):
+        return None
+    shift, product = mean.owner.inputs[0], _matrix_product(mean.owner.inputs[1])
+    if not (product and shift.owner and isinstance(shift.owner.op, DimShuffle)):
+        return None
+    (offset,), (design, weights) = shift.owner.inputs, product
+    if not (_holds_reals(sd) and _holds_reals(offset)) or {design, offset, sd} & {*ancestors([weights, *others])}:
+        return None
+    features, values, level, sds = (each.get_value(borrow=True) for each in (design, targets, offset, sd))
+    common = np.exp(np.log(sds).mean())
+    if found := _triangle(design, targets, features * (common / sds)[:, None], (values - level) * common / sds):
+        found[0].update({offset: 0 * level, sd: np.full(len(found[1]), common)})
+    return found
+
+
+def _triangle(design: Any, targets: Any, features: Array, values: Array) -> tuple[dict[Any, Array], Array] | None:
     """Rotating the rows changes no sum of squares, and QR rotates all but a few of them to zero."""
-    features, values = design.get_value(borrow=True), targets.get_value(borrow=True)
     rows, width = features.shape
     factor = np.empty((0, width + values[0].size))
     if rows <= factor.shape[1] + 1 or rows != len(values):

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import Choice
+from bayeszoo.analytic.core.companion import Choice, Settings
 from bayeszoo.analytic.core.fitted import Fitted, interval
 
 NOISE, KERNEL = ("beta", "sigma"), ("amplitude", "lengthscale", "scales")
@@ -29,7 +29,7 @@ class Ensemble:
         return len(self.weights)
 
     @property
-    def members(self) -> list[dict[str, Any]]:
+    def members(self) -> list[Settings]:
         """The settings that each puts in place of the fitted ones."""
         return [
             dict(zip(self.alternatives, each, strict=True)) for each in zip(*self.alternatives.values(), strict=True)

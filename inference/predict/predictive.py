@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import logsumexp, softmax
 
-from bayeszoo.analytic.core.companion import Clustered, Companion, Linearises, Outcomes, Prediction, Predicts
+from bayeszoo.analytic.core.companion import Clustered, Companion, Linearises, Outcomes, Prediction, Predicts, Settings
 from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.fitted import evenly
 from bayeszoo.analytic.core.laws import Law, Normal
@@ -33,7 +33,7 @@ class Sample:
     draws: Draws
     source: str  # in words: "4,000 draws of nuts"
     weights: Array | None = None  # they sum to one; equal if absent
-    settings: Mapping[str, Any] = field(default_factory=dict)  # these two are as an `Estimate` has them
+    settings: Settings = field(default_factory=dict)  # these two are as an `Estimate` has them
     mode: Draws = field(default_factory=dict)
 
     def __len__(self) -> int:

@@ -3,34 +3,33 @@
 from collections.abc import Mapping
 from typing import Any
 
+from bayeszoo.analytic.core.companion import Settings
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.read.aligning import Labels, as_lists, in_order, labelled, matches
 from bayeszoo.models.core.settings import Setting, decoded, labels, read_all
 
-type Values = Mapping[str, Any]
 
-
-def each_input(data: Dataset, settings: Values) -> Labels:
+def each_input(data: Dataset, settings: Settings) -> Labels:
     return data.x_names
 
 
-def each_weight(data: Dataset, settings: Values) -> Labels:
+def each_weight(data: Dataset, settings: Settings) -> Labels:
     return ("Intercept",) * settings.get("intercept", data.intercept) + data.x_names
 
 
-def each_target(data: Dataset, settings: Values) -> Labels:
+def each_target(data: Dataset, settings: Settings) -> Labels:
     return data.y_names
 
 
-def each_class(data: Dataset, settings: Values) -> Labels:
+def each_class(data: Dataset, settings: Settings) -> Labels:
     return data.labels
 
 
-def unnamed(data: Dataset, settings: Values) -> Labels:
+def unnamed(data: Dataset, settings: Settings) -> Labels:
     return None
 
 
-def own_keys(data: Dataset, settings: Values) -> Labels:
+def own_keys(data: Dataset, settings: Settings) -> Labels:
     """The first axis of a setting that is itself a dict. The others are those of its values."""
     return None
 
@@ -39,7 +38,7 @@ PER_INPUT, PER_WEIGHT, PER_TARGET, PER_CLASS = (each_input,), (each_weight,), (e
 INPUT_BY_INPUT, POINTS, SCALES = (each_input, each_input), (unnamed, each_input), (own_keys, each_input)
 
 
-def with_labels(declared: tuple[Setting, ...], given: Values) -> dict[str, Any]:
+def with_labels(declared: tuple[Setting, ...], given: Settings) -> dict[str, Any]:
     """The given settings that cannot be read until the table's names are known."""
     found = {}
     for setting in declared:
@@ -51,7 +50,7 @@ def with_labels(declared: tuple[Setting, ...], given: Values) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value is not None}
 
 
-def read_by_label(declared: tuple[Setting, ...], waiting: Values, data: Dataset, others: Values) -> dict[str, Any]:
+def read_by_label(declared: tuple[Setting, ...], waiting: Settings, data: Dataset, others: Settings) -> dict[str, Any]:
     """Those settings as plain lists, in the model's order. The priors come last: the rest may name their weights."""
     known, found = {**others, **waiting}, dict[str, Any]()
     for setting in sorted((each for each in declared if each.name in waiting), key=lambda each: each.prior):
@@ -67,7 +66,7 @@ def read_by_label(declared: tuple[Setting, ...], waiting: Values, data: Dataset,
     return found
 
 
-def names_along(setting: Setting, data: Dataset, settings: Values) -> Labels:
+def names_along(setting: Setting, data: Dataset, settings: Settings) -> Labels:
     """Of a list's elements or a matrix's rows, if the setting is one and they have names."""
     value = settings.get(setting.name)
     if not (setting.axes and isinstance(value, list) and value):
@@ -78,7 +77,7 @@ def names_along(setting: Setting, data: Dataset, settings: Values) -> Labels:
     return names if names and len(names) == len(value) else None
 
 
-def _inferred(table: Any, data: Dataset, settings: Values) -> list[Labels]:
+def _inferred(table: Any, data: Dataset, settings: Settings) -> list[Labels]:
     """For a setting that declares no axes, the names that its labels turn out to be."""
     usual = [axis(data, settings) for axis in (each_input, each_weight, each_target, each_class)]
     return [next((names for names in usual if matches(own, names)), None) for own in table.axes]

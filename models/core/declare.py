@@ -8,6 +8,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bayeszoo.data.design.matrices import Design
 
@@ -30,15 +31,17 @@ if TYPE_CHECKING:
 else:
     pm, pt = _OnFirstUse("pymc"), _OnFirstUse("pytensor.tensor")
 
-__all__ = ["inputs", "pm", "pt", "raw_weights", "script"]
+type Tensor = pt.TensorVariable
+
+__all__ = ["Tensor", "inputs", "pm", "pt", "raw_weights", "script"]
 
 
-def inputs(**values: Any) -> list[Any]:
+def inputs(**values: ArrayLike) -> list[Tensor]:
     """Settings as `pm.Data`, so that one compiled density serves every value of them."""
     return [pm.Data(name, np.asarray(value, dtype=float)) for name, value in values.items()]
 
 
-def raw_weights(weights: Any, design: Design, dims: str | tuple[str, ...] = "weight") -> None:
+def raw_weights(weights: Tensor, design: Design, dims: str | tuple[str, ...] = "weight") -> None:
     """Where the inputs were centred and scaled, also record the weights in the user's units."""
     if design.to_raw is not None:
         pm.Deterministic("w", pm.Data("to_raw", design.to_raw) @ weights, dims=dims)

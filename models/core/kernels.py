@@ -6,19 +6,20 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Callable
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
+from bayeszoo.analytic.core.companion import Numbers
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.design.kernels import Kernel, Sum, Term
-from bayeszoo.models.core.declare import pt
+from bayeszoo.models.core.declare import Tensor, pt
 
 BLOCK_CELLS = 2_000_000
 
 
-def covariance(kernel: Kernel, x: Any, z: Any) -> Any:
+def covariance(kernel: Kernel, x: Tensor, z: Tensor) -> Tensor:
     """The symbolic matrix k(x_n, z_m), for (rows, inputs) tensors."""
     return _values(kernel, x[:, None, :], z[None, :, :])
 
@@ -43,7 +44,7 @@ def square_root(kernel: Kernel, x: Array) -> Array:
     return (axes * np.sqrt(variances)) @ axes.T
 
 
-def _interpreted(inputs: list[Any], output: Any) -> Any:
+def _interpreted(inputs: list[Tensor], output: Tensor) -> Callable[..., Array]:
     """So that nothing compiles."""
     import pytensor
     from pytensor.compile.mode import Mode
@@ -51,19 +52,19 @@ def _interpreted(inputs: list[Any], output: Any) -> Any:
     return pytensor.function(inputs, output, mode=Mode(linker="py", optimizer=None))
 
 
-def _values(kernel: Kernel, x: Any, z: Any) -> Any:
+def _values(kernel: Kernel, x: Tensor, z: Tensor) -> Tensor:
     if isinstance(kernel, Term):
         return _tensor(kernel["amplitude"]) ** 2 * _unit(kernel, x, z)
     parts = [_values(part, x, z) for part in kernel.parts]
     return reduce(operator.add if isinstance(kernel, Sum) else operator.mul, parts)
 
 
-def _tensor(value: Any) -> Any:
+def _tensor(value: Numbers | Tensor) -> Tensor:
     """In double precision: PyTensor would make a float32 of any number that fits one."""
     return value if hasattr(value, "owner") else pt.constant(np.asarray(value, dtype=float))
 
 
-def _unit(term: Term, x: Any, z: Any) -> Any:
+def _unit(term: Term, x: Tensor, z: Tensor) -> Tensor:
     """A term at amplitude 1, with the inputs along the last axis."""
     length = _tensor(term["lengthscale"])
     u, v = (x - _tensor(term["center"])) / length, (z - _tensor(term["center"])) / length

@@ -1,9 +1,9 @@
 """What the declarations of mixtures share."""
 
-from typing import Any
+from numpy.random import Generator
 
 from bayeszoo.data.dataset import Array
-from bayeszoo.models.core.declare import pm, pt
+from bayeszoo.models.core.declare import Tensor, pm, pt
 from bayeszoo.models.core.settings import Setting, flag, positive, whole
 
 MAX_COMPONENTS = 50
@@ -14,25 +14,17 @@ MIXTURE_SETTINGS = (
 )
 
 
-def bernoulli_mixture(name: str, weights: Any, means: Any, observed: Any) -> Any:
+def bernoulli_mixture(name: str, weights: Tensor, means: Tensor, **variable: object) -> Tensor:
     """Σ_k weights_k Π_i Bernoulli(means_ki) for each row: the assignments are summed out (9.47)."""
 
-    def logp(value: Any, weights: Any, means: Any) -> Any:
+    def logp(value: Tensor, weights: Tensor, means: Tensor) -> Tensor:
         weights, means = weights[0], means[0]  # PyMC added an axis for the rows
         ones = value.T.astype(float)
         terms = pt.log(means) @ ones + pt.log1p(-means) @ (1 - ones)
         return pt.logsumexp(pt.log(weights)[:, None] + terms, axis=0)
 
-    def random(weights: Array, means: Array, rng: Any, size: Any) -> Array:
+    def random(weights: Array, means: Array, rng: Generator, size: tuple[int, ...]) -> Array:
         return rng.binomial(1, means[0, rng.choice(weights.size, size, p=weights[0])])
 
-    return pm.CustomDist(
-        name,
-        weights,
-        means,
-        logp=logp,
-        random=random,
-        signature="(k),(k,d)->(d)",
-        dtype="int64",
-        observed=observed,
-    )
+    signature = "(k),(k,d)->(d)"
+    return pm.CustomDist(name, weights, means, logp=logp, random=random, signature=signature, dtype="int64", **variable)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from bayeszoo.analytic.core.companion import Choice, Companion
+from bayeszoo.analytic.core.companion import Choice, Companion, Settings
 from bayeszoo.analytic.core.reference import Draws, Grade
 from bayeszoo.data.dataset import Columns, Dataset
 from bayeszoo.models.core.settings import Setting
@@ -20,10 +20,10 @@ class Example:
     table: str  # a bundled table's name, or the path of a CSV file
     y: str | None = None
     x: str | None = None
-    settings: Mapping[str, Any] = field(default_factory=dict)
+    settings: Settings = field(default_factory=dict)
 
 
-def _no_defaults(data: Dataset, given: Mapping[str, Any]) -> dict[str, Choice]:
+def _no_defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     return {}
 
 
@@ -40,7 +40,7 @@ class Model:
     grade: Grade = "exact"  # of the example's reference
     # Chooses each setting that is neither given nor has a fixed default, and refuses those that do not
     # suit the data. What it returns for a given setting is ignored.
-    defaults: Callable[[Dataset, Mapping[str, Any]], Mapping[str, Choice]] = _no_defaults
+    defaults: Callable[[Dataset, Settings], Mapping[str, Choice]] = _no_defaults
     # For a posterior with several modes: (data, rng, **settings) -> one random start for the free
     # variables, made from the data alone.
     start: Callable[..., Draws] | None = None

@@ -6,13 +6,13 @@ factorises each matrix again at every gradient.
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
+from numpy.random import Generator
 
+from bayeszoo.analytic.core.companion import Numbers
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.models.core.axes import INPUT_BY_INPUT, PER_INPUT
-from bayeszoo.models.core.declare import pm, pt
+from bayeszoo.models.core.declare import Tensor, pm, pt
 from bayeszoo.models.core.settings import Setting, positive, positive_definite, reals
 
 NORMAL_WISHART_SETTINGS = (
@@ -30,37 +30,37 @@ NORMAL_WISHART_SETTINGS = (
 MATRIX = ("column", "other_column")
 
 
-def columns(data: Dataset) -> dict[str, Any]:
+def columns(data: Dataset) -> dict[str, tuple[str, ...]]:
     return dict.fromkeys(MATRIX, data.x_names)
 
 
-def vector(value: Any, data: Dataset) -> Array:
+def vector(value: Numbers, data: Dataset) -> Array:
     return np.full(data.x.shape[1], value, dtype=float)
 
 
-def matrix(value: Any, data: Dataset) -> Array:
+def matrix(value: Numbers, data: Dataset) -> Array:
     return np.asarray(value) if np.ndim(value) == 2 else np.diag(vector(value, data))
 
 
-def _log_det(matrices: Any) -> Any:
+def _log_det(matrices: Tensor) -> Tensor:
     """Of a Wishart variable this costs nothing: PyTensor finds the factor that the matrix was made from."""
     return 2 * pt.log(pt.diagonal(pt.linalg.cholesky(matrices), axis1=-2, axis2=-1)).sum(axis=-1)
 
 
-def _quadratic(gaps: Any, precision: Any) -> Any:
+def _quadratic(gaps: Tensor, precision: Tensor) -> Tensor:
     return pt.sum(gaps[..., :, None] * precision * gaps[..., None, :], axis=(-2, -1))
 
 
-def wishart(name: str, scale: Array, nu: Any, dims: tuple[str, ...]) -> Any:
+def wishart(name: str, scale: Array, nu: Tensor, dims: tuple[str, ...]) -> Tensor:
     """(B.78), for any real nu above D - 1."""
 
-    def logp(value: Any, nu: Any, inverse_scale: Any) -> Any:
+    def logp(value: Tensor, nu: Tensor, inverse_scale: Tensor) -> Tensor:
         d = value.shape[-1]
         gammas = pt.gammaln((nu[..., None] - pt.arange(d)) / 2).sum(axis=-1) + d * (d - 1) / 4 * np.log(np.pi)
         kernel = (nu - d - 1) * _log_det(value) - pt.sum(inverse_scale * value, axis=(-2, -1))
         return (kernel + nu * (_log_det(inverse_scale) - d * np.log(2))) / 2 - gammas
 
-    def random(nu: Array, inverse_scale: Array, rng: Any, size: Any) -> Array:
+    def random(nu: Array, inverse_scale: Array, rng: Generator, size: tuple[int, ...]) -> Array:
         from scipy import stats
 
         scale = np.linalg.inv(inverse_scale.reshape(inverse_scale.shape[-2:]))
@@ -83,19 +83,19 @@ def wishart(name: str, scale: Array, nu: Any, dims: tuple[str, ...]) -> Any:
     )
 
 
-def _normal_draws(mean: Array, precision: Array, rng: Any, shape: tuple[int, ...]) -> Array:
+def _normal_draws(mean: Array, precision: Array, rng: Generator, shape: tuple[int, ...]) -> Array:
     noise = rng.standard_normal((*shape, 1))
     return mean + np.linalg.solve(np.linalg.cholesky(precision).mT, noise)[..., 0]
 
 
-def normal(name: str, mean: Any, beta: Any, precision: Any, dims: tuple[str, ...]) -> Any:
+def normal(name: str, mean: Tensor, beta: Tensor, precision: Tensor, dims: tuple[str, ...]) -> Tensor:
     """N(mean, (beta precision)⁻¹)."""
 
-    def logp(value: Any, mean: Any, beta: Any, precision: Any) -> Any:
+    def logp(value: Tensor, mean: Tensor, beta: Tensor, precision: Tensor) -> Tensor:
         constant = value.shape[-1] * pt.log(beta / (2 * np.pi))
         return (constant + _log_det(precision) - beta * _quadratic(value - mean, precision)) / 2
 
-    def random(mean: Array, beta: Array, precision: Array, rng: Any, size: Any) -> Array:
+    def random(mean: Array, beta: Array, precision: Array, rng: Generator, size: tuple[int, ...]) -> Array:
         return _normal_draws(mean, beta.item() * precision, rng, precision.shape[:-1])
 
     return pm.CustomDist(
@@ -111,20 +111,18 @@ def normal(name: str, mean: Any, beta: Any, precision: Any, dims: tuple[str, ...
     )
 
 
-def normal_mixture(name: str, weights: Any, means: Any, precisions: Any, observed: Any) -> Any:
+def normal_mixture(name: str, weights: Tensor, means: Tensor, precisions: Tensor, **variable: object) -> Tensor:
     """Σ_k weights_k N(means_k, precisions_k⁻¹) for each row: the assignments are summed out (9.12)."""
 
-    def logp(value: Any, weights: Any, means: Any, precisions: Any) -> Any:
+    def logp(value: Tensor, weights: Tensor, means: Tensor, precisions: Tensor) -> Tensor:
         weights, means, precisions = weights[0], means[0], precisions[0]  # PyMC added an axis for the rows
         gaps = value.T - means[:, :, None]
         peaks = pt.log(weights) + (_log_det(precisions) - value.shape[-1] * np.log(2 * np.pi)) / 2
         return pt.logsumexp(peaks[:, None] - pt.sum(gaps * (precisions @ gaps), axis=1) / 2, axis=0)
 
-    def random(weights: Array, means: Array, precisions: Array, rng: Any, size: Any) -> Array:
+    def random(weights: Array, means: Array, precisions: Array, rng: Generator, size: tuple[int, ...]) -> Array:
         z = rng.choice(weights.size, size, p=weights[0])
         return _normal_draws(means[0, z], precisions[0, z], rng, means[0, z].shape)
 
     signature = "(k),(k,d),(k,d,d)->(d)"
-    return pm.CustomDist(
-        name, weights, means, precisions, logp=logp, random=random, signature=signature, observed=observed
-    )
+    return pm.CustomDist(name, weights, means, precisions, logp=logp, random=random, signature=signature, **variable)

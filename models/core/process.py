@@ -4,53 +4,30 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from typing import Any
 
+from bayeszoo.analytic.core.companion import Numbers, Settings
 from bayeszoo.analytic.processes.scales import check_rows
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.design.kernel_text import completed, parse_scale, read_kernel
 from bayeszoo.data.design.kernels import Kernel, Prior, parameter_of
 from bayeszoo.models.core.axes import PER_INPUT, SCALES
-from bayeszoo.models.core.declare import inputs, pm, pt
 from bayeszoo.models.core.kernels import square_root
 from bayeszoo.models.core.settings import Setting, flag, positive, positives
 
 MAX_LATENT_ROWS = 2_000
 
 
-def kernel_in(settings: Mapping[str, Any]) -> Kernel:
+def kernel_in(settings: Settings) -> Kernel:
     return completed(settings["kernel"], settings.get("amplitude"), settings["lengthscale"], settings["scales"])
 
 
-def gram_root(kernel: Kernel, x: Array) -> Any:
+def gram_root(kernel: Kernel, x: Array) -> Array:
     advice = "Use --method exact, or for regression gp-sparse."
     check_rows(len(x), MAX_LATENT_ROWS, "A PyMC model with a variable for each row", advice)
-    return pm.Data("root", square_root(kernel, x))
+    return square_root(kernel, x)
 
 
-def scale(name: str, value: Any) -> Any:
-    """A random variable if `value` is a prior, and otherwise data."""
-    if not isinstance(value, Prior):
-        return inputs(**{name: value})[0]
-    first, *rest = inputs(**{f"{name}_prior_{place}": given for place, given in enumerate(value.arguments)})
-    dims = "input" if first.ndim else None
-    match value.family:
-        case "gamma":
-            return pm.Gamma(name, alpha=first, beta=rest[0], dims=dims)
-        case "inverse_gamma":
-            return pm.InverseGamma(name, alpha=first, beta=rest[0], dims=dims)
-        case "exponential":
-            return pm.Exponential(name, lam=first, dims=dims)
-        case "half_normal":
-            return pm.HalfNormal(name, sigma=first, dims=dims)
-        case "half_cauchy":
-            return pm.HalfCauchy(name, beta=first, dims=dims)
-        case "log_normal":
-            return pm.LogNormal(name, mu=first, sigma=rest[0], dims=dims)
-    return pm.LogNormal(name, mu=pt.log(first), sigma=1.0, dims=dims)
-
-
-def by_name(value: Any) -> dict[str, Any]:
+def by_name(value: object) -> dict[str, Numbers | str]:
     """The reader of `scales`, whose values are numbers, lists and the text of priors."""
     try:
         found = json.loads(value) if isinstance(value, str) else value
@@ -61,12 +38,12 @@ def by_name(value: Any) -> dict[str, Any]:
     return {str(key): scale_or_prior(item, parameter_of(str(key))) for key, item in found.items()}
 
 
-def scale_or_prior(value: Any, parameter: str) -> Any:
+def scale_or_prior(value: object, parameter: str) -> Numbers | str:
     found = parse_scale(value, parameter)
     return " ".join(str(value).replace("'", "").split()) if isinstance(found, Prior) else found
 
 
-def _known(value: Any) -> dict[str, Any]:
+def _known(value: object) -> dict[str, Numbers | str]:
     scales = by_name(value)
     if any(isinstance(item, str) for item in scales.values()):
         raise ValueError("must hold only numbers and lists of them")

@@ -1,11 +1,12 @@
 """What the relevance vector machines share: their functions, and the settings of those and of their precisions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from itertools import compress
 
-from bayeszoo.data.dataset import Dataset
-from bayeszoo.data.design.bases import around
+from bayeszoo.analytic.core.companion import Settings
+from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design.bases import around, pruned
 from bayeszoo.data.design.kernel_text import read_kernel
 from bayeszoo.data.design.matrices import Design, linear
 from bayeszoo.models.core import kernels
@@ -13,25 +14,32 @@ from bayeszoo.models.core.axes import POINTS
 from bayeszoo.models.core.process import KNOWN_KERNEL, kernel_in
 from bayeszoo.models.core.settings import Setting, decoded, points, positives
 
+type Precisions = float | Sequence[float | None] | Array  # None prunes a weight
 
-def functions(data: Dataset, intercept: bool, basis: Mapping[str, Any]) -> Design:
-    """Before pruning."""
+
+def relevant_functions(
+    data: Dataset, alpha: Precisions, intercept: bool, basis: Settings
+) -> tuple[Design, Array, list[str]]:
+    """The design of the functions that are not pruned, their precisions but for the intercept's, and their names."""
     if basis["kernel"] == "none":
-        return linear(data, intercept, basis["center"], basis["scale"])
-    return around(basis["vectors"], intercept, partial(kernels.matrix, kernel_in(basis)))
+        every = linear(data, intercept, basis["center"], basis["scale"])
+    else:
+        every = around(basis["vectors"], intercept, partial(kernels.matrix, kernel_in(basis)))
+    design, precisions = pruned(every, alpha, intercept)
+    return design, precisions, list(compress(design.names, design.raw_map.any(axis=1)))
 
 
-def each_function(data: Dataset, settings: Mapping[str, Any]) -> Sequence[str]:
+def each_function(data: Dataset, settings: Settings) -> Sequence[str]:
     if settings.get("kernel") == "none":
         return data.x_names
     return [str(place + 1) for place in range(len(settings.get("vectors", settings["alpha"])))]
 
 
-def kernel_or_none(value: Any) -> str:
+def kernel_or_none(value: object) -> str:
     return "none" if str(value).strip().lower() == "none" else read_kernel(value)
 
 
-def precisions(value: Any) -> Any:
+def precisions(value: object) -> Precisions:
     """A number, or a list in which null prunes a weight. It is empty where nothing is relevant."""
     items = decoded(value)
     if not isinstance(items, list | tuple):

@@ -1,17 +1,18 @@
 """Typed settings, and the readers that check a value from the command line or from Python."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from bayeszoo.data.dataset import Dataset
+from bayeszoo.analytic.core.companion import Numbers, Points, Settings
+from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError, unknown
 
 type Reader = Callable[[Any], Any]  # returns plain JSON, or raises ValueError("must be ...")
-type Axis = Callable[[Dataset, Mapping[str, Any]], Sequence[str] | None]  # its names, given the other settings
+type Axis = Callable[[Dataset, Settings], Sequence[str] | None]  # its names, given the other settings
 
 # Squares and products of settings must not overflow.
 LARGEST = 1e100
@@ -27,7 +28,7 @@ class Setting:
     axes: tuple[Axis, ...] = ()  # of a list or a matrix; see `axes.py`
 
 
-def read_all(declared: Iterable[Setting], given: Mapping[str, Any], kind: str = "setting") -> dict[str, Any]:
+def read_all(declared: Iterable[Setting], given: Settings, kind: str = "setting") -> dict[str, Any]:
     by_name = {setting.name: setting for setting in declared}
     values = {}
     for name, value in given.items():
@@ -44,7 +45,7 @@ def read_all(declared: Iterable[Setting], given: Mapping[str, Any], kind: str = 
     return values
 
 
-def decoded(value: Any, parse_float: Callable[[str], Any] = float) -> Any:
+def decoded(value: object, parse_float: Callable[[str], object] = float) -> Any:
     """Text as JSON, where a list may lack its brackets. Anything else is left as it is."""
     if not isinstance(value, str):
         return value
@@ -56,10 +57,10 @@ def decoded(value: Any, parse_float: Callable[[str], Any] = float) -> Any:
     return value
 
 
-def numbers(ranks: tuple[int, ...], wanted: str, holds: Callable[[Any], Any] = np.isfinite) -> Reader:
+def numbers(ranks: tuple[int, ...], wanted: str, holds: Callable[[Array], Array] = np.isfinite) -> Reader:
     """A reader of a number (rank 0), a list (1) or a matrix (2), all of whose elements pass `holds`."""
 
-    def read(value: Any) -> Any:
+    def read(value: object) -> Numbers:
         try:
             array = np.asarray(decoded(value), dtype=float)
         except (TypeError, ValueError, OverflowError):
@@ -88,7 +89,7 @@ def whole(least: int, most: int) -> Reader:
 
 
 def one_of(*choices: str) -> Reader:
-    def read(value: Any) -> str:
+    def read(value: object) -> str:
         if str(value) not in choices:
             raise ValueError(f"must be one of {', '.join(choices)}")
         return str(value)
@@ -96,14 +97,14 @@ def one_of(*choices: str) -> Reader:
     return read
 
 
-def flag(value: Any) -> bool:
+def flag(value: object) -> bool:
     word = str(value).lower()
     if word not in ("true", "yes", "1", "false", "no", "0"):
         raise ValueError("must be true or false")
     return word in ("true", "yes", "1")
 
 
-def labels(value: Any) -> list[str]:
+def labels(value: object) -> list[str]:
     items = decoded(value, parse_float=str)  # 1.10 is not 1.1
     if isinstance(items, str):
         items = items.split(",")
@@ -113,7 +114,7 @@ def labels(value: Any) -> list[str]:
     return texts
 
 
-def points(value: Any) -> list[list[float]]:
+def points(value: object) -> Points:
     """A row for each point. With one input, a plain list will do."""
     if isinstance(items := decoded(value), list) and not items:
         return []
@@ -121,7 +122,7 @@ def points(value: Any) -> list[list[float]]:
     return np.reshape(found, (len(found), -1)).tolist()
 
 
-def positive_definite(value: Any) -> Any:
+def positive_definite(value: object) -> Numbers:
     """A number (times the identity), a list (the diagonal) or a matrix."""
     array = np.asarray(reals_or_matrix(value))
     matrix = array if array.ndim == 2 else np.diag(np.atleast_1d(array))

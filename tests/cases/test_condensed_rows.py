@@ -1,6 +1,7 @@
 """A few weighted rows replace the data only where they have its likelihood, whatever the units."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,7 +16,7 @@ from bayeszoo.inference.density.sufficient import pseudo_rows
 from bayeszoo.models.core import catalogue, pm, pt
 
 RNG = np.random.default_rng(0)
-X, T = RNG.normal(size=(30, 2)), RNG.normal(size=30)
+X, T, SD = RNG.normal(size=(30, 2)), RNG.normal(size=30), np.geomspace(0.2, 9, 30)
 
 
 @pytest.mark.xdist_group("neural-network")
@@ -46,11 +47,18 @@ def with_potential(x, t, w, unit):
     return x @ w, unit
 
 
+def with_known_sds(x, t, w, unit, weights=lambda w, offset: w):
+    offset, sd = pm.Data("offset", 7 * unit.get_value()), pm.Data("sd", SD * unit.get_value())
+    return offset + x @ weights(w, offset), sd
+
+
 FORMS = {  # whether it can be condensed, and the mean and sd of the rows
     "one law": (True, lambda x, t, w, unit: (w[0], unit)),
     "product": (True, lambda x, t, w, unit: (x @ w, unit)),
     "dot": (True, lambda x, t, w, unit: (pt.dot(x, w), unit)),
     "named product": (True, lambda x, t, w, unit: (pm.Deterministic("mean", x @ w), unit)),
+    "known sds": (True, with_known_sds),
+    "offset used twice": (False, partial(with_known_sds, weights=lambda w, offset: w + offset)),
     "intercept apart": (False, lambda x, t, w, unit: (w[0] + x @ w, unit)),
     "bent inputs": (False, lambda x, t, w, unit: (pt.tanh(x) @ w, unit)),
     "inputs that are constants": (False, lambda x, t, w, unit: (X @ w, unit)),
@@ -68,13 +76,16 @@ def test_only_forms_with_sufficient_statistics_are_condensed(form, unit):
 
 
 @pytest.mark.xdist_group("condensed")
-@pytest.mark.parametrize(("form", "mean"), [("one law", lambda w: w[0]), ("named product", lambda w: X @ w)])
+@pytest.mark.parametrize(
+    ("form", "mean", "sd"),
+    [("one law", lambda w: w[0], 1), ("named product", lambda w: X @ w, 1), ("known sds", lambda w: 7 + X @ w, SD)],
+)
 @given(power=st.integers(-12, 12), seed=st.integers(0, 99))
-def test_condensed_rows_have_the_likelihood_of_all_the_rows(form, mean, power, seed):
+def test_condensed_rows_have_the_likelihood_of_all_the_rows(form, mean, sd, power, seed):
     unit = 10.0**power
     w = unit * np.random.default_rng(seed).normal(size=2)
     likelihood = Density(declared(form, unit)).terms(w[None])[0, 1]
-    assert likelihood == pytest.approx(stats.norm(mean(w), unit).logpdf(T * unit).sum(), abs=1e-9)
+    assert likelihood == pytest.approx(stats.norm(mean(w / unit) * unit, sd * unit).logpdf(T * unit).sum(), abs=1e-9)
 
 
 def in_chunks(model, table):
