@@ -31,14 +31,14 @@ class BetaBernoulli:
 
     def reference(self, rng: Generator) -> Reference:
         a, b = self.counts
-        posterior, peaked = Beta(a, b), min(a, b) > 1
+        posterior, has_mode = Beta(a, b), min(a, b) > 1
         return Reference(
             grade="exact",
             method="the Beta posterior (2.18)",
             quantities={"mu": Quantity(posterior)},
             log_evidence=float(betaln(a, b) - betaln(self.a, self.b)),
-            mode=single(mu=(a - 1) / (a + b - 2)) if peaked else None,
-            no_mode="" if peaked else f"The posterior Beta({a:g}, {b:g}) is highest at an end of [0, 1].",
+            mode=single(mu=(a - 1) / (a + b - 2)) if has_mode else None,
+            no_mode="" if has_mode else f"The posterior Beta({a:g}, {b:g}) is highest at an end of [0, 1].",
             draw=lambda rng, size: {"mu": rng.beta(a, b, size)},
             log_density=lambda theta: posterior.logpdf(theta["mu"]),
         )

@@ -15,8 +15,8 @@ from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal, Values
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.analytic.core.tabulated import Blend
+from bayeszoo.analytic.integration.modes import evaluate, find_modes
 from bayeszoo.analytic.integration.nodes import Nodes
-from bayeszoo.analytic.integration.peaks import climb, evaluate
 from bayeszoo.analytic.integration.quadrature import integrate
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
@@ -71,7 +71,7 @@ def _clutter_alone(data: Dataset, w: float) -> dict[str, Choice]:
     for _ in range(50):
         terms = np.log([[1 - w], [w]]) + Normal(means, np.sqrt(variances)).logpdf(z)
         shares = special.softmax(terms, axis=1)
-        counts = shares.sum(axis=2, keepdims=True) + 1  # with one more row's worth, so that neither collapses
+        counts = shares.sum(axis=2, keepdims=True) + 1  # with one more row, so that neither collapses
         means = (np.sum(shares * z, axis=2, keepdims=True) + means) / counts
         variances = (np.sum(shares * (z - means) ** 2, axis=2, keepdims=True) + 0.01) / counts
         variances[:, 1] = variances.max(axis=1)
@@ -140,19 +140,19 @@ class Clutter:
         return float(np.logaddexp(near, np.log(further) + self._background.sum()))
 
     @cached_property
-    def _peaks(self) -> list[Gaussian]:
-        """Every peak is near a row or the prior's centre. EM from many of them leaves few to climb."""
+    def _modes(self) -> list[Gaussian]:
+        """Every mode is near a row or the prior's centre. EM from many of them leaves few for Newton's method."""
         theta = np.append((_evenly_ranked(self.data, 100).target - self.center) / self.sigma, 0.0)[:, None]
         for _ in range(10):
             shares = special.expit(self._signal(theta) - self._background)
             theta = (shares @ self._x / (shares.sum(axis=1) + self._prior.sd**-2))[:, None]
         theta = theta[np.unique(np.round(2 * theta), return_index=True)[1]]
-        return climb(self._log_joint, theta[np.argsort(-evaluate(self._log_joint, theta))[:16]])
+        return find_modes(self._log_joint, theta[np.argsort(-evaluate(self._log_joint, theta))[:16]])
 
     @cached_property
     def _nodes(self) -> Nodes:
         """The prior is a guess too: when all the rows are clutter, it is the posterior."""
-        guesses = [*self._peaks, Gaussian(np.zeros(1), np.eye(1) / self._prior.sd)]
+        guesses = [*self._modes, Gaussian(np.zeros(1), np.eye(1) / self._prior.sd)]
         most = int(np.clip(2e8 / len(self._x), 2**14, 2**19))
         return integrate(self._log_joint, guesses, np.random.default_rng(0), most)
 
@@ -168,7 +168,7 @@ class Clutter:
 
         return nodes.reference(
             {"theta": nodes.quantity(self._named(nodes.points)["theta"])},
-            mode=self._named(self._peaks[0].mean),
+            mode=self._named(self._modes[0].mean),
             draw=lambda rng, size: self._named(nodes.draw(rng, size)),
             log_density=log_density,
         )
@@ -204,7 +204,7 @@ class Clutter:
         return Answer("approximation", {"theta": rng.normal(law.loc, law.scale, size)}, {"theta": law}, figures=figures)
 
     def _shares_at_mode(self) -> Array:
-        return special.expit(self._signal(self._peaks[0].mean) - self._background)
+        return special.expit(self._signal(self._modes[0].mean) - self._background)
 
     def vb(self) -> Iteration[Array]:
         """q(theta) q(z), where z says which rows are signal. The state is each row's probability of that."""

@@ -45,14 +45,14 @@ class DirichletCategorical:
 
     def reference(self, rng: Generator) -> Reference:
         alpha = self.posterior
-        peaked, rarest = alpha.min() > 1, self.categories[alpha.argmin()]
+        has_mode, rarest = alpha.min() > 1, self.categories[alpha.argmin()]
         return Reference(
             grade="exact",
             method="the Dirichlet posterior (2.41)",
             quantities={"mu": Quantity(Beta(alpha, alpha.sum() - alpha), {"category": self.categories})},
             log_evidence=float(_log_normaliser(alpha) - _log_normaliser(self.prior)),
-            mode=single(mu=(alpha - 1) / (alpha - 1).sum()) if peaked else None,
-            no_mode="" if peaked else f"The posterior is highest on the boundary, where mu[{rarest}] is 0.",
+            mode=single(mu=(alpha - 1) / (alpha - 1).sum()) if has_mode else None,
+            no_mode="" if has_mode else f"The posterior is highest on the boundary, where mu[{rarest}] is 0.",
             draw=lambda rng, size: {"mu": rng.dirichlet(alpha, size)},
             log_density=lambda theta: _log_dirichlet(theta["mu"], alpha),
             whiten=self._stick_scores,

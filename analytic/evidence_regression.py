@@ -12,8 +12,8 @@ from bayeszoo.analytic.core.defaults import in_force, magnitude, spread
 from bayeszoo.analytic.core.laws import Gamma, Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
 from bayeszoo.analytic.core.tabulated import Blend, Tabulated
+from bayeszoo.analytic.integration.modes import find_modes
 from bayeszoo.analytic.integration.nodes import Nodes
-from bayeszoo.analytic.integration.peaks import climb
 from bayeszoo.analytic.integration.quadrature import integrate
 from bayeszoo.analytic.regression.bases import BasisCompanion, basis_defaults
 from bayeszoo.analytic.regression.least_squares import residual_variance
@@ -63,8 +63,8 @@ class EvidenceRegression(BasisCompanion):
     @cached_property
     def nodes(self) -> Nodes:
         """Of ln alpha and ln beta."""
-        peaks = climb(self.joint.log_marginal, np.log(self.joint.peaks()), len(self.data) ** -0.25)
-        return integrate(self.joint.log_marginal, peaks, np.random.default_rng(0))
+        modes = find_modes(self.joint.log_marginal, np.log(self.joint.modes()), len(self.data) ** -0.25)
+        return integrate(self.joint.log_marginal, modes, np.random.default_rng(0))
 
     def _at_nodes(self, nodes: Nodes, rows: Array) -> Normal:
         return self.joint.projected(self.joint.spectrum.posterior(*np.exp(nodes.points).T), rows)

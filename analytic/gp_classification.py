@@ -72,7 +72,7 @@ class GPClassification(KnownKernel):
 
     def reference(self, rng: Generator) -> Reference:
         nodes = self.logistic.nodes
-        mode = np.pad(self.logistic.peak.mean, (0, len(self.data) - self._features.shape[1]))
+        mode = np.pad(self.logistic.laplace.mean, (0, len(self.data) - self._features.shape[1]))
         return nodes.reference(
             {"f": nodes.quantity(nodes.points @ self._features.T, {"row": numbered(len(self.data))})},
             mode=self.latent.from_axes(mode[None]),

@@ -15,7 +15,8 @@ from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
 from bayeszoo.analytic.core.tabulated import Tabulated
 from bayeszoo.analytic.integration.nodes import Nodes
 from bayeszoo.analytic.processes import scale_priors
-from bayeszoo.analytic.processes.gaps import few_gaps
+from bayeszoo.analytic.processes.bfgs import Iterate
+from bayeszoo.analytic.processes.distances import few_distances
 from bayeszoo.analytic.processes.marginal import NOISE_POWERS, MarginalProcess
 from bayeszoo.analytic.processes.noisy import NOISE
 from bayeszoo.analytic.processes.scale_posterior import ScalePosterior
@@ -27,7 +28,6 @@ from bayeszoo.analytic.processes.scales import (
     prior_mean,
     typical_size,
 )
-from bayeszoo.analytic.processes.surface import Foothold
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.kernel_text import completed, parsed_scales
 from bayeszoo.data.design.kernels import Kernel, Prior, parameter_of, places, priors, terms
@@ -60,7 +60,7 @@ def _check_work(data: Dataset, kernel: Kernel) -> None:
     advice = "On more, gp-regression chooses the scales by maximum evidence."
     check_rows(len(data), MAX_ROWS, "A posterior over a kernel's scales", advice)
     limit = isqrt(MAX_WORK // (len(terms(kernel)) * (4 + data.x.shape[1])))
-    if len(data) > limit and few_gaps(kernel, data.x) is None:
+    if len(data) > limit and few_distances(kernel, data.x) is None:
         check_rows(len(data), limit, "With this kernel and these inputs, a posterior over the scales", advice)
 
 
@@ -154,7 +154,7 @@ class GPHyperparameters:
         rows = len(self.data)
         return np.array([self.offset + rng.standard_normal(rows) @ one.factor for one in self.marginal.each(theta)])
 
-    def evidence(self) -> Iteration[Foothold]:
+    def evidence(self) -> Iteration[Iterate]:
         return self.posterior.evidence()
 
 

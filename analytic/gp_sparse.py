@@ -21,21 +21,21 @@ from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered
 from bayeszoo.analytic.processes import kernels
 from bayeszoo.analytic.processes.averaging import averaged
+from bayeszoo.analytic.processes.bfgs import Iterate, Objective
 from bayeszoo.analytic.processes.inducing import JITTER, Bound, with_rows
 from bayeszoo.analytic.processes.noisy import NoisyProcess, prior_variances
 from bayeszoo.analytic.processes.scales import KnownKernel
 from bayeszoo.analytic.processes.search import Search, regression_search
-from bayeszoo.analytic.processes.surface import Foothold, Surface
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.kernel_text import completed
 from bayeszoo.data.design.kernels import Kernel, parameter_of
 from bayeszoo.data.errors import InputError
 
 MAX_POINTS = 1_000
-PILOT_ROWS, SEARCH_ROWS, ROUNDS, HALVINGS = 1_000, 20_000, 4, 6
+SUBSET_ROWS, SEARCH_ROWS, ROUNDS, HALVINGS = 1_000, 20_000, 4, 6
 CANDIDATE_CELLS = 20_000_000  # rows times points
 POOR = 1.0  # nats of `Bound.penalty`
-DISTORTED, DISTORTED_BY_ROW = 10.0, 0.05  # nats lost from the pilot's exact evidence, past what chance explains
+DISTORTED, DISTORTED_BY_ROW = 10.0, 0.05  # nats lost from the subset's exact evidence, past what chance explains
 ALIKE = 5.0  # standard errors of the covariance between neighbours' errors
 NARROWEST = 1e-3  # as a share of the widest sd. A narrower axis shows only how draws were rounded.
 BY_BOUND = "the maximum of the variational bound"
@@ -46,12 +46,12 @@ def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
         raise InputError(f"There are {len(given['points']):,} inducing points, and the limit is {MAX_POINTS:,}.")
     if "points" in given and np.shape(given["points"])[1:] != data.x.shape[1:]:
         raise InputError(f"Give one or more points, each with a value for each of {', '.join(data.x_names)}.")
-    pilot = regression_search(data, given, PILOT_ROWS)
-    if pilot.typical:
-        search, top, method = _by_bound(pilot)
-        chosen = averaged(pilot, search.choices(method, top), top.point)
+    subset = regression_search(data, given, SUBSET_ROWS)
+    if subset.typical:
+        search, best, method = _by_bound(subset)
+        chosen = averaged(subset, search.choices(method, best), best.point)
     else:
-        chosen = pilot.choices("given")
+        chosen = subset.choices("given")
     values = in_force(chosen, given)
     kernel = completed(values["kernel"], values.get("amplitude"), values.get("lengthscale"), values.get("scales"))
     points = _points(kernel, data.subsample(CANDIDATE_CELLS // given["inducing"]), given)
@@ -60,54 +60,54 @@ def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     return chosen | {"points": Choice(points.tolist(), origin)}
 
 
-def _by_bound(pilot: Search[NoisyProcess]) -> tuple[Search[NoisyProcess], Foothold, str]:
-    """From the exact process's scales on a few rows. Choosing the points and climbing the bound take turns."""
-    search, first = replace(pilot, max_rows=SEARCH_ROWS), pilot.summit
+def _by_bound(subset: Search[NoisyProcess]) -> tuple[Search[NoisyProcess], Iterate, str]:
+    """From the exact process's scales on a few rows. Choosing the points and maximising the bound take turns."""
+    search, first = replace(subset, max_rows=SEARCH_ROWS), subset.maximum
 
     def bound_at(point: Array) -> Bound:
-        process = search.at(search.surface.scales(point))
+        process = search.at(search.objective.scales(point))
         return Bound(process, _points(process.kernel, search.rows, search.given))
 
-    def surface_for(points: Array) -> Surface:
-        return replace(search.surface, evidence=lambda scales: Bound(search.at(scales), points))
+    def objective_for(points: Array) -> Objective:
+        return replace(search.objective, evidence=lambda scales: Bound(search.at(scales), points))
 
-    def climbed(top: Foothold, bound: Bound) -> tuple[Foothold, Bound]:
+    def maximised(best: Iterate, bound: Bound) -> tuple[Iterate, Bound]:
         for _ in range(ROUNDS):
-            surface = surface_for(bound.points)
-            start = surface.stand(top.point, top.bend) or top
-            top = surface.ascend(start, 1e-3)
-            bound = bound_at(top.point)
-            if top.height - start.height < 1 or bound.log_evidence - top.height < 1:
+            objective = objective_for(bound.points)
+            start = objective.at(best.point, best.neg_hessian) or best
+            best = objective.maximise(start, 1e-3)
+            bound = bound_at(best.point)
+            if best.value - start.value < 1 or bound.log_evidence - best.value < 1:
                 break
-        return top, bound
+        return best, bound
 
-    before, growth = bound_at(first.point), len(search.rows) / len(pilot.rows)
-    top, bound = climbed(replace(first, bend=first.bend * growth**0.5), before)
-    if growth > 1 and (point := _finer(search.surface, top.point, bound_at)) is not None:
-        other = climbed(replace(top, point=point), bound_at(point))
+    before, growth = bound_at(first.point), len(search.rows) / len(subset.rows)
+    best, bound = maximised(replace(first, neg_hessian=first.neg_hessian * growth**0.5), before)
+    if growth > 1 and (point := _finer(search.objective, best.point, bound_at)) is not None:
+        other = maximised(replace(best, point=point), bound_at(point))
         if other[1].log_evidence > bound.log_evidence + 1:
             return search, other[0], BY_BOUND
     # With too few points the bound calls the signal noise, and is then close to a process that nobody wanted.
-    least = first.height - max(DISTORTED, DISTORTED_BY_ROW * len(pilot.rows))
-    if before.penalty > POOR > bound.penalty and pilot.surface.height(top.point) < least:
-        return pilot, first, "too few inducing points for the bound, so the exact maximum evidence"
-    return search, top, BY_BOUND
+    least = first.value - max(DISTORTED, DISTORTED_BY_ROW * len(subset.rows))
+    if before.penalty > POOR > bound.penalty and subset.objective.value(best.point) < least:
+        return subset, first, "too few inducing points for the bound, so the exact maximum evidence"
+    return search, best, BY_BOUND
 
 
-def _finer(surface: Surface, point: Array, bound_at: Callable[[Array], Bound]) -> Array | None:
-    """A start beyond a valley, at shorter length scales: many rows show structure that the pilot took for noise."""
-    kinds = np.array([parameter_of(name) for name in surface.names])
+def _finer(objective: Objective, point: Array, bound_at: Callable[[Array], Bound]) -> Array | None:
+    """A start beyond a valley, at shorter length scales: many rows show structure that the subset took for noise."""
+    kinds = np.array([parameter_of(name) for name in objective.names])
     if "lengthscale" not in kinds:
         return None
     point = np.where(kinds == "amplitude", np.minimum(point, 0), point)  # only a long scale needs a large one
-    ladder = np.clip(point - np.log(2) * np.outer(range(HALVINGS + 1), kinds == "lengthscale"), *surface.bounds)
-    heights = []
+    ladder = np.clip(point - np.log(2) * np.outer(range(HALVINGS + 1), kinds == "lengthscale"), *objective.bounds)
+    values = []
     for bound in map(bound_at, ladder):
-        heights.append(bound.log_evidence + bound.penalty)  # the climb can mend the penalty
+        values.append(bound.log_evidence + bound.penalty)  # maximising can mend the penalty
         if bound.penalty > len(bound.process.t) / 2:  # more than explaining all the noise would gain
             break
-    rising = [rung for rung in range(1, len(heights)) if heights[rung] > heights[rung - 1]]
-    return ladder[max(rising, key=heights.__getitem__)] if rising else None
+    rising = [rung for rung in range(1, len(values)) if values[rung] > values[rung - 1]]
+    return ladder[max(rising, key=values.__getitem__)] if rising else None
 
 
 def _points(kernel: Kernel, rows: Dataset, given: Settings) -> Array:

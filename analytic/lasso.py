@@ -78,7 +78,7 @@ class Lasso:
     def _gaussian(self, precisions: Array) -> Gaussian:
         return update(self.factor, *self.gaussian_prior(precisions), self.beta)[0]
 
-    def _cover(self) -> Gaussian:
+    def _guess(self) -> Gaussian:
         """Where the reference is to look: by expectation propagation, which has the right width at a kink."""
         first, rates = int(self.intercept), self.rates
         precisions, pulls = rates**2 / 2, 0 * rates
@@ -86,10 +86,10 @@ class Lasso:
             m0, alpha = self.gaussian_prior(precisions)
             m0[first:] = pulls / precisions
             guess = update(self.factor, m0, alpha, self.beta)[0]
-            tightness = 1 / np.diag(guess.covariance)[first:]
+            marginal_precisions = 1 / np.diag(guess.covariance)[first:]
             cavity = (
-                np.maximum(tightness - precisions, 1e-4 * rates**2),
-                tightness * guess.mean[first:] - pulls,
+                np.maximum(marginal_precisions - precisions, 1e-4 * rates**2),
+                marginal_precisions * guess.mean[first:] - pulls,
             )
             mean, variance = _tilted(*cavity, rates)
             matched = np.clip(1 / variance - cavity[0], 1e-6 * rates**2, rates**2)
@@ -123,7 +123,7 @@ class Lasso:
         return None if shift is None else m0 + shift + 0.0
 
     def reference(self, rng: Generator) -> Reference:
-        nodes, mode = integrate(self._log_joint, [self._cover()], rng), self.mode()
+        nodes, mode = integrate(self._log_joint, [self._guess()], rng), self.mode()
         return nodes.reference(
             {"w": nodes.quantity(self._named(nodes.points)["w"], {"weight": self.design.names})},
             mode=None if mode is None else self._named(mode[None]),

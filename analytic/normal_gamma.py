@@ -97,18 +97,18 @@ class NormalGamma:
         """The state is the precision of q(mu) and the rate of q(precision)."""
         a = self.a0 + (self.data.count + 1) / 2  # (10.29), whose printed form lacks the half from mu's prior
 
-        def rate(tightness: float) -> float:
-            return self.b0 + (self.misfit + self.beta / tightness) / 2  # (10.30)
+        def rate(mu_precision: float) -> float:
+            return self.b0 + (self.misfit + self.beta / mu_precision) / 2  # (10.30)
 
-        def bound(tightness: float) -> float:
+        def bound(mu_precision: float) -> float:
             """(10.3), at the best q(precision) for this q(mu)."""
-            entropy = (1 + LOG_2PI - np.log(tightness)) / 2
+            entropy = (1 + LOG_2PI - np.log(mu_precision)) / 2
             constants = self.a0 * np.log(self.b0) - gammaln(self.a0) + np.log(self.beta0) / 2 - (a - self.a0) * LOG_2PI
-            return float(entropy + constants + gammaln(a) - a * np.log(rate(tightness)))
+            return float(entropy + constants + gammaln(a) - a * np.log(rate(mu_precision)))
 
         def step(state: tuple[float, float]) -> tuple[tuple[float, float], float]:
-            tightness = self.beta * a / state[1]  # (10.27)
-            return (tightness, rate(tightness)), bound(tightness)
+            mu_precision = self.beta * a / state[1]  # (10.27)
+            return (mu_precision, rate(mu_precision)), bound(mu_precision)
 
         def finish(state: tuple[float, float], rng: Generator, size: int) -> Answer:
             mu, precision = Normal(self.mean, state[0] ** -0.5), Gamma(a, state[1])

@@ -85,7 +85,7 @@ class NormalWishart:
 
     def given(self, theta: Draws, rows: Dataset) -> Prediction:
         one = self.prior.components({name: theta[name][:, None] for name in ("mu", "precision")})
-        return Prediction(Rows(np.zeros(one.log_peak.shape), one, len(rows)))
+        return Prediction(Rows(np.zeros(one.log_constant.shape), one, len(rows)))
 
     def predictive(self, rows: Dataset) -> Prediction:
         return Prediction(Rows(np.zeros(1), _repeated(self.posterior, 1).predictive(), len(rows)))

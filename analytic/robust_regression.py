@@ -11,7 +11,7 @@ from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standar
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal, StudentT
 from bayeszoo.analytic.core.reference import Draws, Reference
-from bayeszoo.analytic.integration.peaks import along, distinct
+from bayeszoo.analytic.integration.modes import along, distinct
 from bayeszoo.analytic.integration.quadrature import integrate
 from bayeszoo.analytic.regression.least_squares import rank
 from bayeszoo.analytic.regression.linear import triangle
@@ -97,23 +97,23 @@ class RobustRegression:
         return self.design.named(points[:, :-1]) | {"scale": np.exp(points[:, -1])}
 
     @cached_property
-    def peaks(self) -> list[Gaussian]:
-        """The modes in (w, ln scale) with no Jacobian, highest first, by a quasi-Newton climb rather than by EM."""
+    def modes(self) -> list[Gaussian]:
+        """The modes in (w, ln scale) with no Jacobian, highest first, by L-BFGS rather than by EM."""
         rng = np.random.default_rng(0)
-        found = [self.line.climb(self.line.start(rng)) for _ in range(STARTS)]
-        found.sort(key=self.line.height, reverse=True)
+        found = [self.line.maximise(self.line.start(rng)) for _ in range(STARTS)]
+        found.sort(key=self.line.log_posterior, reverse=True)
         return distinct(along(np.append(w, np.log(scale)), self.line.axes((w, scale))) for w, scale in found)
 
     def reference(self, rng: Generator) -> Reference:
         most = int(np.clip(2 ** np.floor(np.log2(BUDGET / len(self.data))), 2**13, 2**19))
-        nodes = integrate(self.line.log_joint, self.peaks, rng, most)
+        nodes = integrate(self.line.log_joint, self.modes, rng, most)
         values = self._named(nodes.points)
         return nodes.reference(
             {
                 "w": nodes.quantity(values["w"], {"weight": self.design.names}),
                 "scale": nodes.quantity(values["scale"]),
             },
-            mode=self._named(self.peaks[0].mean[None]),
+            mode=self._named(self.modes[0].mean[None]),
             draw=lambda rng, size: self._named(nodes.draw(rng, size)),
             canonical=self.design.complete,
         )
@@ -132,11 +132,11 @@ class RobustRegression:
     def em(self) -> Iteration[State]:
         def step(state: State) -> tuple[State, float]:
             state = self.line.em_step(state)
-            return state, self.line.height(state)
+            return state, self.line.log_posterior(state)
 
         def finish(state: State, rng: Generator, size: int) -> Answer:
             point = self._named(np.append(state[0], np.log(state[1]))[None])
-            likelihood = self.line.height(state) - float(self.log_prior(point)[0])
+            likelihood = self.line.log_posterior(state) - float(self.log_prior(point)[0])
             return Answer("mode", point, figures={"log_likelihood": likelihood})
 
         return Iteration(self.line.start, step, finish, "log joint", restarts=STARTS)

@@ -17,7 +17,7 @@ from bayeszoo.analytic.regression.known_noise import KnownNoise
 from bayeszoo.analytic.regression.linear import triangle
 from bayeszoo.analytic.relevance.basis import RelevanceBasis, listed
 from bayeszoo.analytic.relevance.defaults import basis_choices
-from bayeszoo.analytic.relevance.regression import AT_REST, Candidates, Fit
+from bayeszoo.analytic.relevance.regression import AT_REST, Candidates, SparseFit
 from bayeszoo.analytic.relevance.sampling import advanced, warmed
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.bases import MAX_WEIGHTS, pruned
@@ -81,7 +81,7 @@ def _members(model: "RVM", alpha: Array, scales: Mapping[str, Fitted], keep_vect
         alpha = fit.alpha
 
 
-def _by_evidence(model: "RVM", keep_vectors: bool) -> tuple[Fit, dict[str, Choice]]:
+def _by_evidence(model: "RVM", keep_vectors: bool) -> tuple[SparseFit, dict[str, Choice]]:
     pool, origin = model.candidates(model.design), "maximum evidence"
     fit, quiet = pool.start(), 0
     for _ in range(MAX_STEPS):
@@ -157,7 +157,7 @@ class RVM(RelevanceBasis):
     def leave_one_out(self) -> Normal:
         return self.weights.leave_one_out()
 
-    def evidence(self) -> Iteration[Fit]:
+    def evidence(self) -> Iteration[SparseFit]:
         """The fast sequential algorithm, from an empty model."""
         search = self.among_rows(MAX_CANDIDATES)
         pool = search.candidates(search.design)
@@ -173,7 +173,7 @@ class RVM(RelevanceBasis):
 
         return self._iteration(pool, pool.start(), pool.sequential_step, in_place)
 
-    def em(self) -> Iteration[Fit]:
+    def em(self) -> Iteration[SparseFit]:
         """Among the weights that are kept, from equal precisions."""
         pool = self.candidates(self.weights.design)
 
@@ -187,15 +187,15 @@ class RVM(RelevanceBasis):
     def _iteration(
         self,
         pool: Candidates,
-        start: Fit,
-        update: Callable[[Fit], Fit],
+        start: SparseFit,
+        update: Callable[[SparseFit], SparseFit],
         in_place: Callable[[Array], Array],
-    ) -> Iteration[Fit]:
-        def step(fit: Fit) -> tuple[Fit, float]:
+    ) -> Iteration[SparseFit]:
+        def step(fit: SparseFit) -> tuple[SparseFit, float]:
             fit = update(fit)
             return fit, fit.log_evidence
 
-        def finish(fit: Fit, rng: Generator, size: int) -> Answer:
+        def finish(fit: SparseFit, rng: Generator, size: int) -> Answer:
             if self.learn_beta and fit.beta == pool.highest_beta:
                 raise NoAnswerError("The fit is all but perfect: the evidence still rises as beta goes to infinity.")
             if not len(fit.kept):

@@ -80,7 +80,7 @@ class RVMClassification(RelevanceBasis):
 
     @cached_property
     def search(self) -> Search:
-        """From an empty model; and from a full one, since at a weight of zero one far row hides its input's worth."""
+        """From an empty model; and from a full one, since at a weight of zero one far row hides a relevant input."""
         found = Search.of(self.pool, self.pool.start())
         if not self._few_inputs:
             return found
@@ -127,11 +127,11 @@ class RVMClassification(RelevanceBasis):
                 raise NoAnswerError("It keeps other functions than those in force, so the two do not compare.")
             weights = Logistic(self.data, design, alpha)
             figures = {"log_evidence": fit.log_evidence, "relevant": int(fit.kept.sum()) - self.intercept}
-            figures["gamma"] = float(np.sum(1 - alpha * np.diag(weights.peak.covariance)))
+            figures["gamma"] = float(np.sum(1 - alpha * np.diag(weights.laplace.covariance)))
             note = "The verdict is on its Gaussian for the weights, and not on its choice of precisions."
             if dropped := np.sum(alpha == PRUNED):
                 note += f" It prunes {dropped} of the weights that the reference keeps."
-            return replace(weights.answer(weights.peak, rng, size, **figures), notes=(note,))
+            return replace(weights.answer(weights.laplace, rng, size, **figures), notes=(note,))
 
         first = model.search.start if self._few_inputs else pool.start()
         return Iteration(lambda rng: first, step, finish, "log evidence", distance=lambda _, fit: fit.gain)

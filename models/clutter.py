@@ -28,7 +28,7 @@ def build(data: Dataset, w: float, a: float, b: float, sigma: float, center: flo
 
 
 def start(data: Dataset, rng: Generator, **_: object) -> Draws:
-    """At one of the rows, since each may have a peak of its own."""
+    """At one of the rows, since each may have a mode of its own."""
     return single(theta=rng.choice(data.target))
 
 

@@ -42,7 +42,7 @@ def build(data: Dataset, m0: Numbers, a0: float, b0: float, c0: float, d0: float
 def start(
     data: Dataset, rng: Generator, m0: Numbers, a0: float, b0: float, c0: float, d0: float, **basis: Any
 ) -> Draws:
-    """A ridge fit of random strength, since "all is noise" can be a peak of its own."""
+    """A ridge fit of random strength, since "all is noise" can be a mode of its own."""
     design = Basis(**basis).design(data)
     Phi, m0 = design.features(data.x), design.each(m0)
     (rows, size), t = Phi.shape, data.target - Phi @ m0

@@ -76,7 +76,7 @@ def each_scale(settings: Settings) -> Iterator[tuple[str, tuple[str | Tensor, ..
 
 
 def start(data: Dataset, rng: Generator, **settings: Any) -> Draws:
-    """At the priors' typical values, or around them. Short length scales often have a peak of their own."""
+    """At the priors' typical values, or around them. Short length scales often have a mode of their own."""
     kernel = kernel_in(settings)
     check_rows(len(data), isqrt(MAX_CELLS // len(terms(kernel))), "With this kernel, PyMC", "Use exact or evidence.")
     given = stated(kernel) | _noise(settings)

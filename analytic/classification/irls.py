@@ -7,16 +7,10 @@ import numpy as np
 from scipy import linalg, special
 
 from bayeszoo.analytic.core.gaussian import Gaussian
-from bayeszoo.analytic.regression.linear import triangle, update
+from bayeszoo.analytic.regression.linear import root_given
 from bayeszoo.data.dataset import Array
 
 AT_REST = 1e-8  # the most that a step moves any activation
-
-
-def root_given(features: Array, precisions: Array, alpha: Array) -> Array:
-    """The triangular root of diag(alpha) + Φᵀ diag(precisions) Φ."""
-    factor = triangle(np.sqrt(precisions)[:, None] * features, np.zeros(len(features)))
-    return update(factor, np.zeros(len(alpha)), alpha)[0].root
 
 
 def solved(root: Array, vector: Array) -> Array:
@@ -29,37 +23,37 @@ def log_posterior(signed: Array, alpha: Array, w: Array) -> float:
 
 
 def newton_step(signed: Array, alpha: Array, w: Array) -> Gaussian:
-    """(4.99), halved while it loses height; with the curvature (4.143) where it began."""
+    """(4.99), halved while it goes downhill; with the curvature (4.143) where it began."""
     a = signed @ w
     root = root_given(signed, special.expit(a) * special.expit(-a), alpha)
-    step, height = solved(root, special.expit(-a) @ signed - alpha * w), log_posterior(signed, alpha, w)
+    step, before = solved(root, special.expit(-a) @ signed - alpha * w), log_posterior(signed, alpha, w)
     for _ in range(60):
-        if log_posterior(signed, alpha, w + step) >= height - 1e-13 * abs(height):
+        if log_posterior(signed, alpha, w + step) >= before - 1e-13 * abs(before):
             break
         step = step / 2
     return Gaussian(w + step, root)
 
 
-def ascend(signed: Array, alpha: Array, start: Array | None = None, steps: int = 500) -> tuple[Gaussian, bool]:
+def maximise(signed: Array, alpha: Array, start: Array | None = None, steps: int = 500) -> tuple[Gaussian, bool]:
     """The Laplace approximation (4.144), and whether the steps came to rest."""
     w = np.zeros(len(alpha)) if start is None else start
     for _ in range(steps):
-        before, peak = w, newton_step(signed, alpha, w)
-        w = peak.mean
+        before, laplace = w, newton_step(signed, alpha, w)
+        w = laplace.mean
         if np.abs(signed @ (w - before)).max() < AT_REST:
-            return peak, True
-    return peak, False
+            return laplace, True
+    return laplace, False
 
 
-def laplace_evidence(signed: Array, alpha: Array, peak: Gaussian) -> float:
+def laplace_evidence(signed: Array, alpha: Array, laplace: Gaussian) -> float:
     """(4.137)."""
-    return log_posterior(signed, alpha, peak.mean) + float(np.log(alpha).sum()) / 2 - peak.half_log_det
+    return log_posterior(signed, alpha, laplace.mean) + float(np.log(alpha).sum()) / 2 - laplace.half_log_det
 
 
 def separable(signed: Array) -> bool:
     """Whether a plane has no row on its wrong side and some on its right. The columns must be independent."""
     try:
-        if ascend(signed, np.zeros(signed.shape[1]), steps=25)[1]:
+        if maximise(signed, np.zeros(signed.shape[1]), steps=25)[1]:
             return False
     except np.linalg.LinAlgError:
         pass

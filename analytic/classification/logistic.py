@@ -17,6 +17,7 @@ from bayeszoo.analytic.core.reference import Reference
 from bayeszoo.analytic.integration.hamiltonian import anneal
 from bayeszoo.analytic.integration.nodes import Nodes, missing
 from bayeszoo.analytic.integration.quadrature import MAX_DIMENSIONS, integrate
+from bayeszoo.analytic.regression.linear import root_given
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.matrices import Design
 from bayeszoo.data.errors import InputError
@@ -45,8 +46,8 @@ class Logistic:
         return signed_rows(self.design.features(self.data.x), self.data.target)
 
     @cached_property
-    def peak(self) -> Gaussian:
-        return irls.ascend(self.signed, self.alpha)[0]
+    def laplace(self) -> Gaussian:
+        return irls.maximise(self.signed, self.alpha)[0]
 
     def log_joint(self, w: Array) -> Array:
         return self.prior.logpdf(w) + sigmoid.log_likelihoods(self.signed, w)
@@ -59,7 +60,7 @@ class Logistic:
             return missing(weights, f"integrating over more than {MAX_ROWS:,} rows takes too long")
         most = int(np.clip(WORK / (rows + 10 * weights) / (1 + weights / 100), FEWEST_EVALUATIONS, 2**20))
         near = weights <= MAX_DIMENSIONS or rows > 500 * weights
-        guess = self.peak if near else self._given_sites(self._rough_sites)
+        guess = self.laplace if near else self._given_sites(self._rough_sites)
         nodes = integrate(self.log_joint, [guess], np.random.default_rng(0), most)
         return self._annealed() if nodes.grade == "none" else nodes
 
@@ -87,9 +88,9 @@ class Logistic:
 
         def excess(z: Array) -> tuple[Array, Array]:
             a = mean + z @ loadings.T
-            value, slope = sigmoid.log_and_slope(a)
+            value, gradient = sigmoid.log_and_gradient(a)
             value -= (factors.shift - factors.precision / 2 * a) * a
-            return log_mass + value.sum(axis=1), (slope - factors.shift + factors.precision * a) @ loadings
+            return log_mass + value.sum(axis=1), (gradient - factors.shift + factors.precision * a) @ loadings
 
         nodes = anneal(excess, len(axes), rng, int(ANNEALING_WORK / len(mean) / (1 + len(axes) / 100)))
         z = rng.standard_normal((len(nodes.points), len(self.alpha)))
@@ -101,7 +102,7 @@ class Logistic:
         return nodes.reference(
             {"w": nodes.quantity(design.named(nodes.points)["w"], {"weight": design.names})},
             of=of,
-            mode=design.named(self.peak.mean[None]),
+            mode=design.named(self.laplace.mean[None]),
             draw=lambda rng, size: design.named(nodes.draw(rng, size)),
             log_density=lambda theta: self.log_joint(theta[design.variable]) - nodes.log_evidence,
             canonical=design.complete,
@@ -131,7 +132,7 @@ class Logistic:
         return Answer("approximation", self.design.named(q.draw(rng, size)), {"w": raw}, figures=figures)
 
     def _given_sites(self, factors: sites.Sites) -> Gaussian:
-        root = irls.root_given(self.signed, factors.precision, self.alpha)
+        root = root_given(self.signed, factors.precision, self.alpha)
         return Gaussian(irls.solved(root, factors.shift @ self.signed), root)
 
     def _marginals(self, factors: sites.Sites) -> sites.Marginals:
@@ -154,7 +155,7 @@ class Logistic:
             return np.sqrt(variance + mean**2 + 1e-200), float(bound)  # (10.163)
 
         return Iteration(
-            start=lambda rng: np.abs(self.signed @ self.peak.mean) + 1e-100,
+            start=lambda rng: np.abs(self.signed @ self.laplace.mean) + 1e-100,
             step=step,
             finish=lambda xi, rng, size: self.answer(self._given_sites(bounds(xi)), rng, size),
             objective="lower bound",
@@ -162,10 +163,10 @@ class Logistic:
 
     def ep(self) -> Iteration[sites.State]:
         """It starts from the sites of the Laplace approximation, which a wide prior cannot throw far."""
-        a = self.signed @ self.peak.mean
+        a = self.signed @ self.laplace.mean
         precision = special.expit(a) * special.expit(-a)
         return sites.propagation(
-            sites.logistic(np.ones(len(a))),
+            sigmoid.log_average,
             self._marginals,
             sites.Sites(precision, special.expit(-a) + precision * a),
             lambda state, rng, size: self.answer(

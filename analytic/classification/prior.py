@@ -73,7 +73,7 @@ def yielding_alpha(data: Dataset, design: Design) -> Choice:
     signed = signed_rows(design.features(rows.x), rows.target)
     narrow = design.each(USUAL_ALPHA.value)
     wide = _wide_enough(signed, np.maximum(WIDEST_PRIOR / 10 / _reach(design, data), PRIOR_SD))
-    before, after = (irls.laplace_evidence(signed, alpha, irls.ascend(signed, alpha)[0]) for alpha in (narrow, wide))
+    before, after = (irls.laplace_evidence(signed, alpha, irls.maximise(signed, alpha)[0]) for alpha in (narrow, wide))
     if not after > before + DECISIVE:
         return USUAL_ALPHA
     names = listed(np.array(design.names)[wide < narrow].tolist(), 3)
@@ -88,7 +88,7 @@ def sparse_standardising(data: Dataset, given: Settings) -> dict[str, Choice]:
     design = linear(data, True, chosen["center"].value, chosen["scale"].value)
     if (alpha := yielding_alpha(data, design)) is not USUAL_ALPHA:
         signed = signed_rows(design.features(data.x), data.target)
-        a = signed @ irls.ascend(signed, design.each(alpha.value))[0].mean
+        a = signed @ irls.maximise(signed, design.each(alpha.value))[0].mean
         doubt = special.softmax(special.log_expit(a) + special.log_expit(-a))
         chosen["center"] = Fitted((doubt @ data.x).tolist(), "where the classes meet")
     return chosen

@@ -13,19 +13,19 @@ _LOG_SHARES = special.log_softmax(np.log((-1.0) ** np.arange(len(_TERMS)) @ (_TE
 
 
 def log_average(mean: Array, variance: Array) -> tuple[Array, Array, Array]:
-    """ln ∫σ(a) N(a|mean, variance) da, (4.151), with its slope and its downward bend in the mean."""
+    """ln ∫σ(a) N(a|mean, variance) da, (4.151), with its derivative and minus its second derivative in the mean."""
     # σ(a) = exp(a) σ(-a) reflects the far left tail to where the rule keeps its relative accuracy.
     left = mean < -variance / 2
     spread = np.sqrt(np.asarray(variance)[..., None] + _WIDTHS**2)
     z = np.where(left, -mean - variance, mean)[..., None] / spread
     value = np.logaddexp.reduce(_LOG_SHARES + special.log_ndtr(z), axis=-1)
-    slopes = np.exp(_LOG_SHARES - (z**2 + LOG_2PI) / 2 - value[..., None]) / spread
-    slope = slopes.sum(axis=-1)
-    bend = slope**2 + np.sum(slopes * z / spread, axis=-1)
-    return value + left * (mean + variance / 2), np.where(left, 1 - slope, slope), np.maximum(bend, 0)
+    gradients = np.exp(_LOG_SHARES - (z**2 + LOG_2PI) / 2 - value[..., None]) / spread
+    gradient = gradients.sum(axis=-1)
+    curvature = gradient**2 + np.sum(gradients * z / spread, axis=-1)
+    return value + left * (mean + variance / 2), np.where(left, 1 - gradient, gradient), np.maximum(curvature, 0)
 
 
-def log_and_slope(a: Array) -> tuple[Array, Array]:
+def log_and_gradient(a: Array) -> tuple[Array, Array]:
     """ln σ(a) and its derivative σ(-a), from one exponential."""
     small = np.exp(-np.minimum(np.abs(a), 40))
     return np.minimum(a, 0) - np.log(1 + small), np.where(a > 0, small, 1) / (1 + small)

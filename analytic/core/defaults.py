@@ -80,7 +80,7 @@ def in_force(chosen: Mapping[str, Choice], given: Settings) -> dict[str, Any]:
 def maximise(log_evidence: Callable[[float], float], guess: float, decades: float) -> Fitted:
     """The positive setting of greatest evidence, within `decades` either side of a guess on the data's scale.
 
-    A grid comes first, since the evidence can have several peaks. Every step is a ratio to the guess, so the
+    A grid comes first, since the evidence can have several modes. Every step is a ratio to the guess, so the
     answer follows a change of units.
     """
 
@@ -98,6 +98,6 @@ def maximise(log_evidence: Callable[[float], float], guess: float, decades: floa
         grid = best + np.linspace(-step, step, 9)
         best, step = grid[np.argmax(at(grid))], step / 4
     below, middle, above = at(best + np.array([-step, 0, step]))
-    if (bend := 2 * middle - below - above) > 0:
-        best += step * (above - below) / (2 * bend)  # the top of the parabola through the three
+    if (curvature := 2 * middle - below - above) > 0:
+        best += step * (above - below) / (2 * curvature)  # the top of the parabola through the three
     return Fitted(float(guess * 10.0**best), "maximum evidence")

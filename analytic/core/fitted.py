@@ -1,4 +1,4 @@
-"""Settings that were tuned to the rows, and the other values that the rows leave open."""
+"""Settings that were fitted to the rows, and the other values that the rows leave open."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -17,7 +17,7 @@ TAIL = 0.05
 
 
 class Fitted(Choice):
-    """A setting that was tuned to make the rows likely, so the evidence given it is a maximum and not an integral.
+    """A setting that was fitted to make the rows likely, so the evidence given it is a maximum and not an integral.
 
     `alternatives` stand for its posterior, and predictions average over them. The settings of one model have the
     same `weights`, and their alternatives go together by position. Without any, the value is taken as known.

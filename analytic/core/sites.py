@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.classification import sigmoid
 from bayeszoo.analytic.core.companion import Answer, BreakdownError, Iteration
 from bayeszoo.data.dataset import Array
 
-# From each cavity's mean and variance: ln Z_n of (10.206), with its slope and downward bend in the mean.
+# From each cavity's mean and variance: ln Z_n of (10.206), its derivative in the mean, and minus its second.
 type Tilt = Callable[[Array, Array], tuple[Array, Array, Array]]
 
 FASTEST, SLOWEST = 0.8, 1e-4  # the share of each update that is taken
@@ -39,17 +38,6 @@ class State:
     rate: float = FASTEST
     mismatch: Array | float = 0.0  # of the moments before the last step, in sd and as a share of the variance
     log_evidence: float = np.nan
-
-
-def logistic(t: Array) -> Tilt:
-    """The factors σ(a) where t is 1, and σ(-a) where it is 0."""
-    signs = 2 * t - 1
-
-    def tilt(mean: Array, variance: Array) -> tuple[Array, Array, Array]:
-        value, slope, bend = sigmoid.log_average(signs * mean, variance)
-        return value, signs * slope, bend
-
-    return tilt
 
 
 def propagation(
@@ -85,11 +73,11 @@ def _matched(tilt: Tilt, state: State) -> tuple[Sites, Array, float]:
     (precision, shift), (mean, variance, log_mass) = state.sites, state.marginals
     kept = 1 - precision * variance
     m, v = (mean - shift * variance) / kept, variance / kept  # the cavities, (10.205)
-    log_z, slope, bend = tilt(m, v)
-    shrink = 1 - v * bend  # the tilted variance over the cavity's
-    matched = Sites(bend / shrink, (slope + m * bend) / shrink)  # (10.207)
+    log_z, gradient, curvature = tilt(m, v)
+    shrink = 1 - v * curvature  # the tilted variance over the cavity's
+    matched = Sites(curvature / shrink, (gradient + m * curvature) / shrink)  # (10.207)
     wider = (precision - matched.precision) * variance
-    mismatch = np.append(wider, (slope - shift + precision * mean) * np.sqrt(v / kept))
+    mismatch = np.append(wider, (gradient - shift + precision * mean) * np.sqrt(v / kept))
     # Each site is scaled to have the integral Z_n against its cavity, which gives the evidence (10.208).
     overlap = (np.log(kept) + kept * (shift**2 * v + 2 * shift * m - precision * m**2)) / 2
     return matched, mismatch, float(log_mass + np.sum(log_z - overlap))

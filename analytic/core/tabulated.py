@@ -13,7 +13,7 @@ from bayeszoo.data.dataset import Array
 
 @dataclass(frozen=True)
 class Tabulated:
-    """Quantiles at fixed normal scores, joined by straight lines, which a near-Gaussian law bends least."""
+    """Quantiles at fixed normal scores, joined by straight lines, which suit a near-Gaussian law best."""
 
     scores: Array  # (knots,), increasing
     values: Array  # (knots, *shape)
@@ -78,21 +78,27 @@ class Blend:
 
     def logpdf(self, x: Values) -> Array:
         terms, axis = self._by_part(self.parts.logpdf, x)
-        peak = np.nan_to_num(terms.max(axis=axis, keepdims=True))
-        return np.log(np.average(np.exp(terms - peak), axis=axis, weights=self.weights)) + peak.squeeze(axis)
+        largest = np.nan_to_num(terms.max(axis=axis, keepdims=True))
+        return np.log(np.average(np.exp(terms - largest), axis=axis, weights=self.weights)) + largest.squeeze(axis)
 
     def cdf(self, x: Values) -> Array:
         terms, axis = self._by_part(self.parts.cdf, x)
         return np.average(terms, axis=axis, weights=self.weights)
 
     def quantile(self, p: Values) -> Array:
-        ends, axis = self._by_part(self.parts.quantile, p)
-        low, high = ends.min(axis=axis), ends.max(axis=axis)
-        for _ in range(40):
-            middle = (low + high) / 2
-            below = self.cdf(middle) < p
-            low, high = np.where(below, middle, low), np.where(below, high, middle)
-        return high
+        """By Newton's method inside the parts' own quantiles, and by bisection where it leaves them, as for counts."""
+        with np.errstate(all="ignore"):
+            ends, axis = self._by_part(self.parts.quantile, p)
+            low, high, x = ends.min(axis=axis), ends.max(axis=axis), np.median(ends, axis=axis)
+            resolution = 1e-15 * (high - low) + 4 * np.spacing(np.abs(x))
+            for _ in range(100):
+                excess = self.cdf(x) - p
+                low, high = np.where(excess < 0, x, low), np.where(excess < 0, high, x)
+                if (settled := (np.abs(excess) < 1e-9) | (high - low <= resolution)).all():
+                    break
+                step = x - excess / np.exp(self.logpdf(x))
+                x = np.where(settled, x, np.where((low < step) & (step < high), step, (low + high) / 2))
+        return x
 
     def draw(self, rng: Generator) -> Array:
         draws = self.parts.draw(rng)

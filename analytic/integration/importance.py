@@ -1,4 +1,4 @@
-"""Importance sampling (PRML 11.1.4) from a fitted cover, annealed (11.6) when the cover alone is too poor.
+"""Importance sampling (PRML 11.1.4) from a fitted proposal, annealed (11.6) when the proposal alone is too poor.
 
 Every point is drawn and moved independently of the others, so the weights alone give the error.
 """
@@ -10,9 +10,9 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic.core.gaussian import Gaussian
-from bayeszoo.analytic.integration.cover import Cover, effective, fit_cover, normalised
+from bayeszoo.analytic.integration.modes import LogJoint, evaluate
 from bayeszoo.analytic.integration.nodes import Nodes, weighted
-from bayeszoo.analytic.integration.peaks import LogJoint, evaluate
+from bayeszoo.analytic.integration.proposal import MixtureProposal, effective_size, fit_proposal, normalised
 from bayeszoo.data.dataset import Array
 
 WANTED_ESS, LEAST_ESS = 10_000, 800
@@ -22,33 +22,33 @@ BATCH = 2048
 
 
 def simulate(log_joint: LogJoint, guesses: Sequence[Gaussian], rng: Generator, most: int = 2**20) -> Nodes:
-    """`guesses` has a Gaussian for each peak. About `most` evaluations of the log joint are allowed."""
-    pilot = int(np.clip(most // 32, 256, 4096))
-    return sample(log_joint, fit_cover(log_joint, guesses, rng, pilot), rng, most)
+    """`guesses` has a Gaussian for each mode. About `most` evaluations of the log joint are allowed."""
+    proposal = fit_proposal(log_joint, guesses, rng, int(np.clip(most // 32, 256, 4096)))
+    return sample(log_joint, proposal, rng, most)
 
 
-def sample(log_joint: LogJoint, cover: Cover, rng: Generator, most: int) -> Nodes:
+def sample(log_joint: LogJoint, proposal: MixtureProposal, rng: Generator, most: int) -> Nodes:
     batch = min(BATCH, most)
     stages = 1
     while True:  # trial runs, which are thrown away so that choosing among them biases nothing
-        log_weights = _annealed(log_joint, cover, rng, batch // 2, stages)[1]
-        healthy = effective(log_weights) > len(log_weights) / 12
+        log_weights = _annealed(log_joint, proposal, rng, batch // 2, stages)[1]
+        healthy = effective_size(log_weights) > len(log_weights) / 12
         if healthy or 4 * stages * batch * 2 > most:
             break
         stages *= 4
-    runs = [_annealed(log_joint, cover, rng, batch, stages)]
+    runs = [_annealed(log_joint, proposal, rng, batch, stages)]
     while len(runs) < min(most // (batch * stages), 64):
         so_far = np.concatenate([run[1] for run in runs])
         if enough(so_far, WANTED_ESS) and normalised(so_far).max() <= HEAVIEST_POINT:
             break
-        runs.append(_annealed(log_joint, cover, rng, batch, stages))
+        runs.append(_annealed(log_joint, proposal, rng, batch, stages))
     points, log_weights = (np.concatenate(part) for part in zip(*runs, strict=True))
     name = "importance sampling" if stages == 1 else f"importance sampling annealed in {stages} stages"
     return judged(points, log_weights, name)
 
 
 def enough(log_weights: Array, ess: float) -> bool:
-    return effective(log_weights) >= ess and tail_index(log_weights) < HEAVIEST_TAIL
+    return effective_size(log_weights) >= ess and tail_index(log_weights) < HEAVIEST_TAIL
 
 
 def tail_index(log_weights: Array) -> float:
@@ -59,7 +59,7 @@ def tail_index(log_weights: Array) -> float:
 
 def judged(points: Array, log_weights: Array, name: str) -> Nodes:
     """A simulated posterior, or one that is missing if the weights cannot be trusted."""
-    ess, index, count = effective(log_weights), tail_index(log_weights), len(points)
+    ess, index, count = effective_size(log_weights), tail_index(log_weights), len(points)
     if not enough(log_weights, LEAST_ESS):
         why = f"{ess:,.0f} effective draws of {count:,}, and weights with a Pareto index of {index:.2g}"
         return weighted(points, log_weights, np.nan, "none", f"missing: {name} failed, with {why}")
@@ -67,27 +67,29 @@ def judged(points: Array, log_weights: Array, name: str) -> Nodes:
     return weighted(points, log_weights, error, "simulated", f"{name}, with {ess:,.0f} effective draws")
 
 
-def _annealed(log_joint: LogJoint, cover: Cover, rng: Generator, size: int, stages: int) -> tuple[Array, Array]:
-    """Points and log weights, by way of the densities cover^(1 - b) joint^b."""
-    x = cover.draw(rng, size)
-    excess = evaluate(log_joint, x) - cover.logpdf(x)
+def _annealed(
+    log_joint: LogJoint, proposal: MixtureProposal, rng: Generator, size: int, stages: int
+) -> tuple[Array, Array]:
+    """Points and log weights, by way of the densities proposal^(1 - b) joint^b."""
+    x = proposal.draw(rng, size)
+    excess = evaluate(log_joint, x) - proposal.logpdf(x)
     powers = np.linspace(0, 1, stages + 1) ** 2
     log_weights = powers[1] * excess
     for power, following in pairwise(powers[1:]):
-        moved = _turned(cover, x, rng)
-        proposed = evaluate(log_joint, moved) - cover.logpdf(moved)
+        moved = _turned(proposal, x, rng)
+        proposed = evaluate(log_joint, moved) - proposal.logpdf(moved)
         accepted = power * proposed > power * excess - rng.exponential(size=size)
         x[accepted], excess[accepted] = moved[accepted], proposed[accepted]
         log_weights += (following - power) * excess
     return x, log_weights
 
 
-def _turned(cover: Cover, x: Array, rng: Generator) -> Array:
-    """Reversible under the cover: pick each point's patch, and turn its scores towards fresh ones."""
-    owner = np.argmax(cover.by_patch(x) + rng.gumbel(size=(len(x), len(cover.shares))), axis=1)
+def _turned(proposal: MixtureProposal, x: Array, rng: Generator) -> Array:
+    """Reversible under the proposal: pick each point's component, and turn its scores towards fresh ones."""
+    owner = np.argmax(proposal.by_component(x) + rng.gumbel(size=(len(x), len(proposal.shares))), axis=1)
     angles = np.pi / 2 * 8.0 ** -rng.random((len(x), 1))
     moved = np.sin(angles) * rng.standard_normal(x.shape)
-    for index, patch in enumerate(cover.patches):
+    for index, component in enumerate(proposal.components):
         own = owner == index
-        moved[own] = patch.place(np.cos(angles[own]) * patch.scores(x[own]) + moved[own])
+        moved[own] = component.place(np.cos(angles[own]) * component.scores(x[own]) + moved[own])
     return moved

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
+from bayeszoo.analytic.core.fitted import evenly
 from bayeszoo.analytic.core.laws import normal_scores
 from bayeszoo.analytic.core.reference import Grade, Quantity, Reference
 from bayeszoo.analytic.core.tabulated import Tabulated
@@ -67,8 +68,7 @@ class Nodes:
             return self
         if self.coarser is not None:
             return self.coarser(count)
-        chosen = np.searchsorted(np.cumsum(self.weights), (np.arange(count) + 0.5) / count)
-        kept, repeats = np.unique(chosen, return_counts=True)
+        kept, repeats = np.unique(evenly(self.weights, count), return_counts=True)
         return replace(self, points=self.points[kept], weights=repeats / count)
 
     def reference(self, quantities: Mapping[str, Quantity], of: str = "", **parts: Any) -> Reference:

@@ -1,4 +1,4 @@
-"""Deterministic integration of a posterior in a few dimensions: a Sobol' rule, laid out by a fitted cover.
+"""Deterministic integration of a posterior in a few dimensions: a Sobol' rule, laid out by a fitted proposal.
 
 Unlike a product grid, the rule projects evenly on every direction, so one set of nodes gives the quantiles
 of any function of the parameters, and a kink costs it little.
@@ -12,10 +12,10 @@ from numpy.random import Generator
 from scipy import special
 
 from bayeszoo.analytic.core.gaussian import Gaussian
-from bayeszoo.analytic.integration.cover import Cover, fit_cover
 from bayeszoo.analytic.integration.importance import sample, simulate
+from bayeszoo.analytic.integration.modes import LogJoint, evaluate
 from bayeszoo.analytic.integration.nodes import Nodes, quantiles, weighted
-from bayeszoo.analytic.integration.peaks import LogJoint, evaluate
+from bayeszoo.analytic.integration.proposal import MixtureProposal, fit_proposal
 from bayeszoo.data.dataset import Array
 
 MAX_DIMENSIONS = 6
@@ -28,23 +28,23 @@ COARSEST, LEAST_NODES = 64, 8192
 def integrate(log_joint: LogJoint, guesses: Sequence[Gaussian], rng: Generator, most: int = 2**19) -> Nodes:
     """By quadrature if it settles in about `most` evaluations; else by simulation, which alone uses `rng`.
 
-    `guesses` has a Gaussian for each peak, as `peaks.climb` finds them.
+    `guesses` has a Gaussian for each mode, as `modes.find_modes` finds them.
     """
     if len(guesses[0].mean) > MAX_DIMENSIONS:
         return simulate(log_joint, guesses, rng, most)
-    cover = fit_cover(log_joint, guesses, np.random.default_rng(0), int(np.clip(most // 32, 256, 2048)))
-    return refined(log_joint, cover, most) or sample(log_joint, cover, rng, most)
+    proposal = fit_proposal(log_joint, guesses, np.random.default_rng(0), int(np.clip(most // 32, 256, 2048)))
+    return refined(log_joint, proposal, most) or sample(log_joint, proposal, rng, most)
 
 
-def refined(log_joint: LogJoint, cover: Cover, most: int) -> Nodes | None:
+def refined(log_joint: LogJoint, proposal: MixtureProposal, most: int) -> Nodes | None:
     """Doubles the nodes until the answer rests. None if it does not."""
     from scipy.stats import qmc
 
-    # The rule is balanced only in powers of two, so each patch's share is rounded to one.
-    counts = 2 ** np.round(np.log2(np.maximum(cover.shares * COARSEST, 1))).astype(int)
-    cover = replace(cover, shares=counts / counts.sum())
-    rules = [qmc.Sobol(cover.dimensions, bits=52, rng=index) for index in range(len(counts))]
-    points, log_weights = np.empty((0, cover.dimensions)), np.empty(0)
+    # The rule is balanced only in powers of two, so each component's share is rounded to one.
+    counts = 2 ** np.round(np.log2(np.maximum(proposal.shares * COARSEST, 1))).astype(int)
+    proposal = replace(proposal, shares=counts / counts.sum())
+    rules = [qmc.Sobol(proposal.dimensions, bits=52, rng=index) for index in range(len(counts))]
+    points, log_weights = np.empty((0, proposal.dimensions)), np.empty(0)
 
     def first(count: int, error: float = np.nan) -> Nodes:
         method = f"quadrature on {count:,} Sobol' nodes"
@@ -55,16 +55,18 @@ def refined(log_joint: LogJoint, cover: Cover, most: int) -> Nodes | None:
 
     while 2 * len(points) <= most:
         cubes = [rule.random(rule.num_generated or count) for rule, count in zip(rules, counts, strict=True)]
-        new = np.vstack([patch.place(special.ndtri(u)) for patch, u in zip(cover.patches, cubes, strict=True)])
+        new = np.vstack(
+            [component.place(special.ndtri(u)) for component, u in zip(proposal.components, cubes, strict=True)]
+        )
         points = np.vstack([points, new])
-        log_weights = np.append(log_weights, evaluate(log_joint, new) - cover.logpdf(new))
+        log_weights = np.append(log_weights, evaluate(log_joint, new) - proposal.logpdf(new))
         if len(points) < min(LEAST_NODES, most // 2):
             continue
-        quarter, half, whole = (first(len(points) // part) for part in (4, 2, 1))
+        quarter, half, full = (first(len(points) // part) for part in (4, 2, 1))
         # One change alone can be small by luck.
-        error = max(abs(whole.log_evidence - half.log_evidence), abs(half.log_evidence - quarter.log_evidence) / 2)
-        if error < EVIDENCE_TOLERANCE and _quantile_change(half, whole) < QUANTILE_TOLERANCE:
-            return replace(whole, log_evidence_error=error, coarser=coarser)
+        error = max(abs(full.log_evidence - half.log_evidence), abs(half.log_evidence - quarter.log_evidence) / 2)
+        if error < EVIDENCE_TOLERANCE and _quantile_change(half, full) < QUANTILE_TOLERANCE:
+            return replace(full, log_evidence_error=error, coarser=coarser)
     return None
 
 

@@ -23,8 +23,8 @@ def log_permanent(logs: Array) -> Array:
     """ln Σ over permutations p of Π_k exp(logs[k, p(k), ...]), built up over the subsets of columns."""
     count, scale = len(logs), 0.0
     for axis in (1, 0):
-        peak = logs.max(axis=axis, keepdims=True)
-        logs, scale = logs - peak, scale + peak.sum(axis=(0, 1))
+        largest = logs.max(axis=axis, keepdims=True)
+        logs, scale = logs - largest, scale + largest.sum(axis=(0, 1))
     entries = np.exp(np.ascontiguousarray(logs))
     sums = {frozenset[int](): np.ones(logs.shape[2:])}
     for row in range(count):

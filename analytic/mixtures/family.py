@@ -121,13 +121,13 @@ class MixtureLaw:
 
 def normalised(terms: Array, axis: int) -> tuple[Array, Array]:
     """Probabilities in proportion to exp(terms), and the log of that sum."""
-    peak = terms.max(axis=axis, keepdims=True)
-    shares = np.maximum(terms - peak, -300)  # subnormal numbers are many times slower than zeros
+    largest = terms.max(axis=axis, keepdims=True)
+    shares = np.maximum(terms - largest, -300)  # subnormal numbers are many times slower than zeros
     np.exp(shares, out=shares)
     shares -= np.exp(-300)
     total = shares.sum(axis=axis, keepdims=True)
     shares /= total
-    return shares, (peak + np.log(total)).squeeze(axis)
+    return shares, (largest + np.log(total)).squeeze(axis)
 
 
 def pick(shares: Array, uniforms: Array) -> Array:

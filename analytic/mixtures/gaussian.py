@@ -46,7 +46,7 @@ class Gaussians:
 
     mean: Array
     root: Array
-    log_peak: Array  # the log density at the mean
+    log_constant: Array  # the log density at the mean
     dof: Array | None = None
 
     def log_densities(self, x: Array) -> Array:
@@ -54,12 +54,12 @@ class Gaussians:
         squares = np.einsum("...dn,...dn->...n", white, white)
         if self.dof is not None:
             squares = (self.dof[..., None] + x.shape[-1]) * np.log1p(squares / self.dof[..., None])
-        return self.log_peak[..., None] - squares / 2
+        return self.log_constant[..., None] - squares / 2
 
     def total(self, moments: Moments) -> Array:
         gaps = np.einsum("...ij,...j->...i", self.root, moments.mean - self.mean)
         spread = np.einsum("...ij,...ij->...", self.root.mT @ self.root, moments.scatter)
-        return moments.size * (self.log_peak - np.sum(gaps**2, axis=-1) / 2) - spread / 2
+        return moments.size * (self.log_constant - np.sum(gaps**2, axis=-1) / 2) - spread / 2
 
     def draw(self, rng: Generator, chosen: Array) -> Array:
         noise = rng.standard_normal((*chosen.shape, self.mean.shape[-1]))
@@ -164,8 +164,8 @@ class NormalWisharts:
     def predictive(self) -> Gaussians:
         d, dof = self.columns, self.dof
         root = np.sqrt(dof * self.beta / (1 + self.beta))[..., None, None] * self.scale_root  # (10.82)
-        log_peak = gammaln((dof + d) / 2) - gammaln(dof / 2) + log_det(root) - d / 2 * np.log(np.pi * dof)
-        return Gaussians(self.mean, root, log_peak, dof)
+        log_constant = gammaln((dof + d) / 2) - gammaln(dof / 2) + log_det(root) - d / 2 * np.log(np.pi * dof)
+        return Gaussians(self.mean, root, log_constant, dof)
 
     def expected(self) -> Gaussians:
         d = self.columns

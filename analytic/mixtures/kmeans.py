@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from bayeszoo.data.dataset import Array
 
-MAX_STEPS = 10  # it is only a start, and starts that differ find more peaks
+MAX_STEPS = 10  # it is only a start, and starts that differ find more modes
 
 
 def kmeans(x: Array, count: int, rng: Generator, scaled: bool = True) -> Array:

@@ -37,17 +37,17 @@ class Posterior:
     whole_clusters: bool = True
 
     @cached_property
-    def _climbs(self) -> tuple[Steps, list[Optimum]]:
+    def _searched(self) -> tuple[Steps, list[Optimum]]:
         """The rows searched and their optima. The seed is fixed, so that only the data and settings decide labels."""
         rng = np.random.default_rng(0)
         if affordable_thinning(self.steps):
-            return self.steps, self.steps.climbs(rng, 12, 60)
+            return self.steps, self.steps.kmeans_optima(rng, 12, 60)
         sample = self.steps.sample(rng)
-        return sample, sample.climbs(rng, 3, 30)
+        return sample, sample.kmeans_optima(rng, 3, 30)
 
     @cached_property
     def optima(self) -> list[Optimum]:
-        sample, found = self._climbs
+        sample, found = self._searched
         found = headed(found, sample.merged_optimum)
         fewer = [pruned(sample, *optimum) for optimum in found[: PRUNED if affordable_thinning(self.steps) else 1]]
         return headed(found, max(fewer, key=lambda pair: pair[1]))
@@ -55,7 +55,7 @@ class Posterior:
     @cached_property
     def labels(self) -> Labelling:
         """Where the pivot has a cluster split, each draw gives the whole of it to either half."""
-        optima = self.optima if self.whole_clusters else self._climbs[1]
+        optima = self.optima if self.whole_clusters else self._searched[1]
         return labelling(self.steps.prior.family, optima[0][0], self.whole_clusters)
 
     @cached_property

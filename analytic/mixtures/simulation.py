@@ -1,4 +1,4 @@
-"""Runs the collapsed Gibbs sampler for as long as it needs and may, and measures what its draws are worth."""
+"""Runs the collapsed Gibbs sampler for as long as it needs and may, and estimates its effective sample size."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -86,10 +86,10 @@ def _run(
 def _ess(draws: Array) -> Array:
     """By batch means, of the ranks and of their distance from the middle: the lesser of the two."""
     ranks = draws.argsort(axis=0).argsort(axis=0) / len(draws)
-    worth = [np.full(draws.shape[1:], float(len(draws)))]
+    estimates = [np.full(draws.shape[1:], float(len(draws)))]
     for series in (ranks, np.abs(ranks - 0.5)):
         batches = series.reshape(CHAINS, BATCHES, -1, *draws.shape[1:]).mean(axis=2)
-        worth.append(series.var(axis=0) / batches.var(axis=(0, 1), ddof=1) * CHAINS * BATCHES)
-        # Chains that sit apart are worth little. The factor allows for the noise in so few means.
-        worth.append(6 * series.var(axis=0) / batches.mean(axis=1).var(axis=0, ddof=1) * CHAINS)
-    return np.min(worth, axis=0)
+        estimates.append(series.var(axis=0) / batches.var(axis=(0, 1), ddof=1) * CHAINS * BATCHES)
+        # Chains that sit apart have a small ESS. The factor allows for the noise in so few means.
+        estimates.append(6 * series.var(axis=0) / batches.mean(axis=1).var(axis=0, ddof=1) * CHAINS)
+    return np.min(estimates, axis=0)

@@ -116,13 +116,13 @@ class Steps:
 
     def search(self, rng: Generator, starts: int, max_steps: int) -> list[Optimum]:
         """From K-means, and from the merged start."""
-        return headed(self.climbs(rng, starts, max_steps), self.merged_optimum)
+        return headed(self.kmeans_optima(rng, starts, max_steps), self.merged_optimum)
 
     @cached_property
     def merged_optimum(self) -> Optimum:
         return settle(self.vb, self.merged_start, 60, 1e-2)
 
-    def climbs(self, rng: Generator, starts: int, max_steps: int) -> list[Optimum]:
+    def kmeans_optima(self, rng: Generator, starts: int, max_steps: int) -> list[Optimum]:
         """Where VB, which never collapses, gets to from each of several starts, with the best bound first."""
         found = [settle(self.vb, self.start(rng), max_steps, 1e-2) for _ in range(starts)]
         return sorted(found, key=lambda pair: -round(pair[1], 6))

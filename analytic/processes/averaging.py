@@ -13,12 +13,12 @@ from scipy.special import expit
 
 from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.core.fitted import evenly, interval, with_members
-from bayeszoo.analytic.integration.cover import effective, fit_cover, normalised
-from bayeszoo.analytic.processes.kernels import Slopes
+from bayeszoo.analytic.integration.proposal import effective_size, fit_proposal, normalised
+from bayeszoo.analytic.processes.bfgs import Evidence, Iterate, Objective
+from bayeszoo.analytic.processes.kernels import Gradient
 from bayeszoo.analytic.processes.marginal import MarginalProcess
 from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess
-from bayeszoo.analytic.processes.search import Search, summits
-from bayeszoo.analytic.processes.surface import Evidence, Foothold, Surface
+from bayeszoo.analytic.processes.search import Search, maxima
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.design.kernels import parameter_of
 
@@ -42,34 +42,34 @@ class _Prior:
         z = points / self.widths
         return -np.sum(np.logaddexp(0, -z) + np.logaddexp(0, z) / self.longer, axis=-1)
 
-    def slope(self, point: Array) -> Array:
+    def gradient(self, point: Array) -> Array:
         z = point / self.widths
         return (expit(-z) - expit(z) / self.longer) / self.widths
 
 
 @dataclass(frozen=True)
 class _Penalised:
-    """The log evidence plus the log prior, as a `Surface` climbs it."""
+    """The log evidence plus the log prior, as an `Objective` maximises it."""
 
-    surface: Surface
+    objective: Objective
     prior: _Prior
     scales: Mapping[str, Array]
 
     @cached_property
     def _process(self) -> Evidence:
-        return self.surface.evidence(self.scales)
+        return self.objective.evidence(self.scales)
 
     @cached_property
     def _point(self) -> Array:
-        return np.hstack([np.log(self.scales[key] / value) for key, value in self.surface.typical.items()])
+        return np.hstack([np.log(self.scales[key] / value) for key, value in self.objective.typical.items()])
 
     @cached_property
     def log_evidence(self) -> float:
         return self._process.log_evidence + float(self.prior.logpdf(self._point))
 
-    def gradient(self) -> Slopes:
-        slope = self.surface.slope(self._process) + self.prior.slope(self._point)
-        return {key: slope[self.surface.names == key] for key in self.scales}
+    def gradient(self) -> Gradient:
+        grad = self.objective.gradient(self._process) + self.prior.gradient(self._point)
+        return {key: grad[self.objective.names == key] for key in self.scales}
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,49 +79,51 @@ class Averaging:
     @cached_property
     def prior(self) -> _Prior:
         """One of several inputs may be irrelevant, and then its length scale is as good as infinite (6.4.4)."""
-        surface = self.search.surface
-        optional = [parameter_of(key) == "lengthscale" and surface.typical[key].size > 1 for key in surface.names]
-        return _Prior(PRIOR_WIDTH * (1 + surface.doubt), np.where(optional, IRRELEVANCE, 1))
+        objective = self.search.objective
+        optional = [parameter_of(key) == "lengthscale" and objective.typical[key].size > 1 for key in objective.names]
+        return _Prior(PRIOR_WIDTH * (1 + objective.doubt), np.where(optional, IRRELEVANCE, 1))
 
     @cached_property
-    def surface(self) -> Surface:
-        return replace(self.search.surface, evidence=partial(_Penalised, self.search.surface, self.prior))
+    def objective(self) -> Objective:
+        return replace(self.search.objective, evidence=partial(_Penalised, self.search.objective, self.prior))
 
     @cached_property
-    def peaks(self) -> list[Foothold]:
-        """Above the typical scales, and above the evidence's own highest peaks."""
+    def modes(self) -> list[Iterate]:
+        """From the typical scales, and from the evidence's own highest maxima."""
         search = self.search
-        points = [search.summit.point, 0 * search.summit.point, *(point for point, _ in search.scouted[1:3])]
-        found = summits(self.surface, points, 1e-3)
-        return [peak for peak in found if peak.height > found[0].height - 10]
+        points = [search.maximum.point, 0 * search.maximum.point, *(point for point, _ in search.scouted[1:3])]
+        found = maxima(self.objective, points, 1e-3)
+        return [mode for mode in found if mode.value > found[0].value - 10]
 
     @cached_property
     def members(self) -> tuple[Array, Array]:
-        """Points and their weights, by importance sampling from a cover that is fitted over the peaks."""
-        search, surface, rng = self.search, self.surface, np.random.default_rng(0)
+        """Points and their weights, by importance sampling from a proposal that is fitted over the modes."""
+        search, objective, rng = self.search, self.objective, np.random.default_rng(0)
         typical = search.at(search.typical)
         marginal = MarginalProcess(search.rows, search.kernel, typical.offset, NOISE, typical.noise**0.5)
 
         def log_joint(points: Array) -> Array:
-            return marginal.log_likelihood(surface.scales(np.clip(points, *surface.bounds))) + self.prior.logpdf(points)
+            return marginal.log_likelihood(objective.scales(np.clip(points, *objective.bounds))) + self.prior.logpdf(
+                points
+            )
 
         count = min(MEMBERS, MEMBER_CELLS // len(search.rows) ** 2)
         draws = int(np.clip(MICROSECONDS / marginal.microseconds, 4 * count, 16 * MEMBERS))
-        cover = fit_cover(log_joint, [surface.gaussian(peak) for peak in self.peaks], rng, draws // 4, rounds=4)
-        points = cover.draw(rng, draws)
-        log_weights = log_joint(points) - cover.logpdf(points)
-        while effective(log_weights) < min(count / 4, np.isfinite(log_weights).sum() / 2):
+        proposal = fit_proposal(log_joint, [objective.gaussian(mode) for mode in self.modes], rng, draws // 4, rounds=4)
+        points = proposal.draw(rng, draws)
+        log_weights = log_joint(points) - proposal.logpdf(points)
+        while effective_size(log_weights) < min(count / 4, np.isfinite(log_weights).sum() / 2):
             log_weights = 0.8 * log_weights  # a few heavy points would be as sure as one
         order = np.argsort(points[:, -1])  # so that the members are spread evenly over the noise
         kept, repeats = np.unique(order[evenly(normalised(log_weights)[order], count)], return_counts=True)
-        return np.clip(points[kept], *surface.bounds), repeats / count
+        return np.clip(points[kept], *objective.bounds), repeats / count
 
     def too_sure(self, point: Array) -> bool:
         """Whether the noise there, or the size of the whole function, is below its own 90% interval."""
         points, weights = self.members
         return any(
             np.exp(point[index]) < interval(np.exp(points[:, index]), weights)[0]
-            for index in np.flatnonzero(np.isin(self.surface.names, (NOISE, "amplitude")))
+            for index in np.flatnonzero(np.isin(self.objective.names, (NOISE, "amplitude")))
         )
 
 
@@ -131,7 +133,7 @@ def averaged(search: Search[NoisyProcess], chosen: dict[str, Choice], point: Arr
         return chosen
     posterior = Averaging(search)
     if posterior.too_sure(point):
-        chosen = search.choices_at(posterior.peaks[0].point, lambda key: BY_MODE)
+        chosen = search.choices_at(posterior.modes[0].point, lambda key: BY_MODE)
     points, weights = posterior.members
     members = [{name: each.value for name, each in search.choices_at(one, str).items()} for one in points]
     return with_members(chosen, members, weights.tolist())
@@ -140,4 +142,4 @@ def averaged(search: Search[NoisyProcess], chosen: dict[str, Choice], point: Arr
 def by_evidence(search: Search[NoisyProcess], method: str) -> dict[str, Choice]:
     """`Search.choices`, with their alternatives."""
     chosen = search.choices(method)
-    return averaged(search, chosen, search.summit.point) if search.typical else chosen
+    return averaged(search, chosen, search.maximum.point) if search.typical else chosen

@@ -81,7 +81,7 @@ class Bound:
         _, misfit, log_evidence = self.solved(factor, noise)
         return log_evidence + (misfit - self.solved(factor, noise + trace)[1]) / 2
 
-    def gradient(self) -> kernels.Slopes:
+    def gradient(self) -> kernels.Gradient:
         """For the logarithm of each of the kernel's scales and of the noise's sd."""
         kernel, beta, factor = self.process.kernel, 1 / self.process.noise, self._reduced[0]
         posterior, misfit, _ = self.solved(factor, self.process.noise)

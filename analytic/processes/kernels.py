@@ -16,8 +16,8 @@ from bayeszoo.data.dataset import Array
 from bayeszoo.data.design.kernels import Kernel, Sum, Term
 
 # For weights W on the values of k, Σ W ∘ ∂k/∂ln θ by the name of each scale θ: a number, or one for each input.
-type Slopes = dict[str, Any]
-type Pullback = Callable[[Array], Slopes]
+type Gradient = dict[str, Any]
+type Pullback = Callable[[Array], Gradient]
 
 BLOCK_CELLS = 30_000
 
@@ -48,10 +48,10 @@ def values(kernel: Kernel, x: Array, z: Array) -> Array:
     return _evaluate(kernel, x, z)[0]
 
 
-def gradient(kernel: Kernel, x: Array, weights: Array) -> Slopes:
+def gradient(kernel: Kernel, x: Array, weights: Array) -> Gradient:
     """tr(W ∂K/∂ln θ), from the lower triangle of the symmetric W."""
 
-    def of(rows: slice) -> Slopes:
+    def of(rows: slice) -> Gradient:
         block = 2 * weights[rows, : rows.stop]
         block[:, rows] = np.tril(block[:, rows], -1) + np.diag(np.diag(block[:, rows])) / 2
         return values_gradient(kernel, x[rows, None], x[: rows.stop], block)
@@ -59,18 +59,18 @@ def gradient(kernel: Kernel, x: Array, weights: Array) -> Slopes:
     return summed(map(of, blocks(len(x), len(x))))
 
 
-def matrix_gradient(kernel: Kernel, x: Array, z: Array, weights: Array) -> Slopes:
+def matrix_gradient(kernel: Kernel, x: Array, z: Array, weights: Array) -> Gradient:
     return summed(values_gradient(kernel, x[rows, None], z, weights[rows]) for rows in blocks(len(x), len(z)))
 
 
-def values_gradient(kernel: Kernel, x: Array, z: Array, weights: Array) -> Slopes:
+def values_gradient(kernel: Kernel, x: Array, z: Array, weights: Array) -> Gradient:
     return _evaluate(kernel, x, z)[1](weights)
 
 
-def summed(parts: Iterable[Slopes]) -> Slopes:
-    total: Slopes = {}
+def summed(parts: Iterable[Gradient]) -> Gradient:
+    total: Gradient = {}
     for part in parts:
-        total |= {name: total.get(name, 0.0) + slope for name, slope in part.items()}
+        total |= {name: total.get(name, 0.0) + grad for name, grad in part.items()}
     return total
 
 
@@ -89,12 +89,12 @@ def _evaluate(kernel: Kernel, x: Array, z: Array) -> tuple[Array, Pullback]:
         return _term(kernel, x, z)
     parts, pullbacks = zip(*(_evaluate(part, x, z) for part in kernel.parts), strict=True)
 
-    def pullback(weights: Array) -> Slopes:
-        slopes: Slopes = {}
+    def pullback(weights: Array) -> Gradient:
+        grads: Gradient = {}
         for index, own in enumerate(pullbacks):
             others = () if isinstance(kernel, Sum) else parts[:index] + parts[index + 1 :]
-            slopes |= own(reduce(np.multiply, others, weights))
-        return slopes
+            grads |= own(reduce(np.multiply, others, weights))
+        return grads
 
     return reduce(np.add if isinstance(kernel, Sum) else np.multiply, parts), pullback
 
@@ -103,9 +103,9 @@ def _term(term: Term, x: Array, z: Array) -> tuple[Array, Pullback]:
     unit, of_unit = _FORMS.get(term.name, _radial)(term, x, z)
     variance = np.square(term["amplitude"])
 
-    def pullback(weights: Array) -> Slopes:
-        slopes = {"amplitude": 2 * _dot(weights, unit), **of_unit(weights)}
-        return {name + term.suffix: variance * np.asarray(slope) for name, slope in slopes.items()}
+    def pullback(weights: Array) -> Gradient:
+        grads = {"amplitude": 2 * _dot(weights, unit), **of_unit(weights)}
+        return {name + term.suffix: variance * np.asarray(grad) for name, grad in grads.items()}
 
     return variance * unit, pullback
 
@@ -151,13 +151,13 @@ def _radial(term: Term, x: Array, z: Array) -> tuple[Array, Pullback]:
     total = reduce(np.add, squares)
     k, fall = _profile(term, total)
 
-    def pullback(weights: Array) -> Slopes:
+    def pullback(weights: Array) -> Gradient:
         pulled = weights * fall()
-        slopes: Slopes = {"lengthscale": [_dot(pulled, square) for square in squares]}
+        grads: Gradient = {"lengthscale": [_dot(pulled, square) for square in squares]}
         if term.name == "rational_quadratic":
             ratio = total / (2 * term["shape"])
-            slopes["shape"] = term["shape"] * _dot(weights * k, ratio / (1 + ratio) - np.log1p(ratio))
-        return slopes
+            grads["shape"] = term["shape"] * _dot(weights * k, ratio / (1 + ratio) - np.log1p(ratio))
+        return grads
 
     return k, pullback
 
@@ -168,7 +168,7 @@ def _periodic(term: Term, x: Array, z: Array) -> tuple[Array, Pullback]:
     exponents = [2 * (np.sin(angle) / length) ** 2 for angle, length in pairs]
     k = _decay(reduce(np.add, exponents))
 
-    def pullback(weights: Array) -> Slopes:
+    def pullback(weights: Array) -> Gradient:
         pulled = 2 * weights * k
         return {
             "lengthscale": [_dot(pulled, exponent) for exponent in exponents],
@@ -187,7 +187,7 @@ def _inner_product(term: Term, x: Array, z: Array) -> tuple[Array, Pullback]:
     constant, degree = (0, 1) if term.name == "linear" else (1, term["degree"])
     base = constant + reduce(np.add, products)
 
-    def pullback(weights: Array) -> Slopes:
+    def pullback(weights: Array) -> Gradient:
         pulled = -2 * degree * weights * base ** (degree - 1)
         return {"lengthscale": [_dot(pulled, product) for product in products]}
 
@@ -196,16 +196,16 @@ def _inner_product(term: Term, x: Array, z: Array) -> tuple[Array, Pullback]:
 
 def _spline(term: Term, x: Array, z: Array) -> tuple[Array, Pullback]:
     """The linear spline with a knot everywhere, as in Tipping (2001): a product over the inputs."""
-    factors, slopes = [], []
+    factors, grads = [], []
     for u, v in zip(_positions(term, x), _positions(term, z), strict=True):
         least = np.minimum(u, v)
         cubic = u * v * least - (u + v) * least**2 / 2 + least**3 / 3
         factors.append(1 + u * v + cubic)
-        slopes.append(-2 * u * v - 3 * cubic)
+        grads.append(-2 * u * v - 3 * cubic)
 
-    def pullback(weights: Array) -> Slopes:
+    def pullback(weights: Array) -> Gradient:
         others = (prod(factors[:d] + factors[d + 1 :]) for d in range(len(factors)))
-        return {"lengthscale": [_dot(weights * rest, own) for rest, own in zip(others, slopes, strict=True)]}
+        return {"lengthscale": [_dot(weights * rest, own) for rest, own in zip(others, grads, strict=True)]}
 
     return reduce(np.multiply, factors), pullback
 

@@ -27,7 +27,7 @@ class LaplaceProcess:
     def _gram(self) -> Array:
         return kernels.matrix(self.kernel, self.x)
 
-    def _height(self, weights: Array) -> float:
+    def _log_posterior(self, weights: Array) -> float:
         """(6.80) at f = K weights, less its constant."""
         f = self._gram @ weights
         return float(special.log_expit((2 * self.t - 1) * f).sum() - weights @ f / 2)
@@ -49,10 +49,10 @@ class LaplaceProcess:
             root, factor = self._curvature(f)
             if moved < 1e-5:  # the error is now about the square of that
                 break
-            slope = self.t - special.expit(f) - weights
-            step = slope - root * linalg.cho_solve((factor, True), root * (self._gram @ slope), check_finite=False)
-            floor = self._height(weights) - 1e-9
-            while self._height(weights + step) < floor:
+            grad = self.t - special.expit(f) - weights
+            step = grad - root * linalg.cho_solve((factor, True), root * (self._gram @ grad), check_finite=False)
+            floor = self._log_posterior(weights) - 1e-9
+            while self._log_posterior(weights + step) < floor:
                 step /= 2
             weights, moved = weights + step, np.abs(self._gram @ step).max()
         return weights, root, factor
@@ -60,9 +60,9 @@ class LaplaceProcess:
     @cached_property
     def log_evidence(self) -> float:
         weights, _, factor = self._mode
-        return self._height(weights) - float(np.log(factor.diagonal()).sum())  # (6.90)
+        return self._log_posterior(weights) - float(np.log(factor.diagonal()).sum())  # (6.90)
 
-    def gradient(self) -> kernels.Slopes:
+    def gradient(self) -> kernels.Gradient:
         weights, root, factor = self._mode
         half = linalg.solve_triangular(factor, np.diag(root), lower=True, check_finite=False)
         inverse = half.T @ half  # (K + W⁻¹)⁻¹

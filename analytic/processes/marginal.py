@@ -10,10 +10,10 @@ from scipy.linalg import blas, lapack
 from bayeszoo.analytic.core.laws import LOG_2PI
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.analytic.processes import kernels
-from bayeszoo.analytic.processes.gaps import Gaps, few_gaps
-from bayeszoo.analytic.processes.kernels import Slopes
+from bayeszoo.analytic.processes.bfgs import log_evidence_of
+from bayeszoo.analytic.processes.distances import Distances, few_distances
+from bayeszoo.analytic.processes.kernels import Gradient
 from bayeszoo.analytic.processes.noisy import LEAST_PIVOT, NOISE, NoisyProcess
-from bayeszoo.analytic.processes.surface import height_of
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.kernels import PER_INPUT, Kernel, Prior, filled, parameter_of, terms
 
@@ -30,25 +30,27 @@ class MarginalProcess:
     noise: float | Prior
 
     @cached_property
-    def _gaps(self) -> Gaps | None:
-        return few_gaps(self.kernel, self.data.x) if len(self.data) > BATCHED_ROWS else None
+    def _distances(self) -> Distances | None:
+        return few_distances(self.kernel, self.data.x) if len(self.data) > BATCHED_ROWS else None
 
     def at(self, scales: Mapping[str, Array]) -> NoisyProcess:
         noise = float(self._variance(scales))
-        return NoisyProcess(filled(self.kernel, scales), self.data.x, self.data.target, self.offset, noise, self._gaps)
+        return NoisyProcess(
+            filled(self.kernel, scales), self.data.x, self.data.target, self.offset, noise, self._distances
+        )
 
     def each(self, theta: Draws) -> Iterator[NoisyProcess]:
         for values in zip(*theta.values(), strict=True):
             yield self.at(dict(zip(theta, values, strict=True)))
 
-    def gradient(self, process: NoisyProcess) -> Slopes:
-        slopes = process.gradient()
-        return slopes | {self.noise_name: slopes[NOISE] * NOISE_POWERS[self.noise_name] / 2}
+    def gradient(self, process: NoisyProcess) -> Gradient:
+        grads = process.gradient()
+        return grads | {self.noise_name: grads[NOISE] * NOISE_POWERS[self.noise_name] / 2}
 
     def log_likelihood(self, theta: Draws) -> Array:
         """(6.69) for each draw; minus infinity where the noise is lost in rounding."""
         if len(self.data) > BATCHED_ROWS:
-            return np.array([height_of(process) for process in self.each(theta)])
+            return np.array([log_evidence_of(process) for process in self.each(theta)])
         count, step = len(next(iter(theta.values()))), 100_000 // len(self.data) ** 2
         batches = ({key: theta[key][at : at + step] for key in theta} for at in range(0, count, step))
         with np.errstate(all="ignore"):
@@ -58,7 +60,7 @@ class MarginalProcess:
     def microseconds(self) -> float:
         """A nominal cost of one likelihood, for sizing the work the same way on every machine."""
         rows, inputs = self.data.x.shape
-        pairs = 2 * len(self._gaps.distinct) + rows**2 / len(terms(self.kernel)) if self._gaps else rows**2
+        pairs = 2 * len(self._distances.distinct) + rows**2 / len(terms(self.kernel)) if self._distances else rows**2
         return 5 + pairs * len(terms(self.kernel)) * (4 + inputs) / 800 + rows**3 / 1e5
 
     def _variance(self, scales: Mapping[str, Array]) -> Array:

@@ -9,7 +9,7 @@ from scipy.linalg import blas, lapack, solve_triangular
 from bayeszoo.analytic.core.companion import Prediction
 from bayeszoo.analytic.core.laws import LOG_2PI, Normal
 from bayeszoo.analytic.processes import kernels
-from bayeszoo.analytic.processes.gaps import Gaps
+from bayeszoo.analytic.processes.distances import Distances
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.design.kernels import Kernel, check_domain
 from bayeszoo.data.errors import InputError
@@ -38,14 +38,16 @@ class NoisyProcess:
     t: Array
     offset: float
     noise: float  # its variance
-    gaps: Gaps | None = None  # of x, where that saves time
+    distances: Distances | None = None  # of x, where that saves time
 
     @cached_property
     def factor(self) -> Array:
         """The upper triangular U of C = UᵀU (6.62), made in the place of C."""
         variances = prior_variances(self.kernel, self.x) + self.noise
         with np.errstate(over="ignore", invalid="ignore"):
-            covariance = self.gaps.matrix(self.kernel) if self.gaps else kernels.lower_triangle(self.kernel, self.x)
+            covariance = (
+                self.distances.matrix(self.kernel) if self.distances else kernels.lower_triangle(self.kernel, self.x)
+            )
         np.fill_diagonal(covariance, variances)
         factor, failed = lapack.dpotrf(covariance.T, overwrite_a=True, clean=True)
         if failed or not np.all(factor.diagonal() ** 2 > LEAST_PIVOT * variances):
@@ -69,16 +71,16 @@ class NoisyProcess:
         misfit = self._standardised @ self._standardised
         return float(-np.log(self.factor.diagonal()).sum() - (misfit + len(self.t) * LOG_2PI) / 2)  # (6.69)
 
-    def gradient(self) -> kernels.Slopes:
+    def gradient(self) -> kernels.Gradient:
         """(6.70), for the logarithm of each of the kernel's scales and of the noise's sd."""
         inverse = lapack.dpotri(self.factor)[0]
         excess = blas.dsyr(-1.0, self.weights, a=inverse, overwrite_a=True)  # C⁻¹ - aaᵀ
-        if self.gaps:
-            slopes = self.gaps.gradient(self.kernel, excess.T)
+        if self.distances:
+            grads = self.distances.gradient(self.kernel, excess.T)
         else:
-            slopes = kernels.gradient(self.kernel, self.x, excess.T)
-        slopes |= {NOISE: 2 * self.noise * np.trace(excess)}
-        return {name: -slope / 2 for name, slope in slopes.items()}
+            grads = kernels.gradient(self.kernel, self.x, excess.T)
+        grads |= {NOISE: 2 * self.noise * np.trace(excess)}
+        return {name: -grad / 2 for name, grad in grads.items()}
 
     def function(self, x: Array) -> Normal:
         check_domain(self.kernel, x)

@@ -1,4 +1,4 @@
-"""The posterior of a Gaussian process's scales: its peaks, its integral, and the evidence procedure."""
+"""The posterior of a Gaussian process's scales: its modes, its integral, and the evidence procedure."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,11 +14,11 @@ from bayeszoo.analytic.integration.importance import simulate
 from bayeszoo.analytic.integration.nodes import Nodes
 from bayeszoo.analytic.integration.quadrature import integrate
 from bayeszoo.analytic.processes import scale_priors
-from bayeszoo.analytic.processes.kernels import Slopes
+from bayeszoo.analytic.processes.bfgs import Iterate, Objective
+from bayeszoo.analytic.processes.kernels import Gradient
 from bayeszoo.analytic.processes.marginal import MarginalProcess
 from bayeszoo.analytic.processes.noisy import LEAST_PIVOT, NoisyProcess
-from bayeszoo.analytic.processes.search import STARTS, starts, summits
-from bayeszoo.analytic.processes.surface import Foothold, Surface
+from bayeszoo.analytic.processes.search import STARTS, maxima, starts
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.design.kernels import Prior
 from bayeszoo.data.errors import InputError
@@ -29,7 +29,7 @@ REACH = (1e-12, 1e12)
 
 
 @dataclass(frozen=True)
-class _Objective:
+class _LogPosterior:
     """The log evidence at some scales, plus the log of `priors`, and their Jacobian if it is wanted."""
 
     marginal: MarginalProcess
@@ -45,12 +45,12 @@ class _Objective:
             for key, prior in self.priors.items()
         )
 
-    def gradient(self) -> Slopes:
-        slopes = self.marginal.gradient(self.process)
+    def gradient(self) -> Gradient:
+        grads = self.marginal.gradient(self.process)
         for key, prior in self.priors.items():
-            own = slopes[key] if self.scales[key].ndim else np.sum(slopes[key])
-            slopes[key] = own + scale_priors.slope(prior, self.scales[key]) + self.jacobian
-        return slopes
+            own = grads[key] if self.scales[key].ndim else np.sum(grads[key])
+            grads[key] = own + scale_priors.gradient(prior, self.scales[key]) + self.jacobian
+        return grads
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +58,11 @@ class ScalePosterior:
     marginal: MarginalProcess
     priors: Mapping[str, Prior]
 
-    def surface(self, prior: bool, jacobian: bool = False) -> Surface:
+    def objective(self, prior: bool, jacobian: bool = False) -> Objective:
         marginal, priors = self.marginal, self.priors if prior else {}
-        return Surface(
+        return Objective(
             {key: np.asarray(own.typical) for key, own in self.priors.items()},
-            lambda scales: _Objective(marginal, marginal.at(scales), scales, priors, jacobian),
+            lambda scales: _LogPosterior(marginal, marginal.at(scales), scales, priors, jacobian),
             lambda key: REACH,
             {key: _leeway(own) for key, own in self.priors.items()},
         )
@@ -72,76 +72,76 @@ class ScalePosterior:
         return np.column_stack(terms).sum(axis=1)
 
     @cached_property
-    def logarithmic(self) -> Surface:
-        return self.surface(prior=True, jacobian=True)
+    def logarithmic(self) -> Objective:
+        return self.objective(prior=True, jacobian=True)
 
     @cached_property
-    def _peaks(self) -> list[Foothold]:
-        found = summits(self.logarithmic, starts(self.logarithmic), 1e-6)
+    def _modes(self) -> list[Iterate]:
+        found = maxima(self.logarithmic, starts(self.logarithmic), 1e-6)
         if not found or self._noiseless(found[0]):
             raise InputError(
                 f"The kernel fits {self.marginal.data.y_names[0]!r} so well that the noise rounds away. "
                 "Give noise_sd a fixed value, or a prior that keeps it from zero, such as inverse_gamma."
             )
-        return [peak for peak in found if peak.height > found[0].height - 20]
+        return [mode for mode in found if mode.value > found[0].value - 20]
 
     def nodes(self, rng: Generator) -> Nodes:
         """In the coordinates of `logarithmic`."""
-        surface = self.logarithmic
-        log_typical = sum(np.log(value).sum() for value in surface.typical.values())
+        objective = self.logarithmic
+        log_typical = sum(np.log(value).sum() for value in objective.typical.values())
 
         def log_joint(points: Array) -> Array:
-            theta = surface.scales(points)
+            theta = objective.scales(points)
             return self.marginal.log_likelihood(theta) + self.log_prior(theta) + points.sum(axis=1) + log_typical
 
-        guesses = [surface.gaussian(peak) for peak in self._peaks]
+        guesses = [objective.gaussian(mode) for mode in self._modes]
         most = int(np.clip(MICROSECONDS / self.marginal.microseconds, 4096, 2**19))
-        if len(surface.names) <= QUADRATURE_SCALES and most >= QUADRATURE_NODES:
+        if len(objective.names) <= QUADRATURE_SCALES and most >= QUADRATURE_NODES:
             return integrate(log_joint, guesses, rng, most)
         return simulate(log_joint, guesses, rng, most)
 
     def mode(self) -> tuple[Draws | None, str]:
         """The mode in the scales themselves, or why there is none."""
-        surface = self.surface(prior=True)
-        top = summits(surface, [peak.point for peak in self._peaks] + starts(surface)[:1], 1e-12)[0]
+        objective = self.objective(prior=True)
+        best = maxima(objective, [mode.point for mode in self._modes] + starts(objective)[:1], 1e-12)[0]
         poles = [key for key, prior in self.priors.items() if scale_priors.unbounded_at_zero(prior)]
-        if edges := [key for key in poles if key != "beta"] or _unbounded(surface, top, -20):
+        if edges := [key for key in poles if key != "beta"] or _unbounded(objective, best, -20):
             return None, f"The density is highest as {edges[0]} goes to zero."
-        return single(**surface.scales(top.point)), ""
+        return single(**objective.scales(best.point)), ""
 
-    def evidence(self) -> Iteration[Foothold]:
+    def evidence(self) -> Iteration[Iterate]:
         """Type-II maximum likelihood. The priors only say where to start."""
-        surface, turns = self.surface(prior=False), count()
+        objective, turns = self.objective(prior=False), count()
         points = [
-            self._peaks[0].point,
-            *(point for place, point in enumerate(starts(surface)) if place % len(STARTS) < 4),
+            self._modes[0].point,
+            *(point for place, point in enumerate(starts(objective)) if place % len(STARTS) < 4),
         ]
 
-        def start(rng: Generator) -> Foothold:
+        def start(rng: Generator) -> Iterate:
             turn = next(turns)
-            point = points[turn] if turn < len(points) else rng.standard_normal(len(surface.names))
-            if (foothold := surface.stand(point)) is None:
+            point = points[turn] if turn < len(points) else rng.standard_normal(len(objective.names))
+            if (iterate := objective.at(point)) is None:
                 raise BreakdownError("The noise was lost in rounding beside the kernel's variance.")
-            return foothold
+            return iterate
 
-        def step(foothold: Foothold) -> tuple[Foothold, float]:
-            following = surface.step(foothold)
-            return following, following.height
+        def step(iterate: Iterate) -> tuple[Iterate, float]:
+            following = objective.step(iterate)
+            return following, following.value
 
-        def finish(top: Foothold, rng: Generator, size: int) -> Answer:
-            if self._noiseless(top) and np.abs(top.slope).max() > 0.01:
+        def finish(best: Iterate, rng: Generator, size: int) -> Answer:
+            if self._noiseless(best) and np.abs(best.gradient).max() > 0.01:
                 raise NoAnswerError("The evidence has no maximum: it rises until the noise is lost in rounding.")
             notes = tuple(
                 f"The evidence is as high when {key} goes to {end}, so its value here only stands for that."
                 for end, move in (("zero", -10), ("infinity", 10))
-                for key in _unbounded(surface, top, move)
+                for key in _unbounded(objective, best, move)
             )
-            return Answer("likelihood", single(**surface.scales(top.point)), notes=notes)
+            return Answer("likelihood", single(**objective.scales(best.point)), notes=notes)
 
         return Iteration(start, step, finish, "log evidence", restarts=len(points))
 
-    def _noiseless(self, foothold: Foothold) -> bool:
-        factor = self.marginal.at(self.logarithmic.scales(foothold.point)).factor
+    def _noiseless(self, iterate: Iterate) -> bool:
+        factor = self.marginal.at(self.logarithmic.scales(iterate.point)).factor
         return bool(np.any(factor.diagonal() ** 2 < 30 * LEAST_PIVOT * np.sum(factor**2, axis=0)))
 
 
@@ -150,8 +150,8 @@ def _leeway(prior: Prior) -> Array:
     return np.maximum(np.asarray(prior.arguments[-1]) - 1, 0) * (prior.family == "log_normal")
 
 
-def _unbounded(surface: Surface, top: Foothold, move: float) -> list[str]:
-    """The scales that lose no height by so long a move."""
-    moved = top.point + move * np.eye(len(top.point))
-    level = [surface.height(point) > top.height - 1e-6 for point in moved]
-    return list(dict.fromkeys(map(str, surface.names[level])))
+def _unbounded(objective: Objective, best: Iterate, move: float) -> list[str]:
+    """The scales that lose nothing by so long a move."""
+    moved = best.point + move * np.eye(len(best.point))
+    level = [objective.value(point) > best.value - 1e-6 for point in moved]
+    return list(dict.fromkeys(map(str, objective.names[level])))

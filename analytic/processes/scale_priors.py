@@ -33,7 +33,7 @@ def logpdf(prior: Prior, x: Array) -> Array:
     return np.log(2 / (np.pi * a)) - np.log1p((x / a) ** 2)
 
 
-def slope(prior: Prior, x: Array) -> Array:
+def gradient(prior: Prior, x: Array) -> Array:
     """Of `logpdf`, against ln x."""
     family, a, b = _standard(prior)
     match family:

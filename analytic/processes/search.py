@@ -9,10 +9,10 @@ import numpy as np
 from bayeszoo.analytic.core.companion import Choice, Settings
 from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.core.fitted import Fitted
+from bayeszoo.analytic.processes.bfgs import Evidence, Iterate, Objective
 from bayeszoo.analytic.processes.laplace import LaplaceProcess
 from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess
 from bayeszoo.analytic.processes.scales import as_settings, known_kernel, open_scales, prior_mean, typical_size
-from bayeszoo.analytic.processes.surface import Evidence, Foothold, Surface
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.kernels import Kernel, filled, parameter_of, priors
 from bayeszoo.data.errors import InputError
@@ -45,42 +45,42 @@ class Search[Process: Evidence]:
         return self.process(filled(self.kernel, scales), self.rows, scales)
 
     @cached_property
-    def surface(self) -> Surface:
-        return Surface(self.typical, self.at, lambda key: REACH.get(parameter_of(key), FAR), self.leeway)
+    def objective(self) -> Objective:
+        return Objective(self.typical, self.at, lambda key: REACH.get(parameter_of(key), FAR), self.leeway)
 
     @cached_property
     def scouted(self) -> list[tuple[Array, Array]]:
-        """The points that the starts climb to on a few rows, with their bends, in order of height on all the rows."""
-        scout, surface = replace(self, max_rows=SCOUTING_ROWS).surface, self.surface
+        """Where the starts lead on a few rows, with the Hessian there, in order of evidence on all the rows."""
+        scout, objective = replace(self, max_rows=SCOUTING_ROWS).objective, self.objective
         points, growth = starts(scout), len(self.rows) / SCOUTING_ROWS
-        candidates = [(top.point, top.bend * max(growth, 1) ** 0.5) for top in summits(scout, points, 1e-4)]
+        candidates = [(best.point, best.neg_hessian * max(growth, 1) ** 0.5) for best in maxima(scout, points, 1e-4)]
         if growth > 1:  # a few rows can miss fine structure
             candidates += [(point, np.eye(len(point))) for point in points[-2:]]
-        return sorted(candidates, key=lambda candidate: -surface.height(candidate[0]))
+        return sorted(candidates, key=lambda candidate: -objective.value(candidate[0]))
 
     @cached_property
-    def summit(self) -> Foothold:
-        if not self.scouted or not (start := self.surface.stand(*self.scouted[0])):
+    def maximum(self) -> Iterate:
+        if not self.scouted or not (start := self.objective.at(*self.scouted[0])):
             raise InputError(
                 "The noise is lost in rounding beside the kernel's variance at every start of the search. "
                 "Allow more noise, or lower the amplitude."
             )
-        return self.surface.ascend(start, 1e-4 if len(self.rows) > SCOUTING_ROWS else 1e-11)
+        return self.objective.maximise(start, 1e-4 if len(self.rows) > SCOUTING_ROWS else 1e-11)
 
-    def choices(self, method: str, top: Foothold | None = None) -> dict[str, Choice]:
-        """The settings `amplitude`, `lengthscale`, `scales` and `beta`, at `top` or else at the summit."""
+    def choices(self, method: str, best: Iterate | None = None) -> dict[str, Choice]:
+        """The settings `amplitude`, `lengthscale`, `scales` and `beta`, at `best` or else at the `maximum`."""
         if self.typical:
-            top, count = top or self.summit, len(self.rows)
+            best, count = best or self.maximum, len(self.rows)
             origin = method if count == len(self.data) else f"{method} on {count:,} of the rows"
-            rising = dict.fromkeys(self.surface.names[self.surface.held(top)])
+            rising = dict.fromkeys(self.objective.names[self.objective.at_bounds(best)])
             limit = f"{origin}, which was still rising at the end of the search for {', '.join(rising)}"
-            return self.choices_at(top.point, lambda key: limit if key in rising else origin)
+            return self.choices_at(best.point, lambda key: limit if key in rising else origin)
         return as_settings(self.fixed, self.given, ("beta", "offset"))
 
     def choices_at(self, point: Array, origin: Callable[[str], str]) -> dict[str, Choice]:
         """`origin` is given the name of each scale."""
         chosen = dict(self.fixed)
-        for key, value in self.surface.scales(point).items():
+        for key, value in self.objective.scales(point).items():
             name, setting = ("beta", float(value) ** -2) if key == NOISE else (key, value.tolist())
             chosen[name] = Fitted(setting, origin(key))
         return as_settings(chosen, self.given, ("beta", "offset"))
@@ -115,19 +115,19 @@ def _left_open(
     return found.kernel, found.fixed, found.typical | hints, found.leeway
 
 
-def starts(surface: Surface) -> list[Array]:
+def starts(objective: Objective) -> list[Array]:
     """Where there are many scales they also scatter, or terms of one kind would stay alike."""
-    rng, kinds = np.random.default_rng(0), np.array([parameter_of(key) for key in surface.names])
+    rng, kinds = np.random.default_rng(0), np.array([parameter_of(key) for key in objective.names])
     points = np.log(STARTS) @ [kinds == "lengthscale", kinds == NOISE]
     if len(kinds) > 3:
         points[1:-2] += rng.standard_normal(points[1:-2].shape) * (kinds != "period")
-    if surface.doubt.max() > 0.1:  # from the inputs' sd, and then from their closer spread
-        points = np.vstack([points + surface.doubt, points - surface.doubt])
-    return list(np.clip(points, *surface.bounds))
+    if objective.doubt.max() > 0.1:  # from the inputs' sd, and then from their closer spread
+        points = np.vstack([points + objective.doubt, points - objective.doubt])
+    return list(np.clip(points, *objective.bounds))
 
 
-def summits(surface: Surface, points: Iterable[Array], tolerance: float) -> list[Foothold]:
-    """The tops above `points` that differ in height, highest first."""
-    tops = [surface.ascend(start, tolerance) for point in points if (start := surface.stand(point))]
-    tops.sort(key=lambda top: -top.height)
-    return [top for index, top in enumerate(tops) if not index or tops[index - 1].height - top.height > 0.01]
+def maxima(objective: Objective, points: Iterable[Array], tolerance: float) -> list[Iterate]:
+    """The local maxima from `points` that differ in value, highest first."""
+    found = [objective.maximise(start, tolerance) for point in points if (start := objective.at(point))]
+    found.sort(key=lambda best: -best.value)
+    return [best for index, best in enumerate(found) if not index or found[index - 1].value - best.value > 0.01]

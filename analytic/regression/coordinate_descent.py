@@ -11,13 +11,13 @@ def lasso_mode(gram: Array, pull: Array, rates: Array) -> Array | None:
     """The x that maximises pullᵀx - xᵀ gram x / 2 - ratesᵀ|x|. None if the sweeps do not come to rest."""
     x = np.zeros(len(pull))
     for _ in range(MAX_SWEEPS):
-        slope = pull - gram @ x
-        for j in np.flatnonzero((x != 0) | (np.abs(slope) > rates)):
+        gradient = pull - gram @ x
+        for j in np.flatnonzero((x != 0) | (np.abs(gradient) > rates)):
             own = pull[j] - gram[j] @ x + gram[j, j] * x[j]
             x[j] = np.sign(own) * max(abs(own) - rates[j], 0) / gram[j, j]
         x = _along_face(gram, pull, rates, x)
-        slope = pull - gram @ x
-        excess = np.where(x != 0, np.abs(slope - rates * np.sign(x)), np.abs(slope) - rates)
+        gradient = pull - gram @ x
+        excess = np.where(x != 0, np.abs(gradient - rates * np.sign(x)), np.abs(gradient) - rates)
         if np.all(excess <= 1e-9 * rates + 1e-13 * (np.abs(gram) @ np.abs(x) + np.sqrt(np.diag(gram)))):
             return x
     return None

@@ -46,6 +46,12 @@ def update(factor: Array, m0: Array, alpha: Array, beta: float = 1.0) -> tuple[G
     return Gaussian(linalg.solve_triangular(root, joint[:-1, -1]), root), float(joint[-1, -1] ** 2)
 
 
+def root_given(features: Array, precisions: Array, alpha: Array) -> Array:
+    """The triangular root of diag(alpha) + Φᵀ diag(precisions) Φ."""
+    factor = triangle(np.sqrt(precisions)[:, None] * features, np.zeros(len(features)))
+    return update(factor, np.zeros(len(alpha)), alpha)[0].root
+
+
 def log_evidence(posterior: Gaussian, misfit: float, alpha: Array, beta: float, rows: int) -> float:
     """(3.86), from the two results of `update`."""
     return float(np.log(alpha).sum() + rows * (np.log(beta) - LOG_2PI) - misfit) / 2 - posterior.half_log_det

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from bayeszoo.analytic.classification import irls
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import LOG_2PI
+from bayeszoo.analytic.regression.linear import root_given
 from bayeszoo.data.dataset import Array
 
 FURTHEST = 1e8  # the factor by which a precision may leave its first value
@@ -59,7 +59,7 @@ class Network:
         """(5.166-167), with the outer-product Hessian (5.84), which is never indefinite."""
         gradients = self.linearised(fit.w, self.z)[1]
         noise = np.full(len(self.t), fit.precisions[2])
-        return Gaussian(fit.w, irls.root_given(gradients, noise, fit.precisions[self._layer]))
+        return Gaussian(fit.w, root_given(gradients, noise, fit.precisions[self._layer]))
 
     def start(self, rng: Generator) -> Trained:
         """A first layer from the prior, scaled to where tanh bends; and a fit that trusts the data."""
@@ -110,10 +110,10 @@ class Network:
         sd = precisions[self._layer] ** -0.5
         for _ in range(steps):
             y, gradients = self.linearised(w, self.z)
-            hessian = gradients.T @ gradients + self._bend(w, y - self.t)
+            hessian = gradients.T @ gradients + self._second_term(w, y - self.t)
             curvatures, axes = np.linalg.eigh(precisions[2] * hessian * np.outer(sd, sd) + np.eye(len(w)))
-            slope = sd * precisions[2] * ((y - self.t) @ gradients) + w / sd
-            step = sd * (axes @ (slope @ axes / np.maximum(np.abs(curvatures), 0.01)))
+            gradient = sd * precisions[2] * ((y - self.t) @ gradients) + w / sd
+            step = sd * (axes @ (gradient @ axes / np.maximum(np.abs(curvatures), 0.01)))
             loss = self._loss(w, precisions)
             for length in 0.5 ** np.arange(30):
                 if self._loss(w - length * step, precisions) <= loss * (1 + 1e-14):
@@ -121,14 +121,14 @@ class Network:
                     break
         return w
 
-    def _bend(self, w: Array, misses: Array) -> Array:
+    def _second_term(self, w: Array, misses: Array) -> Array:
         """The second term of the Hessian (5.83), which joins only the weights of one unit."""
-        bend = np.zeros((len(w), len(w)))
+        second = np.zeros((len(w), len(w)))
         u, v = self.split(w)
         for unit in range(self.units if self.frozen is None else 0):
             h = np.tanh(self.z @ u[:, unit])
             into = np.arange(unit, u.size, self.units)
             out = u.size + 1 + unit
-            bend[into, out] = bend[out, into] = (misses * (1 - h**2)) @ self.z
-            bend[np.ix_(into, into)] = self.z.T * (-2 * v[1 + unit] * misses * h * (1 - h**2)) @ self.z
-        return bend
+            second[into, out] = second[out, into] = (misses * (1 - h**2)) @ self.z
+            second[np.ix_(into, into)] = self.z.T * (-2 * v[1 + unit] * misses * h * (1 - h**2)) @ self.z
+        return second

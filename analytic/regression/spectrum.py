@@ -56,7 +56,7 @@ class Spectrum:
         """Values of alpha/beta, from where the prior does nothing to where the data do nothing."""
         return (self.singular[0] or 1.0) ** 2 * np.logspace(-34, 14, 48 * 8 + 1)
 
-    def evidence_peaks(self) -> list[tuple[float, float]]:
+    def evidence_maxima(self) -> list[tuple[float, float]]:
         """Alpha and beta near each local maximum of the evidence. The best beta at each ratio has a closed form."""
         misfit = self._terms(self.ratios)[0]
         if not misfit[-1]:
@@ -64,30 +64,30 @@ class Spectrum:
                 "The prior mean fits every target, so the evidence rises as alpha and beta go to infinity."
             )
         beta = self.rows / misfit
-        heights = self.log_evidence(self.ratios * beta, beta)
-        found = [at for at in summits(heights) if heights[at] > max(heights[0], heights[-1]) + 1e-9]
+        values = self.log_evidence(self.ratios * beta, beta)
+        found = [at for at in local_maxima(values) if values[at] > max(values[0], values[-1]) + 1e-9]
         if not found:
-            raise NoAnswerError(self._no_maximum(heights, beta))
+            raise NoAnswerError(self._no_maximum(values, beta))
         return [(float(self.ratios[at] * beta[at]), float(beta[at])) for at in found]
 
-    def _no_maximum(self, heights: Array, beta: Array) -> str:
-        if np.ptp(heights) < 1e-9:
-            return f"The data cannot tell alpha from beta: ln Z is {heights[0]:.6g} all along a ridge."
-        if heights[-1] >= heights[0]:
+    def _no_maximum(self, values: Array, beta: Array) -> str:
+        if np.ptp(values) < 1e-9:
+            return f"The data cannot tell alpha from beta: ln Z is {values[0]:.6g} all along a ridge."
+        if values[-1] >= values[0]:
             return (
                 "The evidence is greatest as alpha goes to infinity, where every weight is at its prior mean, "
-                f"gamma is 0, beta is {beta[-1]:.6g} and ln Z is {heights[-1]:.6g}."
+                f"gamma is 0, beta is {beta[-1]:.6g} and ln Z is {values[-1]:.6g}."
             )
-        limit = "has no limit" if self.rows > np.count_nonzero(self.singular) else f"is {heights[0]:.6g}"
+        limit = "has no limit" if self.rows > np.count_nonzero(self.singular) else f"is {values[0]:.6g}"
         return f"The evidence is greatest as beta goes to infinity, where the fit is perfect and ln Z {limit}."
 
 
-def summits(heights: Array) -> list[int]:
+def local_maxima(values: Array) -> list[int]:
     """The places of the inner local maxima, highest first. Ripples of rounding on a plateau do not count."""
-    left, middle, right = heights[:-2], heights[1:-1], heights[2:]
+    left, middle, right = values[:-2], values[1:-1], values[2:]
     ripple = 1e-12 * (1 + np.abs(middle))
     found = 1 + np.flatnonzero((middle > left) & (middle >= right) & (2 * middle - left - right > ripple))
-    return sorted(found.tolist(), key=lambda at: -heights[at])
+    return sorted(found.tolist(), key=lambda at: -values[at])
 
 
 def spectrum(features: Array, targets: Array, m0: Array) -> Spectrum:

@@ -47,7 +47,7 @@ class StudentLine:
         likelihood = rows * (self._constant - log_scale) - (self.nu + 1) / 2 * tails  # (2.159)
         return likelihood + self.log_prior(w, scale) + jacobian * log_scale
 
-    def height(self, state: State) -> float:
+    def log_posterior(self, state: State) -> float:
         return float(self.log_joint(np.append(state[0], np.log(state[1]))[None], jacobian=False)[0])
 
     def trust(self, state: State) -> Array:
@@ -75,7 +75,7 @@ class StudentLine:
         scale_sd = ((self.nu + 3) / (2 * self.nu * len(trust))) ** 0.5
         return linalg.block_diag(linalg.inv(self.weights_given(trust, state[1]).root), scale_sd)
 
-    def climb(self, state: State) -> State:
+    def maximise(self, state: State) -> State:
         """To a mode by L-BFGS, whitened anew each round, since a start may be far from it in scale."""
         from scipy.optimize import minimize
 
@@ -85,8 +85,8 @@ class StudentLine:
             residuals = (self.targets - self.features @ w) / scale
             pulls = self.trust(state) * residuals
             of_scale = pulls @ residuals - len(pulls) - 2 * scale**2 / (self.scale0**2 + scale**2)
-            slope = np.append(pulls @ self.features / scale - self.alpha * (w - self.m0), of_scale)
-            return -self.height(state), -slope @ axes
+            gradient = np.append(pulls @ self.features / scale - self.alpha * (w - self.m0), of_scale)
+            return -self.log_posterior(state), -gradient @ axes
 
         for _ in range(20):
             origin, axes = np.append(state[0], np.log(state[1])), self.axes(state)

@@ -11,7 +11,7 @@ from scipy.special import gammaln, softmax
 from bayeszoo.analytic.core.companion import Answer, Iteration, Sweep
 from bayeszoo.analytic.core.laws import LOG_2PI, Gamma, Normal, Values
 from bayeszoo.analytic.core.reference import Draws
-from bayeszoo.analytic.regression.spectrum import Spectrum, summits
+from bayeszoo.analytic.regression.spectrum import Spectrum, local_maxima
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.design.matrices import Design
 
@@ -44,15 +44,15 @@ class TwoPrecisions:
             Gamma(self.beta.shape + self.spectrum.rows / 2, self.beta.rate + error / 2),
         )
 
-    def peaks(self) -> list[Pair]:
-        """Near each peak of the posterior of ln alpha and ln beta, highest first."""
+    def modes(self) -> list[Pair]:
+        """Near each mode of the posterior of ln alpha and ln beta, highest first."""
         ratio, spectrum = self.spectrum.ratios, self.spectrum
         u = spectrum.posterior(ratio, 1.0).mean
         misfit = spectrum.squared_error(u) + ratio * np.sum(u**2, axis=1)
         shape = self.alpha.shape + self.beta.shape + spectrum.rows / 2
         beta = shape / (self.beta.rate + ratio * self.alpha.rate + misfit / 2)
-        heights = self.log_marginal(np.log(np.column_stack([ratio * beta, beta])))
-        return [(ratio[at] * beta[at], beta[at]) for at in summits(heights) or [int(np.argmax(heights))]]
+        values = self.log_marginal(np.log(np.column_stack([ratio * beta, beta])))
+        return [(ratio[at] * beta[at], beta[at]) for at in local_maxima(values) or [int(np.argmax(values))]]
 
     def log_marginal(self, logs: Array) -> Array:
         """ln p(t, ln alpha, ln beta), at (points, 2)."""
@@ -96,23 +96,23 @@ class TwoPrecisions:
         return self._maximising(update)
 
     def _maximising(self, update: Callable[[float, float], Pair]) -> Iteration[Pair]:
-        """Type-II maximum likelihood, once from each hill of the evidence. The Gamma priors play no part."""
-        hills = self.spectrum.evidence_peaks()
-        starts = cycle(hills)
+        """Type-II maximum likelihood, once from each maximum of the evidence. The Gamma priors play no part."""
+        maxima = self.spectrum.evidence_maxima()
+        starts = cycle(maxima)
 
         def step(state: Pair) -> tuple[Pair, float]:
             state = update(*state)
             return state, float(self.spectrum.log_evidence(*state))
 
         def finish(state: Pair, rng: Generator, size: int) -> Answer:
-            (alpha, beta), height = state, float(self.spectrum.log_evidence(*state))
+            (alpha, beta), log_evidence = state, float(self.spectrum.log_evidence(*state))
             figures = {"alpha": alpha, "beta": beta, "gamma": float(self.spectrum.gamma(alpha / beta))}
-            figures |= {"log_evidence": height, "log_likelihood": height}
+            figures |= {"log_evidence": log_evidence, "log_likelihood": log_evidence}
             note = "Alpha and beta are points, which maximise p(t | alpha, beta). Its log evidence is that maximum."
             laws = Normal(alpha, 0.0), Normal(beta, 0.0)
             return Answer("approximation", *self._factorised(laws, rng, size), figures=figures, notes=(note,))
 
-        return Iteration(lambda rng: next(starts), step, finish, "log evidence", restarts=len(hills))
+        return Iteration(lambda rng: next(starts), step, finish, "log evidence", restarts=len(maxima))
 
     def _factorised(
         self, laws: tuple[Normal, Normal] | tuple[Gamma, Gamma], rng: Generator, size: int
@@ -125,8 +125,8 @@ class TwoPrecisions:
 
     def vb(self) -> Iteration[tuple[Gamma, Gamma]]:
         """q(w) q(alpha) q(beta): section 10.3.1 and exercise 10.26."""
-        hills = self.peaks()
-        starts = cycle((Gamma(1.0, 1 / alpha), Gamma(1.0, 1 / beta)) for alpha, beta in hills)
+        maxima = self.modes()
+        starts = cycle((Gamma(1.0, 1 / alpha), Gamma(1.0, 1 / beta)) for alpha, beta in maxima)
 
         def step(laws: tuple[Gamma, Gamma]) -> tuple[tuple[Gamma, Gamma], float]:
             u = self.spectrum.posterior(laws[0].mean, laws[1].mean)  # (10.100-101)
@@ -138,7 +138,7 @@ class TwoPrecisions:
         def finish(laws: tuple[Gamma, Gamma], rng: Generator, size: int) -> Answer:
             return Answer("approximation", *self._factorised(laws, rng, size))
 
-        return Iteration(lambda rng: next(starts), step, finish, "lower bound", restarts=len(hills))
+        return Iteration(lambda rng: next(starts), step, finish, "lower bound", restarts=len(maxima))
 
     def gibbs(self) -> Sweep[tuple[Array, Array, Array]]:
         def step(state: tuple[Array, Array, Array], rng: Generator) -> tuple[Array, Array, Array]:
@@ -146,11 +146,11 @@ class TwoPrecisions:
             alpha, beta = self.conditionals(u @ u, self.spectrum.squared_error(u))
             return u, alpha.draw(rng), beta.draw(rng)
 
-        hills = np.log(self.peaks())
+        maxima = np.log(self.modes())
 
         def start(rng: Generator) -> tuple[Array, Array, Array]:
-            """About a hill, picked by its height: a chain can take thousands of sweeps to leave a minor one."""
-            alpha, beta = np.exp(rng.normal(rng.choice(hills, p=softmax(self.log_marginal(hills)))))
+            """About a maximum, picked by its density: a chain can take thousands of sweeps to leave a minor one."""
+            alpha, beta = np.exp(rng.normal(rng.choice(maxima, p=softmax(self.log_marginal(maxima)))))
             return np.zeros(len(self.m0)), alpha, beta
 
         return Sweep(start, step, lambda state: self.named(*state))

@@ -51,6 +51,6 @@ class Pool:
         if not kept.any():
             return Sparse(alpha, w, entries, -len(self.signed) * np.log(2), gain)
         signed = self.signed[:, kept]
-        peak = irls.ascend(signed, alpha[kept], near[kept])[0]
-        w[kept] = peak.mean
-        return Sparse(alpha, w, entries, irls.laplace_evidence(signed, alpha[kept], peak), gain)
+        laplace = irls.maximise(signed, alpha[kept], near[kept])[0]
+        w[kept] = laplace.mean
+        return Sparse(alpha, w, entries, irls.laplace_evidence(signed, alpha[kept], laplace), gain)

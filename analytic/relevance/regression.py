@@ -13,14 +13,14 @@ from bayeszoo.analytic.relevance.sequential import Move, best_move, factors, inv
 from bayeszoo.data.dataset import Array
 
 QUIETEST = 1e-6  # the least noise sd, as a share of the targets' size: below it rounding picks the functions
-# Nats a move. Newton steps wait for this, since sooner they prune rashly and end on lower peaks.
+# Nats a move. Newton steps wait for this, since sooner they prune rashly and end on lower maxima.
 CRAWLING = 1e-2
 AT_REST = 1e-10
 CANCELLATION = 1e8  # the most by which a Cholesky factor may magnify rounding
 EXCHANGES = 4  # how many of the weakest functions are tried for an exchange
 
 
-class Fit(NamedTuple):
+class SparseFit(NamedTuple):
     """The precisions, and the posterior (7.82-83) of the weights that they keep."""
 
     alpha: Array  # infinite for a candidate that is out
@@ -46,7 +46,7 @@ class Candidates:
     size: float  # of the targets
     held: Array  # the precisions of the first few candidates, which always stay
     beta: float | None  # None if it is to be estimated
-    _explored: set[tuple[int, ...]] = field(default_factory=set)  # peaks whose exchanges have been tried
+    _explored: set[tuple[int, ...]] = field(default_factory=set)  # maxima whose exchanges have been tried
 
     @cached_property
     def free(self) -> Array:
@@ -75,7 +75,7 @@ class Candidates:
     def highest_beta(self) -> float:
         return (QUIETEST * self.size) ** -2
 
-    def at(self, alpha: Array, beta: float) -> Fit:
+    def at(self, alpha: Array, beta: float) -> SparseFit:
         kept = np.flatnonzero(alpha < np.inf)
         (own, cross), precisions = self._gathered(tuple(kept.tolist())), alpha[kept]
         try:
@@ -88,17 +88,17 @@ class Candidates:
             mean, inverse = posterior.mean, np.linalg.inv(posterior.root).T
         error = float(np.sum((self.targets - mean @ own) ** 2))
         volume = -np.log(inverse.diagonal() ** 2 * precisions).sum()
-        height = (self.rows * (np.log(beta) - LOG_2PI) - beta * error - precisions @ mean**2 - volume) / 2
-        return Fit(alpha, beta, kept, mean, inverse.T @ inverse, inverse, error, float(height))  # (7.85)
+        log_evidence = (self.rows * (np.log(beta) - LOG_2PI) - beta * error - precisions @ mean**2 - volume) / 2
+        return SparseFit(alpha, beta, kept, mean, inverse.T @ inverse, inverse, error, float(log_evidence))  # (7.85)
 
-    def start(self, full: bool = False) -> Fit:
+    def start(self, full: bool = False) -> SparseFit:
         """With no free candidate in, or with all of them, each as large as the targets."""
         sizes = np.where(self.squares > 0, self.squares / self.rows / self.size**2, np.inf)
         alpha = np.where(full, sizes, np.inf)
         return self.at(np.append(self.held, alpha[self.free]), self.beta or 10 / self.size**2)
 
-    def sequential_step(self, fit: Fit) -> Fit:
-        """One move. At a peak, where none gains, an exchange of functions if that leads higher."""
+    def sequential_step(self, fit: SparseFit) -> SparseFit:
+        """One move. At a maximum, where none gains, an exchange of functions if that leads higher."""
         moved, kept = self._moved(fit), tuple(fit.kept.tolist())
         if moved.log_evidence - fit.log_evidence >= AT_REST or kept in self._explored:
             return moved
@@ -114,15 +114,15 @@ class Candidates:
                 return other
         return moved
 
-    def without(self, fit: Fit, index: int) -> Fit:
+    def without(self, fit: SparseFit, index: int) -> SparseFit:
         return self.at(Move(index, np.inf, np.nan).made(fit.alpha), fit.beta)
 
-    def factors(self, fit: Fit) -> tuple[Array, Array]:
+    def factors(self, fit: SparseFit) -> tuple[Array, Array]:
         """The sparsity and quality of every candidate."""
         cross = self._gathered(tuple(fit.kept.tolist()))[1]
         return factors(fit.beta * self.squares, fit.beta * cross, fit.beta * self.projections, fit.alpha, fit.inverse)
 
-    def _moved(self, fit: Fit, barred: int = -1) -> Fit:
+    def _moved(self, fit: SparseFit, barred: int = -1) -> SparseFit:
         """The best change to one precision, or a Newton step on all that are kept if that gains more; then beta."""
         free, (s, q) = self.free & (np.arange(len(self.free)) != barred), self.factors(fit)
         for failures in range(20):
@@ -141,7 +141,7 @@ class Candidates:
             return fit
         return _highest(fit, self.at(fit.alpha, self._beta(self.rows - fit.gamma.sum(), fit.squared_error)))
 
-    def _newton(self, fit: Fit) -> Array:
+    def _newton(self, fit: SparseFit) -> Array:
         """In the prior variances, as far as the first to vanish.
 
         Single moves take thousands of steps to pass a weight from one function to a like one.
@@ -156,7 +156,7 @@ class Candidates:
             alpha[fit.kept[free]] /= 1 + step / max(-step.min(initial=0), 1)
         return alpha
 
-    def em_step(self, fit: Fit) -> Fit:
+    def em_step(self, fit: SparseFit) -> SparseFit:
         """(9.67-68). EM takes for ever to send a precision to infinity, so one on its way there is sent at once."""
         alpha, free = fit.alpha.copy(), self.free[fit.kept]
         alpha[fit.kept[free]] = 1 / (fit.mean**2 + np.diag(fit.covariance))[free]
@@ -172,5 +172,5 @@ class Candidates:
         return float(rows / squares) if 0 < rows < squares * self.highest_beta else self.highest_beta
 
 
-def _highest(*fits: Fit) -> Fit:
+def _highest(*fits: SparseFit) -> SparseFit:
     return max(fits, key=lambda fit: fit.log_evidence)

@@ -18,7 +18,7 @@ from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.data.read.aligning import as_lists, in_order
 from bayeszoo.data.read.options import Reading
 from bayeszoo.inference.predict.extrapolation import Extrapolation
-from bayeszoo.inference.predict.predictive import Predictor, is_law, predictor, quantile
+from bayeszoo.inference.predict.predictive import Predictor, is_law, predictor
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.models.core.settings import Setting, decoded, numbers, read_all
@@ -97,7 +97,7 @@ def _columns(source: Predictor, rows: Dataset, rule: Rule | None) -> dict[str, A
     found = {"mean": law.mean, "sd": law.sd}
     for name, share in (("q05", 0.05), ("q95", 0.95)):
         counts = problem.model.columns.target == "count"
-        found[name] = np.round(law.quantile(share)) if counts else quantile(law, share)
+        found[name] = np.round(law.quantile(share)) if counts else law.quantile(share)
     if prediction.function is not None:
         found |= {"f_mean": prediction.function.mean, "f_sd": prediction.function.sd}
     shape = (len(rows), *data.y.shape[1:])

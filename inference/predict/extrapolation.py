@@ -77,10 +77,10 @@ class Extrapolation:
         """(rows, inputs): whether each value is outside its input's range."""
         low, high = self._range
         slack = self.margin * (high - low)
-        return ((self.rows.x < low - slack) | (self.rows.x > high + slack)) & ~self._bends
+        return ((self.rows.x < low - slack) | (self.rows.x > high + slack)) & ~self._nonlinear
 
     @property
-    def _bends(self) -> Array:
+    def _nonlinear(self) -> Array:
         """Which inputs are a function of a column that is also there straight, and so speaks for their range.
 
         A square can dip below its fitted values between two fitted rows.

@@ -27,7 +27,7 @@ CHUNK_ROWS = 1024
 
 
 @dataclass(frozen=True)
-class Sample:
+class PosteriorSample:
     """Draws that stand for the posterior."""
 
     draws: Draws
@@ -46,7 +46,7 @@ class Sample:
         return {name: values[chosen] for name, values in self.draws.items()}
 
 
-def sample_of(estimate: Estimate, method: str) -> Sample:
+def sample_of(estimate: Estimate, method: str) -> PosteriorSample:
     count = estimate.shape[0] * estimate.shape[1]
     if estimate.is_point:
         source = f"the one point that {method} found, which leaves out the parameters' uncertainty"
@@ -56,15 +56,15 @@ def sample_of(estimate: Estimate, method: str) -> Sample:
         source = f"the posterior given the {' and '.join(estimate.settings)} that {method} fitted"
     else:
         source = f"{count:,} {'' if estimate.weights is None else 'weighted '}draws of {method}"
-    return Sample(estimate.pooled, source, estimate.weights, estimate.settings, estimate.mode)
+    return PosteriorSample(estimate.pooled, source, estimate.weights, estimate.settings, estimate.mode)
 
 
-def best_sample(problem: Problem, fits: Mapping[str, Fit], size: int = DRAWS) -> Sample | None:
+def best_sample(problem: Problem, fits: Mapping[str, Fit], size: int = DRAWS) -> PosteriorSample | None:
     """The reference's draws; or else those of a fit, with samplers and sound verdicts first."""
     reference = problem.reference
     if reference.draw is not None:
         draws = reference.canonical(reference.draw(problem.rng("predictive"), size))
-        return Sample(draws, f"{size:,} draws from the {reference.grade} reference")
+        return PosteriorSample(draws, f"{size:,} draws from the {reference.grade} reference")
     usable = [
         ((fit.verdict == "inconclusive", fit.estimate.kind == "approximation"), fit)
         for fit in fits.values()
@@ -82,7 +82,7 @@ def sound_samplers(fits: Mapping[str, Fit]) -> dict[str, Fit]:
     }
 
 
-def _of_fit(fit: Fit) -> Sample:
+def _of_fit(fit: Fit) -> PosteriorSample:
     if fit.estimate is None:
         raise InputError(f"There are no draws of {fit.method} to predict from. {fit.reason}")
     sample = sample_of(fit.estimate, fit.method)
@@ -92,7 +92,7 @@ def _of_fit(fit: Fit) -> Sample:
 @dataclass(frozen=True)
 class Predictor:
     problem: Problem
-    sample: Sample | None = None  # None: the companion's own predictive
+    sample: PosteriorSample | None = None  # None: the companion's own predictive
 
     @property
     def source(self) -> str:
@@ -232,21 +232,3 @@ class _PooledClusters(_Pooled):
     def responsibilities(self, x: Array) -> Array:
         """Each draw counts by how well it explains the row."""
         return np.einsum("sn,snk->nk", softmax(self._terms(x), axis=0), self.parts.responsibilities(x))
-
-
-def quantile(law: Law, p: float) -> Array:
-    """Of a continuous law. For a blend, Newton's method inside a bracket takes fewer steps than bisection."""
-    if not isinstance(law, Blend):
-        return law.quantile(p)
-    with np.errstate(all="ignore"):
-        ends = np.broadcast_to(law.parts.quantile(p), law.parts.mean.shape)
-        low, high, x = ends.min(axis=0), ends.max(axis=0), np.median(ends, axis=0)
-        for _ in range(100):
-            excess = law.cdf(x) - p
-            low, high = np.where(excess < 0, x, low), np.where(excess < 0, high, x)
-            settled = (np.abs(excess) < 1e-9) | (high - low <= 4 * np.spacing(np.abs(x)))
-            if settled.all():
-                break
-            step = x - excess / np.exp(law.logpdf(x))
-            x = np.where(settled, x, np.where((low < step) & (step < high), step, (low + high) / 2))
-    return x

@@ -13,13 +13,13 @@ from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.judge.verdict import Check, sentence
-from bayeszoo.inference.predict.predictive import Predictor, Sample, best_sample, sound_samplers
+from bayeszoo.inference.predict.predictive import PosteriorSample, Predictor, best_sample, sound_samplers
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import plain
 from bayeszoo.inference.suitability import refitted, replicates, residuals
 from bayeszoo.inference.suitability.advice import Advice
 from bayeszoo.inference.suitability.curves import curves
-from bayeszoo.inference.suitability.scores import Scores, held_out_scores
+from bayeszoo.inference.suitability.quantile_residuals import QuantileResiduals, held_out_residuals
 from bayeszoo.inference.suitability.sensitivity import prior_shifts, sensitivity
 
 TABLES = 200  # simulated for each predictive check
@@ -73,8 +73,8 @@ class Examination:
         return self.posterior and {name: values[:TABLES] for name, values in self.posterior.items()}
 
     @cached_property
-    def scores(self) -> Scores | None:
-        return held_out_scores(self.problem, self._few, self.chosen, self.problem.rng("scores"))
+    def scores(self) -> QuantileResiduals | None:
+        return held_out_residuals(self.problem, self._few, self.chosen, self.problem.rng("scores"))
 
     @cached_property
     def from_posterior(self) -> Array | None:
@@ -104,7 +104,7 @@ class Examination:
 
     def curves(self) -> Iterator[residuals.Finding]:
         if self._few is not None and self.curve_rows:
-            data, source = self.problem.data, Predictor(self.problem, Sample(self._few, ""))
+            data, source = self.problem.data, Predictor(self.problem, PosteriorSample(self._few, ""))
             rows = data.take(data.structure.sample(self.curve_rows, self.problem.rng("curves")))
             chances = [cast(Categorical, source(part).outcome).probabilities for part in source.chunks(rows)]
             yield from curves(rows, np.concatenate(chances), residuals.directions(rows, rows.target))

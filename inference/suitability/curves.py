@@ -32,8 +32,8 @@ def curves(rows: Dataset, probabilities: Array, along: Mapping[str, Array]) -> I
     plane = unit(np.column_stack([np.ones(len(rows)), centred / centred.std(axis=0)]), 1e-9)
     signs = 2 * rows.target - 1
     for terms, label in shapes(along, WAVES):
-        bends = unit(terms - plane @ (plane.T @ (root**2 * terms)), 1e-7)
-        yield _chance(signs * log_odds, signs[:, None] * bends, variances.sum()), label
+        curved = unit(terms - plane @ (plane.T @ (root**2 * terms)), 1e-7)
+        yield _chance(signs * log_odds, signs[:, None] * curved, variances.sum()), label
 
 
 def _chance(margins: Array, signed: Array, information: float) -> float:
@@ -43,8 +43,8 @@ def _chance(margins: Array, signed: Array, information: float) -> float:
     def loss(z: Array) -> tuple[float, Array]:
         w = z / np.sqrt(information + PRIOR_SD**-2)  # so that the curvature starts at one
         a = margins + signed @ w
-        slope = w / PRIOR_SD**2 - special.expit(-a) @ signed
-        return w @ w / (2 * PRIOR_SD**2) - special.log_expit(a).sum(), slope / np.sqrt(information + PRIOR_SD**-2)
+        gradient = w / PRIOR_SD**2 - special.expit(-a) @ signed
+        return w @ w / (2 * PRIOR_SD**2) - special.log_expit(a).sum(), gradient / np.sqrt(information + PRIOR_SD**-2)
 
     if not (terms := signed.shape[1]):
         return 1.0

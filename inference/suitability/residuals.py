@@ -8,7 +8,7 @@ from scipy import special
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.judge.verdict import Check, at_least
 from bayeszoo.inference.suitability.advice import Advice, advised
-from bayeszoo.inference.suitability.scores import Scores
+from bayeszoo.inference.suitability.quantile_residuals import QuantileResiduals
 
 LEVEL = 0.004  # the false-alarm rate of each check
 FAINT = 0.1  # a pattern smaller than this, in predictive sds, is of no account however sure
@@ -86,7 +86,7 @@ def level_for(missed: float) -> float:
     return 0.03 if missed > 0.25 else LEVEL
 
 
-def calibration(scores: Scores, column: int, name: str) -> Check:
+def calibration(scores: QuantileResiduals, column: int, name: str) -> Check:
     """Kolmogorov's test that the shares are uniform, and a binomial test of the 90% intervals."""
     shares, n = np.sort(special.ndtr(scores.values[:, column])), len(scores.values)
     gap = np.abs(shares - (np.arange(n) + 0.5) / n).max() + 0.5 / n

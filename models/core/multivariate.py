@@ -117,8 +117,8 @@ def normal_mixture(name: str, weights: Tensor, means: Tensor, precisions: Tensor
     def logp(value: Tensor, weights: Tensor, means: Tensor, precisions: Tensor) -> Tensor:
         weights, means, precisions = weights[0], means[0], precisions[0]  # PyMC added an axis for the rows
         gaps = value.T - means[:, :, None]
-        peaks = pt.log(weights) + (_log_det(precisions) - value.shape[-1] * np.log(2 * np.pi)) / 2
-        return pt.logsumexp(peaks[:, None] - pt.sum(gaps * (precisions @ gaps), axis=1) / 2, axis=0)
+        constants = pt.log(weights) + (_log_det(precisions) - value.shape[-1] * np.log(2 * np.pi)) / 2
+        return pt.logsumexp(constants[:, None] - pt.sum(gaps * (precisions @ gaps), axis=1) / 2, axis=0)
 
     def random(weights: Array, means: Array, precisions: Array, rng: Generator, size: tuple[int, ...]) -> Array:
         z = rng.choice(weights.size, size, p=weights[0])

@@ -9,7 +9,6 @@ import numpy as np
 from bayeszoo.analytic.core.companion import Outcomes, Prediction
 from bayeszoo.analytic.core.laws import Law
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.inference.predict.predictive import quantile
 from bayeszoo.reports.document import Plate
 from bayeszoo.reports.plots.figures import panel, plate, swatch
 from bayeszoo.reports.plots.palette import GREY, INK, PALE, SHADE, Look
@@ -25,13 +24,13 @@ def _columns(values: Array) -> Array:
 
 def _interval(outcomes: Outcomes) -> tuple[Array, Array]:
     law = cast(Law, outcomes)
-    return _columns(quantile(law, 0.05)), _columns(quantile(law, 0.95))
+    return _columns(law.quantile(0.05)), _columns(law.quantile(0.95))
 
 
 def _centre(prediction: Prediction) -> Array:
     law = cast(Law, prediction.function or prediction.outcome)
     mean = law.mean
-    return _columns(mean if np.isfinite(mean).all() else quantile(law, 0.5))
+    return _columns(mean if np.isfinite(mean).all() else law.quantile(0.5))
 
 
 def plates(scene: Scene) -> Iterator[Plate]:

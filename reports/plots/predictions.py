@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bayeszoo.analytic.core.companion import Predicts
 from bayeszoo.data.errors import InputError
-from bayeszoo.inference.predict.predictive import Predictor, Sample, best_sample, sample_of
+from bayeszoo.inference.predict.predictive import PosteriorSample, Predictor, best_sample, sample_of
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.reports.document import Block, Paragraph
 from bayeszoo.reports.plots import classes, curves, densities
@@ -16,7 +16,7 @@ MEAN_DRAWS = 2000  # behind a method's curve over an exact one, where their erro
 MOST_ROWS = 1000
 
 
-def _from(run: RunRecord, sample: Sample, size: int) -> Predictor:
+def _from(run: RunRecord, sample: PosteriorSample, size: int) -> Predictor:
     draws = sample.thinned(size, run.problem.rng("report"))
     return Predictor(run.problem, replace(sample, draws=draws, weights=None))
 

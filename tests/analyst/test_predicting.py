@@ -69,7 +69,7 @@ def test_weights_are_used():
 def test_quantiles_of_a_blend_with_far_modes(share):
     rng = np.random.default_rng(0)
     blend = Blend(Normal(1e3 * rng.integers(0, 3, (7, 50)), rng.lognormal(0, 2, (7, 50))))
-    np.testing.assert_allclose(blend.cdf(predictive.quantile(blend, share)), share, atol=1e-8)
+    np.testing.assert_allclose(blend.cdf(blend.quantile(share)), share, atol=1e-8)
 
 
 def test_each_of_several_targets_has_its_own_columns():

@@ -12,7 +12,7 @@ import bayeszoo as bz
 from bayeszoo.analytic.core.companion import draw_outcome
 from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.bundled import bundled
-from bayeszoo.inference.predict.predictive import predictor, quantile
+from bayeszoo.inference.predict.predictive import predictor
 from bayeszoo.inference.suitability import suitability
 from bayeszoo.models.core import catalogue
 
@@ -120,7 +120,7 @@ def coverage(name, tables):
         problem = simulated(name, 60, seed)
         held = problem.data.take(slice(20, None))
         law = predictor(problem.on(problem.data.take(slice(20))), {})(held).outcome
-        shares.append(np.mean((quantile(law, 0.05) < held.y) & (held.y < quantile(law, 0.95))))
+        shares.append(np.mean((law.quantile(0.05) < held.y) & (held.y < law.quantile(0.95))))
     return np.mean(shares), np.std(shares, ddof=1) / np.sqrt(tables)
 
 

@@ -12,7 +12,7 @@ from sklearn.gaussian_process import kernels as sk
 import bayeszoo as bz
 from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.analytic.processes import marginal, scale_priors
-from bayeszoo.analytic.processes.gaps import few_gaps
+from bayeszoo.analytic.processes.distances import few_distances
 from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.design.kernel_text import parse, parse_scale
 from bayeszoo.data.errors import InputError
@@ -53,8 +53,8 @@ def climbed(problem, restarts=1):
         while state is not before:
             before, state = state, iteration.step(state)[0]
         tops.append(state)
-    top = max(tops, key=lambda state: state.height)
-    return top.height, iteration.finish(top, rng, 1)
+    top = max(tops, key=lambda state: state.value)
+    return top.value, iteration.finish(top, rng, 1)
 
 
 @pytest.mark.parametrize(("text", "law"), FAMILIES.items())
@@ -64,7 +64,7 @@ def test_each_prior_is_scipys_on_both_sides(text, law):
     prior, x = parse_scale(text, "amplitude"), np.array([0.3, 1.7, 6.0])
     np.testing.assert_allclose(scale_priors.logpdf(prior, x), law.logpdf(x))
     slope = (law.logpdf(x * np.exp(1e-6)) - law.logpdf(x * np.exp(-1e-6))) / 2e-6
-    np.testing.assert_allclose(scale_priors.slope(prior, x), slope, rtol=1e-6)
+    np.testing.assert_allclose(scale_priors.gradient(prior, x), slope, rtol=1e-6)
     assert stats.kstest(scale_priors.draw(prior, np.random.default_rng(0), 5000), law.cdf).pvalue > 1e-3
     with pm.Model():
         declared = pm.logp(scale("amplitude", prior), x)
@@ -125,17 +125,17 @@ def test_batched_and_single_likelihoods_agree(monkeypatch):
     np.testing.assert_allclose(batched, problem.companion.log_likelihood(theta), rtol=1e-8)
 
 
-def test_a_regular_series_has_the_same_likelihood_and_gradient_by_its_few_gaps():
+def test_a_regular_series_has_the_same_likelihood_and_gradient_by_its_few_distances():
     frame = table(130).assign(x0=np.delete(1958 + np.arange(133) // 2 / 12, [5, 6, 40]))
     problem = pose(frame, kernel="rq + periodic(period=~1) * matern32 + constant")
     theta = problem.companion.draw_prior(np.random.default_rng(0), 1)
     quick = next(problem.companion.marginal.each(theta))
-    plain = replace(quick, gaps=None)
-    assert quick.gaps is not None
+    plain = replace(quick, distances=None)
+    assert quick.distances is not None
     assert quick.log_evidence == pytest.approx(plain.log_evidence, rel=1e-12)
     slopes = (np.hstack(list(each.gradient().values())) for each in (quick, plain))
     np.testing.assert_allclose(*slopes, rtol=1e-8)
-    assert few_gaps(parse("rbf + linear"), problem.data.x) is None
+    assert few_distances(parse("rbf + linear"), problem.data.x) is None
 
 
 def test_evidence_procedure_equals_scikit_learns():
@@ -247,12 +247,12 @@ def test_pymc_has_the_companions_density_and_gradient_on_a_composite_kernel():
     """Interpreted, since each new shape of kernel would otherwise compile."""
     kernel = "matern32(1.3, [gamma(2, 1), gamma(3, 2)]) + rq(~2, 1.5) * periodic(1, 2, ~3) + linear(~0.4)"
     problem = pose(table(6, inputs=2), kernel=kernel, beta="exponential(0.2)")
-    model, surface = (
+    model, objective = (
         problem.model.build(problem.data, **problem.settings),
         problem.companion.posterior.logarithmic,
     )
-    here = surface.stand(np.random.default_rng(0).normal(0, 0.3, len(surface.names)))
-    point = {f"{name}_log__": np.log(value) for name, value in surface.scales(here.point).items()}
+    here = objective.at(np.random.default_rng(0).normal(0, 0.3, len(objective.names)))
+    point = {f"{name}_log__": np.log(value) for name, value in objective.scales(here.point).items()}
     height, slope = model.compile_fn([model.logp(), model.dlogp()], mode="FAST_COMPILE")(point)
-    assert height == pytest.approx(here.height, rel=1e-7)
-    np.testing.assert_allclose(slope, here.slope, rtol=1e-6)
+    assert height == pytest.approx(here.value, rel=1e-7)
+    np.testing.assert_allclose(slope, here.gradient, rtol=1e-6)

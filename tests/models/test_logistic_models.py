@@ -82,7 +82,7 @@ def test_pima(published, model, tau):
     np.testing.assert_allclose(reference.mode["w"][0], truth["map"], atol=1e-7)
     np.testing.assert_allclose(reference.quantities["w"].law.mean, truth["posterior_mean"], atol=2e-4)
     np.testing.assert_allclose(reference.quantities["w"].law.sd, truth["posterior_sd"], atol=2e-4)
-    laplace = irls.laplace_evidence(weights.signed, weights.alpha, weights.peak)
+    laplace = irls.laplace_evidence(weights.signed, weights.alpha, weights.laplace)
     assert laplace == pytest.approx(truth["laplace_log_evidence"], abs=1e-6)
     assert fit(problem, "ep").verdict == "agrees"
 
@@ -170,7 +170,7 @@ def test_ripley(published):
 
 def test_the_precisions_solve_the_re_estimation_equation():
     weights = problem_for("rvm-classification").companion.weights
-    features, w = weights.design.features(weights.data.x), weights.peak.mean
+    features, w = weights.design.features(weights.data.x), weights.laplace.mean
     y = special.expit(features @ w)
     gamma = 1 - weights.alpha * np.diag(np.linalg.inv(features.T * y * (1 - y) @ features + np.diag(weights.alpha)))
     np.testing.assert_allclose(weights.alpha[1:], (gamma / w**2)[1:], rtol=1e-3)  # (7.116)

@@ -9,9 +9,9 @@ from scipy import special, stats
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.tabulated import Blend
-from bayeszoo.analytic.integration.cover import Cover, Patch
 from bayeszoo.analytic.integration.importance import sample, simulate
-from bayeszoo.analytic.integration.peaks import climb
+from bayeszoo.analytic.integration.modes import find_modes
+from bayeszoo.analytic.integration.proposal import Component, MixtureProposal
 from bayeszoo.analytic.integration.quadrature import integrate
 
 LOG_MASS = -7.3
@@ -32,7 +32,7 @@ def mixed(laws):
 
 
 def integrated(log_joint, size, seed=0, **options):
-    return integrate(log_joint, climb(log_joint, np.full(size, 0.3)), np.random.default_rng(seed), **options)
+    return integrate(log_joint, find_modes(log_joint, np.full(size, 0.3)), np.random.default_rng(seed), **options)
 
 
 @pytest.mark.parametrize(
@@ -82,14 +82,14 @@ def test_a_rule_that_has_not_settled_is_called_simulated():
 @given(power=st.integers(-6, 6), sds=st.integers(-1000, 1000))
 def test_the_climb_needs_only_a_poor_guess_of_the_scale(power, sds):
     sd = np.array([10.0**power, 1.0])
-    (peak,) = climb(lambda x: Normal(sds * sd, sd).logpdf(x).sum(axis=1), np.zeros(2), scale=sd * [100, 0.01])
+    (peak,) = find_modes(lambda x: Normal(sds * sd, sd).logpdf(x).sum(axis=1), np.zeros(2), scale=sd * [100, 0.01])
     np.testing.assert_allclose(peak.mean / sd, sds, atol=1e-5)
     np.testing.assert_allclose(np.sqrt(np.diag(peak.covariance)), sd, rtol=0.06)
 
 
 def test_simulation_states_its_own_errors_truly():
     log_joint, mixing = mixed([stats.loggamma(4)] * 8)
-    guesses, evidences, means = climb(log_joint, np.zeros(8)), [], []
+    guesses, evidences, means = find_modes(log_joint, np.zeros(8)), [], []
     for seed in range(20):
         nodes = simulate(log_joint, guesses, np.random.default_rng(seed), most=2**15)
         quantity = nodes.quantity(nodes.points @ mixing.T)
@@ -100,8 +100,8 @@ def test_simulation_states_its_own_errors_truly():
 
 
 def test_annealing_makes_up_for_a_poor_cover():
-    cover = Cover([Patch(Gaussian(np.zeros(10), np.eye(10)), 3.0)], np.ones(1))
-    nodes = sample(lambda x: Normal(0.5, 0.7).logpdf(x).sum(axis=1), cover, np.random.default_rng(0), 2**19)
+    proposal = MixtureProposal([Component(Gaussian(np.zeros(10), np.eye(10)), 3.0)], np.ones(1))
+    nodes = sample(lambda x: Normal(0.5, 0.7).logpdf(x).sum(axis=1), proposal, np.random.default_rng(0), 2**19)
     assert nodes.grade == "simulated" and "annealed" in nodes.method
     assert abs(nodes.log_evidence) < 4 * nodes.log_evidence_error
     quantity = nodes.quantity(nodes.points)

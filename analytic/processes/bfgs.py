@@ -12,8 +12,8 @@ from typing import Protocol
 import numpy as np
 
 from bayeszoo.analytic.core.gaussian import Gaussian
-from bayeszoo.analytic.integration.peaks import along
-from bayeszoo.analytic.processes.kernels import Slopes
+from bayeszoo.analytic.integration.modes import along
+from bayeszoo.analytic.processes.kernels import Gradient
 from bayeszoo.analytic.processes.noisy import SingularError
 from bayeszoo.data.dataset import Array
 
@@ -25,20 +25,20 @@ class Evidence(Protocol):
     @property
     def log_evidence(self) -> float: ...
 
-    def gradient(self) -> Slopes:
+    def gradient(self) -> Gradient:
         """For the logarithm of each scale. One that serves several inputs may come as a part from each."""
 
 
 @dataclass(frozen=True)
-class Foothold:
+class Iterate:
     point: Array
-    height: float
-    slope: Array
-    bend: Array  # the estimate of minus the Hessian
+    value: float
+    gradient: Array
+    neg_hessian: Array  # as BFGS estimates it
 
 
 @dataclass(frozen=True)
-class Surface:
+class Objective:
     typical: Mapping[str, Array]
     evidence: Callable[[Mapping[str, Array]], Evidence]
     reach: Callable[[str], tuple[float, float]]  # the least and greatest ratio, by the scale's name
@@ -64,73 +64,73 @@ class Surface:
             for name, value in self.typical.items()
         }
 
-    def height(self, point: Array) -> float:
-        return height_of(self.evidence(self.scales(point)))
+    def value(self, point: Array) -> float:
+        return log_evidence_of(self.evidence(self.scales(point)))
 
-    def stand(self, point: Array, bend: Array | None = None) -> Foothold | None:
+    def at(self, point: Array, neg_hessian: Array | None = None) -> Iterate | None:
         here = self.evidence(self.scales(point))
-        if not np.isfinite(height := height_of(here)):
+        if not np.isfinite(value := log_evidence_of(here)):
             return None
-        return Foothold(point, height, self.slope(here), np.eye(len(point)) if bend is None else bend)
+        return Iterate(point, value, self.gradient(here), np.eye(len(point)) if neg_hessian is None else neg_hessian)
 
-    def step(self, old: Foothold, tolerance: float = 1e-12) -> Foothold:
-        """The same foothold, if no step promises to gain `tolerance`."""
-        move, free = np.zeros(len(old.point)), ~self.held(old)
-        move[free] = np.linalg.lstsq(old.bend[np.ix_(free, free)], old.slope[free], rcond=1e-14)[0]
+    def step(self, old: Iterate, tolerance: float = 1e-12) -> Iterate:
+        """The same iterate, if no step promises to gain `tolerance`."""
+        move, free = np.zeros(len(old.point)), ~self.at_bounds(old)
+        move[free] = np.linalg.lstsq(old.neg_hessian[np.ix_(free, free)], old.gradient[free], rcond=1e-14)[0]
         move /= max(np.abs(move).max() / LONGEST_STEP, 1)
         for _ in range(25):
-            if not (promise := move @ old.slope) > tolerance:
+            if not (promise := move @ old.gradient) > tolerance:
                 break
             point = np.clip(old.point + move, *self.bounds)
             here = self.evidence(self.scales(point))
-            if (gain := height_of(here) - old.height) > 1e-4 * promise:
-                slope = self.slope(here)
-                bend = _updated(old.bend, point - old.point, old.slope - slope)
-                return Foothold(point, here.log_evidence, slope, bend)
+            if (gain := log_evidence_of(here) - old.value) > 1e-4 * promise:
+                grad = self.gradient(here)
+                neg_hessian = _updated(old.neg_hessian, point - old.point, old.gradient - grad)
+                return Iterate(point, here.log_evidence, grad, neg_hessian)
             move *= np.clip(promise / (2 * (promise - gain)), 0.1, 0.5)  # to the top of the parabola
         return old
 
-    def ascend(self, start: Foothold, tolerance: float) -> Foothold:
+    def maximise(self, start: Iterate, tolerance: float) -> Iterate:
         for _ in range(MAX_STEPS):
             if (following := self.step(start, tolerance)) is start:
                 break
             start = following
         return start
 
-    def held(self, foothold: Foothold) -> Array:
+    def at_bounds(self, iterate: Iterate) -> Array:
         """Which coordinates press on a bound."""
         low, high = self.bounds
-        return np.where(foothold.slope > 0, foothold.point > high - 1e-6, foothold.point < low + 1e-6)
+        return np.where(iterate.gradient > 0, iterate.point > high - 1e-6, iterate.point < low + 1e-6)
 
-    def measured(self, foothold: Foothold, step: float = 1e-3) -> Foothold:
-        """With the bend from differences of the slope, where the surface has them."""
-        moves = step * np.eye(len(foothold.point))
-        ahead = [self.stand(foothold.point + move) for move in moves]
-        if len(slopes := [near.slope for near in ahead if near]) < len(moves):
-            return foothold
-        change = (foothold.slope - np.array(slopes)) / step
-        return replace(foothold, bend=(change + change.T) / 2)
+    def with_hessian(self, iterate: Iterate, step: float = 1e-3) -> Iterate:
+        """With the Hessian from differences of the gradient, where the objective has them."""
+        moves = step * np.eye(len(iterate.point))
+        ahead = [self.at(iterate.point + move) for move in moves]
+        if len(grads := [near.gradient for near in ahead if near]) < len(moves):
+            return iterate
+        change = (iterate.gradient - np.array(grads)) / step
+        return replace(iterate, neg_hessian=(change + change.T) / 2)
 
-    def gaussian(self, peak: Foothold) -> Gaussian:
+    def gaussian(self, mode: Iterate) -> Gaussian:
         """Laplace's approximation, with a limit to its width."""
-        bends, axes = np.linalg.eigh(self.measured(peak).bend)
-        return along(peak.point, axes / np.sqrt(np.maximum(np.abs(bends), 0.1)))
+        curvatures, axes = np.linalg.eigh(self.with_hessian(mode).neg_hessian)
+        return along(mode.point, axes / np.sqrt(np.maximum(np.abs(curvatures), 0.1)))
 
-    def slope(self, here: Evidence) -> Array:
-        slopes = here.gradient()
-        return np.hstack([slopes[key] if value.ndim else np.sum(slopes[key]) for key, value in self.typical.items()])
+    def gradient(self, here: Evidence) -> Array:
+        grads = here.gradient()
+        return np.hstack([grads[key] if value.ndim else np.sum(grads[key]) for key, value in self.typical.items()])
 
 
-def height_of(here: Evidence) -> float:
+def log_evidence_of(here: Evidence) -> float:
     try:
         return here.log_evidence
     except SingularError:
         return -np.inf
 
 
-def _updated(bend: Array, move: Array, fall: Array) -> Array:
-    """With Powell's damping, which keeps it positive definite where the surface curves upwards."""
-    expected = bend @ move
+def _updated(neg_hessian: Array, move: Array, fall: Array) -> Array:
+    """With Powell's damping, which keeps it positive definite where the objective curves upwards."""
+    expected = neg_hessian @ move
     if (surplus := move @ expected - move @ fall) > 0.8 * (move @ expected):
         fall = expected + 0.8 * (move @ expected) / surplus * (fall - expected)
-    return bend + np.outer(fall, fall) / (move @ fall) - np.outer(expected, expected) / (move @ expected)
+    return neg_hessian + np.outer(fall, fall) / (move @ fall) - np.outer(expected, expected) / (move @ expected)

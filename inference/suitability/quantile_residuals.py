@@ -1,4 +1,4 @@
-"""Leave-one-out normal scores: where each row fell in its predictive. N(0, 1) if the model is right."""
+"""Leave-one-out quantile residuals: where each row fell in its predictive. N(0, 1) if the model is right."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -19,13 +19,15 @@ CLOSED_FORM_ROWS = 20_000  # past this, one row moves the posterior too little t
 
 
 @dataclass(frozen=True)
-class Scores:
+class QuantileResiduals:
     values: Array  # (rows, targets)
     exact: bool  # False when by importance sampling, which can leave them too near zero
     of_density: bool = False  # then a high score is a row of low density, not a high value
 
 
-def held_out_scores(problem: Problem, theta: Draws | None, chosen: Array, rng: Generator) -> Scores | None:
+def held_out_residuals(
+    problem: Problem, theta: Draws | None, chosen: Array, rng: Generator
+) -> QuantileResiduals | None:
     """Of the `chosen` rows."""
     companion, data = problem.companion, problem.data
     counts = problem.model.columns.target == "count"
@@ -38,7 +40,7 @@ def held_out_scores(problem: Problem, theta: Draws | None, chosen: Array, rng: G
         outcomes = companion.leave_one_out()
         if is_law(outcomes) or isinstance(outcomes, Categorical):
             shares = _share_below(outcomes, data.outcome, counts, rng)
-            return Scores(_normal(shares[chosen]), exact=True)
+            return QuantileResiduals(_normal(shares[chosen]), exact=True)
     if theta is None:
         return None
     rows, picked = (data, chosen) if isinstance(companion, CouplesRows) else (data.take(chosen), slice(None))
@@ -51,7 +53,7 @@ def held_out_scores(problem: Problem, theta: Draws | None, chosen: Array, rng: G
     else:
         shares = _share_below(each, rows.outcome, counts, rng)
     shares = np.einsum("sn,sn...->n...", weights_without_row(terms), shares)
-    return Scores(_normal(shares[picked]), exact=False, of_density=of_density)
+    return QuantileResiduals(_normal(shares[picked]), exact=False, of_density=of_density)
 
 
 def _share_below(outcomes: Any, observed: Array, counts: bool, rng: Generator) -> Array:

@@ -12,8 +12,8 @@ from bayeszoo.data.dataset import Array
 type LogJoint = Callable[[Array], Array]
 
 BATCH = 2048
-# Both in sd. The bend is taken over a wide step so that a kink has a finite width.
-SLOPE_STEP, BEND_STEP = 1e-3, 0.5
+# Both in sd. The Hessian is taken over a wide step so that a kink has a finite width.
+GRADIENT_STEP, HESSIAN_STEP = 1e-3, 0.5
 
 
 def evaluate(log_joint: LogJoint, points: Array) -> Array:
@@ -22,21 +22,21 @@ def evaluate(log_joint: LogJoint, points: Array) -> Array:
     return np.where(np.isfinite(values), values, -np.inf)
 
 
-def climb(log_joint: LogJoint, starts: Array, scale: Array | float = 1.0) -> list[Gaussian]:
-    """The distinct peaks above `starts`, highest first. `scale` is a rough sd of each coordinate."""
+def find_modes(log_joint: LogJoint, starts: Array, scale: Array | float = 1.0) -> list[Gaussian]:
+    """The distinct modes above `starts`, highest first. `scale` is a rough sd of each coordinate."""
     starts = np.atleast_2d(np.asarray(starts, dtype=float))
     axes = np.diag(np.broadcast_to(scale, starts.shape[1:])).astype(float)
     found = [_newton(log_joint, start, axes) for start in starts]
-    heights = evaluate(log_joint, np.array([peak.mean for peak in found]))
-    return distinct(found[index] for index in np.argsort(-heights, kind="stable"))
+    log_joints = evaluate(log_joint, np.array([mode.mean for mode in found]))
+    return distinct(found[index] for index in np.argsort(-log_joints, kind="stable"))
 
 
-def distinct(peaks: Iterable[Gaussian]) -> list[Gaussian]:
+def distinct(modes: Iterable[Gaussian]) -> list[Gaussian]:
     """Without those that are the same as an earlier one, to within a fraction of its sd."""
     kept: list[Gaussian] = []
-    for peak in peaks:
-        if all(np.linalg.norm(other.root @ (peak.mean - other.mean)) > 0.3 for other in kept):
-            kept.append(peak)
+    for mode in modes:
+        if all(np.linalg.norm(other.root @ (mode.mean - other.mean)) > 0.3 for other in kept):
+            kept.append(mode)
     return kept
 
 
@@ -46,16 +46,16 @@ def along(mean: Array, axes: Array) -> Gaussian:
 
 
 def _newton(log_joint: LogJoint, x: Array, axes: Array) -> Gaussian:
-    """Each step also rescales `axes` to unit curvature, so the differences follow the peak's own width."""
+    """Each step also rescales `axes` to unit curvature, so the differences follow the mode's own width."""
     lengths = np.append(0.0, 2.0 ** np.arange(4, -14, -1))
     for _ in range(100):
-        slope, bend = _differences(log_joint, x, axes)
-        if not (np.isfinite(slope).all() and np.isfinite(bend).all()):
+        gradient, neg_hessian = _differences(log_joint, x, axes)
+        if not (np.isfinite(gradient).all() and np.isfinite(neg_hessian).all()):
             axes = axes / 4
             continue
-        curvatures, directions = np.linalg.eigh(bend)
+        curvatures, directions = np.linalg.eigh(neg_hessian)
         curvatures = np.maximum(np.abs(curvatures), 1e-2)
-        step = directions @ (slope @ directions / curvatures)
+        step = directions @ (gradient @ directions / curvatures)
         candidates = x + lengths[:, None] * (axes @ step)
         best = np.argmax(evaluate(log_joint, candidates))
         x = candidates[best]
@@ -70,11 +70,13 @@ def _differences(log_joint: LogJoint, x: Array, axes: Array) -> tuple[Array, Arr
     """The gradient and the negative Hessian along `axes`."""
     size = len(x)
     first, second = np.triu_indices(size, 1)
-    steps = np.vstack([SLOPE_STEP * axes.T, BEND_STEP * axes.T, BEND_STEP * (axes.T[first] + axes.T[second])])
+    steps = np.vstack([GRADIENT_STEP * axes.T, HESSIAN_STEP * axes.T, HESSIAN_STEP * (axes.T[first] + axes.T[second])])
     values = evaluate(log_joint, np.vstack([x, x + steps, x - steps]))
     ahead, behind = values[1:].reshape(2, -1)
     with np.errstate(invalid="ignore"):
-        falls = (2 * values[0] - ahead - behind)[size:] / BEND_STEP**2
-        bend = np.diag(falls[:size])
-        bend[first, second] = bend[second, first] = (falls[size:] - falls[first] - falls[second]) / 2
-        return (ahead - behind)[:size] / (2 * SLOPE_STEP), bend
+        curvatures = (2 * values[0] - ahead - behind)[size:] / HESSIAN_STEP**2
+        neg_hessian = np.diag(curvatures[:size])
+        neg_hessian[first, second] = neg_hessian[second, first] = (
+            curvatures[size:] - curvatures[first] - curvatures[second]
+        ) / 2
+        return (ahead - behind)[:size] / (2 * GRADIENT_STEP), neg_hessian

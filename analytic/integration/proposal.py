@@ -9,17 +9,17 @@ from scipy import linalg, special
 
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import LOG_2PI
-from bayeszoo.analytic.integration.peaks import LogJoint, along, evaluate
+from bayeszoo.analytic.integration.modes import LogJoint, along, evaluate
 from bayeszoo.data.dataset import Array
 
 GUARD_SHARE = 1 / 8
-MAX_PATCHES = 6
+MAX_COMPONENTS = 6
 ROUNDS = 10
-GOOD_ENOUGH = 0.7  # effective points a point
+GOOD_ENOUGH = 0.7  # effective draws for each draw
 
 
 @dataclass(frozen=True)
-class Patch:
+class Component:
     """A Gaussian with each axis stretched by z -> reach sinh(z / reach), which thickens its tails."""
 
     core: Gaussian
@@ -38,25 +38,25 @@ class Patch:
 
 
 @dataclass(frozen=True)
-class Cover:
-    patches: Sequence[Patch]  # the last is a wide guard, for far tails and for peaks that no start led to
+class MixtureProposal:
+    components: Sequence[Component]  # the last is a wide guard, for far tails and for modes that no start led to
     shares: Array
 
     @property
     def dimensions(self) -> int:
-        return len(self.patches[0].core.mean)
+        return len(self.components[0].core.mean)
 
-    def by_patch(self, x: Array) -> Array:
-        return np.column_stack([patch.logpdf(x) for patch in self.patches]) + np.log(self.shares)
+    def by_component(self, x: Array) -> Array:
+        return np.column_stack([component.logpdf(x) for component in self.components]) + np.log(self.shares)
 
     def logpdf(self, x: Array) -> Array:
-        return np.logaddexp.reduce(self.by_patch(x), axis=1)
+        return np.logaddexp.reduce(self.by_component(x), axis=1)
 
     def draw(self, rng: Generator, size: int) -> Array:
         x = rng.standard_normal((size, self.dimensions))
         chosen = rng.choice(len(self.shares), size, p=self.shares)
-        for index, patch in enumerate(self.patches):
-            x[chosen == index] = patch.place(x[chosen == index])
+        for index, component in enumerate(self.components):
+            x[chosen == index] = component.place(x[chosen == index])
         return x
 
 
@@ -65,43 +65,43 @@ def normalised(log_weights: Array) -> Array:
     return special.softmax(np.maximum(log_weights, -1e300))
 
 
-def effective(log_weights: Array) -> float:
+def effective_size(log_weights: Array) -> float:
     """Kish's number of equally weighted points that would do as well."""
     return float(1 / np.sum(normalised(log_weights) ** 2)) if np.isfinite(log_weights).any() else 0.0
 
 
-def fit_cover(
-    log_joint: LogJoint, guesses: Sequence[Gaussian], rng: Generator, pilot: int, rounds: int = ROUNDS
-) -> Cover:
-    """From a Gaussian at each peak, by rounds of `pilot` weighted draws and EM. The best round is kept."""
-    heights = evaluate(log_joint, np.array([guess.mean for guess in guesses]))
-    cover = _guarded(guesses, normalised(heights - [guess.half_log_det for guess in guesses]))
-    best, record, stalls = cover, 0.0, 0
+def fit_proposal(
+    log_joint: LogJoint, guesses: Sequence[Gaussian], rng: Generator, batch: int, rounds: int = ROUNDS
+) -> MixtureProposal:
+    """From a Gaussian at each mode, by rounds of `batch` weighted draws and EM. The best round is kept."""
+    log_joints = evaluate(log_joint, np.array([guess.mean for guess in guesses]))
+    proposal = _guarded(guesses, normalised(log_joints - [guess.half_log_det for guess in guesses]))
+    best, record, stalls = proposal, 0.0, 0
     for turn in range(rounds):
-        x = cover.draw(rng, pilot)
-        log_weights = evaluate(log_joint, x) - cover.logpdf(x)
-        efficiency = effective(log_weights) / pilot
+        x = proposal.draw(rng, batch)
+        log_weights = evaluate(log_joint, x) - proposal.logpdf(x)
+        efficiency = effective_size(log_weights) / batch
         stalls = 0 if efficiency > 1.05 * record else stalls + 1
         # A round that looks worse may have met mass that the earlier ones missed, so they lose their record.
-        if efficiency > record or (turn and effective(log_weights) < 0.2 * record * pilot):
-            best, record = cover, efficiency
+        if efficiency > record or (turn and effective_size(log_weights) < 0.2 * record * batch):
+            best, record = proposal, efficiency
         if (turn and efficiency > GOOD_ENOUGH) or (stalls >= 2 and record > 0.3):
             break
-        cover = _refitted(cover, x, _tempered(log_weights), rng, grow=turn > 0)
+        proposal = _refitted(proposal, x, _tempered(log_weights), rng, grow=turn > 0)
     return best
 
 
-def _guarded(cores: Sequence[Gaussian], shares: Array) -> Cover:
+def _guarded(cores: Sequence[Gaussian], shares: Array) -> MixtureProposal:
     kept = np.flatnonzero(shares > 1e-9).tolist()
     cores, shares = [cores[index] for index in kept], shares[kept]
     centre = shares @ [core.mean for core in cores]
-    whole = _pooled(cores, shares, np.array([core.mean for core in cores]), shares, centre)
+    overall = _pooled(cores, shares, np.array([core.mean for core in cores]), shares, centre)
     dimensions = len(centre)
     # With many axes, a little stretch on each is all that the weights can bear.
-    patches = [Patch(core, 2 * dimensions**0.25) for core in cores]
-    guard = Patch(Gaussian(centre, whole.root / (1 + 1 / dimensions)), 0.75 * max(1, dimensions / 4) ** 0.5)
+    components = [Component(core, 2 * dimensions**0.25) for core in cores]
+    guard = Component(Gaussian(centre, overall.root / (1 + 1 / dimensions)), 0.75 * max(1, dimensions / 4) ** 0.5)
     shares = np.maximum(shares, 0.03)
-    return Cover([*patches, guard], np.append((1 - GUARD_SHARE) * shares / shares.sum(), GUARD_SHARE))
+    return MixtureProposal([*components, guard], np.append((1 - GUARD_SHARE) * shares / shares.sum(), GUARD_SHARE))
 
 
 def _pooled(cores: Sequence[Gaussian], shares: Array, x: Array, weights: Array, centre: Array) -> Gaussian:
@@ -113,16 +113,16 @@ def _pooled(cores: Sequence[Gaussian], shares: Array, x: Array, weights: Array, 
 def _tempered(log_weights: Array) -> Array:
     """Flattened until enough points count to estimate a covariance."""
     for power in 0.7 ** np.arange(40):
-        if effective(power * log_weights) > len(log_weights) / 40:
+        if effective_size(power * log_weights) > len(log_weights) / 40:
             break
     return normalised(power * log_weights)
 
 
-def _refitted(cover: Cover, x: Array, weights: Array, rng: Generator, grow: bool) -> Cover:
-    dimensions, points = cover.dimensions, 1 / np.sum(weights**2)
-    cores, shares = [patch.core for patch in cover.patches[:-1]], cover.shares[:-1]
-    inertia = dimensions * (dimensions + 3) / 4  # points' worth of trust in the old core
-    if grow and len(cores) < MAX_PATCHES and points > 10 * inertia * len(cores):
+def _refitted(proposal: MixtureProposal, x: Array, weights: Array, rng: Generator, grow: bool) -> MixtureProposal:
+    dimensions, points = proposal.dimensions, 1 / np.sum(weights**2)
+    cores, shares = [component.core for component in proposal.components[:-1]], proposal.shares[:-1]
+    inertia = dimensions * (dimensions + 3) / 4  # the old core counts as so many points
+    if grow and len(cores) < MAX_COMPONENTS and points > 10 * inertia * len(cores):
         neglected = x[rng.choice(len(x), p=weights**2 * points)]
         cores, shares = [*cores, Gaussian(neglected, cores[np.argmax(shares)].root)], np.append(shares, 0.2)
     old = list(cores)

@@ -12,22 +12,22 @@ ORIGIN = np.zeros(1)
 
 
 @dataclass(frozen=True, eq=False)
-class Gaps:
-    distinct: Array  # (gaps, 1), with zero first
+class Distances:
+    distinct: Array  # (distances, 1), with zero first
     index: Array  # (rows, rows): which of them lies between each pair
 
     def matrix(self, kernel: Kernel) -> Array:
         return kernels.values(kernel, self.distinct, ORIGIN).take(self.index)
 
-    def gradient(self, kernel: Kernel, weights: Array) -> kernels.Slopes:
+    def gradient(self, kernel: Kernel, weights: Array) -> kernels.Gradient:
         """As `kernels.gradient`, for weights that are zero above the diagonal."""
         totals = 2 * np.bincount(self.index.ravel(), weights.ravel())
         totals[0] -= np.trace(weights)
         return kernels.values_gradient(kernel, self.distinct, ORIGIN, totals)
 
 
-def few_gaps(kernel: Kernel, x: Array) -> Gaps | None:
+def few_distances(kernel: Kernel, x: Array) -> Distances | None:
     if x.shape[1] > 1 or any("center" in PARAMETERS[term.name] for term in terms(kernel)):
         return None
     distinct, index = np.unique(np.abs(x - x.T), return_inverse=True)
-    return Gaps(distinct[:, None], index) if len(distinct) < index.size / 10 else None
+    return Distances(distinct[:, None], index) if len(distinct) < index.size / 10 else None
