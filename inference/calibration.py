@@ -1,7 +1,7 @@
 """Simulation-based calibration (Talts et al. 2018): a test of a method that needs no known posterior.
 
 Draw parameters from the prior and data from them, and fit. If the fit is right, the rank of the true
-parameters among its draws is uniform. The companion simulates and the method fits, so a fault in either shows.
+parameters among its draws is uniform. The generative side simulates and the method fits, so a fault in either shows.
 """
 
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference.engine import Engine, Progress, Request
-from bayeszoo.inference.estimate import Estimate, as_chains
+from bayeszoo.inference.estimate import Estimate, Kind, as_chains
 from bayeszoo.inference.judge import scores
 from bayeszoo.inference.judge.agreement import FALSE_ALARMS, POWER
 from bayeszoo.inference.judge.verdict import Check, Verdict, at_most, first_failure, sentence, shift, width, worst
@@ -52,7 +52,7 @@ class Calibration:
 @dataclass(frozen=True)
 class Replicate:
     ranks: Mapping[str, int]
-    kind: str = ""
+    kind: Kind | None = None
     failure: str = ""
 
 
@@ -75,8 +75,8 @@ def replicates(
 
 
 def _replicate(problem: Problem, engine: Engine | None, request: Request, rng: Generator) -> Replicate:
-    theta = problem.companion.draw_prior(rng, 1)
-    outcome = draw_outcome(problem.companion, theta, problem.data, rng)[0].astype(float)
+    theta = problem.generative.draw_prior(rng, 1)
+    outcome = draw_outcome(problem.generative, theta, problem.data, rng)[0].astype(float)
     simulated = problem.on(problem.data.with_outcome(outcome))
     reference = simulated.reference
     if engine is not None:
@@ -100,7 +100,7 @@ def _replicate(problem: Problem, engine: Engine | None, request: Request, rng: G
 def _tested(problem: Problem, theta: Draws) -> Array:
     """Each quantity that varies, and the log likelihood, which shows up a fit that ignores the data."""
     reference, draws = problem.reference, problem.reference.canonical(theta)
-    likelihood = log_likelihood(problem.companion, draws, problem.data)
+    likelihood = log_likelihood(problem.generative, draws, problem.data)
     values = reference.by_element(lambda name, _: draws[name], lead=(len(likelihood),))
     return np.column_stack([values[:, scores.varying(reference)], likelihood])
 
@@ -139,28 +139,14 @@ def judge_ranks(ranks: Array, names: list[str], approximation: bool = False) -> 
     below = (ranks[..., None] <= np.arange(KEPT + 1)).mean(axis=0)
     gaps = np.abs(below - np.arange(1, KEPT + 2) / (KEPT + 1)).max(axis=1)
     off, wide, uneven = worst(np.abs(mean)), worst(spread), worst(gaps)
+    shifted = f"the fits put {names[off]} about {shift(-mean[off])}"
+    scaled = f"the fits of {names[wide]} are about {width(square[wide] ** -0.5)}"
+    departure = f"the ranks of {names[uneven]} are {gaps[uneven]:.0%} from uniform"
+    band = np.sqrt(np.log(2 / level) / (2 * count))  # Dvoretzky-Kiefer-Wolfowitz
     checks = (
-        at_most(
-            "mean",
-            names[off],
-            abs(mean[off]) * count**0.5,
-            limit,
-            f"the fits put {names[off]} about {shift(-mean[off])}",
-        ),
-        at_most(
-            "spread",
-            names[wide],
-            spread[wide],
-            limit,
-            f"the fits of {names[wide]} are about {width(square[wide] ** -0.5)}",
-        ),
-        at_most(
-            "uniformity",
-            names[uneven],
-            gaps[uneven],
-            np.sqrt(np.log(2 / level) / (2 * count)),  # Dvoretzky-Kiefer-Wolfowitz
-            f"the ranks of {names[uneven]} are {gaps[uneven]:.0%} from uniform",
-        ),
+        at_most("mean", names[off], abs(mean[off]) * count**0.5, limit, shifted),
+        at_most("spread", names[wide], spread[wide], limit, scaled),
+        at_most("uniformity", names[uneven], gaps[uneven], band, departure),
     )
     if failure := first_failure(checks):
         return Verdict("approximate" if approximation else "disagrees", sentence(failure), checks)

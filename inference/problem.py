@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Companion, log_likelihood
+from bayeszoo.analytic.core.companion import Companion, Generative, log_likelihood
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.data.dataset import Array, Dataset
@@ -39,6 +39,11 @@ class Problem:
     def companion(self) -> Companion:
         companion: Any = self.model.companion
         return companion(self.data, **self.settings)
+
+    @property
+    def generative(self) -> Generative:
+        """What suitability, prediction and calibration ask for the prior, the likelihood and new outcomes."""
+        return self.companion
 
     @cached_property
     def reference(self) -> Reference:

@@ -48,8 +48,8 @@ class Prediction:
     function: Law | None = None  # of the underlying function, without the noise
 
 
-class Companion(Protocol):
-    def reference(self, rng: Generator) -> Reference: ...
+class Generative(Protocol):
+    """The prior, the likelihood and new outcomes: all that suitability, prediction and calibration need."""
 
     def log_prior(self, theta: Draws) -> Array:
         """The density of PyMC's free variables, with no Jacobian and with every constant."""
@@ -58,6 +58,10 @@ class Companion(Protocol):
 
     def given(self, theta: Draws, rows: Dataset) -> Prediction:
         """The likelihood of `rows` under each draw: its parameters have shape (draws, rows, ...)."""
+
+
+class Companion(Generative, Protocol):
+    def reference(self, rng: Generator) -> Reference: ...
 
 
 @runtime_checkable
@@ -89,18 +93,18 @@ class CouplesRows(Protocol):
         """From that likelihood. `given` will not do, since it has seen the fitted targets."""
 
 
-def draw_outcome(companion: Companion, theta: Draws, data: Dataset, rng: Generator) -> Array:
+def draw_outcome(model: Generative, theta: Draws, data: Dataset, rng: Generator) -> Array:
     """(draws, rows, ...): new outcomes for the fitted rows, which owe nothing to the observed ones."""
-    if isinstance(companion, CouplesRows):
-        return companion.draw_outcome(theta, rng)
-    return companion.given(theta, data).outcome.draw(rng)
+    if isinstance(model, CouplesRows):
+        return model.draw_outcome(theta, rng)
+    return model.given(theta, data).outcome.draw(rng)
 
 
-def log_likelihood(companion: Companion, theta: Draws, data: Dataset) -> Array:
-    if isinstance(companion, CouplesRows):
-        return companion.log_likelihood(theta)
+def log_likelihood(model: Generative, theta: Draws, data: Dataset) -> Array:
+    if isinstance(model, CouplesRows):
+        return model.log_likelihood(theta)
     rows, weights = data.weighted
-    terms = companion.given(theta, rows).outcome.logpdf(rows.outcome)
+    terms = model.given(theta, rows).outcome.logpdf(rows.outcome)
     return (terms.reshape(len(terms), len(rows), -1).sum(axis=2) * weights).sum(axis=1)
 
 

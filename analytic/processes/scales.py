@@ -24,6 +24,7 @@ from bayeszoo.data.design.kernels import (
     check_inputs,
     check_names,
     filled,
+    parameter_of,
     priors,
     stated,
     terms,
@@ -84,8 +85,7 @@ def as_settings(chosen: Mapping[str, Choice], given: Settings, others: Container
     rest = {key: choice for key, choice in chosen.items() if key not in own}
     if rest and "scales" in given:
         raise InputError(f"Setting scales lacks {', '.join(rest)}. To give only some, write them in the kernel.")
-    said = dict.fromkeys(choice.origin for choice in rest.values())
-    origins = "; ".join(one for one in said if not any(other.startswith(f"{one},") for other in said))
+    origins = "; ".join(dict.fromkeys(choice.origin for choice in rest.values()))
     values = {key: choice.value for key, choice in rest.items()}
     kind = Fitted if any(isinstance(choice, Fitted) for choice in rest.values()) else Choice
     return own | ({"scales": kind(values, origins)} if rest else {})
@@ -93,7 +93,7 @@ def as_settings(chosen: Mapping[str, Choice], given: Settings, others: Container
 
 def _is_raw(kernel: Kernel) -> bool:
     """Whether the user has put the prior in the table's own units, so that nothing may be centred."""
-    return any(key.startswith(("amplitude", "lengthscale")) for key in stated(kernel))
+    return any(parameter_of(key) in BESIDE for key in stated(kernel))
 
 
 def typical_size(data: Dataset, offset: float) -> float:

@@ -12,7 +12,7 @@ from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.processes.bfgs import Evidence, Iterate, Objective
 from bayeszoo.analytic.processes.laplace import LaplaceProcess
 from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess
-from bayeszoo.analytic.processes.scales import as_settings, known_kernel, open_scales, prior_mean, typical_size
+from bayeszoo.analytic.processes.scales import BESIDE, as_settings, known_kernel, open_scales, prior_mean, typical_size
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.kernels import Kernel, filled, parameter_of, priors
 from bayeszoo.data.errors import InputError
@@ -74,7 +74,9 @@ class Search[Process: Evidence]:
             origin = method if count == len(self.data) else f"{method} on {count:,} of the rows"
             rising = dict.fromkeys(self.objective.names[self.objective.at_bounds(best)])
             limit = f"{origin}, which was still rising at the end of the search for {', '.join(rising)}"
-            return self.choices_at(best.point, lambda key: limit if key in rising else origin)
+            alone = {*BESIDE, NOISE}  # the others share the setting `scales`, and so one origin
+            marked = set(rising) | (set(self.typical) - alone if set(rising) - alone else set())
+            return self.choices_at(best.point, lambda key: limit if key in marked else origin)
         return as_settings(self.fixed, self.given, ("beta", "offset"))
 
     def choices_at(self, point: Array, origin: Callable[[str], str]) -> dict[str, Choice]:

@@ -12,7 +12,7 @@ from bayeszoo.analytic.processes.scales import known_kernel
 from bayeszoo.analytic.processes.search import classification_search, regression_search
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.bases import check_size
-from bayeszoo.data.design.kernels import Term, places, priors, stated
+from bayeszoo.data.design.kernels import Term, parameter_of, places, priors, stated
 from bayeszoo.data.errors import InputError
 
 MAX_CELLS, MAX_ROWS = 50_000_000, 100_000
@@ -55,7 +55,7 @@ def candidate_vectors(x: Array, limit: int) -> Array:
 def _kernel_scales(data: Dataset, given: Settings) -> dict[str, Choice]:
     """Those of a Gaussian process. The sparse model's own evidence would reward kernels that fit single rows."""
     kernel = known_kernel(data, given)
-    if not priors(kernel) and all(key in stated(kernel) or key.startswith("amplitude") for key in places(kernel)):
+    if not priors(kernel) and all(key in stated(kernel) or parameter_of(key) == "amplitude" for key in places(kernel)):
         return {}
     own = {name: given[name] for name in ("kernel", "lengthscale", "scales") if name in given} | {"ard": True}
     if data.labels:

@@ -75,9 +75,9 @@ class Scorer:
 
     def leave_one_out(self) -> dict[str, Any]:
         self.problem.data.need_every_row("It")
-        companion, data = self.problem.companion, self.problem.data
-        if isinstance(companion, LeavesOneOut) and self.problem.reference.grade != "none":
-            terms = companion.leave_one_out().logpdf(data.outcome).reshape(len(data), -1).sum(axis=1)
+        generative, data = self.problem.generative, self.problem.data
+        if isinstance(generative, LeavesOneOut) and self.problem.reference.grade != "none":
+            terms = generative.leave_one_out().logpdf(data.outcome).reshape(len(data), -1).sum(axis=1)
             grade = self.problem.reference.grade
             found: dict[str, Any] = {"loo_is": "estimate" if grade == "simulated" else grade}
         else:
@@ -99,7 +99,7 @@ class Scorer:
         count, step = len(next(iter(theta.values()))), max(1, CHUNK_CELLS // data.outcome.size)
         for start in range(0, count, step):
             some = {name: values[start : start + step] for name, values in theta.items()}
-            if (each := row_likelihoods(problem.companion, some, data)) is None:
+            if (each := row_likelihoods(problem.generative, some, data)) is None:
                 raise NoAnswerError("Its likelihood is one joint term, from which no row can be left out.")
             blocks.append(by_row(each.logpdf(data.outcome)))
         terms = np.concatenate(blocks)

@@ -5,7 +5,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from scipy.special import softmax
 
-from bayeszoo.analytic.core.companion import Companion, CouplesRows, Outcomes
+from bayeszoo.analytic.core.companion import CouplesRows, Generative, Outcomes
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array, Dataset
 
@@ -16,14 +16,14 @@ class ConditionsOnOthers(Protocol):
         """For a likelihood that couples rows: each fitted row given the others, of shape (draws, rows)."""
 
 
-def row_likelihoods(companion: Companion, theta: Draws, rows: Dataset) -> Outcomes | None:
+def row_likelihoods(generative: Generative, theta: Draws, rows: Dataset) -> Outcomes | None:
     """p(row | the other rows, theta), or None if it is not known. Coupled `rows` must be all the fitted ones.
 
     A joint likelihood is one term, and leaving that out would leave out the whole table.
     """
-    if isinstance(companion, ConditionsOnOthers):
-        return companion.given_others(theta)
-    return None if isinstance(companion, CouplesRows) else companion.given(theta, rows).outcome
+    if isinstance(generative, ConditionsOnOthers):
+        return generative.given_others(theta)
+    return None if isinstance(generative, CouplesRows) else generative.given(theta, rows).outcome
 
 
 def by_row(terms: Array) -> Array:

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import TypeGuard, cast
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import logsumexp, softmax
 
-from bayeszoo.analytic.core.companion import Clustered, Companion, Linearises, Outcomes, Prediction, Predicts, Settings
+from bayeszoo.analytic.core.companion import Clustered, Generative, Linearises, Outcomes, Prediction, Predicts, Settings
 from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.fitted import evenly
 from bayeszoo.analytic.core.laws import Law, Normal
@@ -92,7 +92,7 @@ def _of_fit(fit: Fit) -> PosteriorSample:
 @dataclass(frozen=True)
 class Predictor:
     problem: Problem
-    sample: PosteriorSample | None = None  # None: the companion's own predictive
+    sample: PosteriorSample | None = None  # None: a closed form
 
     @property
     def source(self) -> str:
@@ -114,31 +114,31 @@ class Predictor:
         return [name for name in dict.fromkeys([*self.problem.fitted, *own]) if name not in averaged]
 
     @cached_property
-    def _members(self) -> list[Companion]:
-        """A companion for each alternative to the fitted settings, if the predictions can allow for them.
+    def _members(self) -> list[Generative]:
+        """One for each alternative to the fitted settings, if the predictions can allow for them.
 
         Draws were made at one value of each setting. Only the noise can be changed under them.
         """
         problem, sample = self.problem, self.sample
         if sample is not None and (sample.settings or sample.mode or len(sample) == 1 or not problem.ensemble.of_noise):
             return []
-        return [problem.tuned(member).companion for member in problem.ensemble.members]
+        return [problem.tuned(member).generative for member in problem.ensemble.members]
 
     @cached_property
-    def _companion(self) -> Companion:
-        return self.problem.tuned(self.sample.settings if self.sample else {}).companion
+    def _generative(self) -> Generative:
+        return self.problem.tuned(self.sample.settings if self.sample else {}).generative
 
     def __call__(self, rows: Dataset) -> Prediction:
-        sample, companion = self.sample, self._companion
+        sample, generative = self.sample, self._generative
         if self._members:
             return self._over_settings(rows)
         if sample is not None and sample.mode:
-            return cast(Linearises, companion).linearised(sample.mode, rows)
+            return cast(Linearises, generative).linearised(sample.mode, rows)
         if sample is None or (
-            sample.settings and isinstance(companion, Predicts) and self.problem.reference.grade == "exact"
+            sample.settings and isinstance(generative, Predicts) and self.problem.reference.grade == "exact"
         ):
-            return cast(Predicts, companion).predictive(rows)
-        each, weights = companion.given(sample.draws, rows), sample.weights
+            return cast(Predicts, generative).predictive(rows)
+        each, weights = generative.given(sample.draws, rows), sample.weights
         function = None if each.function is None else Blend(each.function, weights)
         return Prediction(_averaged(each.outcome, weights), function)
 
@@ -175,7 +175,7 @@ def predictor(problem: Problem, fits: Mapping[str, Fit], method: str | None = No
                 "or fit it again with that --method."
             )
         return Predictor(problem, _of_fit(fits[method]))
-    if isinstance(problem.companion, Predicts) and problem.reference.grade != "none":
+    if isinstance(problem.generative, Predicts) and problem.reference.grade != "none":
         return Predictor(problem)
     if (sample := best_sample(problem, {} if method else fits)) is None:
         raise InputError(
@@ -185,7 +185,7 @@ def predictor(problem: Problem, fits: Mapping[str, Fit], method: str | None = No
     return Predictor(problem, sample)
 
 
-def is_law(outcomes: Any) -> bool:
+def is_law(outcomes: Outcomes) -> TypeGuard[Law]:
     """Whether it is a distribution on numbers, as against classes or whole rows."""
     return hasattr(outcomes, "cdf") and hasattr(outcomes, "quantile")
 
@@ -193,18 +193,18 @@ def is_law(outcomes: Any) -> bool:
 def _blended(parts: Sequence[Prediction], join: Callable[..., Array], weights: Array | None) -> Prediction:
     """The mixture of Gaussian predictions, whose parameters `join` puts along one first axis."""
 
-    def blend(laws: Sequence[Any]) -> Blend:
+    def blend(laws: Sequence[Law]) -> Blend:
         return Blend(Normal(join([law.mean for law in laws]), join([law.sd for law in laws])), weights)
 
-    functions = [part.function for part in parts]
-    return Prediction(blend([part.outcome for part in parts]), None if functions[0] is None else blend(functions))
+    functions = [part.function for part in parts if part.function is not None]
+    return Prediction(blend([cast(Law, part.outcome) for part in parts]), blend(functions) if functions else None)
 
 
 def _averaged(outcomes: Outcomes, weights: Array | None) -> Outcomes:
     if isinstance(outcomes, Categorical):
         return Categorical(np.average(outcomes.probabilities, axis=0, weights=weights))
     if is_law(outcomes):
-        return Blend(cast(Law, outcomes), weights)
+        return Blend(outcomes, weights)
     return (_PooledClusters if isinstance(outcomes, Clustered) else _Pooled)(outcomes, weights)
 
 
@@ -212,7 +212,7 @@ def _averaged(outcomes: Outcomes, weights: Array | None) -> Outcomes:
 class _Pooled:
     """A mixture of distributions of whole rows, one a draw."""
 
-    parts: Any
+    parts: Outcomes
     weights: Array | None
 
     def _terms(self, x: Array) -> Array:
@@ -231,4 +231,4 @@ class _Pooled:
 class _PooledClusters(_Pooled):
     def responsibilities(self, x: Array) -> Array:
         """Each draw counts by how well it explains the row."""
-        return np.einsum("sn,snk->nk", softmax(self._terms(x), axis=0), self.parts.responsibilities(x))
+        return np.einsum("sn,snk->nk", softmax(self._terms(x), axis=0), cast(Clustered, self.parts).responsibilities(x))

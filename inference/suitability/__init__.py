@@ -20,7 +20,7 @@ from bayeszoo.inference.suitability import refitted, replicates, residuals
 from bayeszoo.inference.suitability.advice import Advice
 from bayeszoo.inference.suitability.curves import curves
 from bayeszoo.inference.suitability.quantile_residuals import QuantileResiduals, held_out_residuals
-from bayeszoo.inference.suitability.sensitivity import prior_shifts, sensitivity
+from bayeszoo.inference.suitability.sensitivity import Remark, prior_shifts, sensitivity
 
 TABLES = 200  # simulated for each predictive check
 MOST_ROWS = 1500
@@ -52,10 +52,10 @@ class Examination:
         return self.problem.data.y_names or self.problem.data.x_names
 
     @property
-    def kind(self) -> str:
+    def kind(self) -> replicates.Kind:
         columns = self.problem.model.columns
         kind = columns.target or columns.input_kind
-        return kind if kind in ("real", "count") else "classes"
+        return "real" if kind == "real" else "count" if kind == "count" else "classes"
 
     @cached_property
     def can_draw(self) -> bool:
@@ -80,15 +80,15 @@ class Examination:
     def from_posterior(self) -> Array | None:
         if self._few is None:
             return None
-        return self.problem.companion.given(self._few, self.rows).outcome.draw(self.problem.rng("replicates"))
+        return self.problem.generative.given(self._few, self.rows).outcome.draw(self.problem.rng("replicates"))
 
     @cached_property
     def from_prior(self) -> Array:
-        companion, rng = self.problem.companion, self.problem.rng("prior replicates")
-        theta = companion.draw_prior(rng, TABLES)
-        if isinstance(companion, CouplesRows):  # it simulates whole tables only
-            return draw_outcome(companion, theta, self.problem.data, rng)[:, self.chosen]
-        return draw_outcome(companion, theta, self.rows, rng)
+        generative, rng = self.problem.generative, self.problem.rng("prior replicates")
+        theta = generative.draw_prior(rng, TABLES)
+        if isinstance(generative, CouplesRows):  # it simulates whole tables only
+            return draw_outcome(generative, theta, self.problem.data, rng)[:, self.chosen]
+        return draw_outcome(generative, theta, self.rows, rng)
 
     @property
     def advice(self) -> Advice:
@@ -182,5 +182,5 @@ def suitability(problem: Problem, fits: Mapping[str, Fit]) -> dict[str, Any]:
         more = f" The tests for curves use {found.curve_rows:,}." * (found.curve_rows > len(found.chosen))
         notes.append(f"The checks use {len(found.chosen):,} of the {problem.data.count:,} rows, taken at random.{more}")
     warnings = [f"The model does not suit the data: {check.detail}." for check in checks if not check.passed]
-    notes += [sentence(check) for check in checks if check.detail.startswith("the prior matters")]
+    notes += [sentence(check) for check in checks if isinstance(check, Remark)]
     return plain({"warnings": warnings, "notes": notes, "checks": [asdict(check) for check in checks]})

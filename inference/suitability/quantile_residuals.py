@@ -1,7 +1,6 @@
 """Leave-one-out quantile residuals: where each row fell in its predictive. N(0, 1) if the model is right."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -9,6 +8,7 @@ from scipy.special import ndtri
 
 from bayeszoo.analytic.core.companion import CouplesRows, LeavesOneOut
 from bayeszoo.analytic.core.discrete import Categorical
+from bayeszoo.analytic.core.laws import Law
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.predict.held_out import by_row, row_likelihoods, weights_without_row
@@ -29,34 +29,33 @@ def held_out_residuals(
     problem: Problem, theta: Draws | None, chosen: Array, rng: Generator
 ) -> QuantileResiduals | None:
     """Of the `chosen` rows."""
-    companion, data = problem.companion, problem.data
+    generative, data = problem.generative, problem.data
     counts = problem.model.columns.target == "count"
     if (
-        isinstance(companion, LeavesOneOut)
+        isinstance(generative, LeavesOneOut)
         and data.whole is None
         and len(data) <= CLOSED_FORM_ROWS
         and problem.reference.grade != "none"
     ):
-        outcomes = companion.leave_one_out()
+        outcomes = generative.leave_one_out()
         if is_law(outcomes) or isinstance(outcomes, Categorical):
             shares = _share_below(outcomes, data.outcome, counts, rng)
             return QuantileResiduals(_normal(shares[chosen]), exact=True)
     if theta is None:
         return None
-    rows, picked = (data, chosen) if isinstance(companion, CouplesRows) else (data.take(chosen), slice(None))
-    if (each := row_likelihoods(companion, theta, rows)) is None:
+    rows, picked = (data, chosen) if isinstance(generative, CouplesRows) else (data.take(chosen), slice(None))
+    if (each := row_likelihoods(generative, theta, rows)) is None:
         return None
     terms = by_row(each.logpdf(rows.outcome))
-    of_density = not (is_law(each) or isinstance(each, Categorical))
-    if of_density:
-        shares = _share_likelier(terms, by_row(each.logpdf(each.draw(rng))), rng)
+    if is_law(each) or isinstance(each, Categorical):
+        shares, of_density = _share_below(each, rows.outcome, counts, rng), False
     else:
-        shares = _share_below(each, rows.outcome, counts, rng)
+        shares, of_density = _share_likelier(terms, by_row(each.logpdf(each.draw(rng))), rng), True
     shares = np.einsum("sn,sn...->n...", weights_without_row(terms), shares)
     return QuantileResiduals(_normal(shares[picked]), exact=False, of_density=of_density)
 
 
-def _share_below(outcomes: Any, observed: Array, counts: bool, rng: Generator) -> Array:
+def _share_below(outcomes: Law | Categorical, observed: Array, counts: bool, rng: Generator) -> Array:
     """The distribution function. A discrete one takes a random place in its step, to be uniform too."""
     place = rng.random(observed.shape)
     if isinstance(outcomes, Categorical):

@@ -1,12 +1,14 @@
 """Calibration with the fitted settings chosen again. At fixed ones, a left-out row has helped to fit them."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import cast
 
 import numpy as np
 from scipy import special
 
 from bayeszoo.analytic.core.companion import NoAnswerError
+from bayeszoo.analytic.core.laws import Law
+from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference.judge.verdict import Check, at_least
 from bayeszoo.inference.predict.folds import refits
@@ -24,14 +26,14 @@ def applies(problem: Problem) -> bool:
 
 def calibration(problem: Problem) -> Iterator[Check]:
     """A binomial test that the 90% intervals miss no more than their share, or else NoAnswerError."""
-    data, parts = problem.data, list[Any]()
+    data, parts = problem.data, list[Array]()
     if problem.reference.grade != "exact":
         raise NoAnswerError("They need a closed form to fit again.")
     if len(data) < FEWEST_ROWS:
         raise NoAnswerError(f"They need {FEWEST_ROWS} rows or more.")
     try:
         for held, predict in refits(problem, FOLDS, problem.rng("folds")):
-            law: Any = predict(data.take(held)).outcome
+            law = cast(Law, predict(data.take(held)).outcome)
             parts += list(np.abs(law.cdf(data.outcome[held]) - 0.5).reshape(held.sum(), -1) > 0.45)
             if len(parts) >= ENOUGH_ROWS:
                 break

@@ -12,12 +12,16 @@ CONFLICT = 1.5
 MATTERS = 0.3
 
 
+class Remark(Check):
+    """A check that passed, with a finding that the reader should still be told."""
+
+
 def prior_shifts(problem: Problem, theta: Draws) -> tuple[dict[str, float], float]:
     """By parameter, d mean / d ln(power of the prior) in posterior sd; and the Monte Carlo error of each.
 
     The derivative is the covariance of the parameter with the log prior, so it needs no refit.
     """
-    reference, log_prior = problem.reference, problem.companion.log_prior(theta)
+    reference, log_prior = problem.reference, problem.generative.log_prior(theta)
     finite = np.isfinite(log_prior)
     if finite.mean() < 0.9:
         return {}, 0.0
@@ -39,6 +43,7 @@ def sensitivity(shifts: dict[str, float], error: float, advice: Advice) -> Check
         )
     elif size > MATTERS + 4 * error:
         detail = f"the prior matters: doubling its weight moves {name} by about {size:.1g} sd"
+        return Remark("prior sensitivity", name, size, limit, True, detail)
     else:
         detail = f"doubling the prior's weight moves no posterior mean by more than about {size:.1g} sd"
     return at_most("prior sensitivity", name, size, limit, detail)
