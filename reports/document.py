@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 import os
-import uuid
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal
-
-from bayeszoo.data.errors import InputError
 
 # Verdicts, where there is no room for the words.
 SIGNS = {
@@ -122,15 +118,3 @@ def attempt(what: str, make: Callable[..., Iterable[Block]], *arguments: object)
         cause = f"{type(error).__name__}: {str(error).strip().partition('\n')[0]}"
         blocks.append(Paragraph(f"Could not show {what} ({cause}). Set BAYESZOO_DEBUG=1 to see why.", "warning"))
     return blocks
-
-
-def replace_file(path: Path, text: str) -> None:
-    """Whole or not at all."""
-    draft = path.with_name(f".{path.name}.draft-{uuid.uuid4().hex[:8]}")
-    try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}. Nothing was changed.") from None
-    finally:
-        draft.unlink(missing_ok=True)

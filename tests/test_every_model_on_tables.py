@@ -163,7 +163,7 @@ def test_predictions_match_columns_by_name_and_give_one_answer_a_row(name):
 
 @models_where(has_posterior)
 def test_a_saved_run_predicts_and_reports_the_same(name, tmp_path, monkeypatch):
-    monkeypatch.setattr("bayeszoo.reports.html.write_report", lambda run, path: None)
+    monkeypatch.setattr("bayeszoo.reports.files.write_report", lambda run, path: None)
     run, new = run_of(name), table_for(name, rows=5, seed=6)
     loaded = bz.load(run.save(tmp_path / "run"))
     assert loaded.to_json() == run.to_json()
@@ -243,7 +243,7 @@ def test_a_run_can_be_compared(name):
 
 @models_where(lambda model: switches(model.name) or not has_posterior(model))
 def test_with_no_reference_a_run_predicts_from_a_fit_but_is_not_judged_by_it(name, tmp_path, monkeypatch):
-    monkeypatch.setattr("bayeszoo.reports.html.write_report", lambda run, path: None)
+    monkeypatch.setattr("bayeszoo.reports.files.write_report", lambda run, path: None)
     new = table_for(name, rows=5, seed=6)
     run = bz.fit(name, table_for(name), y="t" if "t" in new else None, method="exact")
     if (problem := run.problem).reference.grade != "none":

@@ -27,9 +27,9 @@ from bayeszoo.inference.compare.scoring import Scorer, standard_error
 from bayeszoo.inference.predict.origins import chosen_from_data, stated
 from bayeszoo.inference.record import plain
 from bayeszoo.models.core.settings import Setting, read_all, whole
+from bayeszoo.reports import notebook
 from bayeszoo.reports.pages import brief
 from bayeszoo.reports.pages.remarks import of_data, of_reference
-from bayeszoo.reports.render import notebook
 from bayeszoo.reports.text import setting
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class Comparison:
         Example:
             >>> bz.compare("curve-fitting", vary={"degree": [1, 3]}).plot().savefig("degrees.png")
         """
-        from bayeszoo.reports.pages.comparison import figure
+        from bayeszoo.reports.plots.comparison import figure
 
         return figure(self.rows)
 
@@ -105,12 +105,12 @@ class Comparison:
             >>> bz.compare("curve-fitting", vary={"degree": [1, 3]}).save("degrees.html").name
             'degrees.html'
         """
-        from bayeszoo.reports.pages import comparison
+        from bayeszoo.reports.files import comparison_format, write_comparison
 
         path = Path(path).expanduser()
-        kind = comparison.format_of(path)
+        kind = comparison_format(path)
         with writing_file(path) as draft:
-            draft.write_bytes(comparison.rendered(self.rows, kind))
+            write_comparison(self.rows, draft, kind)
         return path
 
     def __repr__(self) -> str:

@@ -17,8 +17,8 @@ from bayeszoo.api.types import ColumnsLike, TableLike
 from bayeszoo.api.update import updated
 from bayeszoo.data.read.options import Reading
 from bayeszoo.inference.record import RunRecord
+from bayeszoo.reports import notebook
 from bayeszoo.reports.pages import remarks
-from bayeszoo.reports.render import notebook
 
 if TYPE_CHECKING:
     import pandas as pd

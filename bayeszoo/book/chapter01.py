@@ -12,8 +12,8 @@ from bayeszoo.book import inside
 from bayeszoo.book.drawing import BLUE, ORANGE, UNIT
 from bayeszoo.book.experiment import NOISE_SD, Lab, Result, draws, each_mean, experiment, marginal, predicted, rms, sine
 from bayeszoo.data.dataset import Array
+from bayeszoo.reports.palette import GREY, INK, PALE, TRACK, Look, look
 from bayeszoo.reports.plots.figures import STRIP, panel, swatch
-from bayeszoo.reports.plots.palette import GREY, INK, PALE, TRACK, Look, look
 
 TEN = np.linspace(0, 1, 10)
 TABLES = 50  # that an error is averaged over

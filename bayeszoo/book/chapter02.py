@@ -13,8 +13,8 @@ from bayeszoo.book.drawing import BLUE, GREEN, ORANGE, RED, UNIT
 from bayeszoo.book.experiment import Lab, Numbers, Result, draws, experiment, marginal, rms
 from bayeszoo.book.targets import correlated
 from bayeszoo.data.dataset import Array
+from bayeszoo.reports.palette import DASHED, GREY, INK, SHADE, Look
 from bayeszoo.reports.plots.figures import panel, swatch
-from bayeszoo.reports.plots.palette import DASHED, GREY, INK, SHADE, Look
 
 TRUE = draw.stroke("the value that made the data", GREY)
 

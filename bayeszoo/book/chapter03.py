@@ -9,8 +9,8 @@ from bayeszoo.book import drawing as draw
 from bayeszoo.book import inside
 from bayeszoo.book.drawing import BLUE, GREEN, ORANGE, PINK, RED, UNIT
 from bayeszoo.book.experiment import NOISE_SD, Lab, Numbers, Result, draws, each_mean, experiment, predicted, sine
+from bayeszoo.reports.palette import INK, SHADE, Look, look
 from bayeszoo.reports.plots.figures import STRIP, mark, panel, swatch
-from bayeszoo.reports.plots.palette import INK, SHADE, Look, look
 
 BETA = NOISE_SD**-2
 

@@ -6,8 +6,8 @@ from scipy.stats import norm
 
 from bayeszoo.book import drawing as draw
 from bayeszoo.book.experiment import Lab, Numbers, Result, draws, experiment, marginal
+from bayeszoo.reports.palette import INK
 from bayeszoo.reports.plots.figures import line, panel
-from bayeszoo.reports.plots.palette import INK
 
 
 @experiment("4.14")

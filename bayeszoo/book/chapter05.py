@@ -4,8 +4,8 @@ import numpy as np
 
 from bayeszoo.book import drawing as draw
 from bayeszoo.book.experiment import Lab, Numbers, Result, experiment, predicted, rms, sine
+from bayeszoo.reports.palette import PALE, Look
 from bayeszoo.reports.plots.figures import line, swatch
-from bayeszoo.reports.plots.palette import PALE, Look
 
 
 @experiment("5.7.1")

@@ -8,8 +8,8 @@ from bayeszoo.book import drawing as draw
 from bayeszoo.book import inside
 from bayeszoo.book.drawing import BLUE, GREEN, ORANGE
 from bayeszoo.book.experiment import Lab, Result, experiment, predicted, rms
+from bayeszoo.reports.palette import INK, TRACK, Look
 from bayeszoo.reports.plots.figures import line, panel, swatch
-from bayeszoo.reports.plots.palette import INK, TRACK, Look
 
 KERNELS = {
     "linear": "polynomial(1, 1, degree=1, center=0)",

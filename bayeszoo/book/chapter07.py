@@ -7,8 +7,8 @@ import numpy as np
 from bayeszoo.book import drawing as draw
 from bayeszoo.book.drawing import RED, UNIT
 from bayeszoo.book.experiment import Lab, Numbers, Result, experiment, marginal, predicted, rms, sine
+from bayeszoo.reports.palette import Look
 from bayeszoo.reports.plots.figures import panel, swatch
-from bayeszoo.reports.plots.palette import Look
 
 BASIS: dict[str, Any] = {"kernel": "rbf", "lengthscale": 0.15, "intercept": False}
 

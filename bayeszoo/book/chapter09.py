@@ -11,8 +11,8 @@ from bayeszoo.book import drawing as draw
 from bayeszoo.book import inside
 from bayeszoo.book.drawing import BLUE, ORANGE
 from bayeszoo.book.experiment import Lab, Numbers, Result, experiment
+from bayeszoo.reports.palette import INK, SERIES, Look, look
 from bayeszoo.reports.plots.figures import STRIP, panel, swatch
-from bayeszoo.reports.plots.palette import INK, SERIES, Look, look
 
 
 @experiment("9.7")

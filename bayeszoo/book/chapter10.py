@@ -13,8 +13,8 @@ from bayeszoo.book.drawing import RED
 from bayeszoo.book.experiment import Lab, Numbers, Result, draws, experiment, marginal
 from bayeszoo.book.targets import correlated
 from bayeszoo.data.dataset import Array
+from bayeszoo.reports.palette import INK, SHADE, TRACK, look
 from bayeszoo.reports.plots.figures import line, mark, panel
-from bayeszoo.reports.plots.palette import INK, SHADE, TRACK, look
 
 
 def _moments(run: Run, source: str) -> Array:

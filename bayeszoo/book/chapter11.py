@@ -12,8 +12,8 @@ from bayeszoo.data.dataset import Array
 from bayeszoo.inference.engine import Request
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling.diagnostics import mixing
+from bayeszoo.reports.palette import INK, look
 from bayeszoo.reports.plots.figures import panel
-from bayeszoo.reports.plots.palette import INK, look
 
 WARM_UP, STEPS = 500, 5000
 

@@ -10,8 +10,8 @@ from bayeszoo.api.run import Run
 from bayeszoo.book.experiment import predicted, sine
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.reports.document import Picture
+from bayeszoo.reports.palette import DASHED, GREY, INK, PALE, SERIES, TRACK, Look, look, series
 from bayeszoo.reports.plots.figures import TILE, line, panel, swatch
-from bayeszoo.reports.plots.palette import DASHED, GREY, INK, PALE, SERIES, TRACK, Look, look, series
 
 BLUE, ORANGE, GREEN, PINK, _, RED = SERIES[:6]
 LIGHT_BLUE = "#a6cee4"

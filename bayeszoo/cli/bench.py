@@ -99,8 +99,9 @@ def calibrate(
     """Simulation-based calibration: fit data drawn from the prior, and rank the truth among the draws."""
     from bayeszoo.api.bench.calibrate import calibrate_problem
     from bayeszoo.api.storage import folders
-    from bayeszoo.reports.pages import remarks
-    from bayeszoo.reports.pages.calibration import show_calibration, write_calibration
+    from bayeszoo.reports.pages import calibration, remarks
+    from bayeszoo.reports.render.html import write_page
+    from bayeszoo.reports.terminal.calibration import show_calibration
 
     problem = asked.question(model, table, reading).problem()
     out = out or folders.fresh(f"{problem.model.name}-calibration")
@@ -109,7 +110,7 @@ def calibrate(
         found = calibrate_problem(problem, method, replicates, draws, asked.method_options, progress, scheduler)
     with folders.writing(out, folders.CALIBRATION) as folder:
         (folder / "calibration.json").write_text(dumps(found.to_json()), encoding="utf-8")
-        write_calibration(found, folder / "report.html", command_line())
+        write_page(calibration.page(found, command_line()), folder / "report.html")
     print_remarks(remarks.of_data(problem.data))
     if json:
         print_json(found.to_json() | {"folder": str(out)})

@@ -45,7 +45,7 @@ def compare(
     from bayeszoo.api.arguments.candidates import candidates
     from bayeszoo.api.compare import compared
     from bayeszoo.api.storage import folders
-    from bayeszoo.reports.pages import comparison
+    from bayeszoo.reports.terminal.comparison import show_comparison
 
     grid = {name.strip(): values for name, _, values in (text.partition("=") for text in vary or ())}
     if len(grid) < len(vary or ()):
@@ -54,14 +54,16 @@ def compare(
     if tables := [name for name in models if Path(name).is_file() and not name.endswith(".py")]:
         raise InputError(f"{tables[0]} is not a model or a run's folder. For a table, use --data {tables[0]}.")
     if out is not None:
+        from bayeszoo.reports.files import comparison_format
+
         out = out / "comparison.html" if out.is_dir() or not out.suffix else out
-        comparison.format_of(out)
+        comparison_format(out)
     found = candidates(models, asked.question("", data, reading), grid)
     result = compared(found, folds, asked.seed, progress_bar, scheduler)
     if not json:
-        with shown_if_unsaved(lambda: comparison.show(result.rows)):
+        with shown_if_unsaved(lambda: show_comparison(result.rows)):
             page = result.save(out or Path(f"{folders.fresh('compare')}.html"))
-        comparison.show(result.rows)
+        show_comparison(result.rows)
         print(f"Report: {page}")
         return
     if out is not None:

@@ -107,7 +107,8 @@ def zoo(
     from bayeszoo.api.storage.runs import write
     from bayeszoo.api.zoo import execute_each, tasks_for
     from bayeszoo.inference.record import exit_code
-    from bayeszoo.reports.html import write_index
+    from bayeszoo.reports.pages.scoreboard import scoreboard
+    from bayeszoo.reports.render.html import write_page
     from bayeszoo.reports.terminal.runs import show_scoreboard
 
     tasks = tasks_for(dict.fromkeys(models or ()), joined(method), seed, draws=draws, chains=chains)
@@ -119,7 +120,7 @@ def zoo(
             with progress_bar(f"{name}: report"):
                 (folder / name).mkdir()
                 write(run, folder / name)
-        write_index(runs, folder / "index.html")
+        write_page(scoreboard(runs), folder / "index.html")
     if json:
         print_json([run.to_json() for run in runs])
     else:
@@ -136,8 +137,7 @@ def report(
 ) -> None:
     """Write a saved run's report again, without fitting."""
     from bayeszoo.api.storage.runs import REPORT, read
-    from bayeszoo.reports.html import write_report
-    from bayeszoo.reports.render.markdown import write_markdown
+    from bayeszoo.reports.files import write_markdown, write_report
 
     path = (run if run.is_dir() else run.parent) / ("report.md" if markdown else REPORT)
     (write_markdown if markdown else write_report)(read(run.expanduser(), model), path)

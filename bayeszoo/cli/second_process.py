@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from bayeszoo.inference.estimate import Estimate
     from bayeszoo.inference.problem import Problem
 
-MEANWHILE = ("arviz_base", "arviz_stats", "arviz_plots", "h5netcdf", "bayeszoo.reports.html")
+MEANWHILE = ("arviz_base", "arviz_stats", "arviz_plots", "h5netcdf", "bayeszoo.reports.files")
 
 
 @contextmanager

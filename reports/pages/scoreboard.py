@@ -13,7 +13,7 @@ MOST_SPELLED = 7  # methods, beyond which a verdict is shown by its sign
 
 
 def scoreboard(runs: Sequence[RunRecord], linked: bool = True) -> Document:
-    """`linked` is for a page that stands beside the runs' folders."""
+    """`linked` is for a page that has each run's report beside it, at `<model>/report.html`."""
     engines, fits = every_engine(), [fit for run in runs for fit in run.fits.values()]
     used = dict.fromkeys(fit.method for fit in fits)
     methods = [name for name in dict.fromkeys([*engines, *used]) if name in used]

@@ -12,8 +12,8 @@ from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.judge import health
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.reports.document import Picture, Plate
+from bayeszoo.reports.palette import GREY, INK, SERIES, Look, look, series
 from bayeszoo.reports.plots.figures import STRIP, TILE, panel, plate, swatch
-from bayeszoo.reports.plots.palette import GREY, INK, SERIES, Look, look, series
 from bayeszoo.reports.plots.smoothing import element, places
 
 PARAMETERS = 2  # whose chains are drawn

@@ -10,9 +10,10 @@ from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.predict.predictive import Predictor
 from bayeszoo.reports.document import Picture, Plate
+from bayeszoo.reports.palette import INK, SHADE, Look, series
 from bayeszoo.reports.plots.figures import LARGE, label, panel, plate, swatch
-from bayeszoo.reports.plots.palette import INK, SHADE, Look, series
-from bayeszoo.reports.plots.scene import Scene, along_one_input, grid, mark_dates, overlay
+from bayeszoo.reports.plots.scene import Scene, along_one_input, grid, overlay
+from bayeszoo.reports.plots.ticks import mark_dates
 
 MOST_CLASSES = 24
 SIDE = 30  # of the grid over two inputs
@@ -76,7 +77,7 @@ def _curve(scene: Scene, column: int, rows: Dataset) -> Plate:
         *overlay(axes, x, _probabilities(scene.best, rows)[:, 1], others),
     ]
     axes.plot(scene.rows.x[:, column], scene.rows.target, **scene.dots(alpha=0.5))
-    mark_dates(axes, data, data.x_names[column])
+    mark_dates(axes.xaxis, data, data.x_names[column])
     caption = "The predicted probability along the input, with each row at 0 or 1 by its class."
     return plate("The data and the class probability", scene.caption(caption), [axes], key)
 
@@ -94,7 +95,8 @@ def _plane(scene: Scene) -> Plate:
         style = scene.dots(color=series(index).color, marker=series(index).marker, alpha=1)
         style.update(markeredgecolor=INK, markeredgewidth=0.3)
         axes.plot(*rows.x[rows.target == index].T, **style)
-    mark_dates(axes, data, data.x_names[0])
+    mark_dates(axes.xaxis, data, data.x_names[0])
+    mark_dates(axes.yaxis, data, data.x_names[1])
     caption = f"The shading is the {_chance(data)}, in steps at 10, 25, 50, 75 and 90%."
     key = [*_class_key(data), swatch("even odds", Look(INK))]
     return plate("The data and the class probability", scene.caption(caption), [axes], key)

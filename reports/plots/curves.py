@@ -10,9 +10,10 @@ from bayeszoo.analytic.core.companion import Outcomes, Prediction
 from bayeszoo.analytic.core.laws import Law
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.reports.document import Plate
+from bayeszoo.reports.palette import GREY, INK, PALE, SHADE, Look
 from bayeszoo.reports.plots.figures import panel, plate, swatch
-from bayeszoo.reports.plots.palette import GREY, INK, PALE, SHADE, Look
-from bayeszoo.reports.plots.scene import Scene, along_one_input, mark_dates, overlay
+from bayeszoo.reports.plots.scene import Scene, along_one_input, overlay
+from bayeszoo.reports.plots.ticks import mark_dates
 
 MOST_TARGETS = 4
 
@@ -56,7 +57,7 @@ def _band(scene: Scene, column: int, rows: Dataset) -> Plate:
         axes.plot(scene.rows.x[:, column], observed, **scene.dots())
         (bottom, top), reach = axes.get_ylim(), np.ptp(observed) or np.inf
         axes.set(xlim=x[[0, -1]], ylim=(max(bottom, observed.min() - reach), min(top, observed.max() + reach)))
-        mark_dates(axes, data, data.x_names[column])
+        mark_dates(axes.xaxis, data, data.x_names[column])
         panels.append(axes)
     key = [
         swatch("data", Look(INK), "mark"),

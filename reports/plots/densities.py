@@ -11,9 +11,9 @@ from bayeszoo.analytic.tools.densities import histogram_density, kernel_density,
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.predict.predictive import Predictor
 from bayeszoo.reports.document import Picture, Plate
+from bayeszoo.reports.palette import DASHED, DOTTED, GREY, INK, SHADE, Look, series
 from bayeszoo.reports.plots.classes import MOST_CLASSES, shares_plate
 from bayeszoo.reports.plots.figures import TILE, label, panel, plate, swatch
-from bayeszoo.reports.plots.palette import DASHED, DOTTED, GREY, INK, SHADE, Look, series
 from bayeszoo.reports.plots.scene import Scene, grid, overlay
 
 SIDE = 40  # of the grid over two columns

@@ -16,12 +16,13 @@ import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import FixedLocator, MaxNLocator
+from matplotlib.ticker import FixedFormatter, FixedLocator, MaxNLocator
 from rich.cells import cell_len, set_cell_size
 
 from bayeszoo.reports.document import Picture, Plate
-from bayeszoo.reports.plots import rulers
-from bayeszoo.reports.plots.palette import GREY, INK, SERIES, Look, look
+from bayeszoo.reports.palette import GREY, INK, SERIES, Look, look
+from bayeszoo.reports.plots import ticks
+from bayeszoo.reports.templates import render
 from bayeszoo.reports.text import printable
 
 # In inches: a quarter and a half of a desktop's page, which are a half and the whole of a phone's.
@@ -55,13 +56,13 @@ _STYLE = {
     "svg.hashsalt": "bayeszoo",
 }
 _SPARE_DIGITS = re.compile(r"^(L -?\d+\.\d\d)\d+ (-?\d+\.\d\d)\d+ $", re.MULTILINE)
-_SVG = "http://www.w3.org/2000/svg"
-_MARKS = {
-    "o": '<circle cx="13" cy="6" r="4"',
-    "s": '<path d="M9.5 2.5h7v7h-7z"',
-    "D": '<path d="M13 1l5 5-5 5-5-5z"',
-    "^": '<path d="M13 1l5 9h-10z"',
-    "v": '<path d="M13 11l5-9h-10z"',
+_OUTLINES = {  # of a swatch, as SVG paths: an area, and each marker
+    "area": "M2 0h22v12H2z",
+    "o": "M9 6a4 4 0 0 0 8 0a4 4 0 0 0-8 0",
+    "s": "M9.5 2.5h7v7h-7z",
+    "D": "M13 1l5 5-5 5-5-5z",
+    "^": "M13 1l5 9h-10z",
+    "v": "M13 11l5-9h-10z",
 }
 
 
@@ -105,7 +106,7 @@ def panel(title: str = "", x: str = "", y: str | None = "", size: tuple[float, f
     axes.set_ylabel(label(y or "", int(LETTERS * height)))
     for axis, length in ((axes.xaxis, width), (axes.yaxis, height)):
         axis.set_major_locator(MaxNLocator(5 if length < 3 else 7, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(rulers.InFull())
+        axis.set_major_formatter(ticks.InFull())
     axes.yaxis.set_visible(y is not None)
     axes.spines["left"].set_visible(y is not None)
     return axes
@@ -117,8 +118,8 @@ def laid_out(axes: Axes) -> Figure:
     assert figure is not None
     width, left = figure.get_figwidth(), EDGE
     if axes.yaxis.get_visible():
-        labels = rulers.widest(rulers.ticks(axes.yaxis)) if axes.get_yscale() == "linear" else 4.5 * rulers.DIGIT
-        left = min(EDGE + max(labels, 3 * rulers.DIGIT) + LINE * bool(axes.get_ylabel()), 0.6 * width)
+        labels = ticks.widest(ticks.in_view(axes.yaxis)) if axes.get_yscale() == "linear" else 4.5 * ticks.DIGIT
+        left = min(EDGE + max(labels, 3 * ticks.DIGIT) + LINE * bool(axes.get_ylabel()), 0.6 * width)
     inner = width - left - EDGE
     axes.set_position((left / width, box.y0, inner / width, box.height))
     axes.yaxis.set_label_coords((LINE - left) / inner, 0.5)
@@ -127,20 +128,19 @@ def laid_out(axes: Axes) -> Figure:
     return figure
 
 
-def _with_rulers(axes: Axes) -> Figure:
-    figure = laid_out(axes)
+def _space_ticks(axes: Axes, figure: Figure) -> None:
+    """Fixes the ticks at those in view that have room. Matplotlib is slow to make each, even one that it hides."""
 
     def inches(x: float) -> float:
         return axes.get_xaxis_transform().transform((x, 0))[0] / figure.dpi
 
     for axis in (axes.xaxis, axes.yaxis):
-        if axis.get_visible() and axis.get_scale() == "linear":
-            marks = rulers.ticks(axis)
-            if axis is axes.xaxis and not isinstance(axis.get_major_locator(), FixedLocator):  # as classes have
-                marks = rulers.spaced(marks, inches, figure.get_figwidth())
-            axis.set_visible(False)
-            figure.add_artist(rulers.Ruler(axis, marks))
-    return figure
+        chosen = isinstance(axis.get_major_locator(), FixedLocator)  # as classes are, none of which may go
+        if axis.get_visible() and axis.get_scale() != "log" and not chosen:
+            kept = ticks.in_view(axis)
+            kept = ticks.spaced(kept, inches, figure.get_figwidth()) if axis is axes.xaxis else kept
+            axis.set_major_locator(FixedLocator([at for at, _ in kept]))
+            axis.set_major_formatter(FixedFormatter([text for _, text in kept]))
 
 
 def line(method: str) -> dict[str, Any]:
@@ -157,18 +157,14 @@ def mark(method: str) -> dict[str, Any]:
 
 def swatch(meaning: str, shown: Look, shape: Literal["line", "mark", "area"] = "line") -> Picture:
     """One entry of a key."""
-    dashes = " ".join(f"{2 * length:g}" for length in shown.dashes) or "none"
-    body = {
-        "line": f'<path d="M0 6h26" stroke="{shown.color}" stroke-width="2.2" stroke-dasharray="{dashes}"/>',
-        "mark": f'{_MARKS[shown.marker]} fill="{shown.color}"/>',
-        "area": f'<path d="M2 0h22v12H2z" fill="{shown.color}"/>',
-    }[shape]
-    return Picture(f'<svg xmlns="{_SVG}" width="26" height="12">{body}</svg>', meaning, 26, 12)
+    outline, dashes = _OUTLINES.get(shown.marker if shape == "mark" else shape), [2 * each for each in shown.dashes]
+    return Picture(render("swatch.svg", color=shown.color, outline=outline, dashes=dashes), meaning, 26, 12)
 
 
 def picture(axes: Axes, description: str = "") -> Picture:
     """Of a finished panel, which cannot be drawn on afterwards."""
-    figure, text = _with_rulers(axes), io.StringIO()
+    figure, text = laid_out(axes), io.StringIO()
+    _space_ticks(axes, figure)
     figure.savefig(text, format="svg", dpi=2 * PIXELS, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     svg = text.getvalue()
     svg = svg[svg.index("<svg") :].replace("'DejaVu Sans'", "system-ui, 'DejaVu Sans'")

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.record import RunRecord
+from bayeszoo.reports import selection
 from bayeszoo.reports.document import Picture, Plate
-from bayeszoo.reports.pages import parameters
+from bayeszoo.reports.palette import GREY, PALE, SHADE, Look, look
 from bayeszoo.reports.plots import smoothing
 from bayeszoo.reports.plots.figures import SMALL, STRIP, line, mark, panel, plate, swatch
-from bayeszoo.reports.plots.palette import GREY, PALE, SHADE, Look, look
 from bayeszoo.reports.plots.smoothing import Curve, Window
 
 MOST_PANELS = 12
@@ -53,7 +53,7 @@ def densities(run: RunRecord) -> Iterator[Plate]:
     if curved > MOST_CURVES and 0 < len(sampled) < len(estimates):
         others = [name for name in estimates if name not in sampled]
         families = {"Posterior densities: samplers": sampled, "Posterior densities: other methods": others}
-    names = parameters.chosen(run, MOST_PANELS if len(families) == 1 else 8)
+    names = selection.chosen(run, MOST_PANELS if len(families) == 1 else 8)
     reference, windows = run.reference, {name: smoothing.window_on(run, name) for name in names}
     truths = smoothing.of_laws(reference, {name: each.law for name, each in reference.quantities.items()}, windows)
     for title, methods in families.items() if names and (truths or estimates) else ():
@@ -81,7 +81,7 @@ def _caption(run: RunRecord, fits: Sequence[Fit], panels: Sequence[Axes]) -> str
         "One far too narrow leaves through the top." * cut_off,
         "A mark is a method's single best value." * any(points),
         "A hollow arrow is one off the scale." * arrows,
-        parameters.choice_note(len(panels), len(run.truth["parameters"])),
+        selection.choice_note(len(panels), len(run.truth["parameters"])),
     ]
     return " ".join(filter(None, sentences))
 

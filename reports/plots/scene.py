@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter
 
 from bayeszoo.data.core import expression
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.predict.predictive import Predictor
 from bayeszoo.reports.document import Picture
+from bayeszoo.reports.palette import INK, TRACK, Look, look
 from bayeszoo.reports.plots.figures import line, swatch
-from bayeszoo.reports.plots.palette import INK, TRACK, Look, look
 from bayeszoo.reports.text import listed
 
 HIDDEN = 0.015  # of the prediction's range: a curve that keeps so near to it lies within its width
@@ -75,18 +74,3 @@ def along_one_input(scene: Scene, size: int = 160) -> tuple[int, Dataset] | None
     values = {columns[0]: grid(data.x[:, column], size, margin=0)}
     x = np.column_stack([np.broadcast_to(expression.evaluate(formula, values), size) for formula in formulas])
     return column, scene.at(x[np.isfinite(x).all(axis=1)])
-
-
-def mark_dates(axes: Axes, data: Dataset, name: str) -> None:
-    """Where the horizontal axis is a date, which the model sees as a number of days."""
-    for variable in data.encoding.variables if data.encoding else ():
-        if variable.name == name and variable.kind == "date":
-            origin = np.datetime64(variable.origin, "s")
-            unit: Any = "D" if np.ptp(axes.get_xlim()) > 4 else "m"
-
-            def text(days: float, _: int, origin: np.datetime64 = origin, unit: Any = unit) -> str:
-                moment = origin + np.timedelta64(round(days * 86400), "s")
-                return str(np.datetime_as_string(moment, unit)).replace("T", " ")
-
-            axes.xaxis.set_major_formatter(FuncFormatter(text))
-            axes.locator_params("x", nbins=4 if unit == "D" else 2)

@@ -10,7 +10,7 @@ from bayeszoo.analytic.core.reference import Reference
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.record import RunRecord
-from bayeszoo.reports.pages import parameters
+from bayeszoo.reports import selection
 
 type Curve = tuple[Array, Array]
 type Window = tuple[float, float]
@@ -75,7 +75,7 @@ def window_on(run: RunRecord, name: str) -> Window:
         return [middle - 2.1 * (middle - low), middle + 2.1 * (high - middle)]
 
     others = [end for fit in run.fits.values() for end in reach(fit.parameters.get(name, {}))]
-    ends = reach(parameters.best_known(run).get(name, {})) or others or [0.0]
+    ends = reach(selection.best_known(run).get(name, {})) or others or [0.0]
     low, high = min(ends), max(ends)
     span = max(high - low, 1e-11 * abs(high)) or 1.0
     near = [low, high, *(end for end in others if low - span < end < high + span)]

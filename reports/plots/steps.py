@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.reports.document import Picture, Plate
+from bayeszoo.reports.palette import INK, SHADE, Look, look
 from bayeszoo.reports.plots.figures import STRIP, panel, plate, swatch
-from bayeszoo.reports.plots.palette import INK, SHADE, Look, look
 
 LEAST_STEPS, MOST_STEPS = 4, 1000  # of a curve: a start, a Newton step and its confirmation show nothing
 LEAST_NATS = 0.005  # that an objective must move: on a finer scale, noise would look like a climb

@@ -11,8 +11,8 @@ from bayeszoo.data.dataset import Array
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.inference.suitability import Examination
 from bayeszoo.inference.suitability.residuals import TOGETHER
+from bayeszoo.reports.palette import GREY, INK, PALE
 from bayeszoo.reports.plots.figures import label, panel, styled
-from bayeszoo.reports.plots.palette import GREY, INK, PALE
 
 type Drawn = tuple[str, str, Axes]
 

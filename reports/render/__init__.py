@@ -1,1 +1,1 @@
-"""A document as HTML or Markdown."""
+"""A document as HTML or Markdown. Nothing here knows what a run is."""

@@ -6,37 +6,14 @@ from pathlib import Path
 from urllib.parse import quote
 
 from bayeszoo.data.errors import InputError
-from bayeszoo.inference.record import RunRecord
-from bayeszoo.reports.document import (
-    SIGNS,
-    Block,
-    Code,
-    Document,
-    Maths,
-    Paragraph,
-    Picture,
-    Plate,
-    Section,
-    Span,
-    Table,
-    Words,
-    replace_file,
-    shown,
-    spans,
-)
+from bayeszoo.reports import document as doc
+from bayeszoo.reports.render.disk import replace_file
 from bayeszoo.reports.text import printable
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|$~&#]|^[-+=]|(?<=^\d)[.)]|(?<=\w):(?=//|\w+:)|(?<=www)\.|@")
 
 
-def write_markdown(run: RunRecord, path: Path) -> None:
-    """The run's report. For `report.md`, the pictures go in `report-figures/`."""
-    from bayeszoo.reports.pages.outline import outline
-
-    write_document(outline(run), path)
-
-
-def write_document(document: Document, path: Path) -> None:
+def write_document(document: doc.Document, path: Path) -> None:
     folder, links = path.with_name(f"{path.stem}-figures"), dict[str, str]()
     for picture in _pictures(document.blocks):
         links.setdefault(picture.svg, f"{folder.name}/{len(links) + 1}.svg")
@@ -51,11 +28,11 @@ def write_document(document: Document, path: Path) -> None:
     replace_file(path, "\n\n".join(filter(None, parts)) + "\n")
 
 
-def _pictures(blocks: Iterable[Block]) -> Iterator[Picture]:
+def _pictures(blocks: Iterable[doc.Block]) -> Iterator[doc.Picture]:
     for block in blocks:
-        if isinstance(block, Plate):
+        if isinstance(block, doc.Plate):
             yield from (*block.pictures, *block.key)
-        elif isinstance(block, Section):
+        elif isinstance(block, doc.Section):
             yield from _pictures(block.blocks)
 
 
@@ -63,15 +40,15 @@ def _text(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", printable(text).replace("\n", " "))
 
 
-def _span(span: Span) -> str:
-    text = SIGNS[span.text] if span.kind == "sign" else _text(span.text)
+def _span(span: doc.Span) -> str:
+    text = doc.SIGNS[span.text] if span.kind == "sign" else _text(span.text)
     if span.kind in ("strong", "verdict") and text:
         text = f"**{text}**"
     return f"[{text}]({quote(span.link, safe='/#')})" if span.link else text
 
 
-def _words(words: Words) -> str:
-    return "".join(map(_span, spans(words))).strip()
+def _words(words: doc.Words) -> str:
+    return "".join(map(_span, doc.spans(words))).strip()
 
 
 def _fenced(text: str) -> str:
@@ -79,7 +56,7 @@ def _fenced(text: str) -> str:
     return f"{fence}text\n{printable(text)}\n{fence}"
 
 
-def _table(table: Table) -> str:
+def _table(table: doc.Table) -> str:
     header = [_words(cell) for cell in table.header] or [""] * len(table.rows[0])
     if table.groups:
         above = [_words(title) for title, span in table.groups for _ in range(span)]
@@ -89,21 +66,21 @@ def _table(table: Table) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def _blocks(blocks: Iterable[Block], level: int, links: dict[str, str]) -> Iterator[str]:
-    for block in shown(blocks):
+def _blocks(blocks: Iterable[doc.Block], level: int, links: dict[str, str]) -> Iterator[str]:
+    for block in doc.shown(blocks):
         match block:
-            case Paragraph(words, tone):
+            case doc.Paragraph(words, tone):
                 yield "> **Warning:** " * (tone == "warning") + _words(words)
-            case Code(text):
+            case doc.Code(text):
                 yield _fenced(text)
-            case Maths(lines):
+            case doc.Maths(lines):
                 yield _fenced("\n".join(lines))
-            case Table():
+            case doc.Table():
                 yield _table(block)
-            case Plate(title, caption, pictures, key):
+            case doc.Plate(title, caption, pictures, key):
                 yield f"**{_text(title)}.** {_text(caption)}"
                 yield " ".join(f"![{_text(each.description)}]({quote(links[each.svg])})" for each in pictures)
                 yield " ".join(f"![]({quote(links[each.svg])}) {_text(each.description)}" for each in key)
-            case Section(title, inner):
+            case doc.Section(title, inner):
                 yield f"{'#' * level} {_text(title)}"
                 yield from _blocks(inner, level + 1, links)

@@ -1,7 +1,7 @@
 """The plain-text maths of a model's docstring, typeset with HTML's own subscripts and Greek letters."""
 
 import re
-from html import escape
+from typing import Literal, NamedTuple
 
 _NAMES = "alpha beta gamma delta epsilon eta theta kappa lambda mu nu xi pi rho sigma tau phi psi omega"
 _CAPITALS = "Theta Lambda Sigma Phi Psi Omega"  # not Beta or Gamma, which are distributions
@@ -16,17 +16,22 @@ _TOKEN = re.compile(
 )
 
 
-def typeset(line: str) -> str:
-    return _TOKEN.sub(_token, line)
+class Element(NamedTuple):
+    tag: Literal["i", "sub", "sup"]
+    inside: list["str | Element"]
 
 
-def _token(found: re.Match[str]) -> str:
+def typeset(line: str) -> list[str | Element]:
+    return [piece for found in _TOKEN.finditer(line) for piece in _token(found)]
+
+
+def _token(found: re.Match[str]) -> list[str | Element]:
     if found["script"]:
-        tag = "sub" if found["script"] == "_" else "sup"
         text = found["braced"] or found["bare"] or ""
-        return f"<{tag}>{f'<i>{text}</i>' if _INDICES.fullmatch(text) else typeset(text)}</{tag}>"
+        inside: list[str | Element] = [Element("i", [text])] if _INDICES.fullmatch(text) else typeset(text)
+        return [Element("sub" if found["script"] == "_" else "sup", inside)]
     if (name := found["name"]) and len(letter := _GREEK.get(name, name)) == 1:
-        index = f"<sub>{found['index']}</sub>" if found["index"] else ""
         is_normal = name == "N" and found.string.startswith("(", found.end())
-        return ("𝒩" if is_normal else f"<i>{letter}</i>") + index
-    return escape(_SIGNS.get(found[0], found[0]))
+        index = [Element("sub", [found["index"]])] if found["index"] else []
+        return ["𝒩" if is_normal else Element("i", [letter]), *index]
+    return [_SIGNS.get(found[0], found[0])]

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bayeszoo.reports import document
-from bayeszoo.reports.pages.parameters import GAP, Group
+from bayeszoo.reports.pages.estimates import GAP, ColumnGroup
 from bayeszoo.reports.text import printable
 
 VERDICT_STYLES = {
@@ -48,7 +48,7 @@ def say(console: Console, text: str, style: str = "") -> None:
         show_rows(console, [[plain(text, style)]])
 
 
-def show_rows(console: Console, rows: Iterable[Sequence[str | Text]], header: Sequence[str] = ()) -> None:
+def show_rows(console: Console, rows: Iterable[Sequence[str | Text]], header: Sequence[str | Text] = ()) -> None:
     """Indented columns of words, which wrap."""
     cells = [[plain(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
     if not cells:
@@ -73,8 +73,8 @@ def show_blocks(console: Console, blocks: Iterable[document.Block]) -> None:
                 show_blocks(console, inner)
             case document.Paragraph(words, tone):
                 show_rows(console, [[plain("Warning:", "bold yellow")] * (tone == "warning") + [_styled(words)]])
-            case document.Table(_, rows):
-                show_rows(console, [[*map(_styled, row)] for row in rows])
+            case document.Table(header, rows):
+                show_rows(console, [[*map(_styled, row)] for row in rows], [*map(_styled, header)])
 
 
 def _styled(words: document.Words) -> Text:
@@ -88,7 +88,7 @@ def name_width(console: Console, names: Sequence[str]) -> int:
     return min(max(cell_len(printable(name)) for name in names), console.width // 3)
 
 
-def show_numbers(console: Console, names: Sequence[str], groups: Sequence[Group]) -> None:
+def show_numbers(console: Console, names: Sequence[str], groups: Sequence[ColumnGroup]) -> None:
     """A long name folds onto more lines. Numbers never do."""
     room = name_width(console, names)
     widths = [group.widths for group in groups]

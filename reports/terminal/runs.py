@@ -6,7 +6,8 @@ from rich.console import Console
 from rich.text import Text
 
 from bayeszoo.inference.record import RunRecord
-from bayeszoo.reports.pages import brief, parameters, wording
+from bayeszoo.reports import selection
+from bayeszoo.reports.pages import brief, estimates, wording
 from bayeszoo.reports.terminal.console import (
     fresh_console,
     heading,
@@ -33,10 +34,10 @@ def show_run(run: RunRecord) -> None:
     console.print()
 
 
-def _tables(console: Console, run: RunRecord, names: list[str]) -> list[list[parameters.Group]]:
+def _tables(console: Console, run: RunRecord, names: list[str]) -> list[list[estimates.ColumnGroup]]:
     """With intervals, unless they would take another table."""
-    room = console.width - len(parameters.GAP) - name_width(console, names)
-    return min((parameters.tables(run, names, room, interval) for interval in (True, False)), key=len)
+    room = console.width - len(estimates.GAP) - name_width(console, names)
+    return min((estimates.tables(run, names, room, interval) for interval in (True, False)), key=len)
 
 
 def _show_parameters(console: Console, run: RunRecord) -> None:
@@ -45,11 +46,11 @@ def _show_parameters(console: Console, run: RunRecord) -> None:
         return
     if run.fits:
         most = MOST_LINES // max(1, len(_tables(console, run, every)))
-        names = parameters.chosen(run, max(most, FEWEST_PARAMETERS))
+        names = selection.chosen(run, max(most, FEWEST_PARAMETERS))
     for groups in _tables(console, run, names):
         console.print()
         show_numbers(console, names, groups)
-    if note := parameters.choice_note(len(names), len(every)):
+    if note := selection.choice_note(len(names), len(every)):
         say(console, f"{note} The report and --json have the rest.", "dim")
 
 

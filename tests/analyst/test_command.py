@@ -19,7 +19,7 @@ READING = bz.Reading(sep="tab", decimal=",", skip_rows=1, header=True, categoric
 
 @pytest.fixture(autouse=True)
 def files(cli, monkeypatch):
-    monkeypatch.setattr("bayeszoo.reports.html.write_report", lambda run, path: None)
+    monkeypatch.setattr("bayeszoo.reports.files.write_report", lambda run, path: None)
     CARS.to_csv("TABLE.csv", index=False)
     Path("my rods.txt").write_text(AMBIGUOUS.replace(" ", "\t").replace("|", "\n"))
     Path("own.py").write_text(Path(normal_gamma.__file__).read_text(encoding="utf-8"), encoding="utf-8")

@@ -19,7 +19,7 @@ AT = pd.DataFrame({"x": [0.0, 0.25, 0.6, 1.0]})
 
 @pytest.fixture(autouse=True)
 def no_report_or_second_opinion(monkeypatch):
-    monkeypatch.setattr("bayeszoo.reports.html.write_report", lambda run, path: None)
+    monkeypatch.setattr("bayeszoo.reports.files.write_report", lambda run, path: None)
     monkeypatch.setattr("bayeszoo.inference.engines.evidence.evidence_opinion", lambda *_: {})
 
 

@@ -23,7 +23,7 @@ NAMES = ["a/b", "c,d", "длина 長さ", "<script>", "=1+1"]
 
 @pytest.fixture(autouse=True)
 def short_report(monkeypatch):
-    monkeypatch.setattr("bayeszoo.reports.html.write_report", lambda run, path: path.write_text("report"))
+    monkeypatch.setattr("bayeszoo.reports.files.write_report", lambda run, path: path.write_text("report"))
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +89,7 @@ def test_a_damaged_or_newer_run_gets_a_clear_message(run, tmp_path, file, harm, 
 
 
 @pytest.mark.parametrize(("fault", "code"), [(OSError(errno.ENOSPC, "No space left"), 2), (KeyboardInterrupt(), 130)])
-@pytest.mark.parametrize("place", ["bayeszoo.reports.html.write_report", "os.fsync"])
+@pytest.mark.parametrize("place", ["bayeszoo.reports.files.write_report", "os.fsync"])
 def test_a_full_disk_or_ctrl_c_leaves_the_earlier_run(run, cli, tmp_path, monkeypatch, fault, code, place):
     def fail(*arguments):
         raise fault
@@ -184,7 +184,7 @@ def test_one_methods_failure_keeps_the_others(run, tmp_path, monkeypatch, error)
 
 def test_a_report_that_fails_does_not_cost_the_draws(run, tmp_path, monkeypatch):
     monkeypatch.delenv("BAYESZOO_DEBUG")
-    monkeypatch.setattr("bayeszoo.reports.html.write_report", lambda run, path: 1 / 0)
+    monkeypatch.setattr("bayeszoo.reports.files.write_report", lambda run, path: 1 / 0)
     with pytest.warns(UserWarning, match="report failed"):
         run.save(tmp_path / "run")
     assert bz.load(tmp_path / "run").verdicts == run.verdicts

@@ -14,7 +14,7 @@ import bayeszoo as bz
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.runner import judged
-from bayeszoo.reports.html import write_report
+from bayeszoo.reports.files import write_report
 
 
 @dataclass

@@ -9,10 +9,10 @@ from matplotlib.colors import to_rgb
 from matplotlib.ticker import MaxNLocator
 
 from bayeszoo.inference.engines import every_engine
+from bayeszoo.reports.palette import look
 from bayeszoo.reports.plots.figures import SMALL, panel, picture, styled
-from bayeszoo.reports.plots.palette import look
-from bayeszoo.reports.plots.rulers import InFull
 from bayeszoo.reports.plots.scene import overlay
+from bayeszoo.reports.plots.ticks import InFull
 
 # What becomes of linear RGB for each eye, after Machado, Oliveira and Fernandes (2009).
 EYES = {

@@ -14,13 +14,14 @@ from bayeszoo.data.errors import InputError
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.runner import judged
 from bayeszoo.models.core.catalogue import names
-from bayeszoo.reports.html import write_report
+from bayeszoo.reports.document import Document, Maths
+from bayeszoo.reports.files import write_report
+from bayeszoo.reports.markdown import write_markdown
 from bayeszoo.reports.pages.glossary import explained
+from bayeszoo.reports.palette import look
 from bayeszoo.reports.plots import marginals as plot_marginals
 from bayeszoo.reports.plots import smoothing
-from bayeszoo.reports.plots.palette import look
-from bayeszoo.reports.render.markdown import write_markdown
-from bayeszoo.reports.render.maths import typeset
+from bayeszoo.reports.render.html import to_html
 
 
 @pytest.fixture(scope="module")
@@ -212,5 +213,6 @@ def test_the_command_is_shown_or_its_absence_is(page_of):
 
 
 def test_maths_is_typeset():
-    assert typeset("mu0 ~ Beta(x_n^2)") == "<i>μ</i><sub>0</sub> ∼ Beta(<i>x</i><sub><i>n</i></sub><sup>2</sup>)"
-    assert typeset("alphabet < 1e-3") == "alphabet &lt; 1e-3"
+    page = to_html(Document("", "", [Maths(["mu0 ~ Beta(x_n^2)", "alphabet < 1e-3"])]))
+    assert "<p><i>μ</i><sub>0</sub> ∼ Beta(<i>x</i><sub><i>n</i></sub><sup>2</sup>)</p>" in page
+    assert "<p>alphabet &lt; 1e-3</p>" in page

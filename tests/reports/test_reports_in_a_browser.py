@@ -10,7 +10,9 @@ from urllib.parse import unquote
 
 import pytest
 
-from bayeszoo.reports.html import write_index, write_report
+from bayeszoo.reports.files import write_report
+from bayeszoo.reports.pages.scoreboard import scoreboard
+from bayeszoo.reports.render.html import write_page
 
 # The pages forbid scripts, so each is looked at from a frame around it.
 INSPECTOR = """<pre id="found"></pre><script>
@@ -67,7 +69,7 @@ def faults_in(tmp_path):
 
 def test_reports_and_their_index_are_sound(faults_in, mixed_run, awkward_run, tmp_path):
     runs, pages = [mixed_run, awkward_run], [tmp_path / "index.html"]
-    write_index(runs, pages[0])
+    write_page(scoreboard(runs), pages[0])
     for run in runs:
         pages.append(tmp_path / run.problem.model.name / "report.html")
         pages[-1].parent.mkdir()

@@ -7,7 +7,6 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import asdict
-from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -83,7 +82,9 @@ def _arrays(group: xr.Dataset) -> dict[str, Array]:
 
 
 def _write_report(run: RunRecord, path: Path) -> None:
-    from bayeszoo.reports.html import write_report
+    from bayeszoo.reports.document import Document, Paragraph
+    from bayeszoo.reports.files import write_report
+    from bayeszoo.reports.render.html import write_page
 
     try:
         write_report(run, path)
@@ -93,7 +94,7 @@ def _write_report(run: RunRecord, path: Path) -> None:
         if os.environ.get("BAYESZOO_DEBUG"):
             raise
         message = f"The run is saved, but its report failed with {type(error).__name__}: {error}"
-        path.write_text(f'<!doctype html><meta charset="utf-8"><p>{escape(message)}', encoding="utf-8")
+        write_page(Document("No report", "bayeszoo", [Paragraph(message, "warning")]), path)
         warn([Caution(message)])
 
 

@@ -5,22 +5,16 @@ from collections.abc import Iterable
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.reports.document import Block, Paragraph, Span
 from bayeszoo.reports.pages import brief, remarks, wording
-from bayeszoo.reports.render.html import fragment
-
-_STYLE = (
-    "<style>.bayeszoo .warning::before{content:'Warning: ';font-weight:bold;color:#b35c00}"
-    ".bayeszoo .words :is(th,td){text-align:left;white-space:pre-line}</style>"
-)
 
 
 def as_text(lead: str, said: Iterable[str]) -> str:
     return "\n".join([lead, *(f"  {remarks.labelled(text)}" for text in said)])
 
 
-def as_html(above: Iterable[Block], table: str, below: Iterable[Block]) -> str:
-    """`table` is HTML already. The classes keep a notebook from reading users' dollar signs as mathematics."""
-    content = f"{_STYLE}{fragment(above)}\n{table}\n{fragment(below)}"
-    return f'<div class="bayeszoo tex2jax_ignore mathjax_ignore">{content}</div>'
+def as_html(above: Iterable[Block], frame: str, below: Iterable[Block]) -> str:
+    from bayeszoo.reports.render.html import to_fragment  # Jinja2, which a script has no need to load
+
+    return to_fragment(above, frame, below)
 
 
 def run_as_text(run: RunRecord) -> str:

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from bayeszoo.inference.engines import every_engine
 from bayeszoo.inference.record import RunRecord
+from bayeszoo.reports import selection
 from bayeszoo.reports.document import Block, Code, Document, Maths, Paragraph, Section, Span, Table, Words, attempt
-from bayeszoo.reports.pages import checks, parameters, wording
+from bayeszoo.reports.pages import checks, estimates, wording
 from bayeszoo.reports.plots import marginals, predictions
 from bayeszoo.reports.plots.figures import styled
 from bayeszoo.reports.text import counted
@@ -16,7 +17,7 @@ MOST_FOLDED = 1000
 LETTERS = 108  # across a table that still fits on paper
 
 
-def outline(run: RunRecord) -> Document:
+def report(run: RunRecord) -> Document:
     model = run.problem.model
     with styled():
         sections = [
@@ -68,7 +69,7 @@ def _data(run: RunRecord) -> Iterator[Block]:
 
 def _numbers(run: RunRecord, names: Sequence[str]) -> Iterator[Block]:
     room = LETTERS - min(max(map(len, ["parameter", *names])), LETTERS // 3)
-    for groups in parameters.tables(run, names, room, interval=True):
+    for groups in estimates.tables(run, names, room, interval=True):
         columns = [column for group in groups for column in group.columns.items()]
         rows = [[name, *(cells[index] for _, cells in columns)] for index, name in enumerate(names)]
         titles = [(Span(group.source, "method"), len(group.columns)) for group in groups]
@@ -78,13 +79,13 @@ def _numbers(run: RunRecord, names: Sequence[str]) -> Iterator[Block]:
 def _posterior(run: RunRecord) -> Iterator[Block]:
     yield from attempt("the densities", marginals.densities, run)
     yield from attempt("the errors", marginals.errors, run)
-    names, total = parameters.chosen(run, MOST_ROWS), len(run.truth["parameters"])
+    names, total = selection.chosen(run, MOST_ROWS), len(run.truth["parameters"])
     if tables := [*_numbers(run, names)]:
         meaning = "Given the model, a parameter lies between its 5% and 95% points with probability 0.9."
-        note = Paragraph(f"{meaning} {parameters.choice_note(len(names), total)}", "quiet")
+        note = Paragraph(f"{meaning} {selection.choice_note(len(names), total)}", "quiet")
         yield Section("Estimates", [note, tables[0], Section("By the other methods", tables[1:], folded=True)])
     if tables and total > len(names):
-        more = parameters.chosen(run, MOST_FOLDED)
+        more = selection.chosen(run, MOST_FOLDED)
         title = f"All {total:,} parameters" if len(more) == total else f"{len(more):,} of the {total:,} parameters"
         yield Section(title, [*_numbers(run, more)], folded=True)
     if evidences := wording.evidences(run):
