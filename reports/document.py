@@ -8,14 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 # Verdicts, where there is no room for the words.
-SIGNS = {
-    "agrees": "✓",
-    "approximate": "≈",
-    "disagrees": "✗",
-    "inconclusive": "?",
-    "unverified": "○",
-    "skipped": "–",
-}
+SIGNS = {"agrees": "✓", "approximate": "≈", "disagrees": "✗", "inconclusive": "?", "unverified": "○", "skipped": "–"}
 
 
 @dataclass(frozen=True)
@@ -107,7 +100,7 @@ def shown(blocks: Iterable[Block]) -> list[Block]:
     return [block for block in blocks if content(block)]
 
 
-def attempt(what: str, make: Callable[..., Iterable[Block]], *arguments: object) -> list[Block]:
+def attempt[*Ts](what: str, make: Callable[[*Ts], Iterable[Block]], *arguments: *Ts) -> list[Block]:
     """The blocks that `make` yields, and an apology if it fails: a figure must not cost a finished run."""
     blocks: list[Block] = []
     try:

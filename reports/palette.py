@@ -43,12 +43,7 @@ _LOOKS = {
     "em": Look("#999933", LONG, "^"),
     "evidence": Look("#aa4499", DOTTED, "s"),
 }
-_SPARE = (
-    Look("#ee3377"),
-    Look("#004488", DASHED, "s"),
-    Look("#997700", DASH_DOT, "D"),
-    Look("#994455", DOTTED),
-)
+_SPARE = (Look("#ee3377"), Look("#004488", DASHED, "s"), Look("#997700", DASH_DOT, "D"), Look("#994455", DOTTED))
 
 
 def look(method: str) -> Look:

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -23,7 +22,7 @@ def number(value: float | None, sd: float | None = None) -> str:
     return f"{value:.0f}" if 1e4 <= abs(value) < 1e7 and digits <= math.log10(abs(value)) + 1 else f"{value:.{digits}g}"
 
 
-def setting(value: Any, digits: int = 6) -> str:
+def setting(value: object, digits: int = 6) -> str:
     if isinstance(value, list):
         return "[" + ", ".join([*(setting(item, digits) for item in value[:6]), *["..."] * (len(value) > 6)]) + "]"
     if isinstance(value, dict):

@@ -24,7 +24,7 @@ KEY = [
 
 
 def _sweep(
-    knob: str, runs: Mapping[int, Run], shown: tuple[int, ...], tables: Array, method: str | None = None
+    setting: str, runs: Mapping[int, Run], shown: tuple[int, ...], tables: Array, method: str | None = None
 ) -> tuple[list[Axes], Array, Array]:
     """Panels; the RMS error on fitted rows and on new ones for each run; and the first table's largest weight."""
     panels, errors, largest = [], [], []
@@ -34,10 +34,10 @@ def _sweep(
         w = draws(run, "w", method)[0] if method else marginal(run, "w").mean
         largest.append(np.abs(w[:, 0]).max())
         if value in shown:
-            panels.append(draw.sine_panel(f"{knob} = {value}", None))
+            panels.append(draw.sine_panel(f"{setting} = {value}", None))
             panels[-1].plot(UNIT, curves[0], color=INK)
             draw.dots(panels[-1], TEN, tables[0], size=5, zorder=5)
-    scores, sizes = panel("", knob, "RMS error", STRIP), panel("", knob, "largest weight", STRIP)
+    scores, sizes = panel("", setting, "RMS error", STRIP), panel("", setting, "largest weight", STRIP)
     scores.plot(list(runs), errors, marker="o", markersize=3)
     sizes.semilogy(list(runs), largest, color=INK, marker="o", markersize=3)
     return [*panels, scores, sizes], np.array(errors), np.array(largest)
@@ -91,8 +91,8 @@ def biased_variance(lab: Lab) -> Result:
     """
     sizes, found = np.array([2, 3, 5, 10, 20]), []
     for size in sizes:
-        problem = inside.pose(lab, "normal-gamma", {"x": lab.rng.normal(size=size)})
-        found.append(1 / inside.likeliest(problem, "precision", lab.rng.normal(size=(2000, size))))
+        problem = inside.problem_of(lab, "normal-gamma", {"x": lab.rng.normal(size=size)})
+        found.append(1 / inside.ml_estimates(problem, "precision", lab.rng.normal(size=(2000, size))))
     means, errors = np.mean(found, axis=1), np.std(found, axis=1) / np.sqrt(2000)
     spread, average = panel("N = 5", "estimated variance", "samples"), panel("Each N", "N", "mean estimate")
     spread.stairs(*np.histogram(found[2], 30), fill=True, color=PALE)
@@ -113,7 +113,7 @@ def curve_and_weights(run: Run, fit: Axes, weights: Axes) -> None:
     draw.bands(fit, UNIT, run)
     draw.dots(fit, data.x[:, 0], data.target, size=5, label="data")
     exact = inside.companion(run).weights.posterior
-    draw.cloud(weights, draws(run, "w")[:, 1:3], most=1000)
+    draw.scatter(weights, draws(run, "w")[:, 1:3], most=1000)
     for mass, label in zip(draw.MASSES, ("closed form, 50% and 90%", None), strict=True):
         draw.ellipse(weights, exact.mean[1:3], exact.covariance[pair], mass, color=INK, label=label)
     narrow = factorised.mean(axis=0)[1:3], np.cov(factorised.T)[pair]
@@ -151,7 +151,7 @@ def bootstrap(lab: Lab) -> Result:
     """
     run = lab.fit("normal-gamma", y="speed")
     speeds, law = run.problem.data.target, marginal(run, "mu")
-    means = inside.likeliest(run.problem, "mu", lab.rng.choice(speeds, (2000, len(speeds))))
+    means = inside.ml_estimates(run.problem, "mu", lab.rng.choice(speeds, (2000, len(speeds))))
     rows, refits = panel("The rows", "speed − 299,000 km/s", "count"), panel("Their mean", "mu", "density")
     rows.stairs(*np.histogram(speeds, 15), fill=True, color=PALE)
     draw.histogram(refits, draws(run, "mu"))

@@ -1,17 +1,17 @@
 """Probability distributions."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from scipy.stats import norm
 
 import bayeszoo as bz
+from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.api.run import Run
 from bayeszoo.book import drawing as draw
 from bayeszoo.book import inside
 from bayeszoo.book.drawing import BLUE, GREEN, ORANGE, RED, UNIT
-from bayeszoo.book.experiment import Lab, Numbers, Result, draws, experiment, marginal, rms
-from bayeszoo.book.targets import correlated
+from bayeszoo.book.experiment import Lab, Numbers, Result, correlated, draws, experiment, marginal, rms
 from bayeszoo.data.dataset import Array
 from bayeszoo.reports.palette import DASHED, GREY, INK, SHADE, Look
 from bayeszoo.reports.plots.figures import panel, swatch
@@ -19,13 +19,13 @@ from bayeszoo.reports.plots.figures import panel, swatch
 TRUE = draw.stroke("the value that made the data", GREY)
 
 
-def _stages(runs: list[Run]) -> dict[str, tuple[Any, Run | None]]:
+def _stages(runs: list[Run]) -> dict[str, tuple[Callable[[Draws], Array], Run | None]]:
     """By title, from the prior on: a log density, and the run that has draws of it."""
-    after = {f"N = {run.problem.data.count}": (run.reference.log_density, run) for run in runs}
+    after = {f"N = {run.problem.data.count}": (of, run) for run in runs if (of := run.reference.log_density)}
     return {"prior": (inside.companion(runs[0]).log_prior, None), **after}
 
 
-def _narrowing(runs: list[Run], name: str, truth: Any) -> Numbers:
+def _narrowing(runs: list[Run], name: str, truth: Array | float) -> Numbers:
     """The sds are of the variable's first element."""
     sds = {f"sd at N = {run.problem.data.count}": np.ravel(marginal(run, name).sd)[0] for run in (runs[0], runs[-1])}
     last = marginal(runs[-1], name)
@@ -78,8 +78,8 @@ def dirichlet_updates(lab: Lab) -> Result:
         draw.contours(panels[-1], grid, heights)
         draw.dots(panels[-1], *truth[:2], color=RED, size=4, zorder=5)
         if run is not None:
-            draw.cloud(panels[-1], draws(run, "mu")[:, :2], most=200)
-    key = [draw.EXACT, draw.CLOUD, swatch("true shares", Look(RED), "mark")]
+            draw.scatter(panels[-1], draws(run, "mu")[:, :2], most=200)
+    key = [draw.EXACT, draw.DRAWS, swatch("true shares", Look(RED), "mark")]
     return Result(panels, key, _narrowing(runs, "mu", truth))
 
 
@@ -93,7 +93,7 @@ def conditional_and_marginal(lab: Lab) -> Result:
     covariance, table, settings = correlated(0.8)
     x, grid = draws(lab.fit("linear-gaussian", table, draws=4000, **settings), "x"), np.linspace(-3.5, 3.5, 141)
     joint, alone = panel("Both", "x[0]", "x[1]"), panel("One alone", "x[0]", "density")
-    draw.cloud(joint, x)
+    draw.scatter(joint, x)
     for mass in draw.MASSES:
         draw.ellipse(joint, [0, 0], covariance, mass, color=INK)
     joint.axhline(1, color=RED)
@@ -165,27 +165,27 @@ def outliers(lab: Lab) -> Result:
 def nonparametric(lab: Lab) -> Result:
     """Histograms, kernels and nearest neighbours.
 
-    Each has one knob for smoothness. Too little shows the sample's accidents, and too much merges the two
+    Each has one setting for smoothness. Too little shows the sample's accidents, and too much merges the two
     peaks. The bars average the error over 40 samples of 100 rows.
     """
     means, sds, shares, grid = np.array([0.3, 0.75]), np.array([0.1, 0.08]), [0.35, 0.65], np.linspace(0, 1, 201)
     truth, picks = norm.pdf(grid[:, None], means, sds) @ shares, lab.rng.choice(2, (40, 100), p=shares)
     samples = lab.rng.normal(means[picks], sds[picks])
-    estimators: dict[str, tuple[Any, str, tuple[float, ...]]] = {
+    estimators: dict[str, tuple[Callable[..., Array], str, tuple[float, ...]]] = {
         "histogram": (bz.tools.histogram_density, "width", (0.015, 0.08, 0.5)),
         "kernel": (bz.tools.kernel_density, "bandwidth", (0.005, 0.04, 0.25)),
         "neighbours": (bz.tools.neighbour_density, "k", (4, 20, 80)),
     }
     panels, numbers, words = [], Numbers(), ("rough", "between", "smooth")
-    for name, (density, knob, values) in estimators.items():
+    for name, (density, setting, values) in estimators.items():
         errors = [rms(np.array([density(x, grid, value) for x in samples]) - truth) for value in values]
         numbers |= {f"{name}, {word}": error for word, error in zip(words, errors, strict=True)}
         for value in values:
-            panels.append(draw.tile(f"{name}, {knob} {value}", "x", "density"))
+            panels.append(draw.tile(f"{name}, {setting} {value}", "x", "density"))
             panels[-1].plot(grid, truth, color=GREEN, linestyle=(0, DASHED), linewidth=1)
             panels[-1].plot(grid, density(samples[0], grid, value), color=INK, linewidth=1)
             panels[-1].set_ylim(0, 6)
-        panels.append(draw.tile(f"{name}: RMS error", knob, ""))
+        panels.append(draw.tile(f"{name}: RMS error", setting, ""))
         panels[-1].bar(range(3), errors, color=SHADE)
         panels[-1].set_xticks(range(3), [f"{value:g}" for value in values])
     return Result(panels, [draw.stroke("true density", GREEN, DASHED), draw.stroke("estimate", INK)], numbers)

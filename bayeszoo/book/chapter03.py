@@ -8,7 +8,7 @@ import bayeszoo as bz
 from bayeszoo.book import drawing as draw
 from bayeszoo.book import inside
 from bayeszoo.book.drawing import BLUE, GREEN, ORANGE, PINK, RED, UNIT
-from bayeszoo.book.experiment import NOISE_SD, Lab, Numbers, Result, draws, each_mean, experiment, predicted, sine
+from bayeszoo.book.experiment import NOISE_SD, Lab, Result, draws, each_mean, experiment, marginal, predicted, sine
 from bayeszoo.reports.palette import INK, SHADE, Look, look
 from bayeszoo.reports.plots.figures import STRIP, mark, panel, swatch
 
@@ -29,17 +29,15 @@ def paths(lab: Lab) -> Result:
     x, truth = lab.rng.normal(size=(40, 6)), np.array([3, -2, 1, 0, 0, 0])
     table = {f"x{j}": column for j, column in enumerate(x.T)} | {"t": lab.rng.normal(x @ truth, 1)}
     strengths, shared = np.geomspace(0.1, 1000, 41), {"beta": 1, "intercept": False}
-    ridge = [
-        lab.reference("basis-regression", table, y="t", basis="linear", alpha=each, **shared) for each in strengths
-    ]
-    lasso = [inside.pose(lab, "lasso", table, "t", rate=each, **shared) for each in strengths]  # its reference is slow
+    ridge = [lab.reference("basis-regression", table, y="t", basis="linear", alpha=at, **shared) for at in strengths]
+    lasso = [inside.problem_of(lab, "lasso", table, "t", rate=at, **shared) for at in strengths]
     modes = {
-        ("Ridge", "alpha"): np.array([reference.mode["w"][0] for reference in ridge]),
-        ("Lasso", "rate"): np.array([inside.companion(problem).mode() for problem in lasso]),
+        ("Ridge", "alpha"): np.array([marginal(reference, "w").mean for reference in ridge]),  # a Gaussian's mode
+        ("Lasso", "rate"): np.array([inside.companion(problem).mode() for problem in lasso]),  # its reference is slow
     }
-    panels, numbers = [], Numbers()
-    for (title, knob), path in modes.items():
-        panels.append(panel(title, knob, "weight"))
+    panels, numbers = [], dict[str, float]()
+    for (title, setting), path in modes.items():
+        panels.append(panel(title, setting, "weight"))
         panels[-1].semilogx(strengths, path[:, :3], color=BLUE)
         panels[-1].semilogx(strengths, path[:, 3:], color=ORANGE)
         for name, part in (("useful", path[22, :3]), ("useless", path[22, 3:])):
@@ -94,7 +92,7 @@ def weight_space(lab: Lab) -> Result:
             draw.ellipse(above[-1], law.mean, law.covariance, mass, color=INK, linewidth=1)
         draw.dots(above[-1], *truth, color=RED, size=5, zorder=5)
         if rows:
-            draw.cloud(above[-1], draws(run, "w"), most=150)
+            draw.scatter(above[-1], draws(run, "w"), most=150)
         if rows < 20:
             above[-1].set(xlim=(-1.7, 1.7), ylim=(-1.7, 1.7))
         below.append(draw.tile(name, "x", "t"))
@@ -104,7 +102,7 @@ def weight_space(lab: Lab) -> Result:
         numbers[f"widest sd, {name}"] = np.sqrt(np.linalg.eigvalsh(law.covariance)[-1])
     numbers["widest sd by nuts"] = np.sqrt(np.linalg.eigvalsh(np.cov(draws(runs[-1], "w").T))[-1])
     marks = [swatch("true weights", Look(RED), "mark"), swatch("data", Look(ORANGE), "mark")]
-    return Result([*above, *below], [draw.EXACT, draw.CLOUD, *marks], numbers)
+    return Result([*above, *below], [draw.EXACT, draw.DRAWS, *marks], numbers)
 
 
 @experiment("3.8")
@@ -116,7 +114,7 @@ def predictive_bands(lab: Lab) -> Result:
     """
     x = np.append([0.35, 0.7], lab.rng.uniform(0, 1, 23))
     runs = lab.updates("basis-regression", lab.sinusoid(x), (1, 2, 4, 25), y="t", alpha=2, **_bumps(9, 0.12))
-    panels, numbers = [], Numbers()
+    panels, numbers = [], dict[str, float]()
     for run in runs:
         title = f"N = {run.problem.data.count}"
         panels.append(draw.sine_panel(title, run.problem.data, reach=2.4))
@@ -133,7 +131,7 @@ def equivalent_kernel(lab: Lab) -> Result:
     A prediction at x is a weighted sum of the targets. The weights gather around x, add up to one, and can be
     negative. That is so even for powers of x, none of which is itself local.
     """
-    at, panels, numbers = np.array([0.2, 0.5, 0.8]), [], Numbers()
+    at, panels, numbers = np.array([0.2, 0.5, 0.8]), [], dict[str, float]()
     bases: dict[str, dict[str, Any]] = {
         "Gaussian bumps": {"alpha": 0.1, **_bumps(12, 0.09)},
         "powers": {"basis": "polynomial", "degree": 10, "alpha": 1e-14, "beta": BETA},
@@ -179,12 +177,12 @@ def evidence_and_degree(lab: Lab) -> Result:
 def effective_parameters(lab: Lab) -> Result:
     """How many weights the data determine.
 
-    As the prior loosens, γ climbs from 0 to all ten and the weights leave zero. The evidence peaks just where
+    As the prior loosens, γ rises from 0 to all ten and the weights leave zero. The evidence peaks just where
     γ equals alpha times the weights' squared length, which is the fixed point that re-estimation seeks.
     """
     table, logs = lab.sinusoid(np.linspace(0, 1, 30)), np.linspace(-8, 10, 91)
     found = [lab.reference("basis-regression", table, y="t", alpha=np.exp(log), **_bumps(9, 0.1)) for log in logs]
-    w, sd = np.stack([(each.quantities["w"].law.mean, each.quantities["w"].law.sd) for each in found], axis=1)
+    w, sd = np.stack([(marginal(each, "w").mean, marginal(each, "w").sd) for each in found], axis=1)
     gamma = np.sum(1 - np.exp(logs)[:, None] * sd**2, axis=1)  # (3.91), as a trace
     evidence, pull = np.array([each.log_evidence for each in found]), np.exp(logs) * np.sum(w**2, axis=1)
     crossing = logs[np.argmax(pull > gamma)]

@@ -30,7 +30,7 @@ def kernels(lab: Lab) -> Result:
     t, above, below, numbers = np.sin(4 * x[seen]) + 2 * x[seen] ** 2 - 0.6, [], [], {}
     for name, kernel in KERNELS.items():
         settings: dict[str, Any] = {"y": "t", "kernel": kernel, "beta": noise_sd**-2, "offset": 0}
-        everywhere = inside.pose(lab, "gp-regression", {"x": x, "t": x}, **settings)
+        everywhere = inside.problem_of(lab, "gp-regression", {"x": x, "t": x}, **settings)
         prior = everywhere.companion.draw_prior(lab.rng, 100)["f"]
         # A prior draw, plus the posterior mean of what it leaves unexplained, is a posterior draw.
         gaps = t - lab.rng.normal(prior[:5, seen], noise_sd)
@@ -74,7 +74,7 @@ def relevance(lab: Lab) -> Result:
     """Automatic relevance determination.
 
     The target depends on x1. Then x2 is a noisy copy of x1, and x3 is unrelated. Each input has its own length
-    scale. As the evidence is climbed, those of the last two grow until they no longer count.
+    scale. As the evidence is maximised, those of the last two grow until they no longer count.
     """
     cause = lab.rng.normal(0, 0.3, 100)
     inputs = {"x1": cause, "x2": lab.rng.normal(cause, 0.15), "x3": lab.rng.normal(0, 0.3, 100)}
@@ -82,11 +82,11 @@ def relevance(lab: Lab) -> Result:
     for (name, x), color in zip(inputs.items(), (BLUE, ORANGE, GREEN), strict=True):
         panels.append(draw.tile("", name, "t"))
         draw.dots(panels[-1], x, t, color=color, size=2.5)
-    climb = inside.companion(inside.pose(lab, "gp-hyperparameters", inputs | {"t": t}, "t")).evidence()
-    climb.start(lab.rng)  # the first start is the posterior's peak, which already knows the answer
-    start = climb.start(lab.rng)
-    states = [start, *(state for state, _ in inside.ascent(climb, start, 40))]
-    eta = np.array([climb.finish(state, lab.rng, 1).draws["lengthscale"][0] ** -2 for state in states])
+    ascent = inside.companion(inside.problem_of(lab, "gp-hyperparameters", inputs | {"t": t}, "t")).evidence()
+    ascent.start(lab.rng)  # the first start is the posterior's mode, which already knows the answer
+    start = ascent.start(lab.rng)
+    states = [start, *(state for state, _ in inside.iterates(ascent, start, 40))]
+    eta = np.array([ascent.finish(state, lab.rng, 1).draws["lengthscale"][0] ** -2 for state in states])
     panels.append(draw.tile("", "step", "log₁₀ 1/length²"))
     panels[-1].plot(np.log10(eta))
     panels[-1].set_ylim(-6, 4)

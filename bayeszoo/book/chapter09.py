@@ -24,7 +24,7 @@ def collapse(lab: Lab) -> Result:
     because the prior resists a vanishing variance.
     """
     x, grid = np.append(ndtri((np.arange(15) + 0.5) / 15), 3.5), np.linspace(-3, 5, 801)
-    problem = inside.pose(lab, "gaussian-mixture", {"x": x})
+    problem = inside.problem_of(lab, "gaussian-mixture", {"x": x})
     mixture, near = inside.companion(problem), np.exp(-((x - x[-1]) ** 2) / 4)
     fit, widths = panel("The last step", "x", "density"), panel("Each step", "step", "sd of the narrower component")
     start, numbers = mixture.steps.moments(np.array([1 - near, near])), Numbers()
@@ -59,14 +59,14 @@ def old_faithful(lab: Lab) -> Result:
     From a poor start, each component takes the rows that it explains best, and is refitted to them. No
     step lowers the likelihood. A row has the colour of its likelier component.
     """
-    problem = inside.pose(lab, "gaussian-mixture")
+    problem = inside.problem_of(lab, "gaussian-mixture")
     mixture, data = inside.companion(problem), problem.data
     standard = (data.x - data.x.mean(axis=0)) / data.x.std(axis=0)
     start = mixture.steps.moments(softmax(np.array([[-1.5, 1], [1.5, -1]]) @ standard.T, axis=0))
     em = mixture.em()
-    path = inside.ascent(em, start)
-    states, heights = [start, *(state for state, _ in path)], np.array([height for _, height in path])
-    turn, panels = int(np.argmax(heights > (heights[0] + heights[-1]) / 2)), []
+    path = inside.iterates(em, start)
+    states, values = [start, *(state for state, _ in path)], np.array([value for _, value in path])
+    turn, panels = int(np.argmax(values > (values[0] + values[-1]) / 2)), []
     for step in (0, turn // 2, turn, len(path) - 1):
         theta = em.finish(states[step], lab.rng, 1).draws
         owner = mixture.given(theta, data).outcome.responsibilities(data.x)[0].argmax(axis=1)
@@ -75,16 +75,16 @@ def old_faithful(lab: Lab) -> Result:
             draw.dots(panels[-1], *data.x[owner == k].T, color=color, size=2)
             covariance = np.linalg.inv(theta["precision"][0, k])
             draw.ellipse(panels[-1], theta["mu"][0, k], covariance, 0.5, color=INK, linewidth=1)
-    climb, sizes = (panel("", "step", y, STRIP) for y in ("log likelihood", "rows of each"))
+    progress, sizes = (panel("", "step", y, STRIP) for y in ("log likelihood", "rows of each"))
     sizes.plot(np.arange(len(path)) + 1, [state.size for state in states[:-1]])
-    climb.plot(np.arange(len(path)) + 1, heights, color=look("em").color, marker="o", markersize=3)
-    for axes in (climb, sizes):
+    progress.plot(np.arange(len(path)) + 1, values, color=look("em").color, marker="o", markersize=3)
+    for axes in (progress, sizes):
         axes.locator_params("x", integer=True)
     numbers = {
-        "first log likelihood": heights[0],
-        "last log likelihood": heights[-1],
-        "least gain in a step": np.diff(heights).min(),
+        "first log likelihood": values[0],
+        "last log likelihood": values[-1],
+        "least gain in a step": np.diff(values).min(),
         "smaller weight": theta["pi"].min(),
     }
     key = [swatch(f"component {k}", Look(color), "mark") for k, color in enumerate((BLUE, ORANGE))]
-    return Result([*panels, climb, sizes], [*key, draw.stroke("half of its mass", INK)], numbers)
+    return Result([*panels, progress, sizes], [*key, draw.stroke("half of its mass", INK)], numbers)

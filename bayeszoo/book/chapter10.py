@@ -10,8 +10,7 @@ from bayeszoo.api.run import Run
 from bayeszoo.book import drawing as draw
 from bayeszoo.book import inside
 from bayeszoo.book.drawing import RED
-from bayeszoo.book.experiment import Lab, Numbers, Result, draws, experiment, marginal
-from bayeszoo.book.targets import correlated
+from bayeszoo.book.experiment import Lab, Numbers, Result, correlated, draws, experiment, marginal
 from bayeszoo.data.dataset import Array
 from bayeszoo.reports.palette import INK, SHADE, TRACK, look
 from bayeszoo.reports.plots.figures import line, mark, panel
@@ -37,7 +36,7 @@ def two_divergences(lab: Lab) -> Result:
     for name, (mean, sd) in factors.items():
         p, q = (np.zeros(2), covariance), (mean, np.diag(sd**2))
         panels.append(panel(f"Minimising {name}", "x[0]", "x[1]"))
-        draw.cloud(panels[-1], draws(run, "x"))
+        draw.scatter(panels[-1], draws(run, "x"))
         for mass in draw.MASSES:
             draw.ellipse(panels[-1], *p, mass, color=INK)
             draw.ellipse(panels[-1], *q, mass, color=RED)
@@ -47,7 +46,7 @@ def two_divergences(lab: Lab) -> Result:
             f"KL(q‖p), minimising {name}": bz.tools.gaussian_kl_divergence(*q, *p),
             f"KL(p‖q), minimising {name}": bz.tools.gaussian_kl_divergence(*p, *q),
         }
-    return Result(panels, [draw.stroke("p", INK), draw.CLOUD, draw.stroke("q", RED)], numbers)
+    return Result(panels, [draw.stroke("p", INK), draw.DRAWS, draw.stroke("q", RED)], numbers)
 
 
 @experiment("10.6")
@@ -57,9 +56,9 @@ def pruning(lab: Lab) -> Result:
     Six components on Old Faithful, with a prior that favours empty ones. Those that explain too little lose their
     rows and vanish. When the updates slow, the zoo also tries emptying each component, and keeps a higher bound.
     """
-    problem = inside.pose(lab, "gaussian-mixture", components=6, alpha0=0.001)
+    problem = inside.problem_of(lab, "gaussian-mixture", components=6, alpha0=0.001)
     vb, data = inside.companion(problem).vb(), problem.data
-    path, panels = inside.ascent(vb, vb.start(lab.rng)), []
+    path, panels = inside.iterates(vb, vb.start(lab.rng)), []
     used = [int(np.sum(state.moments.size >= EMPTY)) for state, _ in path]
     for step in (0, used.index(sorted(set(used))[len(set(used)) // 2]), len(path) - 1):
         panels.append(draw.tile(f"step {step + 1}: {used[step]} left", data.x_names[0], data.x_names[1]))
@@ -83,26 +82,20 @@ def bound_and_components(lab: Lab) -> Result:
     """
     counts, heights = np.arange(1, 7), []
     for count in counts:
-        mixture = inside.companion(inside.pose(lab, "gaussian-mixture", components=int(count)))
-        climbs = (mixture.em_with("map", "standard"), mixture.vb())
+        mixture = inside.companion(inside.problem_of(lab, "gaussian-mixture", components=int(count)))
+        iterations = (mixture.em_with("map", "standard"), mixture.vb())
         ends = [
-            max((inside.ascent(each, each.start(lab.rng), 150)[-1] for _ in range(5)), key=lambda end: end[1])
-            for each in climbs
+            max((inside.iterates(each, each.start(lab.rng), 150)[-1] for _ in range(5)), key=lambda end: end[1])
+            for each in iterations
         ]
-        heights.append([climbs[0].finish(ends[0][0], lab.rng, 1).figures["log_likelihood"], ends[1][1]])
+        heights.append([iterations[0].finish(ends[0][0], lab.rng, 1).figures["log_likelihood"], ends[1][1]])
     likelihood, bound = np.transpose(heights) + np.outer([0, 1], gammaln(counts + 1))
-    panels = [
-        panel("", "components, K", "log likelihood at the mode"),
-        panel("", "components, K", "bound + ln K!"),
-    ]
+    panels = [panel("", "components, K", "log likelihood at the mode"), panel("", "components, K", "bound + ln K!")]
     for axes, values, method in zip(panels, (likelihood, bound), ("em", "vb"), strict=True):
         axes.plot(counts, values, color=look(method).color, marker="o")
         axes.set_ylim(values[1:].min() - 8, values.max() + 4)
         axes.annotate(f"K = 1 is far below, at {values[0]:,.0f}", (0.3, 0.04), xycoords="axes fraction")
-    numbers = {
-        "best K by likelihood": counts[likelihood.argmax()],
-        "best K by the bound": counts[bound.argmax()],
-    }
+    numbers = {"best K by likelihood": counts[likelihood.argmax()], "best K by the bound": counts[bound.argmax()]}
     return Result(panels, [], numbers | {"lead over the next, in nats": np.diff(np.sort(bound))[-1]})
 
 

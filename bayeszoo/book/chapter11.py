@@ -6,8 +6,7 @@ import numpy as np
 
 from bayeszoo.book import drawing as draw
 from bayeszoo.book import inside
-from bayeszoo.book.experiment import Lab, Result, draws, experiment, marginal
-from bayeszoo.book.targets import correlated
+from bayeszoo.book.experiment import Lab, Result, correlated, draws, experiment, marginal
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.engine import Request
 from bayeszoo.inference.problem import Problem
@@ -67,7 +66,7 @@ def three_chains(lab: Lab) -> Result:
     """
     covariance, table, settings = correlated(0.98)
     panels, memory, numbers = [], draw.tile("Their memory", "lag", "autocorrelation"), {}
-    for method, chain in _chains(lab, inside.pose(lab, "linear-gaussian", table, **settings)).items():
+    for method, chain in _chains(lab, inside.problem_of(lab, "linear-gaussian", table, **settings)).items():
         color, x = look(method).color, chain[:, 0] - chain[:, 0].mean()
         panels.append(draw.tile(method, "x[0]", "x[1]"))
         draw.ellipse(panels[-1], [0, 0], covariance, color=INK, linewidth=0.8)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 from pandas import DataFrame
 
 from bayeszoo.api.run import Run
@@ -24,7 +25,7 @@ EXACT = swatch("closed form", Look(INK))
 BENEATH = swatch("closed form", Look(TRACK))
 BROAD: dict[str, Any] = {"color": TRACK, "linewidth": 4}  # its line
 BAND = swatch("90% band", Look(PALE), "area")
-CLOUD = swatch("nuts draws", look("nuts"), "mark")
+DRAWS = swatch("nuts draws", look("nuts"), "mark")
 HISTOGRAM = swatch("nuts", Look(LIGHT_BLUE), "area")
 
 
@@ -36,7 +37,7 @@ def method_key(*methods: str) -> list[Picture]:
     return [swatch(method, look(method)) for method in methods]
 
 
-def dots(axes: Axes, *xy: Any, color: str = GREY, size: float = 3.5, **style: Any) -> None:
+def dots(axes: Axes, *xy: ArrayLike, color: str = GREY, size: float = 3.5, **style: Any) -> None:
     given: dict[str, Any] = {"marker": "o", "mew": 0} | style
     axes.plot(*xy, linestyle="none", color=color, markersize=size, **given)
 
@@ -75,23 +76,23 @@ def bands(axes: Axes, x: Array, run: Run, of_function: bool = False) -> None:
     axes.plot(x, three.T, linewidth=1.1, **line("nuts"))[0].set_label("NUTS")
 
 
-def histogram(axes: Axes, values: Array, bins: Any = 30) -> None:
+def histogram(axes: Axes, values: Array, bins: int = 30) -> None:
     heights, edges = np.histogram(values, bins, density=True)
     axes.stairs(heights, edges, fill=True, color=LIGHT_BLUE, zorder=0)
 
 
-def plane(low: Any, high: Any, count: int) -> Array:
+def plane(low: ArrayLike, high: ArrayLike, count: int) -> Array:
     """(count, count, 2): a grid between two corners."""
-    return np.stack(np.meshgrid(*np.linspace(low, high, count).T), axis=-1)
+    return np.stack(np.meshgrid(*np.linspace(np.asarray(low), np.asarray(high), count).T), axis=-1)
 
 
-def over(grid: Array, values: Any) -> Array:
+def over(grid: Array, values: ArrayLike) -> Array:
     """Values at `grid.reshape(-1, 2)`, in the grid's shape."""
     return np.reshape(np.asarray(values), grid.shape[:2])
 
 
-def level_lines(axes: Axes, grid: Array, heights: Array, levels: Any, color: str = INK, linewidth: float = 1.1) -> None:
-    axes.contour(*np.moveaxis(grid, -1, 0), heights, levels, colors=color, linestyles="-", linewidths=linewidth)
+def level_lines(axes: Axes, grid: Array, z: Array, levels: ArrayLike, color: str = INK, linewidth: float = 1.1) -> None:
+    axes.contour(*np.moveaxis(grid, -1, 0), z, levels, colors=color, linestyles="-", linewidths=linewidth)
 
 
 def contours(axes: Axes, grid: Array, log_density: Array) -> None:
@@ -102,14 +103,14 @@ def contours(axes: Axes, grid: Array, log_density: Array) -> None:
     level_lines(axes, grid, np.maximum(log_density, heights[0] - 50), levels)
 
 
-def ellipse(axes: Axes, mean: Any, covariance: Array, mass: float = 0.9, **style: Any) -> None:
+def ellipse(axes: Axes, mean: ArrayLike, covariance: Array, mass: float = 0.9, **style: Any) -> None:
     """That holds `mass` of a Gaussian."""
     turn, radius = np.linspace(0, 2 * np.pi, 73), np.sqrt(-2 * np.log1p(-mass))
     edge = radius * np.linalg.cholesky(covariance) @ [np.cos(turn), np.sin(turn)]
     axes.plot(*(edge + np.asarray(mean)[:, None]), zorder=4, **style)
 
 
-def cloud(axes: Axes, points: Array, most: int = 400) -> None:
+def scatter(axes: Axes, points: Array, most: int = 400) -> None:
     x, y = points[:: max(len(points) // most, 1)].T
     dots(axes, x, y, color=look("nuts").color, size=2.5, alpha=0.55, zorder=1, label="NUTS draws")
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,12 +13,15 @@ from numpy.random import Generator
 from pandas import DataFrame
 
 import bayeszoo as bz
+from bayeszoo.analytic.core.laws import Law
+from bayeszoo.analytic.core.reference import Reference
 from bayeszoo.api.run import Run
 from bayeszoo.data.dataset import Array
 from bayeszoo.reports.document import Picture
 
 NOISE_SD = 0.3  # of the book's running example
 
+type Inputs = Mapping[str, object]  # a table, by column
 Numbers = dict[str, float]  # those that carry a lesson, by what they are in words
 
 
@@ -34,10 +37,10 @@ class Lab:
     def rng(self) -> Generator:
         return np.random.default_rng([self.seed, *self.number.encode()])
 
-    def fit(self, model: str, table: Any = None, method: str = "nuts", **asked: Any) -> Run:
+    def fit(self, model: str, table: Inputs | None = None, method: str = "nuts", **asked: Any) -> Run:
         return self._kept(bz.fit(model, table, method=method, seed=self.seed, **asked))
 
-    def reference(self, model: str, table: Any = None, **asked: Any) -> Any:
+    def reference(self, model: str, table: Inputs | None = None, **asked: Any) -> Reference:
         return bz.reference(model, table, seed=self.seed, **asked)
 
     def updates(self, model: str, table: Mapping[str, Array], counts: Sequence[int], **asked: Any) -> list[Run]:
@@ -103,6 +106,14 @@ def sine(x: Array) -> Array:
     return np.sin(2 * np.pi * x)
 
 
+def correlated(correlation: float) -> tuple[Array, dict[str, list[float]], dict[str, Any]]:
+    """A covariance; and a table and settings that make it that of `linear-gaussian`'s posterior, about zero."""
+    covariance = np.array([[1, correlation], [correlation, 1]])
+    third = np.linalg.inv(covariance) / 3  # from the prior, and from each of two rows
+    third = ((third + third.T) / 2).tolist()
+    return covariance, {"u": [1.0, -1.0], "v": [0.5, -0.5]}, {"mu": 0, "Lambda": third, "L": third}
+
+
 def rms(errors: Array) -> float:
     return float(np.sqrt(np.mean(np.square(errors))))
 
@@ -117,12 +128,12 @@ def each_mean(run: Run, x: Array, method: str | None = None) -> Array:
     return predicted(run, x, method).filter(like="f_mean").to_numpy().T
 
 
-def marginal(run: Run, name: str) -> Any:
-    """The reference's law, typed loosely since it differs by model."""
-    return run.reference.quantities[name].law
+def marginal(source: Run | Reference, name: str) -> Law:
+    return cast(Law, (source.reference if isinstance(source, Run) else source).quantities[name].law)
 
 
 def draws(run: Run, name: str, method: str = "nuts") -> Array:
     """Of one variable, with the chains end to end."""
-    tree: Any = run.fits[method].idata
+    tree = run.fits[method].idata
+    assert tree is not None
     return np.concatenate(tree["posterior"][name].to_numpy())

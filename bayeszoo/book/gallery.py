@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import bayeszoo.book
@@ -50,7 +51,7 @@ class Exhibit:
         return plain(about | {"numbers": self.numbers, "fits": fits, "seconds": self.seconds})
 
 
-def _chapter(number: str) -> Any:
+def _chapter(number: str) -> ModuleType:
     return importlib.import_module(f"bayeszoo.book.chapter{number:0>2}")
 
 
@@ -96,7 +97,7 @@ def blocks(exhibit: Exhibit) -> list[Block]:
 
 def document(exhibits: Sequence[Exhibit], seed: int) -> Document:
     chapters = [
-        Section(f"{number}. {_chapter(number).__doc__.rstrip('.')}", [b for each in own for b in blocks(each)])
+        Section(f"{number}. {str(_chapter(number).__doc__).rstrip('.')}", [b for each in own for b in blocks(each)])
         for number, own in groupby(exhibits, lambda exhibit: exhibit.experiment.chapter)
     ]
     subtitle = f"bayeszoo book · {counted(len(exhibits), 'experiment')} · seed {seed}"

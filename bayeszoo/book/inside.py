@@ -7,25 +7,25 @@ import numpy as np
 from bayeszoo.analytic.core.companion import Iteration
 from bayeszoo.api.arguments.problems import Question
 from bayeszoo.api.run import Run
-from bayeszoo.book.experiment import Lab
+from bayeszoo.book.experiment import Inputs, Lab
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.predict.predictive import predictor
 from bayeszoo.inference.problem import Problem
 
-AT_REST = 1e-8
+TOLERANCE = 1e-8
 
 
-def pose(lab: Lab, model: str, table: Any = None, y: Any = None, **settings: Any) -> Problem:
+def problem_of(lab: Lab, model: str, table: Inputs | None = None, y: str | None = None, **settings: Any) -> Problem:
     """With no reference worked out, and nothing compiled."""
     return Question(model, table, y=y, seed=lab.seed, settings=settings).problem()
 
 
-def companion(posed: Problem | Run) -> Any:
+def companion(source: Problem | Run) -> Any:
     """An experiment knows its model, and so which of the optional methods the companion has."""
-    return (posed.problem if isinstance(posed, Run) else posed).companion
+    return (source.problem if isinstance(source, Run) else source).companion
 
 
-def likeliest(problem: Problem, name: str, tables: Array) -> Array:
+def ml_estimates(problem: Problem, name: str, tables: Array) -> Array:
     """The maximum-likelihood value of one parameter, with each row of `tables` in turn as the targets."""
     refits = (companion(problem.on(problem.data.with_outcome(targets))).ml() for targets in tables)
     return np.array([refit.draws[name][0] for refit in refits])
@@ -38,11 +38,11 @@ def density(run: Run, at: Array, method: str | None) -> Array:
 
 
 def ascent[State](iteration: Iteration[State], state: State, most: int = 500) -> list[tuple[State, float]]:
-    """Every state and objective on the way to rest. An engine keeps only the last state."""
+    """Every state and objective until it converges. An engine keeps only the last state."""
     path = [iteration.step(state)]
     while len(path) < most:
         path.append(iteration.step(path[-1][0]))
         (before, low), (after, high) = path[-2:]
-        if (iteration.distance(before, after) if iteration.distance else abs(high - low)) < AT_REST:
+        if (iteration.distance(before, after) if iteration.distance else abs(high - low)) < TOLERANCE:
             break
     return path

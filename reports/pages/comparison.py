@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from bayeszoo.data.errors import Caution
 from bayeszoo.reports.document import Document, Paragraph, Table
 from bayeszoo.reports.pages.brief import paragraphs
 from bayeszoo.reports.text import listed
@@ -42,11 +41,7 @@ def columns(rows: Rows) -> dict[str, list[str]]:
     if any(row["log_evidence_is"] == "estimate" for row in rows):
         found["error"] = cells("log_evidence_error", ".2f")
     found |= {"prob.": cells("probability", ".3f"), "factor": cells("bayes_factor", ".2g")}
-    found |= {
-        "LOO": cells("loo", ".1f"),
-        "se": cells("loo_difference_se", ".1f"),
-        "K-fold": cells("kfold", ".1f"),
-    }
+    found |= {"LOO": cells("loo", ".1f"), "se": cells("loo_difference_se", ".1f"), "K-fold": cells("kfold", ".1f")}
     found |= {"AIC": cells("aic", ".1f"), "BIC": cells("bic", ".1f")}
     return {heading: texts for heading, texts in found.items() if set(texts) != {"-"}}
 
@@ -73,12 +68,8 @@ def remarks(rows: Rows) -> list[str]:
             )
         for text in filter(None, said):
             about.setdefault(text, []).append(row["label"])
-    return [
-        text
-        if len(labels) == len(rows)
-        else (Caution if isinstance(text, Caution) else str)(f"{text} ({'; '.join(labels)})")
-        for text, labels in about.items()
-    ]
+    # `type` keeps a `Caution` one.
+    return [text if len(of) == len(rows) else type(text)(f"{text} ({'; '.join(of)})") for text, of in about.items()]
 
 
 def headline(rows: Rows) -> str:

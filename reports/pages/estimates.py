@@ -36,8 +36,7 @@ def _group(source: str, rows: Parameters, names: Sequence[str], keys: Sequence[s
     """Without the columns that are empty. `scale` gives the sd that decides how many digits are shown."""
 
     def cell(name: str, key: str) -> str:
-        value = rows.get(name, {}).get(key)
-        return number(value, None if key in ("sd", "se") else scale.get(name, {}).get("sd"))
+        return number(rows.get(name, {}).get(key), None if key in ("sd", "se") else scale.get(name, {}).get("sd"))
 
     columns = {HEADINGS.get(key, key): [cell(name, key) for name in names] for key in keys}
     return ColumnGroup(source, {heading: cells for heading, cells in columns.items() if set(cells) - {"-"}})

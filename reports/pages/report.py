@@ -17,18 +17,18 @@ MOST_FOLDED = 1000
 LETTERS = 108  # across a table that still fits on paper
 
 
+@styled()
 def report(run: RunRecord) -> Document:
     model = run.problem.model
-    with styled():
-        sections = [
-            Section("Verdict", [*_verdict(run)]),
-            Section("Data and predictions", [*_data(run), *attempt("the predictions", predictions.predictions, run)]),
-            Section("Posterior", [*_posterior(run)]),
-            Section("Does the model suit the data?", attempt("these checks", checks.of_model, run)),
-            Section("Checks on the fits", [*checks.of_fits(run)]),
-            Section("Model and priors", [*_model(run)]),
-            Section("Reproduce", [*_reproduce(run)]),
-        ]
+    sections = [
+        Section("Verdict", [*_verdict(run)]),
+        Section("Data and predictions", [*_data(run)]),
+        Section("Posterior", [*_posterior(run)]),
+        Section("Does the model suit the data?", attempt("these checks", checks.of_model, run)),
+        Section("Checks on the fits", [*checks.of_fits(run)]),
+        Section("Model and priors", [*_model(run)]),
+        Section("Reproduce", [*_reproduce(run)]),
+    ]
     size = counted(run.problem.data.count, "row").replace(" ", "\N{NO-BREAK SPACE}")
     subtitle = f"bayeszoo {model.name} · PRML {model.section} · {size}"
     return Document(model.title, subtitle, sections)
@@ -55,16 +55,16 @@ def _verdict(run: RunRecord) -> Iterator[Block]:
         )
     if any(map(wording.only_confirmed, run.fits.values())):
         yield Paragraph(
-            "A method that is confirmed by the PyMC model seeks a peak of the likelihood or of the evidence, and is on "
-            "one. That is a different question from the posterior, so its answer may be far from the reference's.",
+            "A method that is confirmed by the PyMC model maximises the likelihood or the evidence, and has done so. "
+            "That is a different question from the posterior, so its answer may be far from the reference's.",
             "quiet",
         )
 
 
 def _data(run: RunRecord) -> Iterator[Block]:
-    data = run.problem.data
-    yield Paragraph(wording.data_line(data))
-    yield from (Paragraph(note, "quiet") for note in data.notes)
+    yield Paragraph(wording.data_line(run.problem.data))
+    yield from (Paragraph(note, "quiet") for note in run.problem.data.notes)
+    yield from attempt("the predictions", predictions.predictions, run)
 
 
 def _numbers(run: RunRecord, names: Sequence[str]) -> Iterator[Block]:

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.inference.fit import Fit
+from bayeszoo.inference.judge.verdict import Word
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.models.core.axes import names_along
 from bayeszoo.models.core.settings import Setting
 from bayeszoo.reports.text import capitalised, counted, listed, number, sentence, setting
 
-VERDICTS = {
+VERDICTS: dict[Word, str] = {
     "agrees": "Every check against the reference holds.",
     "approximate": "An approximation converged, and differs from the reference in the way stated.",
     "disagrees": "A method that should be right is wrong by more than its own error.",
@@ -102,7 +103,8 @@ def remarks(fit: Fit) -> list[str]:
         lines.append(f"This is a second, longer run. The first was judged “{first.verdict}”: {first.reason}")
     if fit.estimate is not None:
         lines += fit.estimate.notes
-        if (value := fit.estimate.figures.get("log_likelihood")) is not None and "log likelihood" not in fit.reason:
+        in_reason = fit.verdict == "agrees" and any(check.name == "log_likelihood" for check in fit.checks)
+        if (value := fit.estimate.figures.get("log_likelihood")) is not None and not in_reason:
             lines.append(f"Its log likelihood is {_with_error(value, None)}.")
     return lines
 
@@ -110,16 +112,12 @@ def remarks(fit: Fit) -> list[str]:
 def tally(fits: Iterable[Fit]) -> str:
     counts = Counter(fit.verdict for fit in fits)
     words = {"agrees": "agree", "disagrees": "disagree"}
-    parts = [
-        f"{count} {words.get(word, word) if count > 1 else word}"
-        for word in VERDICTS
-        if (count := counts[word])  # type: ignore[index]
-    ]
+    parts = [f"{count} {words.get(word, word) if count > 1 else word}" for word in VERDICTS if (count := counts[word])]
     return f"{counted(counts.total(), 'fit')}: {listed(parts)}." if parts else "No method was run."
 
 
 def only_confirmed(fit: Fit) -> bool:
-    """Whether it agrees as the top of the PyMC model's objective, and not with the reference."""
+    """Whether it agrees as the maximum of the PyMC model's objective, and not with the reference."""
     made = {check.name for check in fit.checks}
     return fit.verdict == "agrees" and "maximum" in made and "mode" not in made
 
@@ -131,21 +129,14 @@ def headline(run: RunRecord) -> str:
         return "No method was run." if grade == "none" else f"This is the {grade} posterior; no other method was run."
     against = "the PyMC model" if grade == "none" else f"the {grade} reference"
     phrases = {
-        "disagrees": (
-            f"disagrees with {against}: do not use it",
-            f"disagree with {against}: do not use them",
-        ),
-        "inconclusive": (
-            "is inconclusive: do not rely on it yet",
-            "are inconclusive: do not rely on them yet",
-        ),
+        "disagrees": (f"disagrees with {against}: do not use it", f"disagree with {against}: do not use them"),
+        "inconclusive": ("is inconclusive: do not rely on it yet", "are inconclusive: do not rely on them yet"),
         "agrees": (f"agrees with {against}", f"agree with {against}"),
         "confirmed": ("is confirmed by the PyMC model", "are confirmed by the PyMC model"),
         "approximate": ("is only approximate", "are only approximate"),
         "unverified": ("looks healthy, but cannot be verified", "look healthy, but cannot be verified"),
         "skipped": ("does not apply", "do not apply"),
     }
-
     words = {name: "confirmed" if only_confirmed(fit) else fit.verdict for name, fit in run.fits.items()}
     clauses = [
         f"{listed(methods, most=20)} {forms[len(methods) > 1]}"

@@ -36,7 +36,7 @@ def plates(scene: Scene) -> Iterator[Plate]:
     yield _separation(scene)
 
 
-def shares_plate(title: str, caption: str, names: list[str], seen: Array, predicted: Array, x: str) -> Plate:
+def shares_plate(caption: str, names: list[str], seen: Array, predicted: Array, x: str) -> Plate:
     """Bars of observed shares, with the predicted ones marked on them."""
     axes = panel(x=x, size=(LARGE[0], 0.9 + 0.22 * max(len(names), 4)))
     axes.barh(range(len(names)), seen, color=SHADE)
@@ -44,7 +44,7 @@ def shares_plate(title: str, caption: str, names: list[str], seen: Array, predic
     axes.set_yticks(range(len(names)), [label(name, 18) for name in names])
     axes.invert_yaxis()
     key = [swatch("data", Look(SHADE), "area"), swatch("prediction", Look(INK, marker="D"), "mark")]
-    return plate(title, caption, [axes], key)
+    return plate("The data and the prediction", caption, [axes], key)
 
 
 def _shares(scene: Scene) -> Plate:
@@ -55,9 +55,7 @@ def _shares(scene: Scene) -> Plate:
     caption += f" These are the {len(shown)} commonest of {len(seen):,}." * (len(shown) < len(seen))
     names = [data.labels[index] if data.labels else str(index) for index in shown]
     x = f"share of {data.y_names[0]}"
-    return shares_plate(
-        "The data and the prediction", scene.caption(caption, False), names, seen[shown], predicted[shown], x
-    )
+    return shares_plate(scene.caption(caption, False), names, seen[shown], predicted[shown], x)
 
 
 def _chance(data: Dataset) -> str:
@@ -72,10 +70,7 @@ def _curve(scene: Scene, column: int, rows: Dataset) -> Plate:
     data, x = scene.data, rows.x[:, column]
     axes = panel(x=data.x_names[column], y=_chance(data))
     others = {method: _probabilities(predict, rows)[:, 1] for method, predict in scene.methods.items()}
-    key = [
-        swatch("data", Look(INK), "mark"),
-        *overlay(axes, x, _probabilities(scene.best, rows)[:, 1], others),
-    ]
+    key = [swatch("data", Look(INK), "mark"), *overlay(axes, x, _probabilities(scene.best, rows)[:, 1], others)]
     axes.plot(scene.rows.x[:, column], scene.rows.target, **scene.dots(alpha=0.5))
     mark_dates(axes.xaxis, data, data.x_names[column])
     caption = "The predicted probability along the input, with each row at 0 or 1 by its class."

@@ -75,10 +75,7 @@ def _scatter(scene: Scene, axes: Axes, points: Array, clusters: Array | None) ->
     likeliest = clusters.argmax(axis=1)
     used = [int(index) for index in np.unique(likeliest)]
     for index in used:
-        axes.plot(
-            *points[likeliest == index].T,
-            **scene.dots(color=series(index).color, marker=series(index).marker),
-        )
+        axes.plot(*points[likeliest == index].T, **scene.dots(color=series(index).color, marker=series(index).marker))
     return [swatch(f"component {index}", series(index), "mark") for index in used]
 
 
@@ -151,7 +148,7 @@ def _in_pairs(scene: Scene, clusters: Array | None) -> Plate:
         key = _scatter(scene, axes, points[:, pair], clusters)
         axes.set(xlim=grid(points[:, pair[0]], 2, 0.3), ylim=grid(points[:, pair[1]], 2, 0.3))
         panels.append(axes)
-    caption = f"Two views of the {len(names)} columns. If the model suits the data, the two clouds look alike."
+    caption = f"Two views of the {len(names)} columns. If the model suits the data, the two sets of points look alike."
     key.append(swatch("rows simulated from the model", Look(SHADE), "mark"))
     return plate("The data and simulated rows", scene.caption(caption), panels, key)
 
@@ -163,14 +160,7 @@ def _binary(scene: Scene, clusters: Array | None) -> Plate:
     if clusters is None:
         caption = scene.caption(f"How often each column is 1, in the data and in simulated rows.{some}")
         seen, predicted = points.mean(axis=0)[shown], _simulated(scene, 2000).mean(axis=0)[shown]
-        return shares_plate(
-            "The data and the prediction",
-            caption,
-            [names[at] for at in shown],
-            seen,
-            predicted,
-            "share of ones",
-        )
+        return shares_plate(caption, [names[at] for at in shown], seen, predicted, "share of ones")
     order = np.lexsort([-clusters.max(axis=1), clusters.argmax(axis=1)])
     used, starts, counts = np.unique(clusters.argmax(axis=1)[order], return_index=True, return_counts=True)
     named = len(shown) <= 16

@@ -34,8 +34,6 @@ LETTERS = 12  # of a title, in an inch
 EDGE, LINE = 0.16, 0.19  # inches: a margin with nothing in it, and a line of text
 
 _STYLE = {
-    "font.size": 10,
-    "font.family": "sans-serif",
     "font.sans-serif": ["DejaVu Sans"],
     "text.color": INK,
     "axes.edgecolor": GREY,
@@ -50,7 +48,6 @@ _STYLE = {
     "ytick.color": GREY,
     "xtick.major.pad": 2.5,
     "ytick.major.pad": 2,
-    "lines.linewidth": 1.5,
     "legend.frameon": False,
     "svg.fonttype": "none",  # the reader's browser sets the text, in any script
     "svg.hashsalt": "bayeszoo",

@@ -1,7 +1,6 @@
 """Each method's posterior over the reference's, one parameter at a time."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -20,9 +19,9 @@ MOST_CURVES = 4  # beyond which samplers and the other methods are drawn apart
 
 
 def _draw(axes: Axes, name: str, fits: Sequence[Fit], curves: Mapping[str, Curve], window: Window) -> Axes:
-    peaks = {source: y.max(initial=0.0) for source, (_, y) in curves.items()}
-    usual = peaks.get("reference") or min(filter(None, peaks.values()), default=1.0)
-    top = 1.06 * min(max([usual, *peaks.values()]), 1.5 * usual)
+    heights = {source: y.max(initial=0.0) for source, (_, y) in curves.items()}
+    usual = heights.get("reference") or min(filter(None, heights.values()), default=1.0)
+    top = 1.06 * min(max([usual, *heights.values()]), 1.5 * usual)
     for source, (x, y) in curves.items():
         if source == "reference":
             axes.fill_between(x, y, facecolor=SHADE, linewidth=0)
@@ -32,7 +31,7 @@ def _draw(axes: Axes, name: str, fits: Sequence[Fit], curves: Mapping[str, Curve
     for level, (method, value) in enumerate(point for point in points if point[1] is not None):
         assert value is not None
         beyond = {"marker": "<" if value < window[0] else ">", "markerfacecolor": "white"}
-        style: dict[str, Any] = mark(method) | ({} if window[0] <= value <= window[1] else beyond)
+        style = mark(method) | ({} if window[0] <= value <= window[1] else beyond)
         axes.plot(np.clip(value, *window), top * (0.06 + 0.12 * level), clip_on=False, zorder=3, **style)
     axes.set(xlim=window, ylim=(0, top))
     return axes

@@ -18,7 +18,8 @@ MOST_ROWS = 1000
 
 def _from(run: RunRecord, sample: PosteriorSample, size: int) -> Predictor:
     draws = sample.thinned(size, run.problem.rng("report"))
-    return Predictor(run.problem, replace(sample, draws=draws, weights=None))
+    source = sample.source + f", thinned to {size:,} draws" * (len(sample) > size and not sample.mode)
+    return Predictor(run.problem, replace(sample, draws=draws, source=source, weights=None))
 
 
 def scene_of(run: RunRecord) -> Scene | None:
@@ -32,7 +33,7 @@ def scene_of(run: RunRecord) -> Scene | None:
     if isinstance(problem.companion, Predicts) and run.truth["grade"] == "exact":
         best = Predictor(problem)
     elif (sample := best_sample(problem, run.fits, DRAWS) or next(iter(samples.values()), None)) is not None:
-        best = _from(run, replace(sample, source=sample.source.replace(f"{len(sample):,} draws", "draws")), DRAWS)
+        best = _from(run, sample, DRAWS)
     else:
         return None
     rows = data

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from bayeszoo.analytic.core.laws import Law
 from bayeszoo.analytic.core.reference import Reference
@@ -44,12 +45,7 @@ def smoothed(values: Array, weights: Array | None, window: Window) -> Curve:
     mass = np.histogram(unit, BINS, (0, 1), weights=weights)[0]
     quartiles = np.quantile(unit, [0.25, 0.75], weights=weights, method="inverted_cdf")
     width = np.ptp(quartiles) / 1.35 * (weights.sum() ** 2 / (weights**2).sum()) ** -0.2  # Silverman's
-    return low + span * (np.arange(BINS) + 0.5) / BINS, _blurred(mass, width * BINS) * BINS / span
-
-
-def _blurred(values: Array, width: float) -> Array:
-    kernel = np.exp(-0.5 * (np.arange(-BINS, BINS + 1) / max(width, 0.1)) ** 2)
-    return np.convolve(np.pad(values, BINS, "symmetric"), kernel / kernel.sum(), "valid")
+    return low + span * (np.arange(BINS) + 0.5) / BINS, gaussian_filter1d(mass, max(width * BINS, 0.1)) * BINS / span
 
 
 def _of_law(law: Law, shape: tuple[int, ...], windows: Mapping[int, Window]) -> dict[int, Curve]:
@@ -89,7 +85,7 @@ def of_laws(reference: Reference, laws: Mapping[str, Law | None], windows: Mappi
         if own and (law := laws.get(variable)) is not None:
             curves = _of_law(law, quantity.shape, {index: windows[name] for index, name in own.items()})
             noisy = law is quantity.law and np.isfinite(quantity.ess).any()
-            found |= {own[at]: (x, _blurred(y, 1.5) if noisy else y) for at, (x, y) in curves.items()}
+            found |= {own[at]: (x, gaussian_filter1d(y, 1.5) if noisy else y) for at, (x, y) in curves.items()}
     return found
 
 

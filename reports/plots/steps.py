@@ -12,7 +12,7 @@ from bayeszoo.reports.palette import INK, SHADE, Look, look
 from bayeszoo.reports.plots.figures import STRIP, panel, plate, swatch
 
 LEAST_STEPS, MOST_STEPS = 4, 1000  # of a curve: a start, a Newton step and its confirmation show nothing
-LEAST_NATS = 0.005  # that an objective must move: on a finer scale, noise would look like a climb
+LEAST_NATS = 0.005  # that an objective must move: on a finer scale, noise would look like progress
 MOST_CURVES = 12
 
 
@@ -30,11 +30,11 @@ def histories(run: RunRecord) -> Iterator[Plate]:
             panels.append(_curves(f"{method}: {name}", curves, look(method).color, restarts))
             if restarts:
                 key[swatch("starts other than the best", Look(SHADE))] = None
-            if name == "lower bound" and truth is not None and estimate.evidence == "bound":
+            if truth is not None and estimate.evidence == "bound":
                 panels[-1].axhline(truth, color=INK, linewidth=0.8)
                 key[swatch("the reference's log evidence", Look(INK))] = None
     if panels:
-        caption = "A method that climbs to its answer has converged if it ends level."
+        caption = "A method that maximises has converged if it ends level."
         yield plate("Step by step", caption + " A sampler has a curve for each chain or run." * chained, panels, key)
 
 
@@ -44,7 +44,7 @@ def _shows_something(curves: list[Array], least_move: float) -> bool:
 
 
 def _curves(title: str, curves: list[Array], color: str, restarts: bool) -> Axes:
-    """Of restarts, the first is the best."""
+    """Of restarts, the first is the best. A series that is not by step is named as "what, by what"."""
     title, _, along = title.partition(", by ")
     axes = panel(title, along or "step", size=STRIP)
     for order, curve in enumerate(curves):

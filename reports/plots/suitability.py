@@ -1,44 +1,42 @@
 """Figures for whether the model suits the data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from scipy import special
 
 from bayeszoo.data.dataset import Array
+from bayeszoo.inference.judge.verdict import Check
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.inference.suitability import Examination
 from bayeszoo.inference.suitability.residuals import TOGETHER
+from bayeszoo.reports.document import Plate
 from bayeszoo.reports.palette import GREY, INK, PALE
-from bayeszoo.reports.plots.figures import label, panel, styled
-
-type Drawn = tuple[str, str, Axes]
+from bayeszoo.reports.plots.figures import label, panel, plate
+from bayeszoo.reports.plots.ticks import mark_dates
 
 MOST_POINTS = 400
 SHOWN_TABLES = 20
 
 
-def figures(run: RunRecord) -> list[Drawn]:
-    """A title, a caption and a panel for each kind of check that the run has."""
-    checks = run.suitability.get("checks", ())
-    made, failed = {row["name"] for row in checks}, [row["quantity"] for row in checks if not row["passed"]]
-    found, drawn = Examination(run.problem, run.fits), list[Drawn]()
-    blamed = [index for index, name in enumerate(found.names) for text in failed if text.endswith(name)]
-    column = blamed[0] if blamed else 0
-    with styled(), np.errstate(all="ignore"):
-        if "LOO calibration" in made:
-            drawn += _held_out(found, column, failed)
-        if "posterior predictive" in made and found.from_posterior is not None:
-            drawn.append(_beside(found, found.from_posterior, column, "Posterior", "should lie among"))
-        if "prior predictive" in made:
-            drawn.append(_beside(found, found.from_prior, column, "Prior", "should be within reach of"))
+@np.errstate(all="ignore")
+def plates(run: RunRecord, checks: Sequence[Check]) -> list[Plate]:
+    """One or two for each kind of check that the run has."""
+    made, failed = {check.name for check in checks}, [check.quantity for check in checks if not check.passed]
+    found, drawn = Examination(run.problem, run.fits), list[Plate]()
+    if "LOO calibration" in made:
+        drawn += _held_out(found, failed)
+    if "posterior predictive" in made and found.from_posterior is not None:
+        drawn.append(_beside(found, found.from_posterior, "Posterior", "should lie among"))
+    if "prior predictive" in made:
+        drawn.append(_beside(found, found.from_prior, "Prior", "should be within reach of"))
     return drawn
 
 
-def _held_out(found: Examination, column: int, failed: list[str]) -> Iterator[Drawn]:
+def _held_out(found: Examination, failed: list[str]) -> Iterator[Plate]:
     assert found.scores is not None
+    column = next((index for index, name in enumerate(found.names) if name in failed), 0)
     column = 0 if found.scores.of_density else column
     z, along = found.scores.values[:, column], found.directions(column)
     if along:
@@ -49,10 +47,11 @@ def _held_out(found: Examination, column: int, failed: list[str]) -> Iterator[Dr
         axes.axhspan(-1.645, 1.645, color=PALE, linewidth=0)
         axes.axhline(0, color=GREY, linewidth=0.7)
         axes.plot(x[shown], z[shown], "o", color=INK, markersize=3, alpha=0.7)
+        mark_dates(axes.xaxis, found.rows, name)
         caption = "Each row against its prediction from the others. Nine in ten belong in the band, in no pattern."
         if found.kind != "real":
             caption += " A class or a count fixes its error only within a range, so it is placed there at random."
-        yield "Leave-one-out errors", caption, axes
+        yield plate("Leave-one-out errors", caption, [axes])
     grid = np.linspace(0, 1, 201)
     excess = np.searchsorted(np.sort(special.ndtr(z)), grid, side="right") / len(z) - grid
     band, axes = 2.576 * np.sqrt(grid * (1 - grid) / len(z)), panel("", "predicted share", "observed − predicted share")
@@ -62,33 +61,36 @@ def _held_out(found: Examination, column: int, failed: list[str]) -> Iterator[Dr
         "How each row ranks among its predictions from the others. If they are honest, the line stays near zero: "
         "chance keeps each point of it in the grey 99 times in 100."
     )
-    yield "Leave-one-out calibration", caption, axes
+    yield plate("Leave-one-out calibration", caption, [axes])
 
 
-def _beside(found: Examination, simulated: Array, column: int, source: str, expected: str) -> Drawn:
-    rows, name, labels = len(found.rows), found.names[column], found.rows.labels
-    observed = found.rows.outcome.reshape(rows, -1)[:, column]
-    tables = simulated.reshape(len(simulated), rows, -1)[:SHOWN_TABLES, :, column]
+def _beside(found: Examination, simulated: Array, source: str, expected: str) -> Plate:
+    """The column whose quantiles lie furthest from the simulated ones, for how much those vary."""
+    rows, labels = len(found.rows), found.rows.labels
+    observed = np.sort(found.rows.outcome.reshape(rows, -1), axis=0)
+    tables = np.sort(simulated.reshape(len(simulated), rows, -1)[:SHOWN_TABLES], axis=1)
+    column = np.nan_to_num(np.abs(observed - tables.mean(axis=0)).sum(axis=0) / tables.std(axis=0).sum(axis=0)).argmax()
+    name, observed, tables = found.names[column], observed[:, column], tables[..., column]
     if found.kind == "classes":
-        classes, axes = np.arange(min(len(labels) or 2, 12)), panel("", name, "share of rows")
+        classes, axes = np.arange(min(len(labels) or 2, 12)), panel("", "share of rows", name)
         shares = np.mean(tables[..., None] == classes, axis=1)
         places = classes + np.linspace(-0.2, 0.2, len(tables))[:, None]
-        axes.plot(places.ravel(), shares.ravel(), "o", color=GREY, markersize=3, alpha=0.5)
-        axes.hlines(np.mean(observed[:, None] == classes, axis=0), classes - 0.3, classes + 0.3, color=INK)
-        names = labels or ("0", "1")
-        axes.set_xticks(classes, [label(names[index], max(4, 38 // len(classes))) for index in classes])
+        axes.plot(shares.ravel(), places.ravel(), "o", color=GREY, markersize=3, alpha=0.5)
+        axes.vlines(np.mean(observed[:, None] == classes, axis=0), classes - 0.3, classes + 0.3, color=INK)
+        axes.set_yticks(classes, [label((labels or ("0", "1"))[index], 14) for index in classes])
+        axes.invert_yaxis()
     else:
         shown, axes = _evenly(rows, 80), panel("", name, "share of rows below")
         heights = (shown + 0.5) / rows
-        curves = [np.column_stack([np.sort(table)[shown], heights]) for table in tables]
+        curves = [np.column_stack([table[shown], heights]) for table in tables]
         axes.add_collection(LineCollection(curves, colors=GREY, linewidths=0.7, alpha=0.4), autolim=False)
-        axes.plot(np.sort(observed)[shown], heights, color=INK, marker="." if rows < 30 else "")
+        axes.plot(observed[shown], heights, color=INK, marker="." if rows < 30 else "")
         # So that a few wild tables do not set the scale.
         ends = np.nanquantile(tables.min(axis=1), 0.25), np.nanquantile(tables.max(axis=1), 0.75)
         axes.update_datalim([(end, 0.5) for end in ends if np.isfinite(end)])
         axes.autoscale_view()
     caption = f"The data, in black, {expected} {len(tables)} tables simulated from the {source.lower()}, in grey."
-    return f"{source} predictive check", caption, axes
+    return plate(f"{source} predictive check", caption, [axes])
 
 
 def _evenly(size: int, most: int) -> Array:

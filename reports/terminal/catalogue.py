@@ -7,6 +7,7 @@ from rich.syntax import Syntax
 
 from bayeszoo.inference.engines import engines_for
 from bayeszoo.models.core.model import Model
+from bayeszoo.models.core.settings import Setting
 from bayeszoo.reports.terminal.console import fresh_console, heading, plain, say, show_rows
 from bayeszoo.reports.text import setting
 
@@ -16,12 +17,7 @@ def show_models(models: Sequence[Model]) -> None:
     methods = [[engine.name for engine in engines_for(model)] for model in models]
     common = [name for name in methods[0] if all(name in others for others in methods)] if models else []
     rows = [
-        (
-            plain(model.name, "bold"),
-            model.section,
-            model.grade,
-            ", ".join(n for n in names if n not in common),
-        )
+        (plain(model.name, "bold"), model.section, model.grade, ", ".join(n for n in names if n not in common))
         for model, names in zip(models, methods, strict=True)
     ]
     show_rows(console, rows, ("model", "PRML", "reference", "further methods"))
@@ -31,6 +27,10 @@ def show_models(models: Sequence[Model]) -> None:
             say(console, f"{model.name} approximates {model.approximates}. Its reference is of the approximation only.")
     say(console, f"Every model has these methods: {', '.join(['exact', *common])}.")
     say(console, "`bayeszoo show MODEL` describes one, and `bayeszoo fit MODEL` fits its example.")
+
+
+def _default(declared: Setting) -> str:
+    return "automatic" if declared.default is None else setting(declared.default)
 
 
 def show_model(model: Model) -> None:
@@ -43,16 +43,11 @@ def show_model(model: Model) -> None:
         console.print()
         say(console, model.remarks)
     heading(console, "Settings (--set name=value)")
-    rows = [
-        (
-            each.name,
-            "automatic" if each.default is None else setting(each.default),
-            setting(example.settings[each.name]) if each.name in example.settings else "",
-            each.meaning,
-        )
+    settings = [
+        (each.name, _default(each), setting(example.settings.get(each.name, "")), each.meaning)
         for each in model.settings
     ]
-    show_rows(console, rows, ("name", "default", "example", "meaning"))
+    show_rows(console, settings, ("name", "default", "example", "meaning"))
     heading(console, "Example")
     roles = "".join(f" --{role} {name}" for role, name in (("y", example.y), ("x", example.x)) if name)
     say(console, f"The table {example.table}{roles and ', with' + roles}. Its reference is: {model.grade}.")
@@ -60,9 +55,7 @@ def show_model(model: Model) -> None:
     methods = [("exact", "The reference alone")]
     for engine in engines:
         methods.append((engine.name, engine.title))
-        for option in engine.options:
-            default = "automatic" if option.default is None else setting(option.default)
-            methods.append(("", f"  {option.name}: {option.meaning} (default: {default})"))
+        methods += [("", f"  {each.name}: {each.meaning} (default: {_default(each)})") for each in engine.options]
     show_rows(console, methods)
     heading(console, "In PyMC")
     source = inspect.getsource(model.build).rstrip()

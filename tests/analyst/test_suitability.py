@@ -78,12 +78,13 @@ def test_a_line_on_a_parabola_agrees_and_is_warned_of(cli):
 
 
 def test_figures_take_any_names():
-    from bayeszoo.reports.plots.figures import picture, styled
-    from bayeszoo.reports.plots.suitability import figures
+    from bayeszoo.reports.document import Plate
+    from bayeszoo.reports.figures import styled
+    from bayeszoo.reports.pages.checks import of_model
 
     run = bz.fit("linear-regression", {"$x^$": X, "<b>長": X**2 + NOISE}, y="<b>長", method="exact")
     with styled():
-        drawn = [picture(figure).svg for _, _, figure in figures(run)]
+        drawn = [block.pictures[0].svg for block in of_model(run) if isinstance(block, Plate)]
     assert len(drawn) == 4 and "$x^$" in drawn[0] and "&lt;b&gt;長" in drawn[-1]
 
 

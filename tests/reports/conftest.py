@@ -48,6 +48,11 @@ class Page(HTMLParser):
 
 
 @pytest.fixture(scope="session")
+def parsed():
+    return Page
+
+
+@pytest.fixture(scope="session")
 def page_of(tmp_path_factory):
     def write(run):
         path = tmp_path_factory.mktemp("report") / "report.html"

@@ -2,17 +2,20 @@ import re
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.colors import to_rgb
+from matplotlib.textpath import TextPath
 from matplotlib.ticker import MaxNLocator
 
+import bayeszoo as bz
 from bayeszoo.inference.engines import every_engine
 from bayeszoo.reports.palette import look
-from bayeszoo.reports.plots.figures import SMALL, panel, picture, styled
+from bayeszoo.reports.plots.figures import LARGE, SMALL, panel, picture, styled
 from bayeszoo.reports.plots.scene import overlay
-from bayeszoo.reports.plots.ticks import InFull
+from bayeszoo.reports.plots.ticks import InFull, mark_dates
 
 # What becomes of linear RGB for each eye, after Machado, Oliveira and Fernandes (2009).
 EYES = {
@@ -49,14 +52,43 @@ def test_a_tick_says_its_whole_value(low, span, power):
     assert read == pytest.approx(places, rel=0, abs=0.01 * (places[1] - places[0]))
 
 
+def ticks_drawn(axes):
+    """The labels of a panel that has no other text. By the font's outlines, they must lie apart and in the picture."""
+    found = re.findall(r'<text [^>]*? x="([\d.]+)"[^>]*>([^<]+)<', picture(axes).svg)
+    halves = [TextPath((0, 0), text, size=10).get_extents().width / 2 for _, text in found]
+    edges = [float(x) + side * half for (x, _), half in zip(found, halves, strict=True) for side in (-1, 1)]
+    assert np.diff([-1, *edges, 72 * axes.figure.get_figwidth() + 1]).min() > 0, found
+    return [text for _, text in found]
+
+
+@styled()
 def test_long_ticks_make_room_for_each_other():
-    with styled():
-        axes = panel(y=None, size=SMALL)
-        axes.set_xlim(299_792.4575, 299_792.4595)
-        svg = picture(axes).svg
-    places, texts = zip(*re.findall(r'<text [^>]*? x="([\d.]+)"[^>]*>([^<]+)<', svg), strict=True)
+    axes = panel(y=None, size=SMALL)
+    axes.set_xlim(299_792.4575, 299_792.4595)
+    texts = ticks_drawn(axes)
     assert len(texts) > 1 and all(text.startswith("299792.45") for text in texts)
-    assert np.diff([float(at) for at in places]).min() > 6.4 * len(texts[0])  # points across a digit
+
+
+@given(st.floats(-1e6, 1e6), st.floats(1e-3, 1e3), st.integers(-20, 20), st.sampled_from([SMALL, LARGE]))
+def test_ticks_never_overlap(low, span, power, size):
+    with styled():
+        axes = panel(y=None, size=size)
+        low, high = axes.set_xlim(low * 10.0**power, (low + span) * 10.0**power)
+        values = [float(text.replace("−", "-")) for text in ticks_drawn(axes)]
+    assert values and all(low - 1e-6 * (high - low) <= value <= high + 1e-6 * (high - low) for value in values)
+
+
+@pytest.mark.parametrize(
+    ("days", "text", "day"),
+    [(4000, "2026", 1767), (200, "2021-07", 122), (5, "2021-03-03", 2), (0.3, "2021-03-01 04:00", 1 / 6)],
+)
+def test_dates_are_round_and_in_their_places(days, text, day):
+    table = pd.DataFrame({"day": pd.date_range("2021-03-01", periods=5), "y": [1, 3, 2, 5, 4]})
+    with styled():
+        axes = panel(y=None)
+        axes.set_xlim(0, days)
+        mark_dates(axes.xaxis, bz.fit("linear-regression", table, y="y", method="exact").problem.data, "day")
+        assert dict(zip(ticks_drawn(axes), axes.get_xticks(), strict=True))[text] == pytest.approx(day)
 
 
 def test_no_class_loses_its_label():
