@@ -50,6 +50,7 @@ MODEL = Model(
     grade="numerical",
     defaults=defaults,
     start=start,
+    modes="several",
 )
 
 if __name__ == "__main__":

@@ -72,6 +72,7 @@ MODEL = Model(
     grade="numerical",
     defaults=defaults,
     start=start,
+    modes="several",
 )
 
 if __name__ == "__main__":

@@ -61,6 +61,7 @@ MODEL = Model(
     grade="simulated",
     defaults=defaults,
     start=start,
+    modes="several",
 )
 
 if __name__ == "__main__":

@@ -93,6 +93,7 @@ MODEL = Model(
     companion=NeuralNetwork,
     defaults=defaults,
     start=start,
+    modes="several",
 )
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ class Scorer:
         if reference.log_evidence is not None:
             kind = "estimate" if reference.grade == "simulated" else reference.grade
             return _evidence(reference.log_evidence, reference.log_evidence_error, kind, "the reference")
-        tried = "smc" if self.problem.model.start else "bridge"  # a bridge covers one mode
+        tried = "smc" if self.problem.model.multimodal else "bridge"  # a bridge covers one mode
         if not any(kind == "estimate" for kind, _ in self._evidences()) and tried not in self.fits:
             self.fits[tried] = run_engine(self.problem, engines.find(tried))
         if not self._evidences() and "bridge" not in self.fits:
@@ -61,7 +61,7 @@ class Scorer:
         best, fit = min(found, key=lambda pair: _TRUST.index(pair[0]))
         assert fit.estimate is not None
         figures = fit.estimate.figures
-        if best == "approximation" and self.problem.model.start:
+        if best == "approximation" and self.problem.model.multimodal:
             self.notes.append(f"The evidence by {fit.method} may miss modes, such as a mixture's K! labellings.")
         return _evidence(figures["log_evidence"], figures.get("log_evidence_error"), best, fit.method)
 

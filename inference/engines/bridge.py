@@ -23,7 +23,7 @@ def fit(problem: Problem, request: Request) -> Estimate:
     """The first half of each chain shapes the proposal, and only the second half is held against it."""
     chains, density, half = nuts.fit(problem, request), problem.density, request.draws // 2
     points = density.unconstrain(chains.pooled).reshape(*chains.shape, -1)
-    if problem.model.start:  # the chains may be in modes of their own
+    if problem.model.multimodal:  # the chains may be in modes of their own
         starts = chain_peaks(problem, request.chains)
         points = points[[same_place(starts[0], start) for start in starts]]
     early, late = points[:, :half].reshape(-1, density.size), points[:, half:]
@@ -45,8 +45,8 @@ def fit(problem: Problem, request: Request) -> Estimate:
         unconverged=chains.unconverged or ("" if overlap >= LEAST_OVERLAP else doubt),
         history={"log evidence": [steps], **chains.history},
         figures={**chains.figures, "log_evidence": steps[-1], "log_evidence_error": error, "overlap": overlap},
-        evidence="approximation" if problem.model.start else "estimate",
-        notes=chains.notes + ((ONE_MODE,) if problem.model.start else ()),
+        evidence="approximation" if problem.model.multimodal else "estimate",
+        notes=chains.notes + ((ONE_MODE,) if problem.model.multimodal else ()),
     )
 
 

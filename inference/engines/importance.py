@@ -35,8 +35,8 @@ def fit_importance(problem: Problem, request: Request) -> Estimate:
         stats={"log_weight": by_chain},
         history={**curves, **found.history},
         figures={**found.figures, **evidence},
-        evidence="approximation" if problem.model.start else "estimate",
-        notes=(SOME_MODES,) if problem.model.start else (),
+        evidence="approximation" if problem.model.multimodal else "estimate",
+        notes=(SOME_MODES,) if problem.model.multimodal else (),
     )
 
 

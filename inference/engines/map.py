@@ -38,7 +38,7 @@ def fit_laplace(problem: Problem, request: Request) -> Estimate:
             "where the density has no curvature to match."
         )
     gaussian = gaussians.sample(problem, best.x, best.basis, request.rng, request.total_draws)
-    one_mode = ("It covers one mode, and so does its evidence.",) if problem.model.start else ()
+    one_mode = ("It covers one mode, and so does its evidence.",) if problem.model.multimodal else ()
     linearises = issubclass(problem.model.companion, Linearises)
     return replace(
         gaussian,

@@ -36,7 +36,7 @@ def _gain(problem: Problem, with_prior: bool, x: Array) -> float:
     density, rows = problem.density, len(problem.data)
     objective = density.weighted(prior=with_prior, jacobian=0)
     # A model with several modes has no sufficient statistics, so each gradient reads every row.
-    if problem.model.start and rows > 4 * SAMPLE and rows * density.size > LARGE:
+    if problem.model.multimodal and rows > 4 * SAMPLE and rows * density.size > LARGE:
         sample = problem.on(problem.data.subsample(SAMPLE))
         rough = sample.density.weighted(prior=with_prior, likelihood=rows / len(sample.data), jacobian=0)
         basis = climb(rough, x, max_steps=1).basis

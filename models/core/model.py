@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from bayeszoo.analytic.core.companion import Choice, Companion, Settings
 from bayeszoo.analytic.core.reference import Draws, Grade
@@ -41,10 +41,14 @@ class Model:
     # Chooses each setting that is neither given nor has a fixed default, and refuses those that do not
     # suit the data. What it returns for a given setting is ignored.
     defaults: Callable[[Dataset, Settings], Mapping[str, Choice]] = _no_defaults
-    # For a posterior with several modes: (data, rng, **settings) -> one random start for the free
-    # variables, made from the data alone.
+    # (data, rng, **settings) -> one random start for the free variables, made from the data alone.
     start: Callable[..., Draws] | None = None
     approximates: str = ""  # the name of a model that this one stands in for
+    modes: Literal["one", "several"] | None = None  # of the posterior; unstated, several only if there is a `start`
+
+    @property
+    def multimodal(self) -> bool:
+        return self.start is not None if self.modes is None else self.modes == "several"
 
     @property
     def _paragraphs(self) -> list[str]:
