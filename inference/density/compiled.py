@@ -4,6 +4,7 @@ Data, settings and shapes are inputs of the graph, so PyTensor's cache on disk s
 """
 
 import copy
+import pickle
 from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Any
@@ -17,7 +18,6 @@ from pymc.pytensorf import rewrite_pregrad
 from pytensor.compile.mode import Mode
 from pytensor.graph.replace import graph_replace, vectorize_graph
 
-from bayeszoo.analytic.core.code_cache import checked_cache
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.density import rounding
@@ -42,11 +42,14 @@ class Density:
         self.peaks: dict[Any, Any] = {}  # found once, for all the engines that start from them
         self._shapes = [block.shape for block in blocks]
         self._ends = np.cumsum([0] + [block.size for block in blocks])
-        with checked_cache(pytensor.__version__):
-            self.function, self._rows = self._compile()
-            if row_weights is not None:
-                self._rows[2] = np.array(row_weights, dtype=float)
-            self._terms(self.start[None], self._rows)  # Numba compiles at the first call
+        self.function, self._rows = self._compile()
+        if row_weights is not None:
+            self._rows[2] = np.array(row_weights, dtype=float)
+        try:
+            self._terms(self.start[None], self._rows)  # Numba compiles at the first call, or reads its cache
+        except (EOFError, pickle.UnpicklingError) as error:
+            folder = pytensor.config.base_compiledir
+            raise OSError(f"PyTensor's cache of machine code is damaged. Delete {folder} and fit again") from error
         self._inputs = self._condensed() if row_weights is None else self._rows
 
     def __call__(self, x: Array) -> tuple[float, Array]:

@@ -1,6 +1,6 @@
 """Compiles each PyTensor graph once a process, however many tables and settings it then meets.
 
-Across processes, the machine code is kept on disk: see `analytic/core/code_cache.py`.
+Across processes, PyTensor keeps the machine code on disk.
 """
 
 import hashlib

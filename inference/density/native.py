@@ -4,6 +4,7 @@ The C function reaches the density through a pointer. It is therefore small, and
 density into it would take as long as compiling the density again.
 """
 
+import hashlib
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
@@ -112,6 +113,8 @@ def _callback(ranks: str) -> Any:
             total += slope[column]
         return _FINE if np.isfinite(total) else _DIVERGENT
 
+    # Numba names its files after the function, and two processes that add to one index at once can cross its entries.
+    log_density.__qualname__ += hashlib.sha256(ranks.encode()).hexdigest()[:16]
     signature = types.int64(types.intp, _DOUBLES, _DOUBLES, _DOUBLES, types.voidptr)
     return kept_on_disk(partial(numba.cfunc, signature, fastmath={"reassoc", "contract"}), log_density)
 

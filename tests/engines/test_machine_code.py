@@ -3,7 +3,6 @@
 import ctypes
 import json
 import os
-import runpy
 import subprocess
 import sys
 from dataclasses import replace
@@ -87,75 +86,25 @@ def test_nuts_samples_python_code_and_survives_its_exceptions():
     assert fit.verdict in ("disagrees", "inconclusive")  # a twelfth of Beta(4, 2) is past the wall
 
 
-SOURCE = """
-import numba
-from bayeszoo.analytic.core.code_cache import checked_cache
-
-with checked_cache(VERSION):
-    @numba.njit(cache=True)
-    def half(x):
-        return x / 2 + 1
-"""
-
-
-@pytest.fixture
-def halve(tmp_path, monkeypatch):
-    """Calls a freshly defined function, and gives its result and whether its code came from the disk."""
-    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path / "cache"))
-    (tmp_path / "source.py").write_text(SOURCE)
-
-    def call(x, version="1"):
-        half = runpy.run_path(str(tmp_path / "source.py"), {"VERSION": version}, run_name="builtins")["half"]
-        return half(x), bool(half.stats.cache_hits)
-
-    return call
-
-
-def test_code_is_kept_for_each_signature_and_version(halve):
-    assert [halve(3), halve(3), halve(3j), halve(3j), halve(5), halve(5, version="2")] == [
-        *((2.5, False), (2.5, True)),
-        *((1 + 1.5j, False), (1 + 1.5j, True)),
-        *((3.5, True), (3.5, False)),
-    ]
-
-
-@pytest.mark.parametrize(
-    "harm", [lambda b: b"", lambda b: b[: len(b) // 2], lambda b: b[:500] + bytes([b[500] ^ 1]) + b[501:]]
-)
-def test_damaged_code_is_compiled_again_and_replaced(halve, tmp_path, harm):
-    halve(3)
-    (entry,) = (tmp_path / "cache").rglob("*.bayeszoo")
-    entry.write_bytes(harm(entry.read_bytes()))
-    assert [halve(3), halve(3)] == [(2.5, False), (2.5, True)]
-
-
-def test_an_entry_that_cannot_be_written_costs_only_time(halve, tmp_path):
-    halve(3)
-    (entry,) = (tmp_path / "cache").rglob("*.bayeszoo")
-    entry.unlink()
-    entry.mkdir()
-    assert halve(3) == (2.5, False)
-    assert list(entry.parent.iterdir()) == [entry]
-
-
 def test_with_nowhere_to_write_it_compiles_all_the_same():
     assert kept_on_disk(numba.njit, eval("lambda x: x / 2"))(3) == 1.5  # it has no file to be cached beside
 
 
 @pytest.mark.full
-def test_fits_that_share_an_empty_and_then_a_damaged_cache_give_the_same_draws(tmp_path):
+def test_fits_share_an_empty_cache_and_a_damaged_one_is_named(tmp_path):
     cache = tmp_path / "cache"
     environment = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={cache}", "NUMBA_CACHE_DIR": str(cache)}
+    del environment["BAYESZOO_DEBUG"]
 
     def fits(count):
-        words = [sys.executable, "-m", "bayeszoo", "fit", "curve-fitting", "--method", "nuts", "--json"]
+        words = [sys.executable, "-m", "bayeszoo", "fit", "beta-bernoulli", "--method", "nuts", "--json"]
         running = [subprocess.Popen(words, cwd=tmp_path, env=environment, stdout=subprocess.PIPE) for _ in range(count)]
         return [json.loads(each.communicate()[0])["fits"]["nuts"] for each in running]
 
-    found = fits(2)
-    kept = [path for path in cache.rglob("*") if path.suffix in (".bayeszoo", ".nbi", ".nbc")]
-    assert kept
-    for path in kept:
-        path.write_bytes(path.read_bytes()[:100])
-    found += fits(1)
+    found = fits(2) + fits(1)
     assert all(each["verdict"] == "agrees" and each["parameters"] == found[0]["parameters"] for each in found)
+    for path in cache.rglob("*.nbc"):
+        path.write_bytes(path.read_bytes()[:100])
+    (damaged,) = fits(1)
+    assert damaged["verdict"] == "inconclusive"
+    assert f"damaged. Delete {cache}" in damaged["reason"]
