@@ -32,7 +32,7 @@ from bayeszoo.inference import engines
 from bayeszoo.inference.engine import Request, with_defaults
 from bayeszoo.inference.predict.extrapolation import Extrapolation
 from bayeszoo.inference.predict.predictive import Predictor, predictor, sample_of
-from bayeszoo.inference.problem import Problem, pose
+from bayeszoo.inference.problem import Problem, make_problem
 from bayeszoo.inference.suitability import suitability
 from bayeszoo.models.core import catalogue
 from bayeszoo.models.core.axes import read_by_label, with_labels
@@ -106,7 +106,7 @@ class _Bayesian(BaseEstimator):
         seed = int(check_random_state(self.random_state).randint(2**31))
         data = replace(data, x_names=tuple(names))
         given |= read_by_label(model.settings, waiting, data, given)
-        problem = pose(model, data.with_warnings(redundancy_warnings(data, columns)), given, {}, seed)
+        problem = make_problem(model, data.with_warnings(redundancy_warnings(data, columns)), given, {}, seed)
         self.settings_ = dict(problem.settings)
         source, on_fit = self._predictor(problem)
         self.posterior_ = _Posterior(self.model, source)

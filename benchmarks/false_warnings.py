@@ -18,7 +18,7 @@ from scipy import special, stats
 from bayeszoo.analytic.core.companion import draw_outcome
 from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.errors import InputError
-from bayeszoo.inference.problem import Problem, pose
+from bayeszoo.inference.problem import Problem, make_problem
 from bayeszoo.inference.suitability import suitability
 from bayeszoo.models.core import catalogue
 
@@ -37,7 +37,7 @@ def ordinary(name: str, rows: int, inputs: int) -> Problem:
     model, rng = catalogue.find(name), np.random.default_rng([rows, inputs])
     if not model.columns.target or model.columns.inputs == "none":
         data = problem_for(name).data
-        return pose(model, data.take(rng.choice(len(data), rows)), switches(name), {}, 0)
+        return make_problem(model, data.take(rng.choice(len(data), rows)), switches(name), {}, 0)
     columns = {"a": rng.uniform(0, 5, rows), "b": rng.normal(size=rows), "c": rng.lognormal(size=rows)}
     table = dict(list(columns.items())[: 1 if model.columns.inputs == "one" else inputs])
     f = np.sin(table["a"]) + table["a"] / 2 + table.get("b", 0) / 2
@@ -52,7 +52,7 @@ def failed_checks(name: str, seed: int) -> list[str] | None:
     source, rng = ordinary(name, *SHAPES[seed % len(SHAPES)]), np.random.default_rng([seed, *name.encode()])
     outcome = draw_outcome(source.companion, source.companion.draw_prior(rng, 1), source.data, rng)[0]
     try:
-        problem = pose(source.model, source.data.with_outcome(outcome), switches(name), {}, seed)
+        problem = make_problem(source.model, source.data.with_outcome(outcome), switches(name), {}, seed)
     except InputError:
         return None
     if problem.reference.grade == "none":

@@ -1,17 +1,25 @@
 """The record that describes an engine, and the request that it is handed."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from numpy.random import Generator
 
+from bayeszoo.analytic.core.companion import Linearises
+from bayeszoo.inference.density.compiled import Density
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.problem import Problem
 from bayeszoo.models.core.model import Model
 from bayeszoo.models.core.settings import Setting
 
 type Progress = Callable[[float], None]  # the share that is done
+type Algorithm = Callable[[Density, Request], Estimate]
+
+NOT_LINEARISED = (
+    "Its summaries are of draws put through the model as it is, and can be far off where that is not linear "
+    "in the weights. Its predictions are linearised at the mode instead."
+)
 
 
 def silent(share: float) -> None:
@@ -31,6 +39,19 @@ class Request:
     @property
     def total_draws(self) -> int:
         return self.draws * self.chains
+
+
+@dataclass(frozen=True)
+class OnDensity:
+    """The `fit` of a PyMC engine. Of a problem, its algorithm sees only the log density."""
+
+    algorithm: Algorithm
+
+    def __call__(self, problem: Problem, request: Request) -> Estimate:
+        estimate = self.algorithm(problem.density, request)
+        if estimate.mode and issubclass(problem.model.companion, Linearises):
+            return replace(estimate, notes=(*estimate.notes, NOT_LINEARISED))
+        return replace(estimate, mode={})
 
 
 def _always(model: Model) -> str:

@@ -8,13 +8,15 @@ import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from bayeszoo.analytic.core.companion import NoAnswerError, log_likelihood
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.inference.density import rounding
+from bayeszoo.inference import rounding
+from bayeszoo.inference.density import LogDensity
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.judge.identity import Cause, Identity, measure
 from bayeszoo.inference.problem import Problem
@@ -46,10 +48,10 @@ def compare_if_loaded(problem: Problem, draws: list[Draws]) -> Identity:
 def compare(problem: Problem, draws: list[Draws]) -> Identity:
     """Raises `NoAnswerError` if they cannot be compared."""
     density = problem.density
-    if not (whole := [each for each in draws if set(density.names) <= set(each)]):
+    if not (complete := [each for each in draws if set(density.names) <= set(each)]):
         raise NoAnswerError(f"its draws do not hold all of {', '.join(density.names)}.")
-    shared = set.intersection(*map(set, whole))
-    theta = {name: _off_boundary(np.concatenate([each[name] for each in whole])) for name in shared}
+    shared = set.intersection(*map(set, complete))
+    theta = {name: _off_boundary(np.concatenate([each[name] for each in complete])) for name in shared}
     with np.errstate(all="ignore"):
         return _compare(problem, theta)
 
@@ -109,8 +111,8 @@ def _closed_form(problem: Problem, theta: Draws) -> list[Array]:
 def _rounding(problem: Problem, x: Array, theta: Draws, pymc: Array, sides: list[Array]) -> Array:
     """Of both sides together."""
     rng, density, tries = problem.rng("rounding"), problem.density, range(rounding.NUDGES)
-    data, columns = problem.data, problem.model.columns
-    again = (_as_engines_do(density.nudged(rng).weighted(jacobian=0), rounding.nudged(x, rng)) for _ in tries)
+    data, columns, nudge = problem.data, problem.model.columns, partial(rounding.nudged, rng=rng)
+    again = (_as_engines_do(density.with_inputs(nudge).weighted(jacobian=0), nudge(x)) for _ in tries)
     theirs = [_sides(problem, {name: rounding.nudged(theta[name], rng, inwards=True) for name in sorted(theta)})]
     places = (each.name for each in problem.model.settings if each.axes == POINTS)
     points = {name: np.array(problem.settings[name]) for name in places if np.size(problem.settings[name] or [])}
@@ -145,7 +147,7 @@ def _cause(problem: Problem, x: Array, pymc: Array, prior: Array, sides: list[Ar
     return "likelihood" if by_prior < by_likelihood / 1e3 else "prior" if by_likelihood < by_prior / 1e3 else "model"
 
 
-def _as_engines_do(log_density: Callable[[Array], tuple[float, Array]], x: Array) -> Array:
+def _as_engines_do(log_density: LogDensity, x: Array) -> Array:
     values = np.full(len(x), -np.inf)
     for index, point in enumerate(x):
         with suppress(ValueError, ArithmeticError):  # NUTS, too, takes such a point to be outside the model

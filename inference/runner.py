@@ -1,8 +1,10 @@
 """Runs an engine and has its result judged."""
 
+from __future__ import annotations
+
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,9 +12,12 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.analytic.core.companion import NoAnswerError
+from bayeszoo.analytic.core.reference import Draws, Reference
+from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference import identity, summary
-from bayeszoo.inference.engine import Engine, Progress, Request, silent, with_defaults
+from bayeszoo.inference.density.compiled import Density
+from bayeszoo.inference.engine import Engine, OnDensity, Progress, Request, silent, with_defaults
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.judge import Verdict, judge
@@ -27,7 +32,7 @@ class EngineError(Exception):
     """An unforeseen failure, in one line."""
 
     @classmethod
-    def of(cls, error: Exception) -> "EngineError":
+    def of(cls, error: Exception) -> EngineError:
         first_line = "".join(str(error).strip().splitlines()[:1])
         return error if isinstance(error, cls) else cls(f"{type(error).__name__}: {first_line}")
 
@@ -41,26 +46,40 @@ def run_engine(
     options: Mapping[str, Any] | None = None,
     progress: Progress = silent,
 ) -> Fit:
-    """A random method that is rejected, or leaves a doubt, gets one fresh longer run, whose verdict stands."""
     if reason := engine.obstacle(problem.model) or (engine.needs_mode and problem.reference.no_mode):
         return Fit(engine.name, "skipped", f"There is no interior mode. {reason}" if engine.needs_mode else reason)
-    options = with_defaults(engine.options, options)
-    if engine.random and max_iterations:
-        draws = min(draws, max_iterations)
-    request = Request(problem.rng(engine.name), draws, chains, max_iterations, options, progress=progress)
-    fit = _attempt(problem, engine, request)
-    if engine.random and fit.estimate and not max_iterations and fit.verdict in ("disagrees", "inconclusive"):
-        second = _attempt(problem, engine, replace(request, draws=LONGER * draws, second_try=True))
-        return replace(second, seconds=fit.seconds + second.seconds, first_try=replace(fit, estimate=None))
-    return fit
+    request = Request(problem.rng(engine.name), draws, chains, max_iterations, options or {}, progress=progress)
+    return _run(engine, request, partial(engine.fit, problem), partial(judged, problem, engine.name))
 
 
-def _attempt(problem: Problem, engine: Engine, request: Request) -> Fit:
+def run_on_density(density: Density, engine: Engine, request: Request, reference: Reference | None = None) -> Fit:
+    """Fits a PyMC model that has no table and no companion. With no reference, a healthy fit is `unverified`."""
+    if not isinstance(engine.fit, OnDensity):
+        return Fit(engine.name, "skipped", "It takes its steps from a companion, and this model has none.")
+    held = partial(_held_against, reference or summary.no_reference(density), engine.name)
+    return _run(engine, request, partial(engine.fit.algorithm, density), held)
+
+
+def _run(engine: Engine, request: Request, fit: Callable[[Request], Estimate], held: Callable[[Estimate], Fit]) -> Fit:
+    """A random method that is rejected, or leaves a doubt, gets one fresh longer run, whose verdict stands."""
+    request = replace(request, options=with_defaults(engine.options, request.options))
+    if engine.random and request.max_iterations:
+        return _attempt(engine, replace(request, draws=min(request.draws, request.max_iterations)), fit, held)
+    first = _attempt(engine, request, fit, held)
+    if engine.random and first.estimate and first.verdict in ("disagrees", "inconclusive"):
+        second = _attempt(engine, replace(request, draws=LONGER * request.draws, second_try=True), fit, held)
+        return replace(second, seconds=first.seconds + second.seconds, first_try=replace(first, estimate=None))
+    return first
+
+
+def _attempt(
+    engine: Engine, request: Request, fit: Callable[[Request], Estimate], held: Callable[[Estimate], Fit]
+) -> Fit:
     began = time.perf_counter()
     try:
-        estimate = engine.fit(problem, request)
+        estimate = fit(request)
         seconds = time.perf_counter() - began
-        fit = judged(problem, engine.name, estimate)
+        result = held(estimate)
     except NoAnswerError as error:
         return Fit(engine.name, "skipped", str(error))
     except InputError:
@@ -71,25 +90,38 @@ def _attempt(problem: Problem, engine: Engine, request: Request) -> Fit:
         cause = EngineError.of(error)
         return Fit(engine.name, "inconclusive", f"It failed with {cause}. Set BAYESZOO_DEBUG=1 to see where.")
     sizes = {"draws": request.draws, "chains": request.chains} if engine.random else {}
-    return replace(fit, seconds=seconds, options=sizes | dict(request.options))
+    return replace(result, seconds=seconds, options=sizes | dict(request.options))
 
 
 def judged(problem: Problem, method: str, estimate: Estimate) -> Fit:
-    reference = problem.reference
+    return _held_against(problem.reference, method, estimate, problem.log_joint)
+
+
+def _held_against(
+    reference: Reference, method: str, estimate: Estimate, log_joint: Callable[[Draws], Array] | None = None
+) -> Fit:
+    """The companion's `log_joint` tells a second mode from a second model."""
+    figures = dict(estimate.figures)
     with np.errstate(all="ignore"):
         estimate = estimate.transformed(reference.canonical)
-        estimate = replace(estimate, figures={**estimate.figures, **_against_reference(problem, estimate)})
+        if estimate.kind == "mode" and reference.mode is not None and log_joint is not None:
+            figures["companion_log_joint"] = float(log_joint(estimate.pooled)[0])
+            figures["reference_log_joint"] = float(log_joint(reference.mode)[0])
+    bound = figures["log_evidence"] if estimate.evidence == "bound" else figures.get("elbo")
+    if bound is not None and reference.log_evidence is not None:
+        figures["kl"] = reference.log_evidence - bound  # KL(q‖p), (10.2)
     if estimate.log_ratios is not None:
-        estimate = replace(estimate, figures={**estimate.figures, "pareto_k": pareto_k(estimate.log_ratios)})
+        figures["pareto_k"] = pareto_k(estimate.log_ratios)
+    estimate = replace(estimate, figures=figures)
     verdict = judge(estimate, reference)
-    columns = summary.of_estimate(estimate, reference) | dict(verdict.by_element)
+    statistics = summary.of_estimate(estimate, reference) | dict(verdict.by_element)
     return Fit(
         method,
         verdict.word,
         verdict.reason,
         verdict.checks,
         verdict.resolution,
-        parameters=summary.by_parameter(columns, reference),
+        parameters=summary.by_parameter(statistics, reference),
         estimate=estimate,
         axes={name: quantity.axes for name, quantity in reference.quantities.items()},
     )
@@ -116,16 +148,3 @@ def cross_checked(
         return replace(fit, verdict=verdict.word, reason=verdict.reason, checks=verdict.checks)
 
     return {method: amended(fit) if fit.estimate else fit for method, fit in fits.items()}
-
-
-def _against_reference(problem: Problem, estimate: Estimate) -> dict[str, float]:
-    reference, figures = problem.reference, estimate.figures
-    if estimate.kind == "mode" and reference.mode is not None:
-        return {
-            "companion_log_joint": float(problem.log_joint(estimate.pooled)[0]),
-            "reference_log_joint": float(problem.log_joint(reference.mode)[0]),
-        }
-    bound = figures["log_evidence"] if estimate.evidence == "bound" else figures.get("elbo")
-    if bound is not None and reference.log_evidence is not None:
-        return {"kl": reference.log_evidence - bound}  # KL(q‖p), (10.2)
-    return {}

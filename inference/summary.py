@@ -5,15 +5,26 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from bayeszoo.analytic.core.laws import Law
-from bayeszoo.analytic.core.reference import Reference
+from bayeszoo.analytic.core.reference import Quantity, Reference
 from bayeszoo.data.dataset import Array
+from bayeszoo.inference.density.compiled import Density
 from bayeszoo.inference.estimate import Estimate
 
-type Columns = dict[str, Array]
+type Statistics = dict[str, Array]
 type Parameters = dict[str, dict[str, float | None]]
 
 QUANTILES = {"q05": 0.05, "q50": 0.5, "q95": 0.95}
 STATISTICS = ("mean", "sd", *QUANTILES)
+
+
+def no_reference(density: Density) -> Reference:
+    """What is known of a model's variables without its posterior: their labels, and the elements that cannot vary."""
+    scattered = density.start + np.random.default_rng(0).uniform(-2, 2, (16, density.size))
+    quantities = {
+        name: Quantity(None, density.axes[name], fixed=np.isclose(values, values[0], rtol=1e-13, atol=0).all(axis=0))
+        for name, values in density.constrain(scattered).items()
+    }
+    return Reference("none", "the model has no companion", quantities)
 
 
 def _of_law(law: Law | None) -> Mapping[str, Array | float]:
@@ -30,7 +41,7 @@ def _of_draws(draws: Array, weights: Array | None) -> Mapping[str, Array | float
     return {"mean": mean, "sd": sd} | dict(zip(QUANTILES, points, strict=True))
 
 
-def _side_by_side(reference: Reference, of: Callable[[str], Mapping[str, Array | float]]) -> Columns:
+def _side_by_side(reference: Reference, of: Callable[[str], Mapping[str, Array | float]]) -> Statistics:
     found = {name: of(name) for name in reference.quantities}
 
     def column(key: str) -> Array:
@@ -43,34 +54,34 @@ def _at(reference: Reference, point: Mapping[str, Array]) -> Array:
     return reference.by_element(lambda name, _: point[name][0] if name in point else np.nan)
 
 
-def of_reference(reference: Reference) -> Columns:
-    columns = _side_by_side(reference, lambda name: _of_law(reference.quantities[name].law))
-    columns["mode"] = _at(reference, {} if reference.mode is None else reference.canonical(reference.mode))
+def of_reference(reference: Reference) -> Statistics:
+    statistics = _side_by_side(reference, lambda name: _of_law(reference.quantities[name].law))
+    statistics["mode"] = _at(reference, {} if reference.mode is None else reference.canonical(reference.mode))
     ess = reference.by_element(lambda _, quantity: quantity.ess)
-    return columns | ({"mcse": columns["sd"] / np.sqrt(ess)} if np.isfinite(ess).any() else {})
+    return statistics | ({"mcse": statistics["sd"] / np.sqrt(ess)} if np.isfinite(ess).any() else {})
 
 
-def of_estimate(estimate: Estimate, reference: Reference) -> Columns:
+def of_estimate(estimate: Estimate, reference: Reference) -> Statistics:
     draws, known = estimate.pooled, estimate.marginals
     if estimate.is_point:
         errors = {"se": _at(reference, estimate.standard_errors)} if estimate.kind == "likelihood" else {}
         return {"estimate": _at(reference, draws)} | errors
     weights = estimate.weights
-    columns = _side_by_side(
+    statistics = _side_by_side(
         reference, lambda name: _of_law(known[name]) if name in known else _of_draws(draws[name], weights)
     )
     if estimate.kind != "approximation":  # a sample has every moment, but estimates only those that exist
         no_mean = reference.by_element(lambda _, each: each.law is not None and np.isnan(each.law.mean))
         no_sd = reference.by_element(lambda _, each: each.law is not None and np.isnan(each.law.sd))
-        columns["mean"][no_mean], columns["sd"][no_sd] = np.nan, np.nan
-    return columns
+        statistics["mean"][no_mean], statistics["sd"][no_sd] = np.nan, np.nan
+    return statistics
 
 
-def by_parameter(columns: Mapping[str, Array], reference: Reference) -> Parameters:
+def by_parameter(statistics: Mapping[str, Array], reference: Reference) -> Parameters:
     """As the JSON has it: the model's parameters by name, with None for what does not exist."""
     shown = reference.by_element(lambda _, quantity: quantity.parameter)
     return {
-        name: {key: float(values[index]) if np.isfinite(values[index]) else None for key, values in columns.items()}
+        name: {key: float(values[index]) if np.isfinite(values[index]) else None for key, values in statistics.items()}
         for index, name in enumerate(reference.element_names())
         if shown[index]
     }

@@ -12,7 +12,7 @@ from bayeszoo.analytic.core.companion import LeavesOneOut, Predicts, log_likelih
 from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.inference import identity
 from bayeszoo.inference.engines import engines_for
-from bayeszoo.inference.optimize.starts import peaks
+from bayeszoo.inference.optimize.starts import modes
 from bayeszoo.inference.runner import run_engine
 from bayeszoo.inference.summary import of_reference
 from bayeszoo.models.core import catalogue
@@ -43,8 +43,8 @@ def small(name):
 
 
 def scattered(problem):
-    peak = peaks(problem)[0]
-    points = peak.x + np.random.default_rng(1).normal(0, 0.7, (8, len(peak.x))) @ peak.basis.T
+    mode = modes(problem.density)[0]
+    points = mode.x + np.random.default_rng(1).normal(0, 0.7, (8, len(mode.x))) @ mode.basis.T
     return points, problem.density.constrain(points)
 
 

@@ -70,6 +70,7 @@ def enforced():
         of("analytic.clutter", "MAX_ROWS"),
         of("analytic.gamma_poisson", "LARGEST_COUNT"),
         of("inference.starts", "MAX_DIMENSION"),
+        of("inference.judge.samplers", "MAX_JOINT"),
         of("inference.engines.smc", "MAX_DIMENSION"),
         of("models.core.process", "MAX_LATENT_ROWS"),
         of("models.gp_sparse", "MAX_CELLS"),

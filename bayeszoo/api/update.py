@@ -12,7 +12,7 @@ from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.options import Reading
 from bayeszoo.inference.predict.ensemble import Ensemble
 from bayeszoo.inference.predict.origins import chosen_from_data, stated
-from bayeszoo.inference.problem import pose
+from bayeszoo.inference.problem import make_problem
 from bayeszoo.inference.record import RunRecord
 
 BEFORE = ", before the update"
@@ -32,9 +32,9 @@ def updated(
         name: problem.origins[name].removesuffix(BEFORE) + BEFORE for name in chosen_from_data(problem)
     }
     data = replace(data, warnings=redundancy_warnings(data, problem.model.columns))
-    updated = replace(pose(problem.model, data, settings, origins, problem.seed), fitted=problem.fitted)
+    updated = replace(make_problem(problem.model, data, settings, origins, problem.seed), fitted=problem.fitted)
     if problem.ensemble:  # the fitted settings stay, but all the rows say which others predictions must allow for
-        fresh = pose(problem.model, data, stated(problem), {}, problem.seed)
+        fresh = make_problem(problem.model, data, stated(problem), {}, problem.seed)
         sharp = Ensemble({name: [fresh.settings[name]] for name in fresh.fitted}, [1.0])
         updated = replace(updated, ensemble=fresh.ensemble or sharp)
     return execute(updated, plan)

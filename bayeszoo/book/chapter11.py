@@ -1,5 +1,6 @@
 """Sampling methods."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,6 @@ from bayeszoo.book import drawing as draw
 from bayeszoo.book import inside
 from bayeszoo.book.experiment import Lab, Result, correlated, draws, experiment, marginal
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.engine import Request
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling.diagnostics import mixing
 from bayeszoo.reports.palette import INK, look
@@ -44,10 +44,10 @@ def _chains(lab: Lab, problem: Problem) -> dict[str, Array]:
     """In the model's own coordinates. The engines would whiten them, and so remove the difficulty on show."""
     from bayeszoo.inference.sampling import steps  # imports PyMC
 
-    request, start = Request(lab.rng, options={"target_accept": 0.8, "path_length": 2.0}), np.zeros(2)
+    hmc, start = partial(steps.hamiltonian, path_length=2.0, target_accept=0.8), np.zeros(2)
     sweep, chains = inside.companion(problem).gibbs(), {}
-    for method, make in {"metropolis": steps.metropolis, "gibbs": None, "hmc": steps.hamiltonian}.items():
-        walker: Any = make and make(problem.density.weighted(), start, request)
+    for method, make in {"metropolis": steps.metropolis, "gibbs": None, "hmc": hmc}.items():
+        walker: Any = make and make(problem.density.weighted(), start, lab.rng)
         path = [start]
         for step in range(WARM_UP + STEPS):
             if walker and step == WARM_UP:

@@ -9,7 +9,7 @@ from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.engine import Request, with_defaults
-from bayeszoo.inference.optimize.iterate import OPTIONS, settled
+from bayeszoo.inference.engines.companion.iterate import OPTIONS, settled
 from bayeszoo.inference.problem import Problem
 
 _NO_POINT = "This model has no maximum-likelihood estimate."

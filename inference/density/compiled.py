@@ -3,43 +3,49 @@
 Data, settings and shapes are inputs of the graph, so PyTensor's cache on disk serves every table.
 """
 
+from __future__ import annotations
+
 import copy
 import pickle
-from collections.abc import Callable
-from functools import cache, cached_property
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import zip_longest
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pymc as pm
-import pytensor
-import pytensor.tensor as pt
-from numpy.random import Generator
-from pymc.pytensorf import rewrite_pregrad
-from pytensor.compile.mode import Mode
-from pytensor.graph.replace import graph_replace, vectorize_graph
 
-from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.density import rounding
-from bayeszoo.inference.density.graph_cache import Compile, compiled
-from bayeszoo.inference.density.sufficient import pseudo_rows
+from bayeszoo.inference.density import Draws, LogDensity, NoAnswerError
 
-type LogDensity = Callable[[Array], tuple[float, Array]]  # the value and its gradient
-
-# For maps that are applied once to all the draws, NumPy is done before Numba would have compiled.
-INTERPRETED = Mode(linker="py", optimizer="minimum_compile")
+if TYPE_CHECKING:
+    import pymc as pm
 
 
 class Density:
-    def __init__(self, model: pm.Model, row_weights: Array | None = None) -> None:
-        """With `row_weights`, the model's rows already stand in for others."""
-        self.model = model
+    """All that a PyMC engine knows of what it fits. The model is read, and never changed.
+
+    With `row_weights`, its rows already stand in for others. `starts` gives so many random points to search from.
+    """
+
+    def __init__(
+        self,
+        model: pm.Model,
+        row_weights: Array | None = None,
+        starts: Callable[[int], list[Draws]] | None = None,
+        multimodal: bool = False,
+    ) -> None:
+        from bayeszoo.inference.density.graphs import Graphs  # imports PyMC
+
+        if discrete := [model.values_to_rvs[value].name for value in model.discrete_value_vars]:
+            raise NoAnswerError(f"The PyMC methods need gradients, and {discrete[0]} is discrete. Sum it out.")
+        if not model.free_RVs:
+            raise NoAnswerError("The model has no free variables.")
+        self.model, self.graphs, self.starts, self.multimodal = model, Graphs(model), starts, multimodal
         start = model.initial_point(random_seed=0)
         blocks = [np.asarray(start[value.name], dtype=float) for value in model.value_vars]
         self.start: Array = np.concatenate([block.ravel() for block in blocks])
         self.size = len(self.start)
         self.names: list[str] = [variable.name for variable in model.free_RVs]
-        self.peaks: dict[Any, Any] = {}  # found once, for all the engines that start from them
         self._shapes = [block.shape for block in blocks]
         self._ends = np.cumsum([0] + [block.size for block in blocks])
         self.function, self._rows = self._compile()
@@ -48,7 +54,9 @@ class Density:
         try:
             self._terms(self.start[None], self._rows)  # Numba compiles at the first call, or reads its cache
         except (EOFError, pickle.UnpicklingError) as error:
-            folder = pytensor.config.base_compiledir
+            from pytensor import config
+
+            folder = config.base_compiledir
             raise OSError(f"PyTensor's cache of machine code is damaged. Delete {folder} and fit again") from error
         self._inputs = self._condensed() if row_weights is None else self._rows
 
@@ -75,37 +83,33 @@ class Density:
 
     def interpreted_terms(self, points: Array) -> Array:
         """`terms` by row, straight from the model's graph, with no machine code and no cache."""
-        weights, terms = self._graph()
-        inputs = [weights, *self.model.value_vars]
-        function = pm.compile(inputs, rewrite_pregrad(terms), mode=INTERPRETED, on_unused_input="ignore")
+        function = self.graphs.interpreted()
         return np.array([function(self._rows[2], *blocks) for blocks in zip(*self._blocks(points), strict=True)])
 
-    def nudged(self, rng: Generator) -> "Density":
-        """The same log density, with its data and settings changed by no more than rounding."""
+    def with_inputs(self, change: Callable[[Array], Array]) -> Density:
+        """The same log density, with `change` applied to each of its data and settings."""
         other = copy.copy(self)
-        other._inputs = [*self._inputs[:3], *(rounding.nudged(each, rng) for each in self._inputs[3:])]
-        other.peaks = {}
+        other._inputs = [*self._inputs[:3], *map(change, self._inputs[3:])]
         return other
 
-    def with_data(self, name: str, value: Array) -> "Density":
+    def with_data(self, name: str, value: Array) -> Density:
         """The same log density, with another value for one `pm.Data` that is not by row."""
         other, at = copy.copy(self), 3 + [variable.name for variable in self._shared].index(name)
         other._rows, other._inputs = (
             [*old[:at], np.array(value, dtype=float), *old[at + 1 :]] for old in (self._rows, self._inputs)
         )
-        other.peaks = {}
         return other
 
     def constrain(self, points: Array) -> Draws:
         """The model's free and deterministic variables at each of (points, size)."""
-        function, names = self._backward
+        function, names = self.graphs.backward
         with np.errstate(all="ignore"):
             values = function(*self._blocks(points))
-        return dict(zip(names, values, strict=True))
+        return {name: np.asarray(each, dtype=float) for name, each in zip(names, values, strict=True)}
 
     def unconstrain(self, draws: Draws) -> Array:
         with np.errstate(all="ignore"):
-            blocks = self._forward(*(draws[name] for name in self.names))
+            blocks = self.graphs.forward(*(draws[name] for name in self.names))
         return np.concatenate([block.reshape(len(block), -1) for block in blocks], axis=1)
 
     @property
@@ -117,24 +121,25 @@ class Density:
             for variable in self.model.free_RVs
         )
 
+    @cached_property
+    def axes(self) -> dict[str, dict[str, list[str]]]:
+        """For each variable of `constrain`, the labels along each dimension. PyMC may name neither."""
+        found: dict[str, dict[str, list[str]]] = {}
+        for name, values in self.constrain(self.start[None]).items():
+            axes, dims = found.setdefault(name, {}), self.model.named_vars_to_dims.get(name) or ()
+            for axis, (length, dim) in enumerate(zip_longest(values.shape[1:], dims)):
+                labels = [str(label) for label in self.model.coords.get(dim) or ()]
+                own = f"{name}_dim_{axis}" if dim is None or dim in axes else dim
+                axes[own] = labels if len(set(labels)) == length else [str(index) for index in range(length)]
+        return found
+
     def _blocks(self, points: Array) -> list[Array]:
         blocks = np.split(points, self._ends[1:-1], axis=1)
         return [block.reshape(len(points), *shape) for block, shape in zip(blocks, self._shapes, strict=True)]
 
-    def _graph(self) -> tuple[Any, Any]:
-        """The rows' weights, and the three terms as a function of those and of the model's value variables."""
-        model, row_weights = self.model, pt.dvector("row_weights")
-        prior = model.logp(model.free_RVs, jacobian=False)
-        jacobian = model.logp(model.free_RVs, jacobian=True) - prior
-        by_row = model.logp(model.observed_RVs, sum=False) if model.observed_RVs else []
-        # The row weights are cycled, so that a single 1 serves for rows that are not compressed.
-        likelihood = sum(pt.sum(term.ravel() * row_weights[pt.arange(term.size) % row_weights.size]) for term in by_row)
-        return row_weights, pt.stack([prior, likelihood + model.potentiallogp, jacobian])
-
-    def _compile(self) -> tuple[Any, list[Array]]:
+    def _compile(self) -> tuple[Callable[..., Sequence[Array]], list[Array]]:
         """The Numba function of (x, term weights, *inputs), and its inputs for the rows as they are."""
-        row_weights, terms = self._graph()
-        function, self._shared = compiled(_flat(len(self._shapes)), [*self.model.value_vars, row_weights], [terms])
+        function, self._shared = self.graphs.machine_code()
         rank = max(map(len, self._shapes))
         layout = np.array([shape + (1,) * (rank - len(shape)) for shape in self._shapes], dtype=np.int64)
         # Copies, since Numba compiles anew for each memory layout, and for read-only arrays.
@@ -147,6 +152,8 @@ class Density:
 
     def _condensed(self) -> list[Array]:
         """The inputs with a few weighted rows in place of the data, if they give the same likelihood."""
+        from bayeszoo.inference.density.sufficient import pseudo_rows
+
         if (found := pseudo_rows(self.model)) is None:
             return self._rows
         replaced, row_weights = found
@@ -155,60 +162,3 @@ class Density:
             for variable, rows in zip(self._shared, self._rows[3:], strict=True)
         ]
         return [*self._rows[:2], row_weights, *data]
-
-    @cached_property
-    def _backward(self) -> tuple[Callable[..., Any], list[str]]:
-        named = self.model.free_RVs + self.model.deterministics
-        outputs = self.model.replace_rvs_by_values(named)
-        return _over_draws(self.model.value_vars, outputs), [variable.name for variable in named]
-
-    @cached_property
-    def _forward(self) -> Callable[..., Any]:
-        free, transforms = self.model.free_RVs, self.model.rvs_to_transforms
-        outputs = [rv if transforms[rv] is None else transforms[rv].forward(rv, *rv.owner.inputs) for rv in free]
-        return _over_draws(free, outputs)
-
-
-@cache
-def _flat(count: int) -> Compile:
-    """Compiles the three terms, with the first `count` inputs cut from one vector, and with the gradient."""
-
-    def compile(inputs: list[Any], outputs: list[Any]) -> Callable[..., Any]:
-        x, weights, ends, shapes = pt.dvector(), pt.dvector(), pt.lvector(), pt.lmatrix()
-        pieces = {
-            value: value.type.filter_variable(
-                x[ends[index] : ends[index + 1]].reshape([shapes[index, axis] for axis in range(value.ndim)])
-                if value.ndim
-                else x[ends[index]]
-            )
-            for index, value in enumerate(inputs[:count])
-        }
-        terms = rewrite_pregrad(graph_replace(outputs[0], pieces, strict=False))
-        value = weights[0] * terms[0] + weights[1] * terms[1] + weights[2] * terms[2]
-        arguments = [x, weights, ends, shapes, *inputs[count:]]
-        return pm.compile(
-            arguments, [value, pt.grad(value, x), terms], mode="NUMBA", on_unused_input="ignore"
-        ).vm.jit_fn
-
-    return compile
-
-
-@cache
-def _batched(count: int) -> Compile:
-    """Compiles a map with a first axis for draws on its first `count` inputs and on all its outputs."""
-
-    def compile(inputs: list[Any], outputs: list[Any]) -> Callable[..., Any]:
-        batched = [pt.tensor(dtype="float64", shape=(None, *each.type.shape)) for each in inputs[:count]]
-        results = vectorize_graph(outputs, dict(zip(inputs, batched, strict=False)))
-        results = [
-            result if result.ndim > output.ndim else pt.broadcast_to(result, (batched[0].shape[0], *result.shape))
-            for result, output in zip(results, outputs, strict=True)
-        ]
-        return pytensor.function([*batched, *inputs[count:]], results, mode=INTERPRETED, on_unused_input="ignore")
-
-    return compile
-
-
-def _over_draws(inputs: list[Any], outputs: list[Any]) -> Callable[..., Any]:
-    function, shared = compiled(_batched(len(inputs)), inputs, outputs)
-    return lambda *draws: function(*draws, *(variable.get_value(borrow=True) for variable in shared))

@@ -4,34 +4,21 @@ The declaration stays as it is written, row by row, and a gradient costs the sam
 Rows are condensed only where the model's graph proves that they can be, which no change of units can alter.
 """
 
-from __future__ import annotations
-
-from collections.abc import Callable
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pytensor.compile import SharedVariable
 from pytensor.compile.ops import ViewOp
+from pytensor.graph.basic import Variable
+from pytensor.graph.op import Op
 from pytensor.graph.traversal import ancestors
 from pytensor.tensor.elemwise import DimShuffle
 from pytensor.tensor.math import Dot
 
-from bayeszoo.data.dataset import Array, Columns, Dataset
-from bayeszoo.data.errors import InputError
-from bayeszoo.inference.density import rounding
-from bayeszoo.inference.optimize.mode import climb
-
-if TYPE_CHECKING:
-    from bayeszoo.inference.density.compiled import Density
-
-PROBES = 4
-NEWTON_STEPS = 3  # enough to find the posterior's place and scale
+from bayeszoo.data.dataset import Array
 
 
-def pseudo_rows(model: pm.Model) -> tuple[dict[Any, Array], Array] | None:
+def pseudo_rows(model: pm.Model) -> tuple[dict[Variable, Array], Array] | None:
     """New values for some of the model's `pm.Data`, and the weight of each new row."""
     if len(model.observed_RVs) != 1:
         return None
@@ -56,29 +43,7 @@ def pseudo_rows(model: pm.Model) -> tuple[dict[Any, Array], Array] | None:
     return None
 
 
-def of_every_row(density: Callable[[Dataset, Array | None], Density], data: Dataset, columns: Columns) -> Density:
-    """The `density(rows, weights)` of all the fitted rows. Stand-ins must first prove right for the sample."""
-    if (whole := data.whole) is None:
-        return density(data, None)
-    held, rng = data.take(slice(None)), np.random.default_rng(0)
-    sample = replace(held, whole=held.summarised(whole.discrete, whole.degree))
-    condensed = density(*sample.weighted)
-    peak = climb(condensed, condensed.start, NEWTON_STEPS)  # probes about the posterior mean the same in any units
-    probes = peak.x + rng.standard_normal((PROBES, condensed.size)) @ peak.basis.T
-    ours, theirs = (each.terms(probes)[:, :2].sum(axis=1) for each in (condensed, density(held, np.ones(1))))
-    limits = rounding.of_sum(np.abs(ours), len(held))
-    if not np.allclose(ours, theirs, rtol=0, atol=limits):
-        nudged = (density(*rounding.nudged_rows(sample, columns, rng).weighted) for _ in range(rounding.NUDGES))
-        limits += rounding.measured(ours, (each.terms(probes)[:, :2].sum(axis=1) for each in nudged))
-    if not np.allclose(ours, theirs, rtol=0, atol=limits):
-        raise InputError(
-            "This model's likelihood needs more of the rows than their totals, so they cannot be read in "
-            "chunks. Take streams=True out of its Columns."
-        )
-    return density(*data.weighted)
-
-
-def _matrix_product(mean: Any) -> tuple[Any, Any] | None:
+def _matrix_product(mean: Variable) -> tuple[Variable, Variable] | None:
     """The design and the weights, if `mean` is just `design @ weights` with the design in a `pm.Data`."""
     while mean.owner and _keeps_rows(mean.owner.op):
         (mean,) = mean.owner.inputs
@@ -88,12 +53,12 @@ def _matrix_product(mean: Any) -> tuple[Any, Any] | None:
     return (design, weights) if _holds_reals(design) and design.ndim == 2 else None
 
 
-def _holds_reals(variable: Any) -> bool:
+def _holds_reals(variable: Variable) -> bool:
     """Whether it is a `pm.Data` that condensed rows can be put into. Whole numbers could not hold them."""
     return isinstance(variable, SharedVariable) and variable.dtype == "float64"
 
 
-def _keeps_rows(op: Any) -> bool:
+def _keeps_rows(op: Op) -> bool:
     """The view that `pm.Deterministic` makes, or the step that turns a product's one column into a vector."""
     return isinstance(op, ViewOp) or (isinstance(op, DimShuffle) and op.new_order == (0,))
 
@@ -105,7 +70,9 @@ def _same_mean_and_scatter(rows: Array) -> Array:
     return np.vstack([mean + steps, mean - steps])
 
 
-def _with_known_sds(mean: Any, sd: Any, targets: Any, others: list[Any]) -> tuple[dict[Any, Array], Array] | None:
+def _with_known_sds(
+    mean: Variable, sd: Variable, targets: Variable, others: list[Variable]
+) -> tuple[dict[Variable, Array], Array] | None:
     """For `offset + design @ weights` and an sd for each row. Rows are rescaled to the sds' geometric mean."""
     if not (mean.owner and mean.owner.op == pt.add and len(mean.owner.inputs) == 2 and targets.ndim == 1):
         return None
@@ -122,7 +89,9 @@ def _with_known_sds(mean: Any, sd: Any, targets: Any, others: list[Any]) -> tupl
     return found
 
 
-def _triangle(design: Any, targets: Any, features: Array, values: Array) -> tuple[dict[Any, Array], Array] | None:
+def _triangle(
+    design: Variable, targets: Variable, features: Array, values: Array
+) -> tuple[dict[Variable, Array], Array] | None:
     """Rotating the rows changes no sum of squares, and QR rotates all but a few of them to zero."""
     rows, width = features.shape
     factor = np.empty((0, width + values[0].size))

@@ -1,4 +1,7 @@
-"""One file a method. Each lists what it offers as `ENGINES`, and is found from that alone."""
+"""One file a method. Each lists what it offers as `ENGINES`, and is found from that alone.
+
+Those outside `companion/` take a `Density` and nothing else.
+"""
 
 import importlib
 import pkgutil
@@ -11,7 +14,7 @@ from bayeszoo.models.core.model import Model
 
 @cache
 def every_engine() -> dict[str, Engine]:
-    modules = (importlib.import_module(f"{__name__}.{found.name}") for found in pkgutil.iter_modules(__path__))
+    modules = (importlib.import_module(found.name) for found in pkgutil.walk_packages(__path__, f"{__name__}."))
     engines = [engine for module in modules for engine in getattr(module, "ENGINES", ())]
     return {engine.name: engine for engine in sorted(engines, key=lambda engine: engine.place)}
 

@@ -9,21 +9,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayeszoo.analytic.core.laws import LOG_2PI
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.engine import Engine, Request, capped
+from bayeszoo.inference.density import LogDensity
+from bayeszoo.inference.density.compiled import Density
+from bayeszoo.inference.engine import Engine, OnDensity, Request, capped
+from bayeszoo.inference.engines import gaussians
 from bayeszoo.inference.estimate import Estimate
-from bayeszoo.inference.optimize.mode import ascend
-from bayeszoo.inference.optimize.starts import peaks
-from bayeszoo.inference.problem import Problem
-from bayeszoo.inference.sampling import gaussians
-
-if TYPE_CHECKING:
-    from bayeszoo.inference.density.compiled import LogDensity
+from bayeszoo.inference.optimize.mode import maximise
+from bayeszoo.inference.optimize.starts import modes
 
 POINTS = (256, 1024, 4096, 16384)
 MAX_STEPS = 1000
@@ -60,26 +56,25 @@ class Family:
     def bound(self, log_density: LogDensity, normals: Array, parameters: Array) -> tuple[float, Array]:
         """(10.3) and its gradient, by reparameterisation."""
         size, member = len(self.center), self.at(parameters)
-        values, slopes = zip(*map(log_density, member.center + normals @ member.root.T), strict=True)
-        gradients = np.array(slopes)
+        values, gradients = map(np.array, zip(*map(log_density, member.center + normals @ member.root.T), strict=True))
         by_factor = self.root.T @ gradients.T @ normals / len(normals)
         parts = [gradients.mean(axis=0) @ self.basis, np.diag(by_factor) * np.exp(parameters[size : 2 * size]) + 1]
         if self.full_rank:
             parts.append(by_factor[np.tril_indices(size, -1)])
-        entropy = size * (1 + LOG_2PI) / 2 + np.linalg.slogdet(member.root)[1]
+        entropy = size * (1 + np.log(2 * np.pi)) / 2 + np.linalg.slogdet(member.root)[1]
         return float(np.mean(values) + entropy), np.concatenate(parts)
 
 
-def fit(problem: Problem, request: Request, full_rank: bool) -> Estimate:
-    peak = peaks(problem, max_steps=request.max_iterations)[0]
+def fit(density: Density, request: Request, full_rank: bool) -> Estimate:
+    mode = modes(density, max_steps=request.max_iterations)[0]
     # Mean-field's optimum on a Gaussian has the conditional sds, 1/√Λ_ii (10.12).
-    root = peak.basis if full_rank else np.diag(1 / np.linalg.norm(np.linalg.inv(peak.basis), axis=0))
+    root = mode.basis if full_rank else np.diag(1 / np.linalg.norm(np.linalg.inv(mode.basis), axis=0))
     budget = request.max_iterations or MAX_STEPS
     with np.errstate(all="ignore"):
-        family, history, doubt = _maximise(
-            problem.density.weighted(), Family(peak.x, peak.basis, root, full_rank), request, budget, len(peak.history)
+        family, history, doubt = _best_member(
+            density.weighted(), Family(mode.x, mode.basis, root, full_rank), request, budget, len(mode.history)
         )
-    found = gaussians.sample(problem, family.center, family.root, request.rng, request.total_draws)
+    found = gaussians.sample(density, family.center, family.root, request.rng, request.total_draws)
     bound = {"log_evidence": found.figures["elbo"], "log_evidence_error": found.figures["elbo_error"]}
     return replace(
         found,
@@ -88,11 +83,11 @@ def fit(problem: Problem, request: Request, full_rank: bool) -> Estimate:
         figures={**found.figures, **bound},
         evidence="bound",
         exact_on_gaussian="all" if full_rank else "mean",
-        notes=(f"{'Gaussian' if full_rank else 'Independent Gaussians'} in {problem.density.coordinates}.",),
+        notes=(f"{'Gaussian' if full_rank else 'Independent Gaussians'} in {density.coordinates}.",),
     )
 
 
-def _maximise(
+def _best_member(
     log_density: LogDensity, family: Family, request: Request, budget: int, spent: int
 ) -> tuple[Family, list[float], str]:
     """The best member, the bound's history, and any doubt. `spent` steps went on finding the mode."""
@@ -101,7 +96,7 @@ def _maximise(
         if spent + len(history) >= budget:
             break
         objective = partial(family.bound, log_density, gaussians.balanced_normals(request.rng, count, size))
-        best, values = ascend(objective, family.origin, budget - spent - len(history), slope=TOLERANCE / 30)
+        best, values = maximise(objective, family.origin, budget - spent - len(history), tolerance=TOLERANCE / 30)
         family, history = family.at(best), history + values
         request.progress((stage + 1) / len(POINTS))
         # With four times the points, the last fit's noise is twice this one's, and their gap √5 times.
@@ -114,6 +109,6 @@ def _maximise(
 
 
 ENGINES = [
-    Engine("advi", "mean-field ADVI", partial(fit, full_rank=False), place=20),
-    Engine("fullrank-advi", "full-rank ADVI", partial(fit, full_rank=True), place=30),
+    Engine("advi", "mean-field ADVI", OnDensity(partial(fit, full_rank=False)), place=20),
+    Engine("fullrank-advi", "full-rank ADVI", OnDensity(partial(fit, full_rank=True)), place=30),
 ]

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeszoo.inference.engine import Engine, Request
+from bayeszoo.inference.density.compiled import Density
+from bayeszoo.inference.engine import Request
 from bayeszoo.inference.engines import nuts
+from bayeszoo.inference.engines.boundaries import sampler_engine
 from bayeszoo.inference.estimate import Estimate
-from bayeszoo.inference.judge.health import LEAST_DRAWS
-from bayeszoo.inference.optimize.starts import chain_peaks
-from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.optimize.starts import chain_modes, require_dense
 from bayeszoo.inference.sampling.bridging import bridge
-from bayeszoo.inference.sampling.edges import minding_edges
+from bayeszoo.inference.sampling.diagnostics import LEAST_DRAWS
 from bayeszoo.inference.sampling.proposal import same_place
 from bayeszoo.inference.sampling.student import by_gradients, evaluate
 
@@ -19,12 +19,13 @@ LEAST_OVERLAP = 50  # draws, on each side of the bridge
 ONE_MODE = "Its evidence is that of the first chain's mode, in one labelling. smc counts all."
 
 
-def fit(problem: Problem, request: Request) -> Estimate:
+def fit(density: Density, request: Request) -> Estimate:
     """The first half of each chain shapes the proposal, and only the second half is held against it."""
-    chains, density, half = nuts.fit(problem, request), problem.density, request.draws // 2
+    require_dense(density)
+    chains, half = nuts.fit(density, request), request.draws // 2
     points = density.unconstrain(chains.pooled).reshape(*chains.shape, -1)
-    if problem.model.multimodal:  # the chains may be in modes of their own
-        starts = chain_peaks(problem, request.chains)
+    if density.multimodal:  # the chains may be in modes of their own
+        starts = chain_modes(density, request.chains)
         points = points[[same_place(starts[0], start) for start in starts]]
     early, late = points[:, :half].reshape(-1, density.size), points[:, half:]
     if half < LEAST_DRAWS or len(early) < 2 * density.size:
@@ -45,11 +46,9 @@ def fit(problem: Problem, request: Request) -> Estimate:
         unconverged=chains.unconverged or ("" if overlap >= LEAST_OVERLAP else doubt),
         history={"log evidence": [steps], **chains.history},
         figures={**chains.figures, "log_evidence": steps[-1], "log_evidence_error": error, "overlap": overlap},
-        evidence="approximation" if problem.model.multimodal else "estimate",
-        notes=chains.notes + ((ONE_MODE,) if problem.model.multimodal else ()),
+        evidence="approximation" if density.multimodal else "estimate",
+        notes=chains.notes + ((ONE_MODE,) if density.multimodal else ()),
     )
 
 
-ENGINES = [
-    Engine("bridge", "bridge sampling from NUTS", minding_edges(fit), 190, nuts.OPTIONS, random=True, in_zoo=False)
-]
+ENGINES = [sampler_engine("bridge", "bridge sampling from NUTS", fit, 190, *nuts.OPTIONS)]

@@ -11,66 +11,69 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bayeszoo.data.dataset import Array
+from bayeszoo.inference.density import LogDensity, whitened
+from bayeszoo.inference.density.compiled import Density
 from bayeszoo.inference.engine import Engine, Request
+from bayeszoo.inference.engines.boundaries import sampler_engine
 from bayeszoo.inference.estimate import Estimate, as_chains
-from bayeszoo.inference.optimize.mode import Peak, whitened
-from bayeszoo.inference.optimize.starts import chain_peaks
-from bayeszoo.inference.problem import Problem
-from bayeszoo.inference.sampling.edges import minding_edges
+from bayeszoo.inference.optimize.mode import Mode
+from bayeszoo.inference.optimize.starts import chain_modes
 from bayeszoo.models.core.settings import Setting, fraction, positive, whole
 
 if TYPE_CHECKING:
-    from bayeszoo.inference.density.compiled import LogDensity
-    from bayeszoo.inference.sampling.steps import Walker
+    from bayeszoo.inference.sampling.steps import Kernel
 
 
-def fit(method: str, problem: Problem, request: Request) -> Estimate:
+def fit(method: str, density: Density, request: Request) -> Estimate:
     from bayeszoo.inference.sampling import steps  # imports PyMC
 
+    options = {name: value for name, value in request.options.items() if name not in ("tune", "thin")}
+    if request.second_try and "target_accept" in options:
+        options["target_accept"] = 1 - (1 - options["target_accept"]) / 5
     chains, history = [], dict[str, list[list[float]]]()
-    for peak in chain_peaks(problem, request.chains):
-        log_density = whitened(problem.density.weighted(), peak.x, peak.basis)
+    for mode in chain_modes(density, request.chains):
+        log_density = whitened(density.weighted(), mode.x, mode.basis)
         with np.errstate(all="ignore"):
-            start = _start(log_density, peak, request)
-            walker = getattr(steps, method)(log_density, start, request)
-            start, curves = _warm_up(walker, log_density, start, request)
-            chain = _walk(walker, log_density, start, request)
-        chains.append(chain | {"x": peak.x + chain["x"] @ peak.basis.T})
+            start = _start(log_density, mode, request)
+            kernel = getattr(steps, method)(log_density, start, request.rng, **options)
+            start, curves = _warm_up(kernel, log_density, start, request)
+            chain = _sample(kernel, log_density, start, request)
+        chains.append(chain | {"x": mode.x + chain["x"] @ mode.basis.T})
         for name, curve in curves.items():
             history.setdefault(name, []).append(curve)
         request.progress(len(chains) / request.chains)
-    draws = problem.density.constrain(np.concatenate([chain.pop("x") for chain in chains]))
+    draws = density.constrain(np.concatenate([chain.pop("x") for chain in chains]))
     stats = {name: np.stack([chain[name] for chain in chains]) for name in chains[0]}
     figures = {"acceptance_rate": float(stats["acceptance_rate"].mean())} if "acceptance_rate" in stats else {}
     return Estimate("chains", as_chains(draws, request.chains), stats, history=history, figures=figures)
 
 
-def _start(log_density: LogDensity, peak: Peak, request: Request) -> Array:
+def _start(log_density: LogDensity, mode: Mode, request: Request) -> Array:
     """Wider than the posterior, so that R-hat has something to find, but where the density is of use."""
-    z = request.rng.uniform(-3, 3, len(peak.x))
-    while z.any() and not log_density(z)[0] > peak.value - 10 * len(z):
+    z = request.rng.uniform(-3, 3, len(mode.x))
+    while z.any() and not log_density(z)[0] > mode.value - 10 * len(z):
         z = np.where(np.abs(z) > 1e-12, z / 2, 0)
     return z
 
 
 def _warm_up(
-    walker: Walker, log_density: LogDensity, z: Array, request: Request
+    kernel: Kernel, log_density: LogDensity, z: Array, request: Request
 ) -> tuple[Array, dict[str, list[float]]]:
-    values, scales = [log_density(z)[0]], [float(walker.scale())]
+    values, scales = [log_density(z)[0]], [float(kernel.scale())]
     for _ in range(request.options["tune"] * (3 if request.second_try else 1)):
-        z, _ = walker.advance(z)
+        z, _ = kernel.advance(z)
         values.append(log_density(z)[0])
-        scales.append(float(walker.scale()))
-    walker.step.stop_tuning()
-    return z, {"log density in warm-up": values, f"{walker.tuned} in warm-up": scales}
+        scales.append(float(kernel.scale()))
+    kernel.step.stop_tuning()
+    return z, {"log density in warm-up": values, f"{kernel.scale_name} in warm-up": scales}
 
 
-def _walk(walker: Walker, log_density: LogDensity, z: Array, request: Request) -> dict[str, Array]:
+def _sample(kernel: Kernel, log_density: LogDensity, z: Array, request: Request) -> dict[str, Array]:
     kept = []
     for _ in range(request.draws):
         diverged = False  # thinning must not hide one
         for _ in range(request.options["thin"]):
-            z, stats = walker.advance(z)
+            z, stats = kernel.advance(z)
             diverged |= bool(stats.get("diverging"))
         kept.append(stats | {"x": z, "lp": log_density(z)[0]} | ({"diverging": True} if diverged else {}))
     return {name: np.array([draw[name] for draw in kept]) for name in kept[0]}
@@ -81,8 +84,7 @@ def _engine(name: str, title: str, method: str, place: int, thin: int, *more: Se
         Setting("tune", "warm-up steps in each chain", whole(0, 100_000), 300),
         Setting("thin", "steps for each draw that is kept", whole(1, 1000), thin),
     )
-    sampler = minding_edges(partial(fit, method))
-    return Engine(name, title, sampler, place, options + more, random=True, in_zoo=False)
+    return sampler_engine(name, title, partial(fit, method), place, *options, *more)
 
 
 ENGINES = [

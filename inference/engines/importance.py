@@ -5,22 +5,21 @@ from dataclasses import replace
 import numpy as np
 
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.engine import Engine, Request
+from bayeszoo.inference.density.compiled import Density
+from bayeszoo.inference.engine import Request
+from bayeszoo.inference.engines.boundaries import sampler_engine
 from bayeszoo.inference.estimate import Estimate, as_chains
-from bayeszoo.inference.judge.health import ESS, PARETO_K
-from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling import weights
-from bayeszoo.inference.sampling.diagnostics import pareto_k
-from bayeszoo.inference.sampling.edges import minding_edges
-from bayeszoo.inference.sampling.proposal import OPTIONS, PILOT_CURVE, fitted_proposal, weighted_draws
+from bayeszoo.inference.sampling.diagnostics import ESS, PARETO_K, pareto_k
+from bayeszoo.inference.sampling.proposal import OPTIONS, TRIAL_CURVE, fitted_proposal, weighted_draws
 from bayeszoo.models.core.settings import Setting, whole
 
-POOR_SHARE = 0.1  # of the proposals: when their weights are worth less, it is not for want of draws
+POOR_SHARE = 0.1  # of the proposals: when their ESS is less, it is not for want of draws
 SOME_MODES = "It covers the modes that were found, in one labelling, and so does its evidence. smc counts all."
 
 
-def fit_importance(problem: Problem, request: Request) -> Estimate:
-    points, log_weights, found = _weigh(problem, request, request.total_draws)
+def fit_importance(density: Density, request: Request) -> Estimate:
+    points, log_weights, found = _weigh(density, request, request.total_draws)
     # A point with no weight may be one that overflows, and even a weight of zero does not cancel that.
     points[weights.normalised(log_weights) == 0] = points[log_weights.argmax()]
     by_chain = log_weights.reshape(request.chains, -1)
@@ -31,53 +30,46 @@ def fit_importance(problem: Problem, request: Request) -> Estimate:
     curves = {"log evidence, by per cent of the draws": [weights.so_far(chain) for chain in by_chain]}
     return replace(
         found,
-        draws=as_chains(problem.density.constrain(points), request.chains),
+        draws=as_chains(density.constrain(points), request.chains),
         stats={"log_weight": by_chain},
         history={**curves, **found.history},
         figures={**found.figures, **evidence},
-        evidence="approximation" if problem.model.multimodal else "estimate",
-        notes=(SOME_MODES,) if problem.model.multimodal else (),
+        evidence="approximation" if density.multimodal else "estimate",
+        notes=(SOME_MODES,) if density.multimodal else (),
     )
 
 
-def fit_sir(problem: Problem, request: Request) -> Estimate:
-    points, log_weights, found = _weigh(problem, request, request.total_draws * request.options["proposals"])
+def fit_sir(density: Density, request: Request) -> Estimate:
+    points, log_weights, found = _weigh(density, request, request.total_draws * request.options["proposals"])
     chosen = request.rng.choice(len(points), request.total_draws, p=weights.normalised(log_weights))
     ends = np.linspace(0, len(points), weights.CHECKPOINTS + 1)[1:]
-    worth = [weights.effective(log_weights[: int(np.ceil(end))]) for end in ends]
+    ess = [weights.effective(log_weights[: int(np.ceil(end))]) for end in ends]
     return replace(
         found,
-        draws=as_chains(problem.density.constrain(points[chosen]), request.chains),
+        draws=as_chains(density.constrain(points[chosen]), request.chains),
         stats={"family": chosen.reshape(request.chains, -1)},
-        history={"effective draws, by per cent of the proposals": [worth], **found.history},
+        history={"effective draws, by per cent of the proposals": [ess], **found.history},
         figures={**found.figures, "distinct_draws": float(len(np.unique(chosen)))},
     )
 
 
-def _weigh(problem: Problem, request: Request, count: int) -> tuple[Array, Array, Estimate]:
+def _weigh(density: Density, request: Request, count: int) -> tuple[Array, Array, Estimate]:
     """Weighted proposals, and what there is to say of their weights."""
-    proposal, pilots = fitted_proposal(problem, request)
-    points, log_weights = weighted_draws(problem, proposal, request.rng, count)
-    worth, k, size = weights.effective(log_weights), pareto_k(log_weights), problem.density.size
+    proposal, trials = fitted_proposal(density, request.rng, request.options, request.second_try)
+    points, log_weights = weighted_draws(density, proposal, request.rng, count)
+    ess, k, size = weights.effective(log_weights), pareto_k(log_weights), density.size
     doubt = ""
-    if worth < min(ESS, POOR_SHARE * count) or k > PARETO_K:
+    if ess < min(ESS, POOR_SHARE * count) or k > PARETO_K:
         cause = f"The dimension, {size}, defeats it" if size > 3 else "The proposal does not cover the posterior"
         tail = f", and their Pareto k is {k:.2f}" if np.isfinite(k) else ""
-        doubt = f"{cause}: {count:,} weighted proposals are worth {worth:,.0f} draws{tail}. Try nuts or smc."
-    figures = {"effective_draws": worth, "pareto_k": k}
-    found = Estimate("particles", {}, unconverged=doubt, history={PILOT_CURVE: [pilots]}, figures=figures)
+        doubt = f"{cause}: {count:,} weighted proposals have an ESS of {ess:,.0f}{tail}. Try nuts or smc."
+    figures = {"effective_draws": ess, "pareto_k": k}
+    found = Estimate("particles", {}, unconverged=doubt, history={TRIAL_CURVE: [trials]}, figures=figures)
     return points, log_weights, found
 
 
+PROPOSALS = Setting("proposals", "for each draw that is kept", whole(1, 1000), 10)
 ENGINES = [
-    Engine("importance", "importance sampling", minding_edges(fit_importance), 160, OPTIONS, random=True, in_zoo=False),
-    Engine(
-        "sir",
-        "sampling-importance-resampling",
-        minding_edges(fit_sir),
-        place=170,
-        options=(*OPTIONS, Setting("proposals", "for each draw that is kept", whole(1, 1000), 10)),
-        random=True,
-        in_zoo=False,
-    ),
+    sampler_engine("importance", "importance sampling", fit_importance, 160, *OPTIONS),
+    sampler_engine("sir", "sampling-importance-resampling", fit_sir, 170, *OPTIONS, PROPOSALS),
 ]

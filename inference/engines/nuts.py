@@ -1,21 +1,37 @@
-"""The No-U-Turn sampler, by nutpie, in coordinates whitened by the PyMC model's own curvature."""
+"""The No-U-Turn sampler, by nutpie.
+
+Where a mode describes the posterior, a chain runs in coordinates whitened by the Hessian there. Otherwise it runs in
+the model's own, with no mode and no dense matrix, and warm-up finds each coordinate's scale.
+"""
+
+from __future__ import annotations
 
 import importlib
 import os
 import time
 from collections.abc import Callable
-from itertools import batched
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
+from itertools import batched, cycle, islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.engine import Engine, Request
+from bayeszoo.inference.density.compiled import Density
+from bayeszoo.inference.engine import Engine, OnDensity, Request
 from bayeszoo.inference.estimate import Estimate, as_chains
-from bayeszoo.inference.optimize.mode import Peak
-from bayeszoo.inference.optimize.starts import chain_peaks
-from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.optimize.mode import is_near
+from bayeszoo.inference.optimize.starts import MAX_DIMENSION, chain_modes, starting_points
 from bayeszoo.models.core.settings import Setting, fraction, whole
+
+if TYPE_CHECKING:
+    from nutpie import ChainProgress
+    from nutpie.sample import CompiledModel
+    from nutpie.sample import _BackgroundSampler as Sampler
+
+
+type Report = Callable[[list[ChainProgress]], None]
 
 OPTIONS = (
     Setting("tune", "warm-up draws in each chain", whole(20, 100_000), 400),
@@ -32,26 +48,61 @@ STATS = {
 }
 
 
-def fit(problem: Problem, request: Request) -> Estimate:
-    density = problem.density
+@dataclass(frozen=True)
+class Coordinates:
+    """Of one chain, which samples z, where x = center + basis @ z, and starts within `reach` of zero."""
+
+    center: Array
+    basis: Array | None  # None for the identity
+    reach: Array | float
+
+
+def fit(density: Density, request: Request) -> Estimate:
     for name in ("bayeszoo.inference.density.native", "scipy.optimize"):  # so that the clock counts no import
         importlib.import_module(name)
     began = time.perf_counter()
-    chains = _chains(problem, request)
+    coordinates, why = _coordinates(density, request.chains)
+    chains, fault = _chains(density, coordinates, request)
     points = np.concatenate([chain["x"] for chain in chains])
     stats = {name: np.stack([chain[name] for chain in chains]) for name in STATS}
     draws = as_chains(density.constrain(points), request.chains)
-    return Estimate("chains", draws, stats, figures={"sampling_seconds": time.perf_counter() - began})
+    notes = [f"{why}, so it sampled with no mode, and adapted each coordinate's scale in warm-up."] if why else []
+    if fault:
+        notes.append(f"It sampled through Python, which is slower, since the C function failed its check ({fault}).")
+    seconds = time.perf_counter() - began
+    return Estimate("chains", draws, stats, figures={"sampling_seconds": seconds}, notes=tuple(notes))
 
 
-def _chains(problem: Problem, request: Request) -> list[dict[str, Array]]:
-    """One to a core. Each has a sampler of its own, since each may be whitened at a mode of its own."""
+def _coordinates(density: Density, chains: int) -> tuple[list[Coordinates], str]:
+    """For each chain; and the reason, if they owe nothing to a mode."""
+    from bayeszoo.inference.density.structure import is_hierarchical  # imports PyMC
+
+    if density.size > MAX_DIMENSION:
+        why = f"It has more than {MAX_DIMENSION:,} free parameters"
+    elif not density.multimodal and is_hierarchical(density.model):  # chains need a search to find several modes
+        why = "The model is hierarchical"
+    elif not all(is_near(density.weighted(), mode) for mode in chain_modes(density, chains)):
+        why = "The search for a mode failed"
+    else:  # wider than the posterior, so that R-hat has something to find
+        return [Coordinates(at.x, at.basis, 2 if at.converged else 0.2) for at in chain_modes(density, chains)], ""
+    # A model's own starts are spread already, and are in the data's units.
+    starts = islice(cycle(starting_points(density)), chains)
+    return [Coordinates(x, None, 1 if density.starts is None else 1e-9 * np.abs(x)) for x in starts], why
+
+
+def _chains(density: Density, coordinates: list[Coordinates], request: Request) -> tuple[list[dict[str, Array]], str]:
+    """One to a core, each with a sampler of its own; and any fault that kept them from the C function."""
     from threadpoolctl import threadpool_limits
 
-    peaks, shares, chains = chain_peaks(problem, request.chains), np.zeros(request.chains), []
+    from bayeszoo.inference.density.native import nutpie_model
 
-    def reporter(index: int) -> Callable[[list[Any]], None]:
-        def report(states: list[Any]) -> None:
+    models, faults = zip(
+        *(nutpie_model(density, at.center, at.basis, partial(_start, at)) for at in coordinates), strict=True
+    )
+    shares, chains = np.zeros(request.chains), []
+
+    def reporter(index: int) -> Report:
+        def report(states: list[ChainProgress]) -> None:
             shares[index] = states[0].finished_draws / states[0].total_draws
             request.progress(float(shares.mean()))
 
@@ -59,8 +110,8 @@ def _chains(problem: Problem, request: Request) -> list[dict[str, Array]]:
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     with threadpool_limits(1, "blas"):
-        for together in batched(enumerate(peaks), cores):
-            running = [(_started(problem, peak, request, reporter(index)), peak) for index, peak in together]
+        for together in batched(range(request.chains), cores):
+            running = [(_started(models[index], request, reporter(index)), coordinates[index]) for index in together]
             try:
                 while running:
                     chains.append(_finished(*running[0], request.draws))
@@ -69,24 +120,22 @@ def _chains(problem: Problem, request: Request) -> list[dict[str, Array]]:
                 for sampler, _ in running:
                     sampler.cancel()
                 raise
-    return chains
+    return chains, max(faults)
 
 
-def _started(problem: Problem, peak: Peak, request: Request, report: Callable[[list[Any]], None]) -> Any:
+def _start(coordinates: Coordinates, seed: int) -> Array:
+    return np.random.default_rng(seed).uniform(-1, 1, len(coordinates.center)) * coordinates.reach
+
+
+def _started(model: CompiledModel, request: Request, report: Report) -> Sampler:
     import nutpie
-
-    from bayeszoo.inference.density.native import nutpie_model
 
     tune, accept = request.options["tune"], request.options["target_accept"]
     if request.second_try:
         tune, accept = 3 * tune, 1 - (1 - accept) / 5
 
-    def start(seed: int) -> Array:
-        """Wider than the posterior, so that R-hat has something to find."""
-        return np.random.default_rng(seed).uniform(-2, 2, len(peak.x)) * (1 if peak.converged else 0.1)
-
     return nutpie.sample(
-        nutpie_model(problem.density, peak.x, peak.basis, start),
+        model,
         draws=request.draws,
         tune=tune,
         chains=1,
@@ -101,13 +150,14 @@ def _started(problem: Problem, peak: Peak, request: Request, report: Callable[[l
     )
 
 
-def _finished(sampler: Any, peak: Peak, draws: int) -> dict[str, Array]:
+def _finished(sampler: Sampler, at: Coordinates, draws: int) -> dict[str, Array]:
     import pyarrow
 
     _, (stats,) = sampler.wait().get_arrow_trace()
-    z = pyarrow.array(stats.column("unconstrained_draw")).values.to_numpy().reshape(-1, len(peak.x))[-draws:]
+    z = pyarrow.array(stats.column("unconstrained_draw")).values.to_numpy().reshape(-1, len(at.center))[-draws:]
+    x = at.center + (z if at.basis is None else z @ at.basis.T)
     columns = {name: pyarrow.array(stats.column(own)).to_numpy(zero_copy_only=False) for name, own in STATS.items()}
-    return {name: values[-draws:] for name, values in columns.items()} | {"x": peak.x + z @ peak.basis.T}
+    return {name: values[-draws:] for name, values in columns.items()} | {"x": x}
 
 
-ENGINES = [Engine("nuts", "the No-U-Turn sampler", fit, place=10, options=OPTIONS, random=True)]
+ENGINES = [Engine("nuts", "the No-U-Turn sampler", OnDensity(fit), place=10, options=OPTIONS, random=True)]

@@ -3,37 +3,45 @@
 import numpy as np
 
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.engine import Engine, Request
+from bayeszoo.inference.density import whitened
+from bayeszoo.inference.density.compiled import Density
+from bayeszoo.inference.engine import Request
+from bayeszoo.inference.engines.boundaries import sampler_engine
 from bayeszoo.inference.estimate import Estimate, as_chains
-from bayeszoo.inference.optimize.mode import ascend, whitened
-from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.optimize.mode import maximise
 from bayeszoo.inference.sampling import weights
-from bayeszoo.inference.sampling.edges import minding_edges
-from bayeszoo.inference.sampling.proposal import OPTIONS, PILOT, PILOT_CURVE, Proposal, fitted_proposal, weighted_draws
+from bayeszoo.inference.sampling.proposal import (
+    OPTIONS,
+    TRIAL_CURVE,
+    TRIAL_DRAWS,
+    Proposal,
+    fitted_proposal,
+    weighted_draws,
+)
 from bayeszoo.models.core.settings import Setting, real, whole
 
 SEARCHES = 5
 LARGEST_BATCH = 20_000
 
 
-def fit(problem: Problem, request: Request) -> Estimate:
-    proposal, pilots = fitted_proposal(problem, request)
-    points, log_ratios = weighted_draws(problem, proposal, request.rng, PILOT)
-    log_k = _highest_ratio(problem, proposal, points, log_ratios) + request.options["margin"]
+def fit(density: Density, request: Request) -> Estimate:
+    proposal, trials = fitted_proposal(density, request.rng, request.options, request.second_try)
+    points, log_ratios = weighted_draws(density, proposal, request.rng, TRIAL_DRAWS)
+    log_k = _highest_ratio(density, proposal, points, log_ratios) + request.options["margin"]
     rate = float(np.exp(np.minimum(log_ratios - log_k, 0)).mean())  # (11.14)
-    history, notes = {PILOT_CURVE: [pilots]}, tuple[str, ...]()
+    history, notes = {TRIAL_CURVE: [trials]}, tuple[str, ...]()
     if rate * request.options["patience"] >= 1:
-        points, taken, excess = _sample(problem, proposal, log_k, rate, request)
+        points, taken, excess = _sample(density, proposal, log_k, rate, request)
         rate, doubt = float(taken.mean()), _violation(excess)
         running = np.exp(weights.so_far(np.where(taken, 0, -np.inf))).tolist()
         history = {"acceptance rate, by per cent of the proposals": [running]} | history
     else:
         points = points[request.rng.permutation(weights.resample(log_ratios, request.total_draws, request.rng))]
-        doubt = _defeat(rate, problem.density.size, request.options["patience"])
-        notes = ("What is shown is resampled from the pilot's proposals, and is not exact.",)
+        doubt = _defeat(rate, density.size, request.options["patience"])
+        notes = ("What is shown is resampled from the trial proposals, and is not exact.",)
     return Estimate(
         "particles",
-        as_chains(problem.density.constrain(points), request.chains),
+        as_chains(density.constrain(points), request.chains),
         unconverged=doubt,
         history=history,
         figures={"acceptance_rate": rate, "log_envelope": log_k},
@@ -41,9 +49,9 @@ def fit(problem: Problem, request: Request) -> Estimate:
     )
 
 
-def _highest_ratio(problem: Problem, proposal: Proposal, points: Array, log_ratios: Array) -> float:
-    """ln k for the least k with kq ≥ p̃, by climbing from the pilot's highest and furthest points."""
-    log_density, basis = problem.density.weighted(), proposal.parts[0].basis
+def _highest_ratio(density: Density, proposal: Proposal, points: Array, log_ratios: Array) -> float:
+    """ln k for the least k with kq ≥ p̃, by maximising from the highest and the furthest trial points."""
+    log_density, basis = density.weighted(), proposal.parts[0].basis
 
     def log_ratio(x: Array) -> tuple[float, Array]:
         value, gradient = log_density(x)
@@ -51,21 +59,21 @@ def _highest_ratio(problem: Problem, proposal: Proposal, points: Array, log_rati
 
     starts = np.concatenate([np.argsort(-log_ratios)[:SEARCHES], np.argsort(proposal.logpdf(points))[:SEARCHES]])
     with np.errstate(all="ignore"):
-        climbs = [
-            ascend(whitened(log_ratio, points[start], basis), np.zeros(len(basis)), 100, slope=1e-3)[1]
+        histories = [
+            maximise(whitened(log_ratio, points[start], basis), np.zeros(len(basis)), 100, tolerance=1e-3)[1]
             for start in starts[np.isfinite(log_ratios[starts])]
         ]
-    return max((max(climb) for climb in climbs), default=np.inf)
+    return max((max(history) for history in histories), default=np.inf)
 
 
 def _sample(
-    problem: Problem, proposal: Proposal, log_k: float, rate: float, request: Request
+    density: Density, proposal: Proposal, log_k: float, rate: float, request: Request
 ) -> tuple[Array, Array, Array]:
     """The accepted points; and for every proposal, whether it was accepted, and ln p̃/kq."""
     kept, taken, excess = list[Array](), list[Array](), list[Array]()
     while (missing := request.total_draws - sum(map(len, kept))) > 0:
         count = min(int(missing / rate) + 10, LARGEST_BATCH)
-        points, log_ratios = weighted_draws(problem, proposal, request.rng, count)
+        points, log_ratios = weighted_draws(density, proposal, request.rng, count)
         excess.append(log_ratios - log_k)
         taken.append(excess[-1] > -request.rng.standard_exponential(count))
         kept.append(points[taken[-1]][:missing])
@@ -88,18 +96,6 @@ def _defeat(rate: float, size: int, patience: int) -> str:
     return f"{cause}: it would accept {often}, and rejection.patience allows one in {patience:,}. Try nuts."
 
 
-ENGINES = [
-    Engine(
-        "rejection",
-        "rejection sampling",
-        minding_edges(fit),
-        place=150,
-        options=(
-            *OPTIONS,
-            Setting("margin", "nats between the envelope and the highest ratio found", real, 0.05),
-            Setting("patience", "the most proposals for each draw that it will try", whole(1, 100_000), 50),
-        ),
-        random=True,
-        in_zoo=False,
-    )
-]
+MARGIN = Setting("margin", "nats between the envelope and the highest ratio found", real, 0.05)
+PATIENCE = Setting("patience", "the most proposals for each draw that it will try", whole(1, 100_000), 50)
+ENGINES = [sampler_engine("rejection", "rejection sampling", fit, 150, *OPTIONS, MARGIN, PATIENCE)]

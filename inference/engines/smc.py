@@ -5,17 +5,17 @@ from itertools import islice
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.engine import Engine, Request, capped, with_defaults
+from bayeszoo.inference.density import NoAnswerError
+from bayeszoo.inference.density.compiled import Density
+from bayeszoo.inference.engine import Request, capped, with_defaults
+from bayeszoo.inference.engines.boundaries import sampler_engine
 from bayeszoo.inference.estimate import Estimate, as_chains
-from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling import proposal, tempering, weights
-from bayeszoo.inference.sampling.edges import minding_edges
 from bayeszoo.models.core.settings import Setting, fraction, whole
 
-PILOT = 500
-MAX_DIMENSION = 500  # the pilot needs more points than there are dimensions, and each stage keeps dense matrices
+ADAPTING_POINTS = 500  # that choose the stages
+MAX_DIMENSION = 500  # adaptation needs more points than there are dimensions, and each stage keeps dense matrices
 MAX_STAGES = 100
 LEAST_POINTS = 100  # in a run
 LAST_MOVES = 3  # times those of a stage, to part the copies that resampling made
@@ -25,24 +25,24 @@ TOO_VAGUE = (
 )
 
 
-def fit(problem: Problem, request: Request) -> Estimate:
-    density, options, rng = problem.density, request.options, request.rng
+def fit(density: Density, request: Request) -> Estimate:
+    options, rng = request.options, request.rng
     if density.size > MAX_DIMENSION:
         raise NoAnswerError(f"It has {density.size:,} free parameters, and smc takes {MAX_DIMENSION}. Use bridge.")
     with np.errstate(all="ignore"):
         draw = tempering.prior_sampler(density, rng)
-        points = draw(max(PILOT, 6 * density.size))
+        points = draw(max(ADAPTING_POINTS, 6 * density.size))
         if (usable := np.isfinite(tempering.log_likelihoods(density, points)).mean()) < 0.1:
             raise NoAnswerError(TOO_VAGUE)
-        at_peaks, _ = proposal.fitted_proposal(problem, replace(request, options=with_defaults(proposal.OPTIONS)))
-        peak = at_peaks.parts[int(at_peaks.shares.argmax())]
-        pilot = tempering.pilot(density, points, peak, options["kept"], options["effort"], rng)
+        at_modes, _ = proposal.fitted_proposal(density, rng, with_defaults(proposal.OPTIONS), request.second_try)
+        mode = at_modes.parts[int(at_modes.shares.argmax())]
+        adaptation = tempering.adapt(density, points, mode, options["kept"], options["effort"], rng)
         try:
-            stages, clouds = zip(*islice(pilot, request.max_iterations or MAX_STAGES), strict=True)
+            stages, populations = zip(*islice(adaptation, request.max_iterations or MAX_STAGES), strict=True)
         except np.linalg.LinAlgError:  # their spread overflows, though they themselves do not
             raise NoAnswerError(TOO_VAGUE) from None
         if stages[-1].beta < 1:
-            points = clouds[-1][rng.integers(len(points), size=request.total_draws)]
+            points = populations[-1][rng.integers(len(points), size=request.total_draws)]
             draws = as_chains(density.constrain(points), request.chains)
             return Estimate("particles", draws, unconverged=capped(len(stages)), history=_schedule(stages))
         runs, count = [], max(-(-request.total_draws // options["runs"]), LEAST_POINTS)
@@ -50,40 +50,40 @@ def fit(problem: Problem, request: Request) -> Estimate:
             runs.append(tempering.run(density, draw(count), stages, rng))
             request.progress((done + 1) / options["runs"])
         lost = f"{1 - usable:.1%} of the prior's draws overflow, and are taken to have no likelihood."
-        estimate = _pooled(problem, request, stages, runs)
-        _, log_weights = proposal.weighted_draws(problem, at_peaks, rng, 2 * proposal.PILOT)
+        estimate = _pooled(density, request, stages, runs)
+        _, log_weights = proposal.weighted_draws(density, at_modes, rng, 2 * proposal.TRIAL_DRAWS)
         doubt = estimate.unconverged or _shortfall(estimate, log_weights)
     return replace(estimate, unconverged=doubt, notes=(lost,) if usable < 1 else ())
 
 
 def _shortfall(estimate: Estimate, log_weights: Array) -> str:
-    """Runs that all miss a narrow peak agree with each other. The mass at the known peaks gives them away."""
+    """Runs that all miss a narrow mode agree with each other. The mass at the known modes gives them away."""
     gap = weights.log_mean(log_weights) - estimate.figures["log_evidence"]
     if not gap > 3 * np.hypot(weights.log_mean_error(log_weights), estimate.figures["log_evidence_error"]):
         return ""
     return (
-        f"Its evidence is {gap:.2g} nats below what importance sampling finds at the peaks alone, so the "
+        f"Its evidence is {gap:.2g} nats below what importance sampling finds at the modes alone, so the "
         "particles lagged behind. Raise smc.kept or smc.effort."
     )
 
 
 def _pooled(
-    problem: Problem, request: Request, stages: tuple[tempering.Stage, ...], runs: list[tuple[Array, Array, Array]]
+    density: Density, request: Request, stages: tuple[tempering.Stage, ...], runs: list[tuple[Array, Array, Array]]
 ) -> Estimate:
     """Each run gives particles in proportion to its evidence, and they are one family."""
     points, log_weights, curves = map(np.array, zip(*runs, strict=True))
     chosen = weights.resample(log_weights.ravel(), request.total_draws, request.rng)
     finish = tempering.Stage(1.0, LAST_MOVES * stages[-1].moves)
-    moved = finish.moved(problem.density, np.concatenate(points)[chosen], request.rng)
+    moved = finish.moved(density, np.concatenate(points)[chosen], request.rng)
     evidences, doubt = curves[:, -1], ""
-    if (worth := weights.effective(evidences)) < len(runs) / 2:
+    if (ess := weights.effective(evidences)) < len(runs) / 2:
         doubt = (
-            f"Its {len(runs)} runs differ so much in their evidence that they are worth {worth:.1f}. "
+            f"Its {len(runs)} runs differ so much in their evidence that their ESS is {ess:.1f}. "
             "Try more draws, or raise smc.effort."
         )
     return Estimate(
         "particles",
-        as_chains(problem.density.constrain(moved), request.chains),
+        as_chains(density.constrain(moved), request.chains),
         stats={"family": (chosen // points.shape[1]).reshape(request.chains, -1)},
         unconverged=doubt,
         history={"log evidence, by stage": [curve[np.isfinite(curve)].tolist() for curve in curves]}
@@ -91,7 +91,7 @@ def _pooled(
         figures={
             "log_evidence": weights.log_mean(evidences),
             "log_evidence_error": weights.log_mean_error(evidences),
-            "log_evidence_dof": max(worth - 1, 1),
+            "log_evidence_dof": max(ess - 1, 1),
             "stages": float(len(stages)),
         },
         evidence="estimate",
@@ -102,18 +102,9 @@ def _schedule(stages: tuple[tempering.Stage, ...]) -> dict[str, list[list[float]
     return {"log10 of the likelihood's power, by stage": [np.log10([stage.beta for stage in stages]).tolist()]}
 
 
-ENGINES = [
-    Engine(
-        "smc",
-        "sequential Monte Carlo",
-        minding_edges(fit),
-        place=180,
-        options=(
-            Setting("runs", "independent populations, whose spread gives the errors", whole(10, 1000), 32),
-            Setting("kept", "the share of a population that a stage's weights are worth", fraction, 0.5),
-            Setting("effort", "the most gradients that a particle's moves take in a stage", whole(1, 1000), 20),
-        ),
-        random=True,
-        in_zoo=False,
-    )
-]
+OPTIONS = (
+    Setting("runs", "independent populations, whose spread gives the errors", whole(10, 1000), 32),
+    Setting("kept", "the ESS of a stage's weights, as a share of the population", fraction, 0.5),
+    Setting("effort", "the most gradients that a particle's moves take in a stage", whole(1, 1000), 20),
+)
+ENGINES = [sampler_engine("smc", "sequential Monte Carlo", fit, 180, *OPTIONS)]

@@ -8,7 +8,6 @@ from bayeszoo.analytic.core.reference import Reference
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.judge.approximations import judge_approximation
 from bayeszoo.inference.judge.evidence import evidence_check
-from bayeszoo.inference.judge.modes import with_missed_mode
 from bayeszoo.inference.judge.points import judge_by_pymc, judge_mode
 from bayeszoo.inference.judge.samplers import judge_sampler
 from bayeszoo.inference.judge.verdict import Check, Verdict, sentence
@@ -24,7 +23,7 @@ def judge(estimate: Estimate, reference: Reference) -> Verdict:
         case "likelihood":
             return judge_by_pymc(estimate)
         case "chains" | "particles":
-            verdict = with_missed_mode(judge_sampler(estimate, reference), estimate, reference)
+            verdict = judge_sampler(estimate, reference)
         case _ if not all(np.isfinite(estimate.draws[name]).all() for name in reference.quantities):
             return Verdict("inconclusive", "Its result is not finite. Try nuts.")
         case "mode":

@@ -10,7 +10,7 @@ from bayeszoo.analytic.core.reference import Reference
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.judge import scores
-from bayeszoo.inference.judge.averages import Sample
+from bayeszoo.inference.judge.averages import Averages
 from bayeszoo.inference.judge.verdict import Check, at_most, shift, width, worst
 
 FALSE_ALARMS = 0.01  # for the whole fit
@@ -34,23 +34,23 @@ class Tests:
 
 
 def agreement(
-    estimate: Estimate, reference: Reference, margins: scores.Scores, jointly: bool
+    estimate: Estimate, reference: Reference, margins: scores.NormalScores, jointly: bool
 ) -> tuple[list[Check], float]:
     """The checks, and the resolution."""
-    sample, draws = Sample(estimate), estimate.pooled
-    tests, ess, _ = _column_tests(sample, margins, "")
+    averages, draws = Averages(estimate), estimate.pooled
+    tests, ess, _ = _column_tests(averages, margins, "")
     if reference.grade == "exact":
         tests.append(_extremes(margins, estimate.weights))
     pairs = []
     if jointly and (axes := scores.joint(draws, margins, reference)) is not None:
-        on_axes, _, product_ess = _column_tests(sample, axes, "joint_")
+        on_axes, _, product_ess = _column_tests(averages, axes, "joint_")
         tests += on_axes
         if len(axes.names) > 1:
-            pairs.append(_pairs(sample, axes, product_ess))
+            pairs.append(_pairs(averages, axes, product_ess))
     limit = _limit(FALSE_ALARMS * (1 - PAIR_SHARE), tests)
     checks = [_worst_of(test, limit) for test in tests]
     checks += [_worst_of(test, _limit(FALSE_ALARMS * PAIR_SHARE, pairs)) for test in pairs]
-    dof = max(min(ess.min() / 8, sample.dof), 1)
+    dof = max(min(ess.min() / 8, averages.dof), 1)
     return checks, float((special.ndtri(POWER) - special.stdtrit(dof, special.ndtr(-limit))) / np.sqrt(ess.min()))
 
 
@@ -64,15 +64,15 @@ def _worst_of(tests: Tests, limit: float) -> Check:
     return at_most(tests.name, tests.quantities(at), tests.errors[at], limit, tests.describe(at))
 
 
-def _column_tests(sample: Sample, scored: scores.Scores, prefix: str) -> tuple[list[Tests], Array, Array]:
+def _column_tests(averages: Averages, scored: scores.NormalScores, prefix: str) -> tuple[list[Tests], Array, Array]:
     """Location, spread and tails of each column; and the ESS of its mean and of its square."""
     z, names = scored.values, scored.names
 
     def with_reference(ess: Array) -> Array:
         return 1 / (1 / np.nan_to_num(ess, nan=1.0) + 1 / scored.reference_ess)
 
-    mean, squares = sample.mean(z), (z - sample.mean(z)) ** 2
-    variance, of_mean, of_square = sample.mean(squares), sample.ess(z), sample.ess(squares)
+    mean, squares = averages.mean(z), (z - averages.mean(z)) ** 2
+    variance, of_mean, of_square = averages.mean(squares), averages.ess(z), averages.ess(squares)
     mean_ess, square_ess = with_reference(of_mean), with_reference(of_square)
     # A variance is a χ² over its degrees of freedom, whose cube root is very nearly normal (Wilson-Hilferty).
     spread = np.abs(np.cbrt(variance) - 1 + 2 / (9 * square_ess)) * np.sqrt(9 * square_ess / 2)
@@ -80,26 +80,26 @@ def _column_tests(sample: Sample, scored: scores.Scores, prefix: str) -> tuple[l
         Tests(
             f"{prefix}mean",
             names.__getitem__,
-            sample.as_normal(np.abs(mean) * np.sqrt(mean_ess), mean_ess),
+            averages.as_normal(np.abs(mean) * np.sqrt(mean_ess), mean_ess),
             lambda at: f"the mean of {names[at]} is {shift(mean[at])}",
         ),
         Tests(
             f"{prefix}spread",
             names.__getitem__,
-            sample.as_normal(spread, square_ess),
+            averages.as_normal(spread, square_ess),
             lambda at: f"the spread of {names[at]} is {width(np.sqrt(variance[at]))}",
         ),
     ]
     regions = [(name, where, (z > low) & (z < high), 0.05) for name, where, low, high in TAILS]
     for name, where, inside, share in [*regions, ("far_tails", "outside the central 99%", np.abs(z) > FAR, 0.01)]:
         # A rare event's own ESS is poorly known, and not at all if it never happened.
-        ess = with_reference(np.fmin(sample.ess(inside.astype(float)), np.minimum(of_mean, of_square)))
-        tests.append(_share_tests(sample, prefix + name, names, where, sample.mean(inside), share, ess))
+        ess = with_reference(np.fmin(averages.ess(inside.astype(float)), np.minimum(of_mean, of_square)))
+        tests.append(_share_tests(averages, prefix + name, names, where, averages.mean(inside), share, ess))
     return tests, mean_ess, np.minimum(mean_ess, square_ess)
 
 
 def _share_tests(
-    sample: Sample, name: str, names: list[str], where: str, seen: Array, share: float, ess: Array
+    averages: Averages, name: str, names: list[str], where: str, seen: Array, share: float, ess: Array
 ) -> Tests:
     """By the signed root of the binomial deviance, with half a count given away for discreteness."""
     near = share + np.sign(seen - share) * np.maximum(np.abs(seen - share) - 0.5 / ess, 0)
@@ -107,12 +107,12 @@ def _share_tests(
     return Tests(
         name,
         names.__getitem__,
-        sample.as_normal(np.sqrt(np.maximum(deviance, 0)), ess),
+        averages.as_normal(np.sqrt(np.maximum(deviance, 0)), ess),
         lambda at: f"{seen[at]:.1%} of the draws of {names[at]} lie {where}, against {share:.0%}",
     )
 
 
-def _extremes(scored: scores.Scores, weights: Array | None) -> Tests:
+def _extremes(scored: scores.NormalScores, weights: Array | None) -> Tests:
     """One wild draw ruins a mean and moves no quantile. The union bound holds for any dependence."""
     chances = 2 * special.ndtr(-np.abs(scored.values))
     shares = np.full((len(chances), 1), 1 / len(chances)) if weights is None else weights[:, None]
@@ -130,9 +130,9 @@ def _extremes(scored: scores.Scores, weights: Array | None) -> Tests:
     )
 
 
-def _pairs(sample: Sample, scored: scores.Scores, ess: Array) -> Tests:
+def _pairs(averages: Averages, scored: scores.NormalScores, ess: Array) -> Tests:
     first, second = np.triu_indices(len(scored.names), 1)
-    excess = sample.products(scored.values - sample.mean(scored.values)) - scored.product_mean
+    excess = averages.products(scored.values - averages.mean(scored.values)) - scored.product_mean
     standard = (excess / np.sqrt(scored.product_variance))[first, second]
     pair_ess = np.minimum(ess[first], ess[second])
 
@@ -142,6 +142,6 @@ def _pairs(sample: Sample, scored: scores.Scores, ess: Array) -> Tests:
     return Tests(
         "dependence",
         pair,
-        sample.as_normal(np.abs(standard) * np.sqrt(pair_ess), pair_ess),
+        averages.as_normal(np.abs(standard) * np.sqrt(pair_ess), pair_ess),
         lambda at: f"the correlation of {pair(at)} is off by {abs(excess[first[at], second[at]]):.2g}",
     )

@@ -1,4 +1,4 @@
-"""Averages over a sampler's draws, and how many independent draws each is worth."""
+"""Averages over a sampler's draws, and the effective sample size (ESS) of each."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +11,7 @@ from bayeszoo.inference.sampling.many_columns import ess_of_mean
 
 
 @dataclass(frozen=True)
-class Sample:
+class Averages:
     """Chains take their error from autocorrelation; particles from their weights and their families."""
 
     estimate: Estimate

@@ -13,7 +13,7 @@ OUTSIDE = 5.0  # a normal score
 REACH, SIMULATED_REACH = 100, 10_000
 
 
-def gross_errors(estimate: Estimate, reference: Reference, margins: scores.Scores) -> list[Check]:
+def gross_errors(estimate: Estimate, reference: Reference, margins: scores.NormalScores) -> list[Check]:
     weights = estimate.weights
     if weights is not None and np.sum(weights**2) > 0.05:  # a few particles could be anywhere by chance
         return []

@@ -4,17 +4,15 @@ import numpy as np
 
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.estimate import Estimate
-from bayeszoo.inference.judge.averages import Sample
+from bayeszoo.inference.judge.averages import Averages
 from bayeszoo.inference.judge.verdict import Check, at_least, at_most, worst
 from bayeszoo.inference.sampling import diagnostics
+from bayeszoo.inference.sampling.diagnostics import ESS, LEAST_DRAWS, PARETO_K
 from bayeszoo.inference.sampling.many_columns import ess_of_mean
 
 R_HAT = 1.01
-ESS = 400
 DIVERGENT_SHARE = 0.001
 E_BFMI = 0.3
-PARETO_K = 0.7
-LEAST_DRAWS = 20
 LOCKSTEP = 0.5
 BATCHES, BATCH_EXCESS = 64, 2.5
 
@@ -59,7 +57,7 @@ def _divergences(estimate: Estimate) -> list[Check]:
 
 
 def _independence(values: Array, names: list[str]) -> list[Check]:
-    """Two ways for draws to be worth less than their ESS says, seen in which side of its median each lies."""
+    """Two ways for draws to have less information than their ESS says, seen in which side of its median each lies."""
     chains, draws, _ = values.shape
     sides = np.where(values > np.median(values, axis=1, keepdims=True), 1.0, -1.0)
     sides -= sides.mean(axis=1, keepdims=True)
@@ -84,9 +82,9 @@ def _independence(values: Array, names: list[str]) -> list[Check]:
 
 
 def of_particles(estimate: Estimate, values: Array, names: list[str]) -> list[Check]:
-    ess = Sample(estimate).ess(values.reshape(-1, len(names)))
+    ess = Averages(estimate).ess(values.reshape(-1, len(names)))
     at = worst(-ess)
-    detail = f"the particles are worth {ess[at]:,.0f} independent draws of {names[at]}"
+    detail = f"the particles' ESS is {ess[at]:,.0f} on {names[at]}"
     checks = [at_least("ess", names[at], ess[at], ESS, detail), *_divergences(estimate)]
     if "log_weight" in estimate.stats and not np.isnan(k := diagnostics.pareto_k(estimate.stats["log_weight"].ravel())):
         checks.append(at_most("pareto_k", "", k, PARETO_K, f"the weights' Pareto k is {k:.2f}"))

@@ -1,28 +1,23 @@
 """Names a mode of the reference that a sampler missed, which more draws would seldom mend."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from bayeszoo.analytic.core.reference import Reference
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.estimate import Estimate
-from bayeszoo.inference.judge.verdict import Verdict
 
 DRAWS, MAX_CELLS = 20_000, 4_000_000  # of the reference
 STEP = 50  # sorted draws, whose spacing measures the density between them
-DEPTH = 4  # a valley's density is this many times below a peak's on each side
+DEPTH = 4  # a valley's density is this many times below a mode's on each side
 MISSED = 0.25  # of its due share of a mode: a chain with less has missed it
 LEAST_DUE = 10  # draws, or chance alone could leave them out
 MAX_NAMED = 3
 
 
-def with_missed_mode(verdict: Verdict, estimate: Estimate, reference: Reference) -> Verdict:
-    """A rejected sampler's verdict, with the missed mode in its reason if there is one. The word is the same."""
-    if verdict.word not in ("disagrees", "inconclusive") or reference.gaussian or reference.draw is None:
-        return verdict
-    if verdict.resolution is None or any(check.name == "overlap" and not check.passed for check in verdict.checks):
-        return verdict  # the draws are broken, or in no mode at all
+def missed_mode(estimate: Estimate, reference: Reference) -> str:
+    """In sentences, or nothing if there is none."""
+    if reference.gaussian or reference.draw is None:
+        return ""
     size = min(DRAWS, MAX_CELLS // len(reference.element_names()))
     truth = reference.canonical(reference.draw(np.random.default_rng(0), size))
     for name, quantity in reference.quantities.items():
@@ -30,9 +25,8 @@ def with_missed_mode(verdict: Verdict, estimate: Estimate, reference: Reference)
             continue
         due, seen = truth[name].reshape(size, -1), estimate.draws[name].reshape(*estimate.shape, -1)
         if mode := _missed(due, seen, estimate, quantity.element_names(name)):
-            failure = verdict.reason.removesuffix(" Try more draws.")
-            return replace(verdict, reason=f"{mode} {failure}")
-    return verdict
+            return mode
+    return ""
 
 
 def _missed(due: Array, seen: Array, estimate: Estimate, names: list[str]) -> str:
@@ -58,11 +52,11 @@ def _missed(due: Array, seen: Array, estimate: Estimate, names: list[str]) -> st
 
 
 def _valley(draws: Array) -> float | None:
-    """The bottom of the deepest one between two peaks of their density."""
+    """The bottom of the deepest one between two modes of their density."""
     edges = np.sort(draws)[STEP // 2 : -STEP // 2 : STEP]
     widths = np.diff(edges)
-    peaks = np.maximum(np.minimum.accumulate(widths), np.minimum.accumulate(widths[::-1])[::-1])
-    depths = np.divide(widths, peaks, out=np.zeros(len(widths)), where=peaks > 0)
+    densest = np.maximum(np.minimum.accumulate(widths), np.minimum.accumulate(widths[::-1])[::-1])
+    depths = np.divide(widths, densest, out=np.zeros(len(widths)), where=densest > 0)
     if not np.any(depths > DEPTH):
         return None
     at = np.argmax(depths)

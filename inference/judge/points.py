@@ -26,7 +26,7 @@ def judge_mode(estimate: Estimate, reference: Reference) -> Verdict:
 
 def _against_mode(estimate: Estimate, reference: Reference) -> Verdict:
     if reference.mode is None:
-        return Verdict("unverified", "It converged, and the reference has no mode to hold it against.")
+        return Verdict("unverified", "It converged, and there is no reference mode to hold it against.")
     mode, point = reference.canonical(reference.mode), estimate.pooled
     gaps = reference.by_element(lambda name, _: point[name][0] - mode[name][0])
     with np.errstate(all="ignore"):
@@ -38,7 +38,7 @@ def _against_mode(estimate: Estimate, reference: Reference) -> Verdict:
         return Verdict(
             "agrees", f"It is within {max(1.05 * near.value, 1e-6):.2g} sd of the reference's mode.", (near,)
         )
-    # Elsewhere, then. Either the two sides describe different models, or there is more than one peak.
+    # Elsewhere, then. Either the two sides describe different models, or there is more than one mode.
     by_pymc = figures.get("pymc_objective", figures.get("log_joint", np.nan))
     here = figures.get("companion_log_joint", np.nan)
     same = at_most("log_joint", "", abs(by_pymc - here), NATS, f"PyMC's log joint differs by {by_pymc - here:.3g} nats")
@@ -50,7 +50,7 @@ def _against_mode(estimate: Estimate, reference: Reference) -> Verdict:
         "",
         abs(lead),
         NATS,
-        f"its peak is {abs(lead):.3g} nats {'above' if lead > 0 else 'below'} the reference's",
+        f"its mode is {abs(lead):.3g} nats {'above' if lead > 0 else 'below'} the reference's",
     )
     if height.passed:
         return Verdict("agrees", "It is as high as the reference's mode, so the top is shared.", (same, height))
@@ -70,7 +70,7 @@ def judge_by_pymc(estimate: Estimate, objective: str = "log_likelihood") -> Verd
     gap, gain = figures["pymc_objective"] - figures[objective], figures["pymc_gain"]
     checks = (
         at_most(objective, "", abs(gap), limit, f"PyMC's {words} there differs by {gap:.3g} nats"),
-        at_most("maximum", "", gain, limit, f"climbing PyMC's {words} from there gains {gain:.3g} nats"),
+        at_most("maximum", "", gain, limit, f"maximising PyMC's {words} from there gains {gain:.3g} nats"),
     )
     if failure := first_failure(checks):
         return Verdict("disagrees", sentence(failure), checks)

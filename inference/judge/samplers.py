@@ -8,10 +8,12 @@ from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.judge import health, scores
 from bayeszoo.inference.judge.agreement import agreement
 from bayeszoo.inference.judge.gross import gross_errors
+from bayeszoo.inference.judge.modes import missed_mode
 from bayeszoo.inference.judge.verdict import Check, Verdict, at_most, first_failure, sentence
 from bayeszoo.inference.sampling import diagnostics
 
 RESOLUTION = 0.25
+MAX_JOINT = 5000  # quantities: the tests of their dependence need dense matrices
 GROSS = 10  # standard errors: more than poor mixing can explain
 MORE_DRAWS = "Try more draws."
 
@@ -42,25 +44,31 @@ def judge_sampler(estimate: Estimate, reference: Reference) -> Verdict:
         return Verdict("unverified", reason, tuple(checks), None, by_element)
 
     margins, blurred = scores.marginal(estimate.pooled, reference), scores.blurred(estimate, reference)
-    tests, resolution = agreement(estimate, reference, margins, jointly=not blurred)
+    too_many = len(margins.names) > MAX_JOINT
+    tests, resolution = agreement(estimate, reference, margins, jointly=not (blurred or too_many))
     gross = gross_errors(estimate, reference, margins)
     detail = f"a shift of {resolution:.2g} sd is the least that would surely have shown"
     sharpness = at_most("resolution", "", resolution, RESOLUTION, detail)
     rows = (*checks, *tests, *gross, sharpness)
+    somewhere = all(check.passed for check in gross if check.name == "overlap")  # in some mode, if not in all
+    missed = missed_mode(estimate, reference) if somewhere and first_failure(rows) else ""
     wrong = first_failure([test for test in tests if not unhealthy or test.value > GROSS])
     if wrong and not np.isnan(wrong.value):
         reason = f"{sentence(wrong)} That is {wrong.value:.1f} standard errors, where chance allows {wrong.limit:.1f}."
-        return Verdict("disagrees", reason, rows, resolution, by_element)
+        return Verdict("disagrees", f"{missed} {reason}".strip(), rows, resolution, by_element)
     if wrong := first_failure(gross):
-        return Verdict("disagrees", sentence(wrong), rows, resolution, by_element)
+        return Verdict("disagrees", f"{missed} {sentence(wrong)}".strip(), rows, resolution, by_element)
     if doubt := first_failure(rows):
-        return Verdict("inconclusive", _advised(doubt), rows, resolution, by_element)
+        reason = f"{missed} {_advised(doubt, otherwise='')}".strip() if missed else _advised(doubt)
+        return Verdict("inconclusive", reason, rows, resolution, by_element)
     reason = (
         f"Means, spreads and tails match the {reference.grade} reference. "
         f"A shift of {resolution:.2g} sd would have shown."
     )
     if blurred and len(margins.names) > 1:
         reason += " Their dependence was not tested: rounding has taken too many of the draws' digits."
+    elif too_many:
+        reason += f" Their dependence was not tested: there are more than {MAX_JOINT:,} quantities."
     return Verdict("agrees", reason, rows, resolution, by_element)
 
 
@@ -69,7 +77,7 @@ def _standardised(values: Array) -> Array:
     return (values - values[0, 0]) / np.ptp(values, axis=(0, 1))
 
 
-def _advised(check: Check) -> str:
+def _advised(check: Check, otherwise: str = MORE_DRAWS) -> str:
     advice = {
         "divergences": "Try a smaller step size, or a prior that says more.",
         "e_bfmi": "The tails are hard to explore: try more draws, or a prior that says more.",
@@ -77,4 +85,4 @@ def _advised(check: Check) -> str:
         "lockstep": "Give each chain a seed of its own.",
         "pareto_k": "A few particles carry the weight: try a wider proposal, or nuts.",
     }
-    return f"{sentence(check)[:-1]}, against a limit of {check.limit:g}. {advice.get(check.name, MORE_DRAWS)}"
+    return f"{sentence(check)[:-1]}, against a limit of {check.limit:g}. {advice.get(check.name, otherwise)}"

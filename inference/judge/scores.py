@@ -17,7 +17,7 @@ REFERENCE_CELLS = 4_000_000  # fewer draws, where there are many quantities
 
 
 @dataclass(frozen=True)
-class Scores:
+class NormalScores:
     values: Array  # (draws, columns)
     names: list[str]
     reference_ess: Array  # (columns,): infinite where the reference has no Monte Carlo error
@@ -40,17 +40,17 @@ def scale(reference: Reference) -> Array:
 def varying(reference: Reference) -> Array:
     """False for an element that the posterior fixes, such as the weight of a single component."""
     size = reference.by_element(lambda _, quantity: 0 if quantity.law is None else np.nan_to_num(quantity.law.mean))
-    return ~(scale(reference) <= 4e-16 * np.abs(size))
+    return ~((scale(reference) <= 4e-16 * np.abs(size)) | reference.by_element(lambda _, quantity: quantity.fixed))
 
 
-def marginal(draws: Draws, reference: Reference) -> Scores:
+def marginal(draws: Draws, reference: Reference) -> NormalScores:
     def of(name: str, quantity: Quantity) -> Array | float:
         return np.nan if quantity.law is None else _unrounded(quantity.law, draws[name])
 
     known = reference.by_element(lambda _, quantity: quantity.law is not None) & varying(reference)
     values = reference.by_element(of, lead=(len(next(iter(draws.values()))),))
     names = [name for name, kept in zip(reference.element_names(), known, strict=True) if kept]
-    return Scores(values[:, known], names, reference.by_element(lambda _, quantity: quantity.ess)[known])
+    return NormalScores(values[:, known], names, reference.by_element(lambda _, quantity: quantity.ess)[known])
 
 
 def at_an_end(law: Law | None, x: Array) -> Array:
@@ -85,13 +85,13 @@ def blurred(estimate: Estimate, reference: Reference) -> bool:
     )
 
 
-def joint(draws: Draws, margins: Scores, reference: Reference) -> Scores | None:
+def joint(draws: Draws, margins: NormalScores, reference: Reference) -> NormalScores | None:
     """Scores along the posterior's principal axes, where an error in a narrow direction has nowhere to hide."""
     if len(margins.names) < 2:
         return None
     if reference.whiten is not None:
         values = reference.whiten(draws)
-        return Scores(values, _directions(values.shape[1]), np.full(values.shape[1], np.inf))
+        return NormalScores(values, _directions(values.shape[1]), np.full(values.shape[1], np.inf))
     if reference.draw is None:
         return None
     # The axes are learnt from one part of the reference's draws and measured on the rest, so that they are
@@ -110,7 +110,7 @@ def joint(draws: Draws, margins: Scores, reference: Reference) -> Scores | None:
     mean = truth.T @ truth / len(truth)
     variance = (truth**2).T @ truth**2 / len(truth) - mean**2
     values = normal_scores(law, margins.values @ axes)
-    return Scores(values, _directions(axes.shape[1]), np.full(axes.shape[1], ess), mean, variance)
+    return NormalScores(values, _directions(axes.shape[1]), np.full(axes.shape[1], ess), mean, variance)
 
 
 def _directions(count: int) -> list[str]:

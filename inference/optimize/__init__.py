@@ -1,1 +1,1 @@
-"""Modes, and the loop around an iterative algorithm."""
+"""The modes of a log density, and its Hessian at each."""

@@ -4,18 +4,12 @@ Each step measures the Hessian in the coordinates that the last one whitened, so
 correlation spoils its finite differences.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bayeszoo.analytic.core.laws import LOG_2PI
 from bayeszoo.data.dataset import Array
-
-if TYPE_CHECKING:
-    from bayeszoo.inference.density.compiled import LogDensity
+from bayeszoo.inference.density import LogDensity, whitened
 
 STEP = 3e-3  # of the finite differences, in sd
 CLOSE = 1e-7  # to the mode, in sd
@@ -23,7 +17,7 @@ CLOSE_AS_ROUNDING_ALLOWS = 1e-3
 
 
 @dataclass(frozen=True)
-class Peak:
+class Mode:
     x: Array
     value: float
     basis: Array  # basis @ basis.T is the inverse of minus the Hessian
@@ -33,30 +27,17 @@ class Peak:
     @property
     def log_mass(self) -> float:
         """Under the Gaussian that matches it (4.135)."""
-        return float(self.value + len(self.x) * LOG_2PI / 2 + np.linalg.slogdet(self.basis)[1])
+        return float(self.value + len(self.x) * np.log(2 * np.pi) / 2 + np.linalg.slogdet(self.basis)[1])
 
 
-def whitened(log_density: LogDensity, center: Array, basis: Array) -> LogDensity:
-    """As a function of z, where x = center + basis @ z."""
-
-    def inner(z: Array) -> tuple[float, Array]:
-        value, gradient = log_density(center + basis @ z)
-        return value, gradient @ basis
-
-    return inner
-
-
-def climb(log_density: LogDensity, start: Array, max_steps: int = 100) -> Peak:
-    with np.errstate(all="ignore"):
-        return _climb(log_density, start, max_steps)
-
-
-def _climb(log_density: LogDensity, x: Array, max_steps: int) -> Peak:
+@np.errstate(all="ignore")
+def find_mode(log_density: LogDensity, x: Array, max_steps: int = 100) -> Mode:
+    """By Newton's method, from `x`."""
     basis, history, last_distance, stalled = np.diag(scales_at(log_density, x)), [], np.inf, 0
     for step in range(1, max_steps + 1):
         value, gradient = log_density(x)
         history.append(value)
-        curvatures, axes = _curvature(whitened(log_density, x, basis), len(x))
+        curvatures, axes = _hessian_spectrum(whitened(log_density, x, basis), len(x))
         if not np.isfinite(value + gradient.sum() + curvatures.sum()):
             break
         basis = basis @ axes / np.sqrt(np.maximum(np.abs(curvatures), max(1e-9 * np.abs(curvatures).max(), 1e-6)))
@@ -65,34 +46,41 @@ def _climb(log_density: LogDensity, x: Array, max_steps: int) -> Peak:
         at_rest = distance < CLOSE or last_distance / 2 < distance < CLOSE_AS_ROUNDING_ALLOWS
         # One step to arrive, one to measure the curvature there, and one to confirm both.
         if step >= 3 and settled and at_rest:
-            # A slope that only levels off, towards a boundary at infinity, passes every test but this.
+            # A density that only levels off, towards a boundary at infinity, passes every test but this.
             around = [log_density(x + move)[0] for move in np.vstack([basis.T, -basis.T]) * 0.3]
-            return Peak(x + basis @ newton, value, basis, not np.any(np.array(around) > value), history)
+            return Mode(x + basis @ newton, value, basis, not np.any(np.array(around) > value), history)
         last_distance = distance
         if distance > CLOSE_AS_ROUNDING_ALLOWS or curvatures[0] < 0:
             newton[0] += 0.1 * (curvatures[0] < 0)  # off a saddle
-            newton = _uphill(whitened(log_density, x, basis), value, newton)
+            newton = _improving_step(whitened(log_density, x, basis), value, newton)
         stalled = 0 if newton.any() else stalled + 1
         if stalled > 3:
             break
         x = x + basis @ newton
-    return Peak(x, log_density(x)[0], basis, False, history)
+    return Mode(x, log_density(x)[0], basis, False, history)
+
+
+def is_near(log_density: LogDensity, found: Mode) -> bool:
+    """Whether a search ended within an sd of a mode. Rounding can stop one there, short of converging."""
+    with np.errstate(all="ignore"):
+        return found.converged or bool(np.linalg.norm(log_density(found.x)[1] @ found.basis) < 1)
 
 
 def scales_at(log_density: LogDensity, x: Array) -> Array:
-    """For each coordinate, roughly the distance over which the log density bends by one."""
+    """For each coordinate, roughly the distance over which the log density's curvature comes to one."""
     scales, units = np.maximum(1e-6 * np.abs(x), 1e-2), np.eye(len(x))
     for index, unit in enumerate(units):
         for _ in range(60):
             step = scales[index] * unit
-            bend = abs(log_density(x + step)[1][index] - log_density(x - step)[1][index]) * scales[index] / 2
-            if 0.1 < bend < 10:
+            curvature = abs(log_density(x + step)[1][index] - log_density(x - step)[1][index]) * scales[index] / 2
+            if 0.1 < curvature < 10:
                 break
-            scales[index] *= np.clip(bend**-0.5, 0.03, 10 if bend else 1e3) if np.isfinite(bend) else 0.03
+            most = 10 if curvature else 1e3
+            scales[index] *= np.clip(curvature**-0.5, 0.03, most) if np.isfinite(curvature) else 0.03
     return scales
 
 
-def _curvature(log_density: LogDensity, size: int) -> tuple[Array, Array]:
+def _hessian_spectrum(log_density: LogDensity, size: int) -> tuple[Array, Array]:
     """The eigenvalues, rising, and eigenvectors of minus the Hessian at the origin."""
     for step in (STEP, STEP * 1e-3):  # the shorter one, if the longer leaves the support
         hessian = np.array([log_density(-move)[1] - log_density(move)[1] for move in step * np.eye(size)])
@@ -101,19 +89,21 @@ def _curvature(log_density: LogDensity, size: int) -> tuple[Array, Array]:
     return np.full(size, np.nan), np.eye(size)
 
 
-def _uphill(log_density: LogDensity, value: float, newton: Array) -> Array:
+def _improving_step(log_density: LogDensity, value: float, newton: Array) -> Array:
     """Newton's step if it gains what it promises; otherwise L-BFGS, from as much of it as gains anything."""
     if log_density(newton)[0] - value > 0.45 * newton @ newton:
         return newton
     for _ in range(60):
         if value < log_density(newton)[0] < np.inf:
-            return ascend(log_density, newton, 50)[0]
+            return maximise(log_density, newton, 50)[0]
         newton = newton / 2
     return np.zeros_like(newton)
 
 
-def ascend(log_density: LogDensity, start: Array, max_steps: int, slope: float = 1e-6) -> tuple[Array, list[float]]:
-    """L-BFGS, until no gradient exceeds `slope`. Returns the end point and the value after each step."""
+def maximise(
+    log_density: LogDensity, start: Array, max_steps: int, tolerance: float = 1e-6
+) -> tuple[Array, list[float]]:
+    """L-BFGS, until no gradient exceeds `tolerance`. Returns the end point and the value after each step."""
     from scipy.optimize import OptimizeResult, minimize
 
     history = [log_density(start)[0]]
@@ -127,5 +117,5 @@ def ascend(log_density: LogDensity, start: Array, max_steps: int, slope: float =
     def record(intermediate_result: OptimizeResult) -> None:
         history.append(-float(intermediate_result.fun))
 
-    options = {"maxiter": max_steps, "gtol": slope, "ftol": 0.0, "maxcor": 20}
+    options = {"maxiter": max_steps, "gtol": tolerance, "ftol": 0.0, "maxcor": 20}
     return minimize(loss, start, jac=True, method="L-BFGS-B", callback=record, options=options).x, history

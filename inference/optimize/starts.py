@@ -1,56 +1,60 @@
-"""Where PyMC engines start: the peaks of the PyMC model's own density, never the reference."""
+"""Where PyMC engines start: the modes of the PyMC model's own density, never the reference."""
 
 from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import NoAnswerError
-from bayeszoo.inference.engine import capped
-from bayeszoo.inference.optimize.kinks import climb_kinked, kinks_of
-from bayeszoo.inference.optimize.mode import Peak, climb
-from bayeszoo.inference.problem import Problem
+from bayeszoo.data.dataset import Array
+from bayeszoo.inference.density import NoAnswerError
+from bayeszoo.inference.density.compiled import Density
+from bayeszoo.inference.optimize.kinks import find_kinked_mode, kinks_of
+from bayeszoo.inference.optimize.mode import Mode, find_mode
 
 RESTARTS = 8
 MAX_STEPS = 100
 NEGLIGIBLE = 8  # nats below the heaviest mode
-MAX_DIMENSION = 2500  # the curvature is a dense matrix
+MAX_DIMENSION = 2500  # the Hessian is a dense matrix
+
+# Found once, for all the engines that start from them.
+_FOUND: WeakKeyDictionary[Density, dict[tuple[bool, int | None], list[Mode]]] = WeakKeyDictionary()
 
 
-def peaks(problem: Problem, jacobian: bool = True, max_steps: int | None = None) -> list[Peak]:
-    """One from each start, those that converged first and then the highest."""
-    density, start = problem.density, problem.model.start
+def starting_points(density: Density) -> list[Array]:
+    """The model's own, or else PyMC's initial point."""
+    if density.starts is None:
+        return [density.start]
+    return [density.unconstrain(start)[0] for start in density.starts(RESTARTS if density.multimodal else 1)]
+
+
+def require_dense(density: Density) -> None:
     if density.size > MAX_DIMENSION:
         raise NoAnswerError(
-            f"It has {density.size:,} free parameters, and PyMC methods take at most {MAX_DIMENSION:,}. "
-            "Use --method exact, or fewer rows or columns."
+            f"It has {density.size:,} free parameters, and this method takes at most {MAX_DIMENSION:,}. "
+            "Use --method nuts or exact, or fewer rows or columns."
         )
-    if (jacobian, max_steps) not in density.peaks:
-        points, rng = [density.start], problem.rng("starts")
-        if start is not None:
-            points = [density.unconstrain(start(problem.data, rng, **problem.settings))[0] for _ in range(RESTARTS)]
-        kinks = kinks_of(density)
-        ascend = climb if kinks is None else partial(climb_kinked, kinks=kinks)
-        found = [ascend(density.weighted(jacobian=jacobian), x, max_steps or MAX_STEPS) for x in points]
-        found.sort(key=lambda peak: (not peak.converged, -np.nan_to_num(peak.value, nan=-np.inf)))
-        density.peaks[jacobian, max_steps] = found
-    return density.peaks[jacobian, max_steps]
 
 
-def usable_peaks(problem: Problem) -> list[Peak]:
+def modes(density: Density, jacobian: bool = True, max_steps: int | None = None) -> list[Mode]:
+    """One from each start, those that converged first and then the highest."""
+    require_dense(density)
+    known = _FOUND.setdefault(density, {})
+    if (jacobian, max_steps) not in known:
+        kinks, log_density = kinks_of(density), density.weighted(jacobian=jacobian)
+        find = find_mode if kinks is None else partial(find_kinked_mode, kinks=kinks)
+        found = [find(log_density, x, max_steps or MAX_STEPS) for x in starting_points(density)]
+        found.sort(key=lambda mode: (not mode.converged, -np.nan_to_num(mode.value, nan=-np.inf)))
+        known[jacobian, max_steps] = found
+    return known[jacobian, max_steps]
+
+
+def usable_modes(density: Density) -> list[Mode]:
     """Those that converged or, failing that, the highest."""
-    return [peak for peak in peaks(problem) if peak.converged] or peaks(problem)[:1]
+    return [mode for mode in modes(density) if mode.converged] or modes(density)[:1]
 
 
-def chain_peaks(problem: Problem, chains: int) -> list[Peak]:
-    """One for each chain, from separate starts, leaving out only modes whose mass is negligible."""
-    found = usable_peaks(problem)
-    worthy = [peak for peak in found if not peak.log_mass < max(each.log_mass for each in found) - NEGLIGIBLE]
-    return [worthy[chain % len(worthy)] for chain in range(chains)]
-
-
-def failure(peak: Peak, max_steps: int | None) -> str:
-    if peak.converged:
-        return ""
-    if len(peak.history) == (max_steps or MAX_STEPS):
-        return capped(len(peak.history))
-    return "It found no smooth peak: the density is flat, kinked or unbounded where it stopped. Try nuts."
+def chain_modes(density: Density, chains: int) -> list[Mode]:
+    """One for each chain, from separate starts, leaving out only those whose mass is negligible."""
+    found = usable_modes(density)
+    heavy = [mode for mode in found if not mode.log_mass < max(each.log_mass for each in found) - NEGLIGIBLE]
+    return [heavy[chain % len(heavy)] for chain in range(chains)]

@@ -122,11 +122,11 @@ class Predictor:
         problem, sample = self.problem, self.sample
         if sample is not None and (sample.settings or sample.mode or len(sample) == 1 or not problem.ensemble.of_noise):
             return []
-        return [problem.tuned(member).generative for member in problem.ensemble.members]
+        return [problem.with_settings(member).generative for member in problem.ensemble.members]
 
     @cached_property
     def _generative(self) -> Generative:
-        return self.problem.tuned(self.sample.settings if self.sample else {}).generative
+        return self.problem.with_settings(self.sample.settings if self.sample else {}).generative
 
     def __call__(self, rows: Dataset) -> Prediction:
         sample, generative = self.sample, self._generative

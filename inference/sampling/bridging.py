@@ -13,7 +13,7 @@ TOLERANCE = 1e-8
 def bridge(at_posterior: Array, at_proposal: Array) -> tuple[list[float], float, float]:
     """From ln p̃/q at (chain, draw) draws of the posterior, and at independent draws of the normalised q.
 
-    Returns ln Z after each step, its standard error, and the draws that the bridge's thinner side is worth.
+    Returns ln Z after each step, its standard error, and the ESS of the bridge's thinner side.
     """
     shift = float(np.median(at_posterior))
     own, other = at_posterior - shift, at_proposal - shift

@@ -8,6 +8,9 @@ import numpy as np
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.sampling import many_columns
 
+ESS = 400  # the least that is trusted
+PARETO_K = 0.7  # the most
+LEAST_DRAWS = 20  # in a chain
 MANY = 24  # columns, at 5 ms each in ArviZ
 
 

@@ -1,91 +1,88 @@
-"""PyMC's own step methods, made to walk on a density that is already compiled.
+"""PyMC's own step methods, on a density that is already compiled.
 
-Each is built on a flat stand-in model, which costs no compiling, and is then handed the real density.
+Each is given a model of one flat variable, whose potential is that density as a black-box operation.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor.tensor as pt
+from numpy.random import Generator
+from pymc.step_methods.compound import BlockedStep
+from pytensor.compile.mode import Mode
+from pytensor.graph.basic import Apply, Variable
+from pytensor.graph.op import Op
 
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.density.compiled import INTERPRETED, LogDensity
-from bayeszoo.inference.engine import Request
+from bayeszoo.inference.density import LogDensity
 
 BEST_SCALE = 2.4  # of a random walk along one coordinate, in sd
+SIMPLIFIED = Mode(linker="py", optimizer="fast_compile")  # to little but the black box, which needs no machine code
 
 
 @dataclass(frozen=True)
-class Walker:
-    step: Any  # PyMC's, on one variable called z
-    tuned: str  # what warm-up adjusts
+class Kernel:
+    step: BlockedStep  # on one variable called z
+    scale_name: str  # of what warm-up adjusts
     scale: Callable[[], float]  # its value now
-    stats: Callable[[Mapping[str, Any]], dict[str, float]]  # from PyMC's, with ArviZ's names
+    stats: Callable[[Mapping[str, float]], dict[str, float]]  # from PyMC's, with ArviZ's names
 
     def advance(self, z: Array) -> tuple[Array, dict[str, float]]:
         point, (stats,) = self.step.step({"z": z})
         return point["z"], self.stats(stats)
 
 
-def metropolis(log_density: LogDensity, start: Array, request: Request) -> Walker:
-    value = _value_only(log_density)
-    step = pm.Metropolis(scaling=BEST_SCALE, tune_interval=25, **_stand_in(start, request))
-    step.delta_logp = lambda proposed, current: -value(current) + value(proposed)
-    return Walker(
-        step, "proposal sd", lambda: np.mean(step.scaling), lambda stats: {"acceptance_rate": stats["accept"]}
+def metropolis(log_density: LogDensity, start: Array, rng: Generator) -> Kernel:
+    step = _step(pm.Metropolis, log_density, start, rng, scaling=BEST_SCALE, tune_interval=25)
+    return Kernel(step, "proposal sd", lambda: np.mean(step.scaling), lambda own: {"acceptance_rate": own["accept"]})
+
+
+def slicer(log_density: LogDensity, start: Array, rng: Generator) -> Kernel:
+    step = _step(pm.Slice, log_density, start, rng, w=3.0)
+    return Kernel(
+        step, "slice width", lambda: np.mean(step.w), lambda own: {"n_steps": own["nstep_out"] + own["nstep_in"]}
     )
 
 
-def slicer(log_density: LogDensity, start: Array, request: Request) -> Walker:
-    step = pm.Slice(w=3.0, **_stand_in(start, request))
-    step.logp = _value_only(log_density)
-    return Walker(
-        step, "slice width", lambda: np.mean(step.w), lambda stats: {"n_steps": stats["nstep_out"] + stats["nstep_in"]}
-    )
+def hamiltonian(
+    log_density: LogDensity, start: Array, rng: Generator, path_length: float, target_accept: float
+) -> Kernel:
+    options = {"path_length": path_length, "target_accept": target_accept, "max_steps": 200}
+    step = _step(pm.HamiltonianMC, log_density, start, rng, **options)
 
-
-def hamiltonian(log_density: LogDensity, start: Array, request: Request) -> Walker:
-    accept, length = request.options["target_accept"], request.options["path_length"]
-    step = pm.HamiltonianMC(
-        target_accept=1 - (1 - accept) / 5 if request.second_try else accept,
-        max_steps=200,
-        logp_dlogp_func=SimpleNamespace(
-            _pytensor_function=log_density, _raveled_inputs=True, _extra_vars_shared={}, dtype="float64"
-        ),
-        path_length=length,
-        **_stand_in(start, request),
-    )
-
-    def stats(own: Mapping[str, Any]) -> dict[str, float]:
+    def stats(own: Mapping[str, float]) -> dict[str, float]:
         # A path of fixed length can come back to where it began, again and again (11.5.2).
-        step.path_length = length * request.rng.uniform(0.5, 1.5)
+        step.path_length = path_length * rng.uniform(0.5, 1.5)
         return {"acceptance_rate": own["accept"]} | {key: own[key] for key in ("diverging", "n_steps")}
 
-    return Walker(step, "step size", lambda: step.step_size, stats)
+    return Kernel(step, "step size", lambda: step.step_size, stats)
 
 
-def _stand_in(start: Array, request: Request) -> dict[str, Any]:
-    with pm.Model() as model:
-        z = pm.Flat("z", shape=len(start))
-    return {
-        "vars": [z],
-        "model": model,
-        "initial_point": {"z": start},
-        "rng": request.rng.spawn(1)[0],
-        "compile_kwargs": {"mode": INTERPRETED},
-    }
+def _step(
+    method: type[BlockedStep], log_density: LogDensity, start: Array, rng: Generator, **options: float
+) -> BlockedStep:
+    with pm.Model():
+        z = pm.CustomDist("z", logp=lambda z: _BlackBox(log_density)(z)[0], signature="->(n)", shape=len(start))
+        given = {"initial_point": {"z": start}, "rng": rng.spawn(1)[0], "compile_kwargs": {"mode": SIMPLIFIED}}
+        return method([z], **given, **options)
 
 
-def _value_only(log_density: LogDensity) -> Callable[[Array], float]:
-    """PyMC asks again for the point where it stands, and its slice sampler would accept a NaN."""
+class _BlackBox(Op):
+    """A log density's value and gradient."""
 
-    @lru_cache(maxsize=2)
-    def at(point: bytes) -> float:
-        value = log_density(np.frombuffer(point))[0]
-        return value if np.isfinite(value) else -np.inf
+    itypes, otypes = (pt.dvector,), (pt.dscalar, pt.dvector)
 
-    return lambda z: at(z.tobytes())
+    def __init__(self, log_density: LogDensity) -> None:
+        # PyMC asks again for the point where it stands.
+        self._at = lru_cache(maxsize=3)(lambda point: log_density(np.frombuffer(point)))
+
+    def perform(self, node: Apply, inputs: list[Array], outputs: list[list[Array]]) -> None:
+        value, gradient = self._at(inputs[0].tobytes())
+        outputs[0][0] = np.array(value if np.isfinite(value) else -np.inf)  # the slice sampler would accept a NaN
+        outputs[1][0] = gradient.copy()
+
+    def pullback(self, inputs: list[Variable], outputs: list[Variable], cotangents: list[Variable]) -> list[Variable]:
+        return [cotangents[0] * outputs[1]]

@@ -1,19 +1,14 @@
-"""The multivariate Student t as a proposal, and two ways to fit one to a cloud of points."""
-
-from __future__ import annotations
+"""The multivariate Student t as a proposal, and two ways to fit one to a population of points."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import gammaln
 
 from bayeszoo.data.dataset import Array
-
-if TYPE_CHECKING:
-    from bayeszoo.inference.density.compiled import LogDensity
+from bayeszoo.inference.density import LogDensity
 
 
 @dataclass(frozen=True)
@@ -70,6 +65,6 @@ def by_gradients(points: Array, gradients: Array, dof: float) -> Student:
     """
     equal = np.full(len(points), 1 / len(points))
     root = scatter_root(points, equal)
-    axes, slopes, _ = np.linalg.svd(scatter_root(gradients @ root, equal))
-    basis = root @ axes / np.sqrt(slopes)
+    axes, singular_values, _ = np.linalg.svd(scatter_root(gradients @ root, equal))
+    basis = root @ axes / np.sqrt(singular_values)
     return Student(equal @ points + basis @ (equal @ gradients @ basis), basis, dof)

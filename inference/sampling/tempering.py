@@ -1,46 +1,41 @@
 """From the prior to the posterior through p(θ) p(D|θ)^β, for a rising β (PRML 11.6).
 
-A pilot population chooses each β and tunes the moves. The runs that count follow its plan unchanged: they
-are then independent, and each one's evidence is unbiased, which it is not if a population tunes itself.
+A first population adapts each β and the moves. The runs that count follow its plan unchanged: they
+are then independent, and each one's evidence is unbiased, which it is not if a population adapts to itself.
 """
-
-from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.sampling.moves import LEAPS, Cloud, cloud_at, glide, jump
+from bayeszoo.inference.density import LogDensity, NoAnswerError
+from bayeszoo.inference.density.compiled import Density
+from bayeszoo.inference.sampling.moves import LEAPFROG_STEPS, Particles, hmc_step, independence_step, particles_at
 from bayeszoo.inference.sampling.student import Student, by_gradients, scatter_root
 from bayeszoo.inference.sampling.weights import log_mean, possible, power_for, resample
 
-if TYPE_CHECKING:
-    from bayeszoo.inference.density.compiled import Density, LogDensity
-
 FORGOTTEN = 0.3  # the correlation with where the points began, at which a stage's moves stop
-GOOD_JUMPS = 0.75  # accepted so often, they make gliding needless
-USELESS_JUMPS = 0.05
-GLIDE_ACCEPTANCE = 0.7
+GOOD_ACCEPTANCE = 0.75  # independent proposals that are accepted so often make HMC needless
+USELESS_ACCEPTANCE = 0.05
+HMC_ACCEPTANCE = 0.7
 SHORTCUTS = 8
 
 
 @dataclass(frozen=True)
 class Move:
-    kernel: Student | Array  # a proposal to jump to, or the steps to glide by
+    kernel: Student | Array  # an independent proposal, or the steps of HMC
 
     @property
     def cost(self) -> int:
-        return 1 if isinstance(self.kernel, Student) else LEAPS
+        return 1 if isinstance(self.kernel, Student) else LEAPFROG_STEPS
 
-    def __call__(self, log_density: LogDensity, cloud: Cloud, rng: Generator) -> tuple[Cloud, float]:
+    def __call__(self, log_density: LogDensity, particles: Particles, rng: Generator) -> tuple[Particles, float]:
         if isinstance(self.kernel, Student):
-            return jump(log_density, cloud, self.kernel, rng)
-        return glide(log_density, cloud, self.kernel, rng)
+            return independence_step(log_density, particles, self.kernel, rng)
+        return hmc_step(log_density, particles, self.kernel, rng)
 
 
 @dataclass(frozen=True)
@@ -50,19 +45,15 @@ class Stage:
 
     def moved(self, density: Density, points: Array, rng: Generator) -> Array:
         log_density = density.weighted(likelihood=self.beta)
-        cloud = cloud_at(log_density, points)
+        particles = particles_at(log_density, points)
         for move in self.moves:
-            cloud, _ = move(log_density, cloud, rng)
-        return cloud.points
+            particles, _ = move(log_density, particles, rng)
+        return particles.points
 
 
 def prior_sampler(density: Density, rng: Generator) -> Callable[[int], Array]:
     """Draws of the PyMC model's own prior, unconstrained."""
-    import pymc as pm
-
-    from bayeszoo.inference.density.compiled import INTERPRETED
-
-    once = pm.compile([], density.model.free_RVs, random_seed=int(rng.integers(2**32)), mode=INTERPRETED)
+    once = density.graphs.prior(int(rng.integers(2**32)))
 
     def draw(count: int) -> Array:
         try:
@@ -82,49 +73,51 @@ def log_likelihoods(density: Density, points: Array) -> Array:
     return values
 
 
-def pilot(
-    density: Density, points: Array, peak: Student, kept: float, effort: int, rng: Generator
+def adapt(
+    density: Density, points: Array, mode: Student, kept: float, effort: int, rng: Generator
 ) -> Iterator[tuple[Stage, Array]]:
-    """Each stage, and the points after it. A stage's weights are worth the share `kept` of the points."""
+    """Each stage, and the points after it. The ESS of a stage's weights is the share `kept` of the points."""
     beta, step = 0.0, density.size**-0.25
     while beta < 1:
         fits = log_likelihoods(density, points)
         rise = power_for(fits, kept * np.isfinite(fits).sum(), most=1 - beta)
         beta = 1.0 if rise == 1 - beta else beta + rise
         log_density = density.weighted(likelihood=beta)
-        cloud = cloud_at(log_density, points[resample(rise * fits, len(points), rng)])
-        shortcuts, cloud = _shortcuts(log_density, cloud, replace(peak, basis=peak.basis / beta**0.5), rng)
-        moves, points, step = _tuned_moves(log_density, cloud, step, effort, rng)
+        particles = particles_at(log_density, points[resample(rise * fits, len(points), rng)])
+        shortcuts, particles = _shortcuts(log_density, particles, replace(mode, basis=mode.basis / beta**0.5), rng)
+        moves, points, step = _adapted_moves(log_density, particles, step, effort, rng)
         yield Stage(beta, shortcuts + moves), points
 
 
-def _shortcuts(log_density: LogDensity, cloud: Cloud, peak: Student, rng: Generator) -> tuple[list[Move], Cloud]:
-    """Jumps to the posterior's peak, widened. A narrow peak can take over before local moves have found it."""
-    move = Move(peak)
-    cloud, accepted = move(log_density, cloud, rng)
+def _shortcuts(
+    log_density: LogDensity, particles: Particles, mode: Student, rng: Generator
+) -> tuple[list[Move], Particles]:
+    """Proposals at the posterior's mode, widened. A narrow mode can take over before local moves have found it."""
+    move = Move(mode)
+    particles, accepted = move(log_density, particles, rng)
     if not 0 < accepted < 0.3:  # of no use, or the other moves will do as well
-        return [move], cloud
+        return [move], particles
     for _ in range(SHORTCUTS - 1):
-        cloud, _ = move(log_density, cloud, rng)
-    return [move] * SHORTCUTS, cloud
+        particles, _ = move(log_density, particles, rng)
+    return [move] * SHORTCUTS, particles
 
 
-def _tuned_moves(
-    log_density: LogDensity, cloud: Cloud, step: float, effort: int, rng: Generator
+def _adapted_moves(
+    log_density: LogDensity, particles: Particles, step: float, effort: int, rng: Generator
 ) -> tuple[list[Move], Array, float]:
     """Moves until the points forget where they began, or `effort` gradients each are spent."""
-    begun, moves, jumped = cloud.values, list[Move](), 1.0
+    begun, moves, accepted = particles.values, list[Move](), 1.0
     while sum(move.cost for move in moves) < effort:
-        if jumped > USELESS_JUMPS:
-            moves.append(Move(by_gradients(cloud.points, cloud.gradients, 4 + 2 * cloud.points.shape[1])))
-            cloud, jumped = moves[-1](log_density, cloud, rng)
-        if jumped < GOOD_JUMPS:
-            moves.append(Move(step * _local_scales(cloud.gradients)))
-            cloud, glided = moves[-1](log_density, cloud, rng)
-            step *= np.exp(1.5 * (glided - GLIDE_ACCEPTANCE))
-        if _rank_correlation(begun, cloud.values) < FORGOTTEN and (len(moves) > 1 or jumped > 0.85):
+        if accepted > USELESS_ACCEPTANCE:
+            moves.append(Move(by_gradients(particles.points, particles.gradients, 4 + 2 * particles.points.shape[1])))
+            particles, accepted = moves[-1](log_density, particles, rng)
+        if accepted < GOOD_ACCEPTANCE:
+            moves.append(Move(step * _local_scales(particles.gradients)))
+            particles, accepted_by_hmc = moves[-1](log_density, particles, rng)
+            step *= np.exp(1.5 * (accepted_by_hmc - HMC_ACCEPTANCE))
+        if _rank_correlation(begun, particles.values) < FORGOTTEN and (len(moves) > 1 or accepted > 0.85):
             break
-    return moves, cloud.points, step
+    return moves, particles.points, step
 
 
 def _local_scales(gradients: Array) -> Array:

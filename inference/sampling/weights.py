@@ -26,7 +26,7 @@ def normalised(log_weights: Array) -> Array:
 
 
 def effective(log_weights: Array) -> float:
-    """How many equally weighted draws they are worth."""
+    """Their effective sample size (ESS)."""
     return float(1 / np.sum(normalised(log_weights) ** 2)) if log_weights.max() > -np.inf else 0.0
 
 
@@ -35,14 +35,14 @@ def log_mean_error(log_weights: Array) -> float:
     return float(np.std(normalised(log_weights)) * len(log_weights) / np.sqrt(max(len(log_weights) - 1, 1)))
 
 
-def power_for(log_weights: Array, worth: float, most: float = 1.0) -> float:
-    """The highest power of the weights, up to `most`, that leaves them `worth` that many draws."""
-    if effective(most * log_weights) >= worth:
+def power_for(log_weights: Array, ess: float, most: float = 1.0) -> float:
+    """The highest power of the weights, up to `most`, that leaves them that `ess`."""
+    if effective(most * log_weights) >= ess:
         return most
     low, high = -700.0, np.log(most)
     for _ in range(24):
         middle = (low + high) / 2
-        low, high = (middle, high) if effective(np.exp(middle) * log_weights) >= worth else (low, middle)
+        low, high = (middle, high) if effective(np.exp(middle) * log_weights) >= ess else (low, middle)
     return float(np.exp(low))
 
 

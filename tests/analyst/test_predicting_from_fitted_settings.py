@@ -20,7 +20,7 @@ AT = pd.DataFrame({"x": [0.0, 0.25, 0.6, 1.0]})
 @pytest.fixture(autouse=True)
 def no_report_or_second_opinion(monkeypatch):
     monkeypatch.setattr("bayeszoo.reports.files.write_report", lambda run, path: None)
-    monkeypatch.setattr("bayeszoo.inference.engines.evidence.evidence_opinion", lambda *_: {})
+    monkeypatch.setattr("bayeszoo.inference.engines.companion.evidence.confirm_evidence", lambda *_: {})
 
 
 def fitted(model, method, table=SINE, options=None, **settings):

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import bayeszoo as bz
 from bayeszoo.analytic.normal_gamma import NormalGamma
 from bayeszoo.api.arguments.problems import problem_for
-from bayeszoo.inference.density import compiled
+from bayeszoo.inference.density import compiled, sufficient
 from bayeszoo.models import neural_network, normal_gamma
 from bayeszoo.models.core import inputs, pm
 
@@ -97,7 +97,7 @@ def test_rows_that_were_condensed_wrongly_are_named(monkeypatch):
     def first_two(model):
         return {model["x_data"]: np.array(TABLE[:2])}, np.full(2, 2.5)
 
-    monkeypatch.setattr(compiled, "pseudo_rows", first_two)
+    monkeypatch.setattr(sufficient, "pseudo_rows", first_two)
     fit = gibbs()
     assert (fit.verdict, fit.reason.split(":")[0]) == ("disagrees", "The rows were condensed wrongly for PyMC")
 

@@ -15,8 +15,8 @@ from bayeszoo.inference.engines import find
 from bayeszoo.inference.runner import run_engine
 from bayeszoo.inference.sampling import tempering, weights
 from bayeszoo.inference.sampling.bridging import bridge
-from bayeszoo.inference.sampling.moves import cloud_at, glide, jump
-from bayeszoo.inference.sampling.proposal import Proposal, distinct_peaks
+from bayeszoo.inference.sampling.moves import hmc_step, independence_step, particles_at
+from bayeszoo.inference.sampling.proposal import Proposal, distinct_modes
 from bayeszoo.inference.sampling.student import Student, by_gradients
 
 ESTIMATORS = ["smc", "importance", "bridge"]
@@ -27,7 +27,7 @@ seeds = st.integers(0, 10_000)
 
 @cache
 def skewed():
-    """With so few rows, the posterior is far from the Gaussian at its peak."""
+    """With so few rows, the posterior is far from the Gaussian at its mode."""
     return problem_for("normal-gamma", [0.3, 2.9, 1.4, -0.8, 1.1], settings={"a0": 2, "beta0": 0.3})
 
 
@@ -134,7 +134,7 @@ def two_clusters():
 def test_an_evidence_of_one_labelling_says_so(method):
     problem = two_clusters()
     estimate = estimate_of(problem, method)
-    assert len(distinct_peaks(problem)) == 1
+    assert len(distinct_modes(problem.density)) == 1
     assert estimate.evidence == "approximation"
     assert estimate.figures["log_evidence"] == pytest.approx(problem.reference.log_evidence - np.log(2), abs=0.06)
 
@@ -181,7 +181,8 @@ def test_a_fit_by_gradients_is_exact_on_a_gaussian(seed):
 
 
 @pytest.mark.parametrize(
-    ("move", "kernel"), [(jump, Student(np.array([0.5]), np.array([[2.0]]), 4)), (glide, np.array([[0.7]]))]
+    ("move", "kernel"),
+    [(independence_step, Student(np.array([0.5]), np.array([[2.0]]), 4)), (hmc_step, np.array([[0.7]]))],
 )
 def test_moves_keep_their_target(move, kernel):
     """The logarithm of an exponential variable."""
@@ -190,12 +191,12 @@ def test_moves_keep_their_target(move, kernel):
     def log_density(x):
         return float(x[0] - np.exp(x[0])), 1 - np.exp(x)
 
-    cloud = start = cloud_at(log_density, np.log(rng.exponential(size=(3000, 1))))
+    particles = start = particles_at(log_density, np.log(rng.exponential(size=(3000, 1))))
     with np.errstate(all="ignore"):
         for _ in range(3):
-            cloud, _ = move(log_density, cloud, kernel, rng)
-    assert np.mean(cloud.points != start.points) > 0.7
-    assert stats.kstest(np.exp(cloud.points[:, 0]), "expon").pvalue > 0.001
+            particles, _ = move(log_density, particles, kernel, rng)
+    assert np.mean(particles.points != start.points) > 0.7
+    assert stats.kstest(np.exp(particles.points[:, 0]), "expon").pvalue > 0.001
 
 
 def test_the_bridge_allows_for_a_chain_that_mixes_slowly():

@@ -18,8 +18,12 @@ from scipy import stats
 
 import bayeszoo as bz
 from bayeszoo.analytic.core.code_cache import kept_on_disk
+from bayeszoo.inference.density import native
 from bayeszoo.inference.density.compiled import Density
 from bayeszoo.inference.density.native import nutpie_model
+from bayeszoo.inference.engine import Request
+from bayeszoo.inference.engines import find
+from bayeszoo.inference.runner import run_on_density
 from bayeszoo.models import beta_bernoulli
 
 COUNTS = np.array([3, 0, 7, 2, 2])
@@ -35,10 +39,11 @@ def density():
 
 
 def from_c(density, center, basis, z):
-    model, doubles = nutpie_model(density, center, basis, None), ctypes.POINTER(ctypes.c_double)
-    slope, height = np.full(2, np.nan), np.full(1, np.nan)
-    pointers = [each.ctypes.data_as(doubles) for each in (z, slope, height)]
-    return model.compiled_logp_func.ctypes(2, *pointers, model.user_data.ctypes.data), height[0], slope
+    (model, fault), doubles = nutpie_model(density, center, basis, None), ctypes.POINTER(ctypes.c_double)
+    assert not fault
+    by_z, at_z = np.full(2, np.nan), np.full(1, np.nan)
+    pointers = [each.ctypes.data_as(doubles) for each in (z, by_z, at_z)]
+    return model.compiled_logp_func.ctypes(2, *pointers, model.user_data.ctypes.data), at_z[0], by_z
 
 
 def test_the_c_function_is_the_density_in_whitened_coordinates(density):
@@ -47,9 +52,9 @@ def test_the_c_function_is_the_density_in_whitened_coordinates(density):
     rate = np.exp(x[0] - x[1])
     value = stats.norm([0.5, -1], 2).logpdf(x).sum() + stats.poisson(rate).logpmf(COUNTS).sum()
     gradient = ([0.5, -1] - x) / 4 + np.sum(COUNTS - rate) * np.array([1, -1])
-    status, height, slope = from_c(density, center, basis, z)
+    status, at_z, by_z = from_c(density, center, basis, z)
     assert status == 0
-    np.testing.assert_allclose([height, *slope], [value, *gradient @ basis], rtol=1e-12)
+    np.testing.assert_allclose([at_z, *by_z], [value, *gradient @ basis], rtol=1e-12)
 
 
 def test_an_overflow_or_an_exception_is_a_divergence(density):
@@ -57,9 +62,45 @@ def test_an_overflow_or_an_exception_is_a_divergence(density):
     assert from_c(density, np.zeros(2), np.eye(2), np.array([2e4, 2e4]))[0] > 0
 
 
-def test_nuts_samples_python_code_and_survives_its_exceptions():
+def test_with_no_basis_it_is_the_density_itself(density):
+    center, z = np.array([0.3, -0.2]), np.array([0.9, -0.5])
+    status, value, gradient = from_c(density, center, None, z)
+    assert status == 0
+    np.testing.assert_allclose([value, *gradient], np.append(*density(center + z)), rtol=1e-12)
+
+
+def with_another_basis(monkeypatch):
+    own = native._through_c
+    monkeypatch.setattr(native, "_through_c", lambda density, x, basis, start: own(density, x, 1.01 * basis, start))
+
+
+FAULTS = {
+    "another value": with_another_basis,
+    "another way": lambda patch: patch.setattr(native, "_ARRAY_FIELDS", native._ARRAY_FIELDS[::-1]),
+    "ImportError": lambda patch: patch.delattr("nutpie.compile_pymc.CompiledPyMCModel"),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_c_function_that_fails_its_check_gives_way_to_python(density, monkeypatch, fault):
+    FAULTS[fault](monkeypatch)
+    fit = run_on_density(density, find("nuts"), Request(np.random.default_rng(0)))
+    (note,) = fit.estimate.notes
+    assert "through Python" in note and fault in note
+    assert fit.verdict == "unverified"
+    log_rate = np.linspace(-3, 4, 2000)  # x[0] - x[1], whose prior is N(1.5, 8)
+    mass = stats.norm(1.5, 8**0.5).pdf(log_rate) * stats.poisson(np.exp(log_rate)).pmf(COUNTS[:, None]).prod(axis=0)
+    drawn = fit.estimate.pooled["x"] @ [1, -1]
+    assert drawn.mean() == pytest.approx(np.average(log_rate, weights=mass), abs=0.02)
+    assert drawn.var() == pytest.approx(np.cov(log_rate, aweights=mass, ddof=0), rel=0.12)
+
+
+@pytest.mark.parametrize("route", ["C", "Python"])
+def test_nuts_samples_python_code_and_survives_its_exceptions(monkeypatch, route):
     """Numba runs such an operation in object mode, and PyTensor then neither caches the density nor packs it."""
     refused = []
+    if route == "Python":
+        FAULTS["ImportError"](monkeypatch)
 
     class Walled(Op):
         itypes = otypes = (pt.dscalar,)
@@ -81,6 +122,7 @@ def test_nuts_samples_python_code_and_survives_its_exceptions():
     with pytest.warns(UserWarning, match="object mode"):
         fit = bz.fit(replace(beta_bernoulli.MODEL, build=build), [1, 1, 1, 0], a=1, b=1, method="nuts").fits["nuts"]
     assert refused
+    assert any("through Python" in note for note in fit.estimate.notes) == (route == "Python")
     assert fit.estimate.stats["diverging"].any()
     assert 0.89 < fit.estimate.draws["mu"].max() <= 0.9
     assert fit.verdict in ("disagrees", "inconclusive")  # a twelfth of Beta(4, 2) is past the wall

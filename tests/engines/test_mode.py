@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bayeszoo.inference.optimize.mode import climb
+from bayeszoo.inference.optimize.mode import find_mode
 
 
 @given(st.integers(0, 10**6), st.integers(1, 8))
@@ -18,19 +18,19 @@ def test_finds_a_gaussians_mean_and_covariance_at_any_scale(seed, size):
         z = inverse @ (x - mean)
         return -z @ z / 2, -z @ inverse
 
-    peak = climb(log_density, np.zeros(size))
-    assert peak.converged
-    assert np.abs(inverse @ (peak.x - mean)).max() < 1e-5
-    np.testing.assert_allclose(np.linalg.svd(inverse @ peak.basis)[1], 1, rtol=1e-4)
+    mode = find_mode(log_density, np.zeros(size))
+    assert mode.converged
+    assert np.abs(inverse @ (mode.x - mean)).max() < 1e-5
+    np.testing.assert_allclose(np.linalg.svd(inverse @ mode.basis)[1], 1, rtol=1e-4)
 
 
 def test_leaves_a_saddle():
-    peak = climb(
+    mode = find_mode(
         lambda x: (-((x[0] ** 2 - 1) ** 2) - x[1] ** 2, np.array([-4 * x[0] * (x[0] ** 2 - 1), -2 * x[1]])),
         np.zeros(2),
     )
-    assert peak.converged
-    assert np.abs(peak.x) == pytest.approx([1, 0], abs=1e-6)
+    assert mode.converged
+    assert np.abs(mode.x) == pytest.approx([1, 0], abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -43,5 +43,5 @@ def test_leaves_a_saddle():
     ],
     ids=["unbounded", "highest at infinity", "flat", "not a number"],
 )
-def test_does_not_claim_a_peak_where_there_is_none(log_density):
-    assert not climb(log_density, np.zeros(1)).converged
+def test_does_not_claim_a_mode_where_there_is_none(log_density):
+    assert not find_mode(log_density, np.zeros(1)).converged

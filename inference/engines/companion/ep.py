@@ -4,8 +4,8 @@ from typing import cast
 
 from bayeszoo.analytic.core.companion import HasEP
 from bayeszoo.inference.engine import Engine, Request, needs
+from bayeszoo.inference.engines.companion.iterate import OPTIONS, iterate
 from bayeszoo.inference.estimate import Estimate
-from bayeszoo.inference.optimize.iterate import OPTIONS, iterate
 from bayeszoo.inference.problem import Problem
 
 

@@ -5,9 +5,9 @@ from typing import cast
 
 from bayeszoo.analytic.core.companion import HasEvidence
 from bayeszoo.inference.engine import Engine, Request, needs
+from bayeszoo.inference.engines.companion.confirm_evidence import confirm_evidence
+from bayeszoo.inference.engines.companion.iterate import OPTIONS, iterate
 from bayeszoo.inference.estimate import Estimate
-from bayeszoo.inference.optimize.evidence_opinion import evidence_opinion
-from bayeszoo.inference.optimize.iterate import OPTIONS, iterate
 from bayeszoo.inference.problem import Problem
 
 
@@ -16,7 +16,7 @@ def fit(problem: Problem, request: Request) -> Estimate:
     # The evidence of a linearised model is not the one that PyMC would find, so that is no check of it.
     if estimate.unconverged or not estimate.settings or estimate.mode:
         return estimate
-    return replace(estimate, figures={**estimate.figures, **evidence_opinion(problem, estimate.settings)})
+    return replace(estimate, figures={**estimate.figures, **confirm_evidence(problem, estimate.settings)})
 
 
 ENGINES = [

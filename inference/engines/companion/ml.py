@@ -4,9 +4,9 @@ from typing import cast
 
 from bayeszoo.analytic.core.companion import Answer, HasML
 from bayeszoo.inference.engine import Engine, Request, needs
+from bayeszoo.inference.engines.companion.bootstrap import with_bootstrap
+from bayeszoo.inference.engines.companion.iterate import OPTIONS, adopt, iterate
 from bayeszoo.inference.estimate import Estimate
-from bayeszoo.inference.optimize.bootstrap import with_bootstrap
-from bayeszoo.inference.optimize.iterate import OPTIONS, adopt, iterate
 from bayeszoo.inference.problem import Problem
 from bayeszoo.models.core.settings import Setting, whole
 

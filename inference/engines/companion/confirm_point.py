@@ -4,14 +4,15 @@ import numpy as np
 
 from bayeszoo.analytic.core.companion import Answer, log_likelihood
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.optimize.mode import ascend, climb, whitened
+from bayeszoo.inference.density import whitened
+from bayeszoo.inference.optimize.mode import find_mode, maximise
 from bayeszoo.inference.problem import Problem
 
 LARGE = 2_000_000  # rows times parameters, past which the curvature is measured on a sample of the rows
 SAMPLE = 2000
 
 
-def second_opinion(problem: Problem, answer: Answer) -> dict[str, float]:
+def confirm_point(problem: Problem, answer: Answer) -> dict[str, float]:
     """The objective by the companion; and, at an interior point, by PyMC, with how much PyMC can add to it."""
     with np.errstate(all="ignore"):
         if answer.kind == "likelihood":
@@ -39,7 +40,7 @@ def _gain(problem: Problem, with_prior: bool, x: Array) -> float:
     if problem.model.multimodal and rows > 4 * SAMPLE and rows * density.size > LARGE:
         sample = problem.on(problem.data.subsample(SAMPLE))
         rough = sample.density.weighted(prior=with_prior, likelihood=rows / len(sample.data), jacobian=0)
-        basis = climb(rough, x, max_steps=1).basis
-        heights = ascend(whitened(objective, x, basis), np.zeros(len(x)), 10, slope=1e-3)[1]
-        return heights[-1] - heights[0]
-    return climb(objective, x, max_steps=3).value - objective(x)[0]
+        basis = find_mode(rough, x, max_steps=1).basis
+        values = maximise(whitened(objective, x, basis), np.zeros(len(x)), 10, tolerance=1e-3)[1]
+        return values[-1] - values[0]
+    return find_mode(objective, x, max_steps=3).value - objective(x)[0]

@@ -4,37 +4,33 @@ Given those settings the reference is the fit's own answer, so it can confirm no
 Laplace's, which is exact where the posterior is Gaussian.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayeszoo.analytic.core.laws import LOG_2PI
-from bayeszoo.inference.optimize.mode import Peak, whitened
-from bayeszoo.inference.optimize.starts import peaks
+from bayeszoo.inference.density import whitened
+from bayeszoo.inference.density.compiled import Density
+from bayeszoo.inference.optimize.mode import Mode
+from bayeszoo.inference.optimize.starts import modes
 from bayeszoo.inference.problem import Problem
-
-if TYPE_CHECKING:
-    from bayeszoo.inference.density.compiled import Density
 
 NUDGE = 0.02  # in the logarithm of a setting
 
 
-def evidence_opinion(problem: Problem, settings: Mapping[str, Any]) -> dict[str, float]:
+def confirm_evidence(problem: Problem, settings: Mapping[str, object]) -> dict[str, float]:
     """PyMC's log evidence at `settings`, and the most that it gains by moving any one number of them."""
-    tuned = problem.tuned(settings)
-    density, peak = tuned.density, peaks(tuned)[0]
-    here = _log_evidence(density, peak)
+    density = problem.with_settings(settings).density
+    mode = modes(density)[0]
+    here = _log_evidence(density, mode)
     gains = [
-        _gain(*(_log_evidence(nudged, peak) - here for nudged in pair))
+        _gain(*(_log_evidence(nudged, mode) - here for nudged in pair))
         for name in settings
         if name in density.model.named_vars
         for pair in _nudged(density, name)
     ]
-    rounding = abs(_log_evidence(density, replace(peak, x=peak.x + peak.basis.mean(axis=1))) - here)
+    rounding = abs(_log_evidence(density, replace(mode, x=mode.x + mode.basis.mean(axis=1))) - here)
     return {"pymc_objective": here, "pymc_gain": float(np.max([0.0, *gains])), "pymc_rounding": rounding}
 
 
@@ -44,16 +40,16 @@ def _nudged(density: Density, name: str) -> Iterator[list[Density]]:
         yield [density.with_data(name, values * np.exp(by * unit.reshape(values.shape))) for by in (-NUDGE, NUDGE)]
 
 
-def _log_evidence(density: Density, near: Peak) -> float:
-    """(4.135), after one Newton step from a peak close by."""
+def _log_evidence(density: Density, near: Mode) -> float:
+    """(4.135), after one Newton step from a mode close by."""
     log_density, size = whitened(density.weighted(), near.x, near.basis), len(near.x)
-    value, slope = log_density(np.zeros(size))
-    bend = np.array([slope - log_density(unit)[1] for unit in np.eye(size)])
-    volume = np.linalg.slogdet(near.basis)[1] + (size * LOG_2PI - np.linalg.slogdet(bend)[1]) / 2
-    return float(value + slope @ np.linalg.solve(bend, slope) / 2 + volume)
+    value, gradient = log_density(np.zeros(size))
+    curvature = np.array([gradient - log_density(unit)[1] for unit in np.eye(size)])
+    volume = np.linalg.slogdet(near.basis)[1] + (size * LOG_2PI - np.linalg.slogdet(curvature)[1]) / 2
+    return float(value + gradient @ np.linalg.solve(curvature, gradient) / 2 + volume)
 
 
 def _gain(below: float, above: float) -> float:
     """The rise to the top of the parabola through both and zero, or as far as a factor of e if that is nearer."""
-    slope, bend = abs(above - below) / (2 * NUDGE), -(above + below) / NUDGE**2
-    return slope**2 / (2 * bend) if bend > slope else slope - bend / 2
+    gradient, curvature = abs(above - below) / (2 * NUDGE), -(above + below) / NUDGE**2
+    return gradient**2 / (2 * curvature) if curvature > gradient else gradient - curvature / 2

@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.laws import LOG_2PI
 from bayeszoo.data.dataset import Array
+from bayeszoo.inference.density.compiled import Density
 from bayeszoo.inference.estimate import Estimate, as_chains
-from bayeszoo.inference.problem import Problem
 
 
 def balanced_normals(rng: Generator, count: int, size: int) -> Array:
@@ -16,14 +15,14 @@ def balanced_normals(rng: Generator, count: int, size: int) -> Array:
     return rng.permutation(np.vstack([half, -half]))
 
 
-def sample(problem: Problem, mean: Array, root: Array, rng: Generator, count: int) -> Estimate:
+def sample(density: Density, mean: Array, root: Array, rng: Generator, count: int) -> Estimate:
     """Draws of N(mean, root rootᵀ), and its lower bound (10.3) with that bound's error."""
     normals = balanced_normals(rng, max(count, 4000), len(mean))
     points = mean + normals @ root.T
-    log_q = -np.sum(normals**2 + LOG_2PI, axis=1) / 2 - np.linalg.slogdet(root)[1]
-    log_ratios = problem.density.terms(points).sum(axis=1) - log_q
+    log_q = -np.sum(normals**2 + np.log(2 * np.pi), axis=1) / 2 - np.linalg.slogdet(root)[1]
+    log_ratios = density.terms(points).sum(axis=1) - log_q
     with np.errstate(invalid="ignore"):
         error = log_ratios.std() / np.sqrt(len(points) / 2)  # the points come in pairs
         figures = {"elbo": float(log_ratios.mean()), "elbo_error": float(error)}
-    draws = as_chains(problem.density.constrain(points))
+    draws = as_chains(density.constrain(points))
     return Estimate("approximation", draws, figures=figures, log_ratios=log_ratios)

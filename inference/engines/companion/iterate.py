@@ -1,14 +1,13 @@
 """The loop around a companion's step, shared by EM, VB, EP, IRLS and the evidence procedure."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from bayeszoo.analytic.core.companion import Answer, BreakdownError, Iteration, NoAnswerError
 from bayeszoo.inference.engine import Request, capped
+from bayeszoo.inference.engines.companion.confirm_point import confirm_point
 from bayeszoo.inference.estimate import Estimate, as_chains
-from bayeszoo.inference.optimize.second_opinion import second_opinion
 from bayeszoo.inference.problem import Problem
 from bayeszoo.models.core.settings import Setting, positive, whole
 
@@ -21,13 +20,13 @@ OPTIONS = (
 
 
 @dataclass(frozen=True)
-class _Ascent:
-    state: Any
+class _Restart[State]:
+    state: State
     history: list[float]
     converged: bool
 
 
-def _ascend(iteration: Iteration[Any], request: Request, restart: int, restarts: int) -> _Ascent:
+def _restart[State](iteration: Iteration[State], request: Request, restart: int, restarts: int) -> _Restart[State]:
     state, history, quiet = iteration.start(request.rng), list[float](), 0
     for _ in range(request.max_iterations or MAX_STEPS):
         before, (state, objective) = state, iteration.step(state)
@@ -40,8 +39,8 @@ def _ascend(iteration: Iteration[Any], request: Request, restart: int, restarts:
             request.progress((restart + len(history) / (len(history) + 100)) / restarts)
         quiet = quiet + 1 if change < request.options["tolerance"] else 0
         if quiet == QUIET_STEPS:
-            return _Ascent(state, history, True)
-    return _Ascent(state, history, False)
+            return _Restart(state, history, True)
+    return _Restart(state, history, False)
 
 
 @dataclass(frozen=True)
@@ -54,26 +53,26 @@ class Search:
     notes: tuple[str, ...]
 
 
-def search(iteration: Iteration[Any], request: Request) -> Search:
+def search[State](iteration: Iteration[State], request: Request) -> Search:
     """By the companion alone: PyMC is not asked."""
     restarts = request.options["restarts"] or iteration.restarts
-    ascents, breakdowns = [], []
+    ends, breakdowns = [], []
     for restart in range(restarts):
         try:
-            ascents.append(_ascend(iteration, request, restart, restarts))
+            ends.append(_restart(iteration, request, restart, restarts))
         except BreakdownError as error:
             breakdowns.append(str(error))
         request.progress((restart + 1) / restarts)
-    if not ascents:
+    if not ends:
         raise NoAnswerError(f"Every one of {restarts} starts broke down. {breakdowns[0]}")
     # A start that was cut off a hair above a converged one was on its way to the same place.
-    ascents.sort(key=lambda ascent: -np.nan_to_num(ascent.history[-1] + 1e-3 * ascent.converged, nan=-np.inf))
-    answer = iteration.finish(ascents[0].state, request.rng, max(request.total_draws, 4000))
+    ends.sort(key=lambda end: -np.nan_to_num(end.history[-1] + 1e-3 * end.converged, nan=-np.inf))
+    answer = iteration.finish(ends[0].state, request.rng, max(request.total_draws, 4000))
     broken = (f"{len(breakdowns)} of {restarts} starts broke down. {breakdowns[0]}",) if breakdowns else ()
-    return Search(answer, [ascent.history for ascent in ascents], ascents[0].converged, broken)
+    return Search(answer, [end.history for end in ends], ends[0].converged, broken)
 
 
-def settled(found: Answer | Iteration[Any], request: Request) -> Answer | None:
+def settled[State](found: Answer | Iteration[State], request: Request) -> Answer | None:
     """A closed form as it is, or the end of an iteration if that converges."""
     if isinstance(found, Answer):
         return found
@@ -81,10 +80,11 @@ def settled(found: Answer | Iteration[Any], request: Request) -> Answer | None:
     return ended.answer if ended.converged else None
 
 
-def iterate(problem: Problem, iteration: Iteration[Any], request: Request) -> Estimate:
+def iterate[State](problem: Problem, iteration: Iteration[State], request: Request, bound: bool = False) -> Estimate:
+    """With `bound`, the objective is a lower bound on the log evidence."""
     ended = search(iteration, request)
     estimate, best = adopt(problem, ended.answer), ended.histories[0]
-    if iteration.objective == "lower bound":
+    if bound:
         estimate = replace(estimate, figures={"log_evidence": best[-1], **estimate.figures}, evidence="bound")
     return replace(
         estimate,
@@ -98,7 +98,7 @@ def adopt(problem: Problem, answer: Answer) -> Estimate:
     """A companion's answer as an estimate. A point is also put to the PyMC model, which did not find it."""
     figures = dict(answer.figures)
     if answer.kind != "approximation":
-        figures = second_opinion(problem, answer) | figures
+        figures = confirm_point(problem, answer) | figures
     return Estimate(
         answer.kind,
         as_chains(answer.draws),

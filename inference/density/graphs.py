@@ -1,0 +1,111 @@
+"""The PyTensor graphs of a PyMC model, as functions of arrays."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pymc.pytensorf import find_rng_nodes, rewrite_pregrad
+from pytensor.compile import SharedVariable
+from pytensor.compile.mode import Mode
+from pytensor.graph.basic import Variable
+from pytensor.graph.replace import graph_replace, vectorize_graph
+
+from bayeszoo.data.dataset import Array
+from bayeszoo.inference.density.graph_cache import Compile, Function, compiled
+
+# For maps that are applied once to all the draws, NumPy is done before Numba would have compiled.
+INTERPRETED = Mode(linker="py", optimizer="minimum_compile")
+
+
+@dataclass(frozen=True)
+class Graphs:
+    model: pm.Model
+
+    def machine_code(self) -> tuple[Function, list[SharedVariable]]:
+        """The value, gradient and terms, from x, the terms' weights, x's layout, the rows' weights and those data."""
+        row_weights, terms = self._terms()
+        return compiled(_flat(len(self.model.value_vars)), [*self.model.value_vars, row_weights], [terms])
+
+    def interpreted(self) -> Callable[..., Array]:
+        """The terms, from the rows' weights and each value variable."""
+        row_weights, terms = self._terms()
+        inputs = [row_weights, *self.model.value_vars]
+        return pm.compile(inputs, rewrite_pregrad(terms), mode=INTERPRETED, on_unused_input="ignore")
+
+    def prior(self, seed: int) -> Function:
+        """One draw of the free variables a call. That advances generators, so it gets others than the model's."""
+        free = self.model.free_RVs
+        free = graph_replace(free, {own: pytensor.shared(np.random.default_rng(0)) for own in find_rng_nodes(free)})
+        return pm.compile([], free, random_seed=seed, mode=INTERPRETED)
+
+    @cached_property
+    def backward(self) -> tuple[Function, list[str]]:
+        """From draws of the value variables to those of the free and deterministic ones, whose names come with it."""
+        named = self.model.free_RVs + self.model.deterministics
+        outputs = self.model.replace_rvs_by_values(named)
+        return _over_draws(self.model.value_vars, outputs), [variable.name for variable in named]
+
+    @cached_property
+    def forward(self) -> Function:
+        free, transforms = self.model.free_RVs, self.model.rvs_to_transforms
+        outputs = [rv if transforms[rv] is None else transforms[rv].forward(rv, *rv.owner.inputs) for rv in free]
+        return _over_draws(free, outputs)
+
+    def _terms(self) -> tuple[Variable, Variable]:
+        """The rows' weights, and the log prior, likelihood and Jacobian given those and the value variables."""
+        model, row_weights = self.model, pt.dvector("row_weights")
+        prior = model.logp(model.free_RVs, jacobian=False)
+        jacobian = model.logp(model.free_RVs, jacobian=True) - prior
+        by_row = model.logp(model.observed_RVs, sum=False) if model.observed_RVs else []
+        # The row weights are cycled, so that a single 1 serves for rows that are not compressed.
+        likelihood = sum(pt.sum(term.ravel() * row_weights[pt.arange(term.size) % row_weights.size]) for term in by_row)
+        return row_weights, pt.stack([prior, likelihood + model.potentiallogp, jacobian])
+
+
+@cache
+def _flat(count: int) -> Compile:
+    """Compiles the three terms, with the first `count` inputs cut from one vector, and with the gradient."""
+
+    def compile(inputs: list[Variable], outputs: list[Variable]) -> Function:
+        x, weights, ends, shapes = pt.dvector(), pt.dvector(), pt.lvector(), pt.lmatrix()
+        pieces = {
+            value: value.type.filter_variable(
+                x[ends[index] : ends[index + 1]].reshape([shapes[index, axis] for axis in range(value.ndim)])
+                if value.ndim
+                else x[ends[index]]
+            )
+            for index, value in enumerate(inputs[:count])
+        }
+        terms = rewrite_pregrad(graph_replace(outputs[0], pieces, strict=False))
+        value = weights[0] * terms[0] + weights[1] * terms[1] + weights[2] * terms[2]
+        arguments = [x, weights, ends, shapes, *inputs[count:]]
+        return pm.compile(
+            arguments, [value, pt.grad(value, x), terms], mode="NUMBA", on_unused_input="ignore"
+        ).vm.jit_fn
+
+    return compile
+
+
+@cache
+def _batched(count: int) -> Compile:
+    """Compiles a map with a first axis for draws on its first `count` inputs and on all its outputs."""
+
+    def compile(inputs: list[Variable], outputs: list[Variable]) -> Function:
+        batched = [pt.tensor(dtype="float64", shape=(None, *each.type.shape)) for each in inputs[:count]]
+        results = vectorize_graph(outputs, dict(zip(inputs, batched, strict=False)))
+        results = [
+            result if result.ndim > output.ndim else pt.broadcast_to(result, (batched[0].shape[0], *result.shape))
+            for result, output in zip(results, outputs, strict=True)
+        ]
+        return pytensor.function([*batched, *inputs[count:]], results, mode=INTERPRETED, on_unused_input="ignore")
+
+    return compile
+
+
+def _over_draws(inputs: list[Variable], outputs: list[Variable]) -> Function:
+    function, shared = compiled(_batched(len(inputs)), inputs, outputs)
+    return lambda *draws: function(*draws, *(variable.get_value(borrow=True) for variable in shared))
