@@ -53,7 +53,7 @@ def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
         chosen["beta"] = beta = Fitted(by_target(np.array([choice.value for choice in found])), "; ".join(origins))
         if any(choice.alternatives for choice in found):  # each target is predicted apart, so any pairing will do
             each = np.transpose([choice.alternatives or [choice.value] * len(WEIGHTS) for choice in found])
-            chosen["beta"] = beta.among(by_target(each), WEIGHTS)
+            chosen["beta"] = beta.among([by_target(row) for row in each], WEIGHTS)
     return chosen
 
 

@@ -24,8 +24,8 @@ def build(
     design = linear(data, intercept, **scaling)
     with pm.Model(coords={"weight": design.names, "input": data.x_names}) as model:
         Phi = pm.Data("Phi", design.features(data.x), dims=("row", "weight"))
-        rate, beta, to_raw = inputs(rate=per_element("rate", rate, data.x_names), beta=beta, to_raw=design.raw_map)
-        w = pm.Laplace("slopes", mu=0, b=1 / rate, dims="input")
+        rates, beta, to_raw = inputs(rate=per_element("rate", rate, data.x_names), beta=beta, to_raw=design.raw_map)
+        w = pm.Laplace("slopes", mu=0, b=1 / rates, dims="input")
         if intercept:
             offset, offset_sd = inputs(offset=offset, offset_sd=offset_sd)
             level = pm.Normal("level", mu=offset, sigma=offset_sd)

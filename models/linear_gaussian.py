@@ -34,7 +34,7 @@ def build(data: Dataset, mu: Numbers, Lambda: Numbers, A: Numbers, b: Numbers, L
 
 def each_coordinate(data: Dataset, settings: Settings) -> Sequence[str]:
     """Those of x are the table's columns, unless A is a matrix. They are then its columns."""
-    A = settings.get("A")
+    A = settings.get("A", 1.0)
     return data.x_names if np.ndim(A) < 2 else labels_of(A) or [str(place) for place in range(np.shape(A)[1])]
 
 

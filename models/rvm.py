@@ -23,11 +23,11 @@ from bayeszoo.models.core.settings import flag, positive, positives, real, reals
 def build(
     data: Dataset, alpha: Precisions, beta: float, intercept: bool, offset: float, offset_sd: float, **basis: Any
 ) -> pm.Model:
-    design, alpha, kept = relevant_functions(data, alpha, intercept, basis)
+    design, precisions, kept = relevant_functions(data, alpha, intercept, basis)
     with pm.Model(coords={"weight": design.names, "kept": kept}) as model:
         Phi = pm.Data("Phi", design.features(data.x), dims=("row", "kept"))
-        alpha, beta = inputs(alpha=alpha, beta=beta)
-        mean, sd = pt.zeros_like(alpha), alpha**-0.5  # a precision for each weight (7.80)
+        precision, beta = inputs(alpha=precisions, beta=beta)
+        mean, sd = pt.zeros_like(precision), precision**-0.5  # a precision for each weight (7.80)
         if intercept:
             offset, offset_sd = inputs(offset=offset, offset_sd=offset_sd)
             mean, sd = pt.concatenate([[offset], mean]), pt.concatenate([[offset_sd], sd])

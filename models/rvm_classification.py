@@ -20,11 +20,11 @@ from bayeszoo.models.core.settings import flag, positive, positives, reals
 
 
 def build(data: Dataset, alpha: Precisions, intercept: bool, offset_sd: float, **basis: Any) -> pm.Model:
-    design, alpha, kept = relevant_functions(data, alpha, intercept, basis)
+    design, precisions, kept = relevant_functions(data, alpha, intercept, basis)
     with pm.Model(coords={"weight": design.names, "kept": kept}) as model:
         Phi = pm.Data("Phi", design.features(data.x), dims=("row", "kept"))
-        alpha, offset_sd = inputs(alpha=alpha, offset_sd=offset_sd)
-        sd = alpha**-0.5  # a precision for each weight (7.80)
+        precision, offset_sd = inputs(alpha=precisions, offset_sd=offset_sd)
+        sd = precision**-0.5  # a precision for each weight (7.80)
         if intercept:
             sd = pt.concatenate([[offset_sd], sd])
         w = pm.Normal(design.variable, mu=0, sigma=sd, dims="kept")

@@ -1,5 +1,7 @@
 """Entropy, relative entropy and mutual information (PRML 1.6), in nats unless `base` says otherwise."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import linalg, special
@@ -12,7 +14,7 @@ from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.aligning import in_order, labels_of
 
 
-def entropy(p: ArrayLike, base: float = np.e) -> float:
+def entropy(p: ArrayLike, base: float = math.e) -> float:
     """Measure the uncertainty of a discrete variable (1.98).
 
     Args:
@@ -29,7 +31,7 @@ def entropy(p: ArrayLike, base: float = np.e) -> float:
     return _in_base(special.entr(distribution("p", p)).sum(), base)
 
 
-def conditional_entropy(joint: ArrayLike, base: float = np.e) -> float:
+def conditional_entropy(joint: ArrayLike, base: float = math.e) -> float:
     """Measure the uncertainty that is left in y once x is known (1.111).
 
     Args:
@@ -47,7 +49,7 @@ def conditional_entropy(joint: ArrayLike, base: float = np.e) -> float:
     return _in_base(-special.rel_entr(table, table.sum(axis=1, keepdims=True)).sum(), base)
 
 
-def kl_divergence(p: ArrayLike, q: ArrayLike, base: float = np.e) -> float:
+def kl_divergence(p: ArrayLike, q: ArrayLike, base: float = math.e) -> float:
     """Measure the relative entropy of two discrete distributions (1.113).
 
     Args:
@@ -68,7 +70,7 @@ def kl_divergence(p: ArrayLike, q: ArrayLike, base: float = np.e) -> float:
     return _in_base(special.rel_entr(first, second).sum(), base)
 
 
-def mutual_information(joint: ArrayLike, base: float = np.e) -> float:
+def mutual_information(joint: ArrayLike, base: float = math.e) -> float:
     """Measure how much x and y tell of each other (1.120).
 
     Args:
@@ -86,7 +88,7 @@ def mutual_information(joint: ArrayLike, base: float = np.e) -> float:
     return entropy(table.sum(axis=0), base) - conditional_entropy(table, base)  # (1.121)
 
 
-def gaussian_entropy(covariance: ArrayLike, base: float = np.e) -> float:
+def gaussian_entropy(covariance: ArrayLike, base: float = math.e) -> float:
     """Measure the uncertainty of a Gaussian (1.110), (2.283).
 
     Args:
@@ -103,7 +105,7 @@ def gaussian_entropy(covariance: ArrayLike, base: float = np.e) -> float:
     return _in_base(_entropy(checked_covariance(covariance)), base)
 
 
-def gaussian_conditional_entropy(covariance: ArrayLike, given: Indices, base: float = np.e) -> float:
+def gaussian_conditional_entropy(covariance: ArrayLike, given: Indices, base: float = math.e) -> float:
     """Measure the uncertainty that is left in a Gaussian once some coordinates are known (1.112).
 
     Args:
@@ -124,7 +126,7 @@ def gaussian_conditional_entropy(covariance: ArrayLike, given: Indices, base: fl
 
 
 def gaussian_kl_divergence(
-    p_mean: ArrayLike, p_covariance: ArrayLike, q_mean: ArrayLike, q_covariance: ArrayLike, base: float = np.e
+    p_mean: ArrayLike, p_covariance: ArrayLike, q_mean: ArrayLike, q_covariance: ArrayLike, base: float = math.e
 ) -> float:
     """Measure the relative entropy of two Gaussians (exercise 2.13).
 
@@ -149,7 +151,7 @@ def gaussian_kl_divergence(
     return _in_base((squares - len(p.mean)) / 2 + _entropy(q.covariance) - _entropy(p.covariance), base)
 
 
-def gaussian_mutual_information(covariance: ArrayLike, first: Indices, base: float = np.e) -> float:
+def gaussian_mutual_information(covariance: ArrayLike, first: Indices, base: float = math.e) -> float:
     """Measure how much some coordinates of a Gaussian tell of the others (1.121).
 
     Args:

@@ -159,7 +159,7 @@ def bootstrap(lab: Lab) -> Result:
     mu = law.mean + law.sd * np.linspace(-4, 4, 101)
     refits.plot(mu, np.exp(law.logpdf(mu)), color=INK)
     key = [draw.stroke("ml on resamples", look("ml").color), draw.stroke("posterior", INK), draw.HISTOGRAM]
-    return Result([rows, refits], key, {"bootstrap sd": means.std(ddof=1), "posterior sd": law.sd})
+    return Result([rows, refits], key, {"bootstrap sd": means.std(ddof=1), "posterior sd": float(law.sd)})
 
 
 @experiment("1.26")

@@ -37,7 +37,7 @@ def density(run: Run, at: Array, method: str | None) -> Array:
     return np.exp(predictor(run.problem, run.fits, method).log_density(rows))
 
 
-def ascent[State](iteration: Iteration[State], state: State, most: int = 500) -> list[tuple[State, float]]:
+def iterates[State](iteration: Iteration[State], state: State, most: int = 500) -> list[tuple[State, float]]:
     """Every state and objective until it converges. An engine keeps only the last state."""
     path = [iteration.step(state)]
     while len(path) < most:

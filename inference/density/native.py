@@ -18,7 +18,6 @@ from numba import types
 from numba.core.base import BaseContext
 from numba.core.ccallback import CFunc
 from numba.core.datamodel import default_manager
-from numba.core.dispatcher import Dispatcher
 from numba.core.typing import Signature
 from numba.extending import intrinsic
 from nutpie.compiled_pyfunc import from_pyfunc
@@ -112,7 +111,7 @@ def _through_c(density: Density, center: Array, basis: Array, start: Callable[[i
     )
 
 
-def _address(function: Dispatcher, arguments: tuple[Array, ...]) -> int:
+def _address(function: Any, arguments: tuple[Array, ...]) -> int:
     """Of the machine code for exactly these types. PyTensor packs the arguments only of a function that it caches."""
     function(*arguments)
     kinds = numba.typeof(arguments)

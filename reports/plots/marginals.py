@@ -1,6 +1,7 @@
 """Each method's posterior over the reference's, one parameter at a time."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -31,7 +32,7 @@ def _draw(axes: Axes, name: str, fits: Sequence[Fit], curves: Mapping[str, Curve
     for level, (method, value) in enumerate(point for point in points if point[1] is not None):
         assert value is not None
         beyond = {"marker": "<" if value < window[0] else ">", "markerfacecolor": "white"}
-        style = mark(method) | ({} if window[0] <= value <= window[1] else beyond)
+        style: dict[str, Any] = mark(method) | ({} if window[0] <= value <= window[1] else beyond)
         axes.plot(np.clip(value, *window), top * (0.06 + 0.12 * level), clip_on=False, zorder=3, **style)
     axes.set(xlim=window, ylim=(0, top))
     return axes
