@@ -158,7 +158,7 @@ def evidence_and_degree(lab: Lab) -> Result:
     and 4 fit, and are close. Later powers cost more than they earn.
     """
     degrees, x, prior = range(10), np.linspace(0, 1, 10), {"alpha": 0.005, "beta": 11.1}
-    runs = [lab.fit("curve-fitting", method="importance", degree=degree, **prior) for degree in degrees]
+    runs = [lab.fit("curve-fitting", None, "importance", degree=degree, **prior) for degree in degrees]
     exact = bz.compare(runs, folds=0).table()["log_evidence"].to_numpy()
     sampled = [run.to_json()["fits"]["importance"]["log_evidence"] for run in runs]
     tables = lab.sinusoids(x, 100)
