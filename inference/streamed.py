@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from bayeszoo.data.streaming.summaries import Whole
 
 from bayeszoo.data.dataset import Array, Columns, Dataset
 from bayeszoo.data.errors import InputError
@@ -21,7 +20,7 @@ def of_every_row(density: Callable[[Dataset, Array | None], Density], data: Data
     if (whole := data.whole) is None:
         return density(data, None)
     held, rng = data.take(slice(None)), np.random.default_rng(0)
-    sample = replace(held, whole=Whole.of(held, whole.discrete, whole.degree))
+    sample = replace(held, whole=held.summarised(whole.discrete, whole.degree))
     condensed = density(*sample.weighted)
     mode = find_mode(condensed, condensed.start, NEWTON_STEPS)  # probes about the posterior mean the same in any units
     probes = mode.x + rng.standard_normal((PROBES, condensed.size)) @ mode.basis.T

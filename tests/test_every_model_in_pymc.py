@@ -3,11 +3,11 @@
 import numpy as np
 import pymc as pm
 import pytest
-from bayeszoo.api.problems import problem_for
 from test_every_model_on_tables import MODELS, models_where, switches, table_for
 
 import bayeszoo as bz
 from bayeszoo.analytic.core.companion import CouplesRows, draw_outcome, log_likelihood
+from bayeszoo.api.arguments.problems import problem_for
 
 # PyTensor's Python mode compiles nothing. Short trajectories will do, since each check holds at any draws.
 INTERPRETED = {"compile_kwargs": {"mode": "FAST_COMPILE"}}

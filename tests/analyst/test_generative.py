@@ -6,10 +6,10 @@ from functools import cached_property, partial
 import numpy as np
 import pymc as pm
 import pytest
-from bayeszoo.api.problems import problem_for
 from scipy import stats
 
 from bayeszoo.analytic.core.companion import NoAnswerError, draw_outcome, log_likelihood
+from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.inference import calibration
 from bayeszoo.inference.engine import Request, silent

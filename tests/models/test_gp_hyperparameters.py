@@ -16,7 +16,6 @@ from bayeszoo.analytic.processes.distances import few_distances
 from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.design.kernel_text import parse, parse_scale
 from bayeszoo.data.errors import InputError
-from bayeszoo.models.core.process import scale
 
 compiles = pytest.mark.xdist_group("gp-hyperparameters")
 POSTERIORDB = {
@@ -66,8 +65,7 @@ def test_each_prior_is_scipys_on_both_sides(text, law):
     slope = (law.logpdf(x * np.exp(1e-6)) - law.logpdf(x * np.exp(-1e-6))) / 2e-6
     np.testing.assert_allclose(scale_priors.gradient(prior, x), slope, rtol=1e-6)
     assert stats.kstest(scale_priors.draw(prior, np.random.default_rng(0), 5000), law.cdf).pvalue > 1e-3
-    with pm.Model():
-        declared = pm.logp(scale("amplitude", prior), x)
+    declared = pm.logp(bz.build("gp-hyperparameters", table(), y="t", amplitude=text)["amplitude"], x)
     np.testing.assert_allclose(declared.eval(mode="FAST_COMPILE"), law.logpdf(x), rtol=1e-7)
 
 
