@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from bayeszoo.api.arguments.problems import Question
+from bayeszoo.api.arguments.problems import Specification
 from bayeszoo.api.runtime.lock import LOCK
 from bayeszoo.api.runtime.machine import find_room
 from bayeszoo.api.runtime.warning import warn
@@ -40,6 +40,6 @@ def build(
     """
     find_room()
     with LOCK:  # under the user's own PyTensor flags, with which they will sample it
-        problem = Question(model, table, y, x, formula, reading, settings).problem()
+        problem = Specification(model, table, y, x, formula, reading, settings).problem()
         warn(remarks.of_data(problem.data))
         return problem.model.build(problem.data, **problem.settings)

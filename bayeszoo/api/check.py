@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from bayeszoo.api.arguments.command import check_command
-from bayeszoo.api.arguments.problems import Question
+from bayeszoo.api.arguments.problems import Specification
 from bayeszoo.api.run import Run, announced
 from bayeszoo.api.runtime.execute import versions
 from bayeszoo.api.runtime.lock import in_turn
@@ -58,9 +58,9 @@ def check(
     """
     if samples is None:
         raise InputError("Give the draws to judge, as samples=. The second argument is the table that was fitted.")
-    question, rename = Question(model, table, y, x, formula, reading, settings, seed), rename or {}
-    problem = question.problem(stream=True)
-    command = check_command(question, problem, samples, rename, index)
+    spec, rename = Specification(model, table, y, x, formula, reading, settings, seed), rename or {}
+    problem = spec.problem(stream=True)
+    command = check_command(spec, problem, samples, rename, index)
     return announced(check_samples(problem, samples, rename, command, index))
 
 

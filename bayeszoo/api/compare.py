@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 from bayeszoo.api.arguments.candidates import Candidate, candidates
 from bayeszoo.api.arguments.outcomes import check_same_outcomes
-from bayeszoo.api.arguments.problems import Question
+from bayeszoo.api.arguments.problems import Specification
 from bayeszoo.api.run import Run
 from bayeszoo.api.runtime.cluster import spread
 from bayeszoo.api.runtime.execute import Watcher, unwatched
@@ -161,7 +161,7 @@ def compare(
         'degree=3'
     """
     entries = [each for model in models for each in (model if isinstance(model, list | tuple) else [model])]
-    shared = Question("", data, y, x, formula, reading, settings, seed)
+    shared = Specification("", data, y, x, formula, reading, settings, seed)
     result = compared(candidates(entries, shared, vary or {}), folds, seed, scheduler=scheduler)
     warn(result._remarks())
     return result

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from bayeszoo.api.arguments.command import fit_command
-from bayeszoo.api.arguments.problems import Question
+from bayeszoo.api.arguments.problems import Specification
 from bayeszoo.api.run import Run, announced
 from bayeszoo.api.runtime.execute import execute
 from bayeszoo.api.runtime.lock import in_turn
@@ -58,6 +58,6 @@ def fit(
         {'ml': 'agrees'}
     """
     plan = plan_for(method, options, draws=draws, chains=chains, max_iterations=max_iterations)
-    question = Question(model, table, y, x, formula, reading, settings, seed)
-    problem = question.problem(stream=True, scheduler=scheduler)
-    return announced(execute(problem, plan, command=fit_command(question, problem, plan)))
+    spec = Specification(model, table, y, x, formula, reading, settings, seed)
+    problem = spec.problem(stream=True, scheduler=scheduler)
+    return announced(execute(problem, plan, command=fit_command(spec, problem, plan)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from bayeszoo.analytic.core.reference import Reference
-from bayeszoo.api.arguments.problems import Question
+from bayeszoo.api.arguments.problems import Specification
 from bayeszoo.api.runtime.lock import in_turn
 from bayeszoo.api.runtime.warning import warn
 from bayeszoo.api.types import ColumnsLike, ModelName, SettingValue, TableLike
@@ -38,7 +38,7 @@ def reference(
         >>> posterior.grade, float(posterior.quantities["mu"].law.mean)
         ('exact', 0.6)
     """
-    problem = Question(model, table, y, x, formula, reading, settings, seed).problem(stream=True)
+    problem = Specification(model, table, y, x, formula, reading, settings, seed).problem(stream=True)
     found, on_data = problem.reference, remarks.of_data(problem.data)
     warn([*on_data, *remarks.of_reference(found.notes)])
     return replace(found, notes=(*map(remarks.labelled, on_data), *found.notes))

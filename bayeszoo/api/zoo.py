@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from bayeszoo.api.arguments.command import fit_command
-from bayeszoo.api.arguments.problems import Question
+from bayeszoo.api.arguments.problems import Specification
 from bayeszoo.api.run import Run, as_run
 from bayeszoo.api.runtime.cluster import spread
 from bayeszoo.api.runtime.execute import Watcher, execute, unwatched
@@ -50,13 +50,13 @@ def zoo(
 def tasks_for(models: Iterable[ModelName], method: str | Iterable[str] | None, seed: int, **sizes: int) -> list[Task]:
     tasks = []
     for model in list(models) or catalogue.every_model():
-        question = Question(model, seed=seed)
-        problem = question.problem()
+        spec = Specification(model, seed=seed)
+        problem = spec.problem()
         plan = plan_for(
             method or [engine.name for engine in engines_for(problem.model) if engine.in_zoo], None, **sizes
         )
         plan = replace(plan, compare=identity.compare)  # whatever a process has loaded, so that a cluster's is the same
-        tasks.append((problem, plan, fit_command(question, problem, plan)))
+        tasks.append((problem, plan, fit_command(spec, problem, plan)))
     return tasks
 
 

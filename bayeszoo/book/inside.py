@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.analytic.core.companion import Iteration
-from bayeszoo.api.arguments.problems import Question
+from bayeszoo.api.arguments.problems import Specification
 from bayeszoo.api.run import Run
 from bayeszoo.book.experiment import Inputs, Lab
 from bayeszoo.data.dataset import Array
@@ -17,7 +17,7 @@ TOLERANCE = 1e-8
 
 def problem_of(lab: Lab, model: str, table: Inputs | None = None, y: str | None = None, **settings: Any) -> Problem:
     """With no reference worked out, and nothing compiled."""
-    return Question(model, table, y=y, seed=lab.seed, settings=settings).problem()
+    return Specification(model, table, y=y, seed=lab.seed, settings=settings).problem()
 
 
 def companion(source: Problem | Run) -> Any:

@@ -49,7 +49,7 @@ def check(
     from bayeszoo.api.check import check_samples
 
     asked.refuse_method_options("check")
-    problem = asked.question(model, table, reading).problem(stream=True)
+    problem = asked.spec(model, table, reading).problem(stream=True)
     run = check_samples(problem, samples, pairs("--rename", rename), command_line(), index)
     finish(run, out, json)
 
@@ -72,7 +72,7 @@ def export(
     from bayeszoo.reports.pages import remarks
 
     asked.refuse_method_options("export")
-    problem = asked.question(model, table, reading).problem()
+    problem = asked.spec(model, table, reading).problem()
     out = out or folders.fresh(f"{problem.model.name}-export")
     files = exporting.export(problem, out, draws, chains)
     print_remarks([*remarks.of_data(problem.data), *remarks.of_reference(problem.reference.notes)])
@@ -103,7 +103,7 @@ def calibrate(
     from bayeszoo.reports.render.html import write_page
     from bayeszoo.reports.terminal.calibration import show_calibration
 
-    problem = asked.question(model, table, reading).problem()
+    problem = asked.spec(model, table, reading).problem()
     out = out or folders.fresh(f"{problem.model.name}-calibration")
     folders.ensure_replaceable(out, folders.CALIBRATION)
     with progress_bar(f"{problem.model.name}: calibrating {method}") as progress:

@@ -58,7 +58,7 @@ def compare(
 
         out = out / "comparison.html" if out.is_dir() or not out.suffix else out
         comparison_format(out)
-    found = candidates(models, asked.question("", data, reading), grid)
+    found = candidates(models, asked.spec("", data, reading), grid)
     result = compared(found, folds, asked.seed, progress_bar, scheduler)
     if not json:
         with shown_if_unsaved(lambda: show_comparison(result.rows)):

@@ -62,7 +62,7 @@ def fit(
 
     methods = ",".join(method or [DEFAULT_METHODS])
     plan = plan_for(methods, asked.method_options, draws=draws, chains=chains, max_iterations=max_iterations)
-    problem = asked.question(model, table, reading).problem(stream=True, scheduler=scheduler)
+    problem = asked.spec(model, table, reading).problem(stream=True, scheduler=scheduler)
     if out := out or (folders.fresh(problem.model.name) if plan.engines else None):
         folders.ensure_replaceable(out.expanduser())
     with beside(problem, plan) as plan:

@@ -12,7 +12,7 @@ from typer import Argument, Option
 from bayeszoo.data.errors import InputError
 
 if TYPE_CHECKING:
-    from bayeszoo.api.arguments.problems import Question
+    from bayeszoo.api.arguments.problems import Specification
     from bayeszoo.data.read.options import Reading
 
 ModelArgument = Annotated[
@@ -94,11 +94,11 @@ class ProblemOptions:
         if self.method_options:
             raise InputError(f"{command} takes no method's options, such as {next(iter(self.method_options))}.")
 
-    def question(self, model: str, table: str | None, reading: ReadingOptions) -> "Question":
-        from bayeszoo.api.arguments.problems import Question
+    def spec(self, model: str, table: str | None, reading: ReadingOptions) -> "Specification":
+        from bayeszoo.api.arguments.problems import Specification
 
         settings = {name: value for name, value in pairs("--set", self.set).items() if "." not in name}
-        return Question(
+        return Specification(
             model, table, joined(self.y), joined(self.x), self.formula, reading.reading(), settings, self.seed
         )
 

@@ -84,7 +84,7 @@ def test_a_bound_is_called_a_bound_and_a_doubtful_estimate_is_not_used():
 @pytest.mark.parametrize(
     ("model", "table", "asked", "message"),
     [
-        ("linear-regression", CARS[1:], {"y": "dist"}, r"different rows \(50 and 49\)"),
+        ("linear-regression", CARS[1:], {"y": "dist"}, r"different rows \(50 and 49\).*on the table itself"),
         ("linear-regression", CARS[::-1], {"y": "dist"}, "another order"),
         ("linear-regression", CARS, {"formula": "log(dist) ~ speed"}, "different targets"),
         ("gamma-poisson", CARS, {"y": "dist"}, "the other a density"),

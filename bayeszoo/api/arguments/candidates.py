@@ -15,7 +15,7 @@ import numpy as np
 
 from bayeszoo.api.arguments.mistakes import check_settings
 from bayeszoo.api.arguments.outcomes import kept_rows
-from bayeszoo.api.arguments.problems import Question, table_of
+from bayeszoo.api.arguments.problems import Specification, table_of
 from bayeszoo.api.storage.runs import read
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import Caution, InputError
@@ -38,7 +38,7 @@ class Candidate:
     folder: str = ""
 
 
-type Posing = Callable[[Array | None], Candidate]  # on those rows of the table, or on all
+type OnRows = Callable[[Array | None], Candidate]  # on those rows of the table, or on all
 
 
 def values_of(name: str, asked: Any) -> list[Any]:
@@ -67,8 +67,8 @@ def _items(text: str, separator: str) -> Iterator[str]:
     yield text[start:]
 
 
-def candidates(entries: Sequence[Any], shared: Question, vary: Mapping[str, Any]) -> list[Candidate]:
-    """Each model is asked the `shared` question, with those of its settings that it has."""
+def candidates(entries: Sequence[Any], shared: Specification, vary: Mapping[str, Any]) -> list[Candidate]:
+    """Each model gets what is `shared`, with those of the settings that it has."""
     if not isinstance(vary, Mapping):
         raise InputError(f'vary gives the values of each name, as in {{"degree": range(10)}}; got {vary!r}.')
     found = [_entry(entry) for entry in entries]
@@ -86,21 +86,21 @@ def candidates(entries: Sequence[Any], shared: Question, vary: Mapping[str, Any]
         raise InputError(f"That is more than {MAX_CANDIDATES} models, which is the limit. Vary fewer values.")
     source, own_grids = _rereadable(shared.table), iter(grids)
 
-    def posed(model: Model, varied: Mapping[str, Any], among: Array | None = None) -> Candidate:
-        problem = _posed(model, models[0].example, replace(shared, table=source(), among=among), varied)
+    def candidate(model: Model, varied: Mapping[str, Any], among: Array | None = None) -> Candidate:
+        problem = _problem(model, models[0].example, replace(shared, table=source(), among=among), varied)
         return Candidate(problem, {name: stated(problem).get(name, varied[name]) for name in varied})
 
-    asked = list[Candidate | Posing]()
+    asked = list[Candidate | OnRows]()
     for each in found:
         if isinstance(each, Candidate):
             asked.append(each)
             continue
         own = next(own_grids)
-        asked += [partial(posed, each, dict(zip(own, values, strict=True))) for values in product(*own.values())]
+        asked += [partial(candidate, each, dict(zip(own, values, strict=True))) for values in product(*own.values())]
     return _on_shared_rows(asked)
 
 
-def _on_shared_rows(asked: Sequence[Candidate | Posing]) -> list[Candidate]:
+def _on_shared_rows(asked: Sequence[Candidate | OnRows]) -> list[Candidate]:
     """A row that one model drops for a missing value, all must drop. A finished run keeps the rows that it has."""
     found = [each if isinstance(each, Candidate) else each(None) for each in asked]
     fresh = [place for place, each in enumerate(asked) if not isinstance(each, Candidate)]
@@ -138,14 +138,14 @@ def _has(model: Model, name: str) -> bool:
     return any(setting.name == name for setting in model.settings)
 
 
-def _posed(model: Model, example: Example, question: Question, varied: Mapping[str, Any]) -> Problem:
+def _problem(model: Model, example: Example, spec: Specification, varied: Mapping[str, Any]) -> Problem:
     """With no table, every model gets the same `example`."""
-    settings = {name: value for name, value in {**question.settings, **varied}.items() if _has(model, name)}
-    question = replace(question, **{name: varied[name] for name in COLUMN_CHOICES if name in varied})
-    table, y, x, columns, own = question.table, question.y, question.x, model.columns, model.example
+    settings = {name: value for name, value in {**spec.settings, **varied}.items() if _has(model, name)}
+    spec = replace(spec, **{name: varied[name] for name in COLUMN_CHOICES if name in varied})
+    table, y, x, columns, own = spec.table, spec.y, spec.x, model.columns, model.example
     if table is None and (own.table, own.y, own.x) != (example.table, example.y, example.x):
         table = table_of(example)
-        if y is None and question.formula is None:
+        if y is None and spec.formula is None:
             y, x = example.y, x or (None if columns.inputs == "none" else example.x)
     elif table is None and x is not None and y is None:
         y = example.y
@@ -154,7 +154,7 @@ def _posed(model: Model, example: Example, question: Question, varied: Mapping[s
     elif columns.inputs == "none" and columns.target is not None:
         x = None
     try:
-        return replace(question, model=model, table=table, y=y, x=x, settings=settings).problem()
+        return replace(spec, model=model, table=table, y=y, x=x, settings=settings).problem()
     except InputError as error:
         raise InputError(f"{model.name}: {error}") from None
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeszoo.api.arguments.problems import Question
+from bayeszoo.api.arguments.problems import Specification
 from bayeszoo.api.runtime.plan import Plan
 from bayeszoo.data.read.options import Reading
 from bayeszoo.inference.problem import Problem
@@ -20,51 +20,51 @@ from bayeszoo.models.core import catalogue
 MODEL, TABLE, DRAWS = "MODEL.py", "TABLE.csv", "DRAWS.csv"
 
 
-def fit_command(question: Question, problem: Problem, plan: Plan) -> str:
+def fit_command(spec: Specification, problem: Problem, plan: Plan) -> str:
     options = {f"{method}.{name}": value for method, own in plan.options.items() for name, value in own.items()}
     methods = [engine.name for engine in plan.engines] or ["exact"]
     sizes = {"draws": plan.draws, "chains": plan.chains, "max_iterations": plan.max_iterations} if plan.engines else {}
-    return _line("fit", question, problem, [*_pairs("--set", options), *_flags({"method": methods, **sizes})])
+    return _line("fit", spec, problem, [*_pairs("--set", options), *_flags({"method": methods, **sizes})])
 
 
 def check_command(
-    question: Question, problem: Problem, samples: Any, rename: Mapping[str, str], index: str | None
+    spec: Specification, problem: Problem, samples: Any, rename: Mapping[str, str], index: str | None
 ) -> str:
     files = samples if isinstance(samples, list | tuple) else [samples]
     names = list(map(str, files)) if all(map(_is_path, files)) else [DRAWS]
     more = [*_pairs("--rename", rename), *(["--index", index] if index else [])]
-    return _line("check", question, problem, ["--samples", *names, *more])
+    return _line("check", spec, problem, ["--samples", *names, *more])
 
 
-def _line(verb: str, question: Question, problem: Problem, more: list[str]) -> str:
+def _line(verb: str, spec: Specification, problem: Problem, more: list[str]) -> str:
     given = {name: value for name, value in problem.settings.items() if problem.origins[name] == "given"}
-    words = ["bayeszoo", verb, _model(question, problem), *_table(question, problem), *_pairs("--set", given), *more]
+    words = ["bayeszoo", verb, _model(spec, problem), *_table(spec, problem), *_pairs("--set", given), *more]
     missing = [name for name in (MODEL, TABLE, DRAWS) if name in words]
     comment = f"  # save what was given in Python as {' and '.join(missing)}" if missing else ""
     return shlex.join([*words, "--seed", str(problem.seed)]) + comment
 
 
-def _model(question: Question, problem: Problem) -> str:
+def _model(spec: Specification, problem: Problem) -> str:
     name = problem.model.name
-    if _is_path(question.model):
-        return str(question.model)
+    if _is_path(spec.model):
+        return str(spec.model)
     return name if name in catalogue.names() and catalogue.built_in(name) is problem.model else MODEL
 
 
-def _table(question: Question, problem: Problem) -> list[str]:
+def _table(spec: Specification, problem: Problem) -> list[str]:
     """The columns go by their names in the table, since Python may give positions, or the target's values."""
     encoding = problem.data.encoding
     assert encoding is not None
     columns = {
-        "y": None if question.y is None else encoding.target_columns,
-        "x": None if question.x is None else encoding.input_columns,
-        "formula": question.formula,
+        "y": None if spec.y is None else encoding.target_columns,
+        "x": None if spec.x is None else encoding.input_columns,
+        "formula": spec.formula,
     }
-    y_is_values = question.y is not None and np.size(question.y) > max(len(encoding.targets), 1)
-    reading = question.reading or Reading()
-    if y_is_values or not (question.table is None or _is_path(question.table)):
+    y_is_values = spec.y is not None and np.size(spec.y) > max(len(encoding.targets), 1)
+    reading = spec.reading or Reading()
+    if y_is_values or not (spec.table is None or _is_path(spec.table)):
         return [TABLE, *_flags(columns | {"categorical": reading.categorical, "missing": reading.missing})]
-    file = [] if question.table is None else [str(question.table)]
+    file = [] if spec.table is None else [str(spec.table)]
     return [*file, *_flags(columns | asdict(reading))]
 
 

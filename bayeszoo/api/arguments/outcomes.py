@@ -26,7 +26,7 @@ def check_same_outcomes(named: Mapping[str, Problem]) -> None:
         if sizes[0] != sizes[1]:
             raise InputError(
                 f"{pair} are fitted to different rows ({sizes[0]:,} and {sizes[1]:,}), so their scores "
-                "cannot be compared. {_REFIT}"
+                f"cannot be compared. {_REFIT}"
             )
         if _dropped_other_rows(first.data, other.data):
             raise InputError(

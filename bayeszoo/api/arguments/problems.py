@@ -26,7 +26,7 @@ SEED = Setting("seed", "of every random draw", whole(0, 2**53))
 
 
 @dataclass(frozen=True, eq=False)
-class Question:
+class Specification:
     """What a user asked for, in their own words. With no table it is the model's example."""
 
     model: ModelName
@@ -51,14 +51,14 @@ class Question:
         waiting = with_labels(model.settings, self.settings)
         given = read_all(model.settings, {name: each for name, each in self.settings.items() if name not in waiting})
         seed = read_all([SEED], {"seed": self.seed}, "option")
-        question, preset, example = self, {}, model.example
+        spec, preset, example = self, {}, model.example
         if self.table is None:
-            question = replace(question, table=table_of(example))
+            spec = replace(spec, table=table_of(example))
         if self.table is None and not self.names_columns:
-            question = replace(question, y=example.y, x=example.x)
+            spec = replace(spec, y=example.y, x=example.x)
             unset = {name: each for name, each in example.settings.items() if name not in given | waiting}
             preset = read_all(model.settings, unset)
-        data = _dataset(model, question, preset | given, stream, scheduler)
+        data = _dataset(model, spec, preset | given, stream, scheduler)
         if self.table is None and not example.table.endswith(".csv"):
             data = replace(data, source=bundled.credit(example.table))
         given |= read_by_label(model.settings, waiting, data, preset | given)
@@ -73,7 +73,7 @@ def problem_for(
     scheduler: str | None = None,
     **words: Any,
 ) -> Problem:
-    return Question(model, table, **words).problem(stream, scheduler)
+    return Specification(model, table, **words).problem(stream, scheduler)
 
 
 def table_of(example: Example) -> Any:
@@ -81,22 +81,22 @@ def table_of(example: Example) -> Any:
 
 
 def _dataset(
-    model: Model, question: Question, given: Mapping[str, Any], stream: bool, scheduler: str | None
+    model: Model, spec: Specification, given: Mapping[str, Any], stream: bool, scheduler: str | None
 ) -> Dataset:
-    columns, table, reading = model.columns, question.table, question.reading or Reading()
-    streams, parts = stream and can_stream(columns, question.y, question.formula), []
+    columns, table, reading = model.columns, spec.table, spec.reading or Reading()
+    streams, parts = stream and can_stream(columns, spec.y, spec.formula), []
     if scheduler is not None:
         if not (isinstance(table, str | Path) and Path(table).expanduser().is_dir()):
             raise InputError("For one fit, --scheduler spreads the reading of a folder of Parquet files. Name one.")
         if not streams:
             raise InputError(f"This fit of {model.name} needs every row on one machine. Leave out --scheduler.")
     if streams:
-        as_read = keeping_text(reading, labelled_in(question.formula))
+        as_read = keeping_text(reading, labelled_in(spec.formula))
         parts = parts_of(table, as_read, limits.STREAM_CELLS if scheduler is None else 0)
-    asked: dict[str, Any] = {"y": question.y, "x": question.x, "formula": question.formula, "reading": reading}
+    asked: dict[str, Any] = {"y": spec.y, "x": spec.x, "formula": spec.formula, "reading": reading}
     asked |= {name: given.get(name) for name in ("categories", "intercept")}
     if not parts:
-        return load(table, columns, among=question.among, **asked)
+        return load(table, columns, among=spec.among, **asked)
     values = {setting.name: setting.default for setting in model.settings} | dict(given)
     degree = None if columns.powers is None else values[columns.powers]
     return load_in_chunks(parts, columns, degree=degree, mapper=partial(spread, scheduler=scheduler), **asked)

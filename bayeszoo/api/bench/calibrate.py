@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from bayeszoo.api.arguments.problems import Question
+from bayeszoo.api.arguments.problems import Specification
 from bayeszoo.api.runtime.cluster import spread
 from bayeszoo.api.runtime.lock import in_turn
 from bayeszoo.api.runtime.plan import plan_for
@@ -62,7 +62,7 @@ def calibrate(
         >>> bz.calibrate("beta-bernoulli", method="exact").verdict
         'agrees'
     """
-    problem = Question(model, table, y, x, formula, reading, settings, seed).problem()
+    problem = Specification(model, table, y, x, formula, reading, settings, seed).problem()
     warn(remarks.of_data(problem.data))
     return calibrate_problem(problem, method, replicates, draws, options or {}, scheduler=scheduler)
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayeszoo.analytic.core.reference import Draws, Reference
-from bayeszoo.api.arguments.problems import Question
+from bayeszoo.api.arguments.problems import Specification
 from bayeszoo.api.check import check_estimate, check_samples
 from bayeszoo.api.run import Run
 from bayeszoo.api.runtime.lock import in_turn
@@ -245,6 +245,6 @@ def target(
         >>> bz.target("beta-bernoulli", [1, 1, 0], a=1, b=1).dimension
         1
     """
-    problem = Question(model, table, y, x, formula, reading, settings).problem()
+    problem = Specification(model, table, y, x, formula, reading, settings).problem()
     warn(remarks.of_data(problem.data))
     return Target(problem.model.name, problem)
