@@ -65,7 +65,8 @@ def _step(
     method: type[BlockedStep], log_density: LogDensity, start: Array, rng: Generator, **options: float
 ) -> BlockedStep:
     with pm.Model():
-        z = pm.CustomDist("z", logp=lambda z: _BlackBox(log_density)(z)[0], signature="->(n)", shape=len(start))
+        z = pm.Flat("z", shape=len(start))
+        pm.Potential("density", _BlackBox(log_density)(z)[0])
         given = {"initial_point": {"z": start}, "rng": rng.spawn(1)[0], "compile_kwargs": {"mode": SIMPLIFIED}}
         return method([z], **given, **options)
 

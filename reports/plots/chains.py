@@ -99,9 +99,11 @@ def _rank(slowest: Mapping[str, Array], ess: float, key: list[Picture]) -> Plate
     # The test takes the draws as independent, so slow chains that agree would fail it unthinned.
     step = math.ceil(max(length / MOST_RANKS, min(2 * count * length / ess, length / LEAST_RANKS)))
     axes = _panels(slowest, "fractional rank")
-    visuals = {"ecdf_lines": {"width": 0.9}, "p_value_text": {"text": "p={:.2f}".format}, "remove_axis": False}
+    visuals = {"ecdf_lines": {"width": 0.9}, "remove_axis": False}
     options = {"method": "mtc_c", "thin": False, "envelope_prob": 0.99, "visuals": visuals}
     _by_arviz("plot_rank", axes, [values[:, ::step] for values in slowest.values()], None, **options)
+    for note in (note for each in axes for note in each.texts):
+        note.set_text(note.get_text().partition("(")[0])  # the p-value, without the level that the caption gives
     caption = (
         "How far each chain's ranks are from evenly spread. Healthy chains wander near zero; "
         "where p is below 0.01, marks show where they differ."

@@ -236,7 +236,7 @@ def test_wrong_totals_are_caught_by_the_judge(path):
     whole = problem.data.whole
     wrong = replace(whole, totals=replace(whole.totals, sums=whole.totals.sums + 0.02 * ROWS))
     run = execute(problem.on(replace(problem.data, whole=wrong)), plan_for("nuts"))
-    assert run.verdicts == {"nuts": "disagrees"}
+    assert run.fits["nuts"].verdict == "disagrees"
 
 
 @pytest.mark.xdist_group("gaussian-mean")
