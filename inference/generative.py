@@ -79,5 +79,6 @@ def _by_draw(
     rng: Generator | None = None,
 ) -> Array:
     inputs, values = zip(*((free, theta[free.name]) for free in model.free_RVs), *more, strict=True)
-    function = pm.compile(inputs, output, random_seed=rng, mode=MODE, on_unused_input="ignore")
+    seed = rng and int(rng.integers(2**63))
+    function = pm.compile(inputs, output, random_seed=seed, mode=MODE, on_unused_input="ignore")
     return np.array([function(*draw) for draw in zip(*values, strict=True)])

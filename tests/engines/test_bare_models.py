@@ -100,7 +100,7 @@ def groups(y, sigma, centred):
     with pm.Model() as model:
         mu, tau = pm.Normal("mu", 0, 5), pm.HalfCauchy("tau", 5)
         if centred:
-            theta = pm.Normal("theta", mu, tau, shape=pm.Data("count", len(y)))
+            theta = pm.Normal("theta", mu, tau, shape=pm.Data("count", np.array(len(y))))
         else:
             theta = pm.Deterministic("theta", mu + tau * pm.Normal("z", shape=len(y)))
         pm.Normal("y", theta, pm.Data("sigma", sigma), observed=pm.Data("y_data", y))
