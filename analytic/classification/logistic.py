@@ -61,7 +61,9 @@ class Logistic:
         most = int(np.clip(WORK / (rows + 10 * weights) / (1 + weights / 100), FEWEST_EVALUATIONS, 2**20))
         near = weights <= MAX_DIMENSIONS or rows > 500 * weights
         guess = self.laplace if near else self._given_sites(self._rough_sites)
-        nodes = integrate(self.log_joint, [guess], np.random.default_rng(0), most)
+        # On its own side a row holds nothing back, so the tails reach towards the prior's: as if a third of the rows.
+        tempered = np.linalg.qr(np.vstack([guess.root, np.diag(np.sqrt(2 * self.alpha))]) / np.sqrt(3), "r")
+        nodes = integrate(self.log_joint, [guess], np.random.default_rng(0), most, Gaussian(guess.mean, tempered))
         return self._annealed() if nodes.grade == "none" else nodes
 
     @cached_property

@@ -21,10 +21,15 @@ HEAVIEST_POINT = 1e-3  # of all the weight. Such a point lies far out, so it mov
 BATCH = 2048
 
 
-def simulate(log_joint: LogJoint, guesses: Sequence[Gaussian], rng: Generator, most: int = 2**20) -> Nodes:
-    """`guesses` has a Gaussian for each mode. About `most` evaluations of the log joint are allowed."""
+def simulate(
+    log_joint: LogJoint, guesses: Sequence[Gaussian], rng: Generator, most: int = 2**20, tails: Gaussian | None = None
+) -> Nodes:
+    """`guesses` has a Gaussian for each mode, and `tails` is one that covers the tails, if they are known to be long.
+
+    About `most` evaluations of the log joint are allowed.
+    """
     proposal = fit_proposal(log_joint, guesses, rng, int(np.clip(most // 32, 256, 4096)))
-    return sample(log_joint, proposal, rng, most)
+    return sample(log_joint, proposal if tails is None else proposal.including(tails), rng, most)
 
 
 def sample(log_joint: LogJoint, proposal: MixtureProposal, rng: Generator, most: int) -> Nodes:

@@ -46,6 +46,10 @@ class MixtureProposal:
     def dimensions(self) -> int:
         return len(self.components[0].core.mean)
 
+    def including(self, core: Gaussian) -> "MixtureProposal":
+        shares = np.append(GUARD_SHARE, (1 - GUARD_SHARE) * self.shares)
+        return MixtureProposal([Component(core, self.components[0].reach), *self.components], shares)
+
     def by_component(self, x: Array) -> Array:
         return np.column_stack([component.logpdf(x) for component in self.components]) + np.log(self.shares)
 

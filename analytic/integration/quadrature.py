@@ -25,13 +25,15 @@ CHECKED_SCORES = np.array([-1.645, -0.8, 0.0, 0.8, 1.645])
 COARSEST, LEAST_NODES = 64, 8192
 
 
-def integrate(log_joint: LogJoint, guesses: Sequence[Gaussian], rng: Generator, most: int = 2**19) -> Nodes:
+def integrate(
+    log_joint: LogJoint, guesses: Sequence[Gaussian], rng: Generator, most: int = 2**19, tails: Gaussian | None = None
+) -> Nodes:
     """By quadrature if it settles in about `most` evaluations; else by simulation, which alone uses `rng`.
 
-    `guesses` has a Gaussian for each mode, as `modes.find_modes` finds them.
+    `guesses` has a Gaussian for each mode, as `modes.find_modes` finds them. `tails` is as in `simulate`.
     """
     if len(guesses[0].mean) > MAX_DIMENSIONS:
-        return simulate(log_joint, guesses, rng, most)
+        return simulate(log_joint, guesses, rng, most, tails)
     proposal = fit_proposal(log_joint, guesses, np.random.default_rng(0), int(np.clip(most // 32, 256, 2048)))
     return refined(log_joint, proposal, most) or sample(log_joint, proposal, rng, most)
 
