@@ -38,18 +38,18 @@ def numbers_in(text):
 
 def enforced():
     """In the order of the page's rows."""
-    (cells,), (weights,) = of("data.limits", "MAX_CELLS"), of("data.bases", "MAX_WEIGHTS")
+    (cells,), (weights,) = of("data.limits", "MAX_CELLS"), of("data.design.bases", "MAX_WEIGHTS")
     (wishart,) = of("analytic.mixtures.wishart_prior", "MAX_CELLS")
     return [
         most(plan.SIZES, "draws"),
         most(plan.SIZES, "chains"),
         [plan.MAX_VALUES],
         most(plan.SIZES, "max_iterations"),
-        of("api.candidates", "MAX_CANDIDATES"),
+        of("api.arguments.candidates", "MAX_CANDIDATES"),
         most([compare.FOLDS], "folds"),
         most(calibrate.SIZES, "replicates"),
         most(calibrate.SIZES, "draws"),
-        [of("inference.sample_files", "MAX_BYTES")[0] / 2**30],
+        [of("inference.external.files", "MAX_BYTES")[0] / 2**30],
         most_in("curve-fitting", "degree"),
         [*most_in("basis-regression", "degree", "functions"), weights, cells],
         [*of("analytic.lasso", "MAX_WEIGHTS"), cells],
@@ -62,14 +62,14 @@ def enforced():
         most_in("gp-sparse", "inducing"),
         of("analytic.gp_hyperparameters", "MAX_ROWS", "MAX_SCALES", "MAX_WORK"),
         of("analytic.gp_classification", "MAX_ROWS"),
-        of("data.kernel_text", "MAX_TERMS", "MAX_DEGREE", "MAX_CHARACTERS"),
+        of("data.design.kernel_text", "MAX_TERMS", "MAX_DEGREE", "MAX_CHARACTERS"),
         [*most_in("gaussian-mixture", "components"), wishart],
         [wishart, int(wishart**0.5)],
         most_in("bernoulli-mixture", "components") + of("analytic.bernoulli_mixture", "MAX_MEANS"),
-        of("data.linear_map", "MAX_SIZE"),
+        of("data.design.linear_map", "MAX_SIZE"),
         of("analytic.clutter", "MAX_ROWS"),
         of("analytic.gamma_poisson", "LARGEST_COUNT"),
-        of("inference.starts", "MAX_DIMENSION"),
+        of("inference.optimize.starts", "MAX_DIMENSION"),
         of("inference.judge.samplers", "MAX_JOINT"),
         of("inference.engines.smc", "MAX_DIMENSION"),
         of("models.core.process", "MAX_LATENT_ROWS"),
@@ -78,7 +78,7 @@ def enforced():
         of("analytic.classification.logistic", "MAX_ROWS"),
         of("analytic.mixtures.simulation", "MAX_CELLS"),
         of("analytic.mixtures.evidence", "MAX_COMPONENTS"),
-        of("inference.scoring", "MAX_PSIS_ROWS"),
+        of("inference.compare.scoring", "MAX_PSIS_ROWS"),
         of("inference.suitability", "MOST_PARAMETERS"),
     ]
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import importlib
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -67,7 +68,7 @@ def _ask(line: Connection, task: tuple[int | None, Any], progress: Callable[[flo
     from bayeszoo.inference.runner import EngineError
 
     try:
-        line.send(task)
+        line.send_bytes(pickle.dumps(task))  # a failed `send` leaves a view that crashes Python before 3.12.7
         for name in MEANWHILE:
             importlib.import_module(name)
         while isinstance(reply := line.recv(), float):

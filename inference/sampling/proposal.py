@@ -17,7 +17,7 @@ from bayeszoo.models.core.settings import Setting, numbers, whole
 TRIAL_DRAWS = 2000
 GOOD_ENOUGH = 0.8  # the ESS of the trial draws, as a share of their number
 LEAST_SHARE = 0.02  # of the draws go to each mode
-TRIAL_CURVE = "ESS of the trial draws, as a share of their number, by refit"
+TRIAL_CURVE = "share of a pilot that its weights are worth, by refit"  # a released key of the JSON
 OPTIONS = (
     Setting(
         "dof",

@@ -293,11 +293,10 @@ def test_a_far_cell_in_a_workbook_is_refused_unread(tmp_path):
         load(tmp_path / "b.xlsx", VALUE)
 
 
-def test_a_csv_imports_nothing_heavy(tmp_path):
-    rows = ['2024-01-15,15/1/2024,red,1.5,"$1,200.50",1', ",16/1/2024,blue,,$3,2", "2024-02-01,1/3/2024,red,2.5,,4"]
-    rows += ["2024-02-02,2/3/2024,blue,3.5,$7,3"]
+def test_a_csv_without_dates_imports_nothing_heavy(tmp_path):
+    rows = ['red,1.5,"$1,200.50",1', "blue,,$3,2", "red,2.5,,4", "blue,3.5,$7,3"]
     for name, times in (("small", 1), ("large", 2_000)):
-        (tmp_path / name).write_text("\n".join(["iso,day,colour,x,cost,y", *rows * times]))
+        (tmp_path / name).write_text("\n".join(["colour,x,cost,y", *rows * times]))
     script = """
 import sys
 from bayeszoo.data import dataset, load

@@ -57,7 +57,7 @@ def test_with_enough_points_it_is_the_gaussian_process(kernel):
 
 
 def test_a_few_points_on_a_smooth_curve_give_scikit_learns_fit(monkeypatch):
-    monkeypatch.setattr(gp_sparse, "PILOT_ROWS", 30)  # so that the bound has to do the climbing
+    monkeypatch.setattr(gp_sparse, "SUBSET_ROWS", 30)  # so that the bound has to do the climbing
     problem, new = pose(table(300, inputs=1), offset=0), np.linspace(-0.5, 5.5, 9)[:, None]
     kernel = sk.ConstantKernel() * sk.RBF() + sk.WhiteKernel(0.1)
     other = GaussianProcessRegressor(kernel, alpha=0).fit(problem.data.x, problem.data.y)

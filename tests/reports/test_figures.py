@@ -78,17 +78,15 @@ def test_ticks_never_overlap(low, span, power, size):
     assert values and all(low - 1e-6 * (high - low) <= value <= high + 1e-6 * (high - low) for value in values)
 
 
-@pytest.mark.parametrize(
-    ("days", "text", "day"),
-    [(4000, "2026", 1767), (200, "2021-07", 122), (5, "2021-03-03", 2), (0.3, "2021-03-01 04:00", 1 / 6)],
-)
-def test_dates_are_round_and_in_their_places(days, text, day):
+@pytest.mark.parametrize(("days", "form"), [(4000, "%Y"), (200, "%Y-%m"), (5, "%Y-%m-%d"), (0.3, "%Y-%m-%d %H:%M")])
+def test_dates_are_round_and_in_their_places(days, form):
     table = pd.DataFrame({"day": pd.date_range("2021-03-01", periods=5), "y": [1, 3, 2, 5, 4]})
     with styled():
         axes = panel(y=None)
         axes.set_xlim(0, days)
         mark_dates(axes.xaxis, bz.fit("linear-regression", table, y="y", method="exact").problem.data, "day")
-        assert dict(zip(ticks_drawn(axes), axes.get_xticks(), strict=True))[text] == pytest.approx(day)
+        since = pd.to_datetime(ticks_drawn(axes), format=form) - table["day"][0]
+    assert len(since) > 1 and list(since / pd.Timedelta(days=1)) == pytest.approx(axes.get_xticks())
 
 
 def test_no_class_loses_its_label():

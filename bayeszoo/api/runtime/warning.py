@@ -8,7 +8,7 @@ from pathlib import Path
 from bayeszoo.data.errors import BayeszooWarning, Caution
 from bayeszoo.reports.text import printable
 
-_OURS = (f"{Path(__file__).parents[1]}{os.sep}",)
+_OURS = (f"{Path(__file__).parents[2]}{os.sep}",)
 
 
 def warn(remarks: Iterable[str]) -> None:

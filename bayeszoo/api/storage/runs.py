@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import json
 import os
 from collections.abc import Mapping
@@ -48,7 +49,8 @@ def write(run: RunRecord, folder: Path) -> None:
     files = {"data.nc": _rows(data)}
     files |= {f"{name}.nc": fit.idata for name, fit in fitted.items() if fit.idata is not None}
     for name, tree in files.items():  # through memory, since HDF5 can crash the process when the disk fills under it
-        (folder / name).write_bytes(tree.to_netcdf(engine="h5netcdf"))
+        tree.to_netcdf(memory := io.BytesIO(), engine="h5netcdf")
+        (folder / name).write_bytes(memory.getvalue())  # a view, kept by a traceback, crashes Python before 3.12.7
     manifest: dict[str, Any] = run.to_json() | {"files": {name: _sha256(folder / name) for name in files}}
     manifest["data"] |= {"intercept": data.intercept, "encoding": data.encoding and data.encoding.to_json()}
     manifest["data"]["whole"] = data.whole and data.whole.to_json()
