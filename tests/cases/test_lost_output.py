@@ -1,6 +1,7 @@
 """What a command saves does not depend on its printing, and exit code 1 means `disagrees` alone."""
 
 import errno
+import gc
 import os
 import subprocess
 import sys
@@ -94,6 +95,7 @@ def test_a_run_that_cannot_be_saved_is_shown_and_the_failure_told(cli, monkeypat
     monkeypatch.setattr("pathlib.Path.write_bytes", full)
     done = cli(*FIT.split(), "--out", "out")
     assert done.code == 2 and "Posterior" in done.out and "No space left" in done.err
+    gc.collect()  # which crashes Python before 3.12.7, if the traceback holds a view of a buffer
 
 
 @pytest.mark.parametrize("line", ["1 / 0", "def", "raise SystemExit('no')", "import not_there"])
