@@ -6,6 +6,7 @@ os.environ["BAYESZOO_DEBUG"] = "1"
 
 import io
 import json
+import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
@@ -34,13 +35,23 @@ class Finished:
 
 @pytest.fixture
 def cli(tmp_path, monkeypatch):
-    """Runs the command line in this process, in an empty folder."""
+    """Runs the command line in an empty folder.
+
+    A `fit` by any method but `exact` runs as users get it: as a program, which may fork, and with no BAYESZOO_DEBUG.
+    The rest run in this process, which is quicker, and so does a `fit` that asks with `here` because it is patched.
+    """
     from bayeszoo.cli import main
 
     monkeypatch.chdir(tmp_path)
 
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["bayeszoo", *map(str, arguments)])
+    def run(*arguments, here=False):
+        words = [*map(str, arguments)]
+        if words[:1] == ["fit"] and "exact" not in words and not here:
+            usual = {name: value for name, value in os.environ.items() if name != "BAYESZOO_DEBUG"}
+            done = subprocess.run([sys.executable, "-m", "bayeszoo", *words], env=usual, capture_output=True, text=True)
+            assert "BAYESZOO_DEBUG" not in done.stdout + done.stderr  # which is how a failed method or figure is told
+            return Finished(done.returncode, done.stdout, done.stderr)
+        monkeypatch.setattr(sys, "argv", ["bayeszoo", *words])
         out, err = io.StringIO(), io.StringIO()
         with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as stop:
             main()

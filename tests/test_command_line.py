@@ -74,7 +74,7 @@ def test_show_has_the_maths_settings_and_source(cli):
 )
 def test_bad_input_gets_one_message_before_any_compiling(cli, table, monkeypatch, arguments, named):
     monkeypatch.setitem(sys.modules, "bayeszoo.inference.density.graphs", None)  # importing it now fails
-    result = cli(*arguments.split())
+    result = cli(*arguments.split(), here=True)
     assert (result.code, result.out) == (2, "")
     assert named in result.err
     assert len(result.err.splitlines()) == 1

@@ -70,7 +70,7 @@ def test_a_saved_run_warns_again_when_it_is_loaded_and_never_on_the_command_line
     frame.to_csv("rows.csv", index=False)
     assert heard(lambda: bz.load("run")) == heard(lambda: bz.fit(LR, frame, y="y", method="exact")) != []
     for words in (["report", "run"], ["predict", "run", "rows.csv"], ["compare", "run", "run", "--folds", "0"]):
-        assert heard(lambda words: cli(*words), words) == []
+        assert heard(lambda words: cli(*words, here=True), words) == []
 
 
 def test_extrapolation_is_a_warning(run):

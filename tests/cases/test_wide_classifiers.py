@@ -66,6 +66,6 @@ def test_a_skipped_method_is_no_estimate_and_any_other_is_one(cli, monkeypatch):
     monkeypatch.setattr(logistic, "MAX_ROWS", 3)
     pd.DataFrame({"x": [-2, -1, 1, 2], "t": [0, 0, 1, 1]}).to_csv("t.csv", index=False)
     asked = ("fit", "logistic-regression", "t.csv", "--y", "t", "--method")
-    assert [cli(*asked, method).code for method in ("ml", "ep")] == [3, 0]
+    assert [cli(*asked, method, here=True).code for method in ("ml", "ep")] == [3, 0]
     with pytest.warns(bz.BayeszooWarning, match="no estimates.*nuts"):
         bz.fit("logistic-regression", "t.csv", y="t", method="exact")

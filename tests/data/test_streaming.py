@@ -208,7 +208,9 @@ def test_what_needs_every_row_gets_them(path):
 @pytest.mark.xdist_group("linear-regression")
 def test_a_saved_run_needs_no_table(cli, frame, path, tmp_path):
     methods = "--method", "nuts,map,ml"
-    fitted = cli("fit", "linear-regression", path, "--y", "y", "--x", "x,z", *methods, "--out", "run", "--json")
+    fitted = cli(
+        "fit", "linear-regression", path, "--y", "y", "--x", "x,z", *methods, "--out", "run", "--json", here=True
+    )
     assert (fitted.code, fitted.json["n"]) == (0, ROWS)
     assert {fit["verdict"] for fit in fitted.json["fits"].values()} == {"agrees"}
     assert not any("broke down" in note for note in fitted.json["suitability"]["notes"])
