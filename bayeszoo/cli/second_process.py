@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
@@ -89,6 +90,7 @@ def _serve(problem: Problem, plan: Plan, line: Connection, other_end: Connection
         with one_at_a_time, suppress(ConnectionError):
             line.send(message)
 
+    sys.modules.setdefault("arviz", _Deferred("arviz"))  # nutpie imports it, for a format that is not asked of it
     with suppress(Exception):  # the first engine will meet it again, and report it
         problem.density  # noqa: B018
     streams: dict[int, Any] = {}  # a second try goes on with the first one's random numbers
@@ -118,3 +120,14 @@ def _sendable(error: Exception) -> Exception:
     from bayeszoo.inference.runner import EngineError
 
     return error if type(error).__module__.startswith("bayeszoo.") else EngineError.of(error)
+
+
+class _Deferred(ModuleType):
+    """Stands in for a module until something is asked of it."""
+
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute.startswith("__"):
+            raise AttributeError(attribute)
+        if sys.modules[self.__name__] is self:
+            del sys.modules[self.__name__]
+        return getattr(importlib.import_module(self.__name__), attribute)
