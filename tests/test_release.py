@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import public_surface
 import pytest
+from threadpoolctl import threadpool_info
 
 import bayeszoo as bz
 
@@ -52,9 +53,15 @@ def test_a_run_that_the_release_saved_opens_whole(cli, name):
     assert saved["model"] in page and "<figure" in page
 
 
+def predictions_of(name):
+    """Given f itself, a GP's sd near a row is rounding. So 0.1.0 has figures for AVX-512, and others for AVX2."""
+    avx2 = any(library.get("architecture") in ("Haswell", "Zen") for library in threadpool_info())
+    return SAVED / (f"{name}-avx2.csv" if name == "gp-regression" and avx2 else f"{name}.csv")
+
+
 @pytest.mark.parametrize("name", RUNS)
 def test_a_run_that_the_release_saved_predicts_what_it_did(name):
-    run, table = bz.load(SAVED / name), pd.read_csv(SAVED / f"{name}.csv", index_col="method")
+    run, table = bz.load(SAVED / name), pd.read_csv(predictions_of(name), index_col="method")
     inputs = list(run.problem.data.encoding.input_columns)
     for method, rows in table.groupby("method"):
         expected = rows.drop(columns=inputs)
@@ -64,7 +71,4 @@ def test_a_run_that_the_release_saved_predicts_what_it_did(name):
             np.testing.assert_allclose(found["density"], expected["density"], rtol=0.02)
             np.testing.assert_allclose(found.filter(like="resp"), expected.filter(like="resp"), atol=1e-3)
         else:
-            # Given f itself, a GP divides by eigenvalues near rounding. There 0.1.0 differs from its own figures
-            # by 4e-6 on another processor.
-            rounding = 2e-5 if name == "gp-regression" and method != "exact" else 1e-12
-            np.testing.assert_allclose(found, expected, rtol=1e-6, atol=rounding, err_msg=method)
+            np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-12, err_msg=method)
