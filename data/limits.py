@@ -1,5 +1,7 @@
 """The largest tables that are read. Past a limit comes a quick refusal, not a machine out of memory."""
 
+import os
+
 from bayeszoo.data.errors import InputError
 
 MAX_ROWS = 50_000_000
@@ -13,6 +15,11 @@ MAX_WORKBOOK_BYTES = 200 * 2**20  # a sheet unpacks to many times its size
 MAX_SHEET_CELLS = 30_000_000
 MAX_FORMULA_CHARACTERS = 5_000
 MAX_FORMULA_TERMS = 5_000
+
+
+def cores() -> int:
+    """Those that this process may use, which in a container may be fewer than the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def check_shape(name: str, rows: int, columns: int) -> None:

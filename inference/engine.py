@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Linearises
 from bayeszoo.inference.density.compiled import Density
+from bayeszoo.inference.density.libraries import load
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.problem import Problem
 from bayeszoo.models.core.model import Model
@@ -48,6 +49,8 @@ class OnDensity:
     algorithm: Algorithm
 
     def __call__(self, problem: Problem, request: Request) -> Estimate:
+        # On import, arviz_base inspects the stack, at a cost of its depth times the number of modules. So it is first.
+        load("arviz_base", "pymc", "numba")
         estimate = self.algorithm(problem.density, request)
         if estimate.mode and issubclass(problem.model.companion, Linearises):
             return replace(estimate, notes=(*estimate.notes, NOT_LINEARISED))
@@ -69,11 +72,6 @@ class Engine:
     random: bool = False  # whether a longer run can settle a doubt
     needs_mode: bool = False  # skipped when the posterior has no interior mode
     in_zoo: bool = True  # False for one that `zoo` runs only when asked
-
-    @property
-    def needs_companion(self) -> bool:
-        """Only an engine that works on the PyMC model alone can fit every model."""
-        return self.obstacle is not _always
 
 
 def with_defaults(options: Iterable[Setting], given: Mapping[str, Any] | None = None) -> dict[str, Any]:

@@ -28,13 +28,8 @@ from bayeszoo.inference.sampling.diagnostics import pareto_k
 LONGER = 4  # a second try has this many times the draws
 
 
-class EngineError(Exception):
-    """An unforeseen failure, in one line."""
-
-    @classmethod
-    def of(cls, error: Exception) -> EngineError:
-        first_line = "".join(str(error).strip().splitlines()[:1])
-        return error if isinstance(error, cls) else cls(f"{type(error).__name__}: {first_line}")
+def _in_a_line(error: Exception) -> str:
+    return f"{type(error).__name__}: {''.join(str(error).strip().splitlines()[:1])}"
 
 
 def run_engine(
@@ -87,7 +82,7 @@ def _attempt(
     except Exception as error:  # one method's failure must not cost the others' results
         if os.environ.get("BAYESZOO_DEBUG"):
             raise
-        cause = EngineError.of(error)
+        cause = _in_a_line(error)
         return Fit(engine.name, "inconclusive", f"It failed with {cause}. Set BAYESZOO_DEBUG=1 to see where.")
     sizes = {"draws": request.draws, "chains": request.chains} if engine.random else {}
     return replace(result, seconds=seconds, options=sizes | dict(request.options))
@@ -141,7 +136,7 @@ def cross_checked(
     except Exception as error:  # it must not cost the fits either
         if os.environ.get("BAYESZOO_DEBUG"):
             raise
-        amend = partial(without_identity, why=f"that failed with {EngineError.of(error)}.")
+        amend = partial(without_identity, why=f"that failed with {_in_a_line(error)}.")
 
     def amended(fit: Fit) -> Fit:
         verdict = amend(Verdict(fit.verdict, fit.reason, fit.checks))

@@ -34,10 +34,16 @@ class Finished:
 
 
 @pytest.fixture
-def cli(tmp_path, monkeypatch):
+def users_environment():
+    """For a program that a test starts."""
+    return {name: value for name, value in os.environ.items() if name != "BAYESZOO_DEBUG"}
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, users_environment):
     """Runs the command line in an empty folder.
 
-    A `fit` by any method but `exact` runs as users get it: as a program, which may fork, and with no BAYESZOO_DEBUG.
+    A `fit` by any method but `exact` runs as users get it: as a program, with no BAYESZOO_DEBUG.
     The rest run in this process, which is quicker, and so does a `fit` that asks with `here` because it is patched.
     """
     from bayeszoo.cli import main
@@ -47,8 +53,8 @@ def cli(tmp_path, monkeypatch):
     def run(*arguments, here=False):
         words = [*map(str, arguments)]
         if words[:1] == ["fit"] and "exact" not in words and not here:
-            usual = {name: value for name, value in os.environ.items() if name != "BAYESZOO_DEBUG"}
-            done = subprocess.run([sys.executable, "-m", "bayeszoo", *words], env=usual, capture_output=True, text=True)
+            command = [sys.executable, "-m", "bayeszoo", *words]
+            done = subprocess.run(command, env=users_environment, capture_output=True, text=True)
             assert "BAYESZOO_DEBUG" not in done.stdout + done.stderr  # which is how a failed method or figure is told
             return Finished(done.returncode, done.stdout, done.stderr)
         monkeypatch.setattr(sys, "argv", ["bayeszoo", *words])

@@ -23,7 +23,6 @@ from bayeszoo.cli.options import (
     joined,
 )
 from bayeszoo.cli.output import command_line, print_json, progress_bar
-from bayeszoo.cli.second_process import beside
 
 if TYPE_CHECKING:
     from bayeszoo.inference.record import RunRecord
@@ -65,9 +64,7 @@ def fit(
     problem = asked.spec(model, table, reading).problem(stream=True, scheduler=scheduler)
     if out := out or (folders.fresh(problem.model.name) if plan.engines else None):
         folders.ensure_replaceable(out.expanduser())
-    with beside(problem, plan) as plan:
-        run = execute(problem, plan, progress_bar, command_line())
-    finish(run, out, json, folder=out and str(out.expanduser()))
+    finish(execute(problem, plan, progress_bar, command_line()), out, json, folder=out and str(out.expanduser()))
 
 
 def finish(run: "RunRecord", out: Path | None, json: bool, **more: Any) -> NoReturn:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import batched
 from types import GeneratorType
+
+from bayeszoo.data.limits import cores
 
 _LEAST_RUN = 16  # items that are worth a thread
 
@@ -19,7 +20,7 @@ def for_each[Item](work: Callable[[Item], None], items: Sequence[Item]) -> None:
         for item in some:
             work(item)
 
-    if (threads := min(os.cpu_count() or 1, len(items) // _LEAST_RUN)) < 2:
+    if (threads := min(cores(), len(items) // _LEAST_RUN)) < 2:
         run(items)
         return
     with ThreadPoolExecutor(threads) as pool:

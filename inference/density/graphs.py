@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
+from pathlib import Path
 
 import numpy as np
 import pymc as pm
@@ -15,7 +16,7 @@ from pytensor.graph.basic import Variable
 from pytensor.graph.replace import graph_replace, vectorize_graph
 
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.density.graph_cache import Compile, Function, compiled
+from bayeszoo.inference.density.graph_cache import Compile, Function, compiled, remembered, structure
 
 # For maps that are applied once to all the draws, NumPy is done before Numba would have compiled.
 INTERPRETED = Mode(linker="py", optimizer="minimum_compile")
@@ -71,6 +72,9 @@ def _flat(count: int) -> Compile:
     """Compiles the three terms, with the first `count` inputs cut from one vector, and with the gradient."""
 
     def compile(inputs: list[Variable], outputs: list[Variable]) -> Function:
+        return remembered(partial(link, inputs, outputs), (count, structure(inputs, outputs), _toolchain()))
+
+    def link(inputs: list[Variable], outputs: list[Variable]) -> Function:
         x, weights, ends, shapes = pt.dvector(), pt.dvector(), pt.lvector(), pt.lmatrix()
         pieces = {
             value: value.type.filter_variable(
@@ -88,6 +92,14 @@ def _flat(count: int) -> Compile:
         ).vm.jit_fn
 
     return compile
+
+
+def _toolchain() -> list[object]:
+    """What else decides the machine code: this file, the libraries and their flags."""
+    flags = ("floatX", "cast_policy", "numba__cache", "numba__fastmath", "optimizer_including", "optimizer_excluding")
+    checked = getattr(pm.Model.get_context(error_if_none=False), "check_bounds", True)  # `pm.compile` asks it
+    versions = [each.__version__ for each in (pm, pytensor, np)]
+    return [Path(__file__).read_bytes(), versions, checked, [getattr(pytensor.config, flag) for flag in flags]]
 
 
 @cache

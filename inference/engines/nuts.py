@@ -6,8 +6,6 @@ the model's own, with no mode and no dense matrix, and warm-up finds each coordi
 
 from __future__ import annotations
 
-import importlib
-import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +16,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bayeszoo.data.dataset import Array
+from bayeszoo.data.limits import cores
 from bayeszoo.inference.density.compiled import Density
+from bayeszoo.inference.density.libraries import load
 from bayeszoo.inference.engine import Engine, OnDensity, Request
 from bayeszoo.inference.estimate import Estimate, as_chains
 from bayeszoo.inference.optimize.mode import is_near
@@ -58,8 +58,7 @@ class Coordinates:
 
 
 def fit(density: Density, request: Request) -> Estimate:
-    for name in ("bayeszoo.inference.density.native", "scipy.optimize"):  # so that the clock counts no import
-        importlib.import_module(name)
+    load("nutpie", "bayeszoo.inference.density.native", "scipy.optimize")  # so that the clock counts no import
     began = time.perf_counter()
     coordinates, why = _coordinates(density, request.chains)
     chains, fault = _chains(density, coordinates, request)
@@ -108,9 +107,8 @@ def _chains(density: Density, coordinates: list[Coordinates], request: Request) 
 
         return report
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     with threadpool_limits(1, "blas"):
-        for together in batched(range(request.chains), cores):
+        for together in batched(range(request.chains), cores()):
             running = [(_started(models[index], request, reporter(index)), coordinates[index]) for index in together]
             try:
                 while running:

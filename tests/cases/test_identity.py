@@ -1,9 +1,5 @@
 """The companion runs `vb`, `ep` and `gibbs` and also judges them, so its log density is held against PyMC's."""
 
-import json
-import os
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -140,16 +136,14 @@ def test_draws_from_elsewhere_get_the_row():
 
 
 @pytest.mark.parametrize(
-    ("methods", "code"), [("vb", 0), ("vb,map", 1), ("map,laplace", 1)], ids=["no PyMC", "PyMC later", "second process"]
+    ("methods", "code"), [("vb", 0), ("vb,map", 1), ("map,laplace", 1)], ids=["no PyMC", "PyMC later", "PyMC alone"]
 )
-def test_a_users_file_from_the_command_line(tmp_path, methods, code):
+def test_a_users_file_from_the_command_line(cli, methods, code):
     source = Path(normal_gamma.__file__).read_text().replace("a0=a0, b0=b0)", "a0=a0 + 0.5, b0=b0)")
-    (tmp_path / "mine.py").write_text(source)
-    environment = {name: value for name, value in os.environ.items() if name != "BAYESZOO_DEBUG"}
-    command = [sys.executable, "-m", "bayeszoo", "fit", "mine.py", "--method", methods, "--json"]
-    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
-    assert done.returncode == code
-    for fit in json.loads(done.stdout)["fits"].values():
+    Path("mine.py").write_text(source)
+    done = cli("fit", "mine.py", "--method", methods, "--json")
+    assert done.code == code
+    for fit in done.json["fits"].values():
         assert [check["passed"] for check in fit["checks"] if check["name"] == "identity"] == [False] * code
         assert ("Correct the prior" if code else "PyMC was not loaded") in fit["reason"]
 

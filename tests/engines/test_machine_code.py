@@ -2,7 +2,6 @@
 
 import ctypes
 import json
-import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -133,10 +132,9 @@ def test_with_nowhere_to_write_it_compiles_all_the_same():
 
 
 @pytest.mark.full
-def test_fits_share_an_empty_cache_and_a_damaged_one_is_named(tmp_path):
+def test_fits_share_an_empty_cache_and_a_damaged_one_is_named(tmp_path, users_environment):
     cache = tmp_path / "cache"
-    environment = os.environ | {"PYTENSOR_FLAGS": f"base_compiledir={cache}", "NUMBA_CACHE_DIR": str(cache)}
-    del environment["BAYESZOO_DEBUG"]
+    environment = users_environment | {"PYTENSOR_FLAGS": f"base_compiledir={cache}", "NUMBA_CACHE_DIR": str(cache)}
 
     def fits(count):
         words = [sys.executable, "-m", "bayeszoo", "fit", "beta-bernoulli", "--method", "nuts", "--json"]

@@ -11,7 +11,7 @@ from bayeszoo.analytic.gaussian_mean import GaussianMean
 from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.api.runtime.execute import execute
 from bayeszoo.api.runtime.plan import Plan
-from bayeszoo.inference.engine import Request, with_defaults
+from bayeszoo.inference.engine import OnDensity, Request, with_defaults
 from bayeszoo.inference.engines import every_engine
 from bayeszoo.models import gaussian_mean
 from bayeszoo.models.core import catalogue, inputs, pm
@@ -48,7 +48,7 @@ def test_a_fault_in_the_declaration_disagrees(engine):
     fit, failed = fitted(problem, engine, build=lambda data, **given: problem.model.build(shifted(data), **given))
     assert fit.verdict == "disagrees"
     assert "identity" in failed
-    if not engine.needs_companion:  # it fitted the wrong model, so the reference alone shows that too
+    if isinstance(engine.fit, OnDensity):  # it fitted the wrong model, so the reference alone shows that too
         assert failed & {"mean", "mode", "overlap"}
 
 
@@ -86,7 +86,7 @@ class Moved:
 def test_a_fault_in_the_engine_shows_and_is_not_blamed_on_the_model(engine):
     problem = host(engine)
     other, companion = problem.on(shifted(problem.data)), problem.model.companion
-    if engine.needs_companion:
+    if not isinstance(engine.fit, OnDensity):
         step = {engine.name: lambda _: getattr(other.companion, engine.name)()}
         fit, failed = fitted(problem, engine, companion=type("Faulty", (companion,), step))
     else:
@@ -125,7 +125,7 @@ def test_a_wrong_maximum_likelihood_formula_disagrees():
     }
 
 
-@engines_where(lambda engine: not engine.needs_companion)
+@engines_where(lambda engine: isinstance(engine.fit, OnDensity))
 def test_pymc_engines_never_consult_the_companion(engine):
     problem = problem_for(
         replace(gaussian_mean.MODEL, companion=object), TABLE, settings=SETTINGS

@@ -6,9 +6,9 @@ Matplotlib's style, the warning filters, and the number of BLAS threads, on whic
 
 import threading
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 
-from bayeszoo.api.runtime.machine import pytensor_settled
+from bayeszoo.api.runtime.machine import pytensor_settled, with_room
 
 LOCK = threading.Condition()  # a re-entrant lock, which its holder can give up while it waits
 
@@ -19,6 +19,6 @@ def in_turn[**Arguments, Result](function: Callable[Arguments, Result]) -> Calla
     @wraps(function)
     def waiting(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         with LOCK, pytensor_settled():
-            return function(*args, **kwargs)
+            return with_room(partial(function, *args, **kwargs))
 
     return waiting

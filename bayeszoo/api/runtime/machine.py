@@ -4,6 +4,7 @@ import os
 import stat
 import sys
 import tempfile
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
@@ -17,6 +18,18 @@ def pytensor_settled() -> AbstractContextManager[object]:
     from pytensor import config
 
     return config.change_flags(floatX="float64", warn_float64="ignore")
+
+
+def with_room[Result](work: Callable[[], Result]) -> Result:
+    """Calls `work` from a frame so large that CPython gives it a megabyte of stack, of which half is left over.
+
+    CPython otherwise grows its stack 16 kB at a time, and maps and unmaps a block at each call across the edge of one.
+    A small fit makes 30,000 such calls.
+    """
+    return work()
+
+
+with_room.__code__ = with_room.__code__.replace(co_stacksize=2**16)
 
 
 def _writable(folder: Path) -> bool:

@@ -26,7 +26,7 @@ class Plan:
     chains: int = 4
     max_iterations: int | None = None
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by method
-    compare: identity.Compare = identity.compare_if_loaded  # the two log densities, where PyMC runs
+    compare: identity.Compare = identity.compare_if_loaded  # the two log densities
 
 
 def plan_for(

@@ -49,8 +49,7 @@ def write(run: RunRecord, folder: Path) -> None:
     files = {"data.nc": _rows(data)}
     files |= {f"{name}.nc": fit.idata for name, fit in fitted.items() if fit.idata is not None}
     for name, tree in files.items():  # through memory, since HDF5 can crash the process when the disk fills under it
-        tree.to_netcdf(memory := io.BytesIO(), engine="h5netcdf")
-        (folder / name).write_bytes(memory.getvalue())  # a view, kept by a traceback, crashes Python before 3.12.7
+        (folder / name).write_bytes(_netcdf(tree))
     manifest: dict[str, Any] = run.to_json() | {"files": {name: _sha256(folder / name) for name in files}}
     manifest["data"] |= {"intercept": data.intercept, "encoding": data.encoding and data.encoding.to_json()}
     manifest["data"]["whole"] = data.whole and data.whole.to_json()
@@ -60,6 +59,17 @@ def write(run: RunRecord, folder: Path) -> None:
         manifest["fits"][name] |= plain({field: getattr(fit.estimate, field) for field in _OF_ESTIMATE})
     _write_report(run, folder / REPORT)
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1, allow_nan=False), encoding="utf-8")
+
+
+def _netcdf(tree: xr.DataTree) -> bytes:
+    """As `to_netcdf` writes it. That imports Dask, if it is installed, which takes longer than the rest of saving."""
+    import h5netcdf
+    from xarray.backends import H5NetCDFStore
+
+    with h5netcdf.File(memory := io.BytesIO(), "w") as file:
+        for name, group in tree.children.items():
+            group.to_dataset().dump_to_store(H5NetCDFStore(file.create_group(name), mode="w"))
+    return memory.getvalue()  # a view, kept by a traceback, crashes Python before 3.12.7
 
 
 def _rows(data: Dataset) -> xr.DataTree:

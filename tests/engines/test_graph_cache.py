@@ -1,0 +1,103 @@
+"""A density that was compiled before is found on disk by its graph, and never in place of another."""
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytest
+from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
+from scipy import stats
+
+from bayeszoo.inference.density import graph_cache, native
+from bayeszoo.inference.density.compiled import Density
+
+X = np.array([0.4])
+
+
+def normal(scale=2.0, mean=0.5, of=lambda mean: mean):
+    with pm.Model() as model:
+        pm.Normal("x", of(pm.Data("mean", mean)), scale)
+    return model
+
+
+@pytest.fixture
+def notes(tmp_path, monkeypatch):
+    monkeypatch.setattr(graph_cache, "NOTES", tmp_path / "notes")
+    return tmp_path / "notes"
+
+
+@pytest.fixture
+def linked(notes, monkeypatch):
+    """Whether the density had to be linked, as in a new process. It must be that of N(mean, scale²) either way."""
+    own, calls = pm.compile, []
+    monkeypatch.setattr(pm, "compile", lambda *given, **options: calls.append(given) or own(*given, **options))
+
+    def check(model, scale=2.0, mean=0.5):
+        monkeypatch.setattr(graph_cache, "_COMPILED", {})
+        calls.clear()
+        density = Density(model)
+        expected = [stats.norm(mean, scale).logpdf(X[0]), (mean - X[0]) / scale**2]
+        np.testing.assert_allclose(np.append(*density(X)), expected, rtol=1e-12)
+        assert not native.nutpie_model(density, X, None, None)[1]
+        return bool(calls)
+
+    return check
+
+
+def test_one_graph_is_linked_once_whatever_its_data(linked):
+    assert linked(normal())
+    assert not linked(normal(mean=-3.0), mean=-3.0)
+
+
+def test_another_constant_or_version_or_flag_is_linked_afresh(linked, monkeypatch):
+    assert linked(normal())
+    assert linked(normal(scale=4.0), scale=4.0)
+    with pytensor.config.change_flags(numba__fastmath=False):
+        assert linked(normal())
+    monkeypatch.setattr(pytensor, "__version__", "3.99")
+    assert linked(normal())
+
+
+@pytest.mark.parametrize("damage", [b"", b"\xff\x00", b"0123abc", b"../" * 30])
+def test_a_damaged_note_is_written_again(linked, notes, damage):
+    linked(normal())
+    (note,) = notes.iterdir()
+    note.write_bytes(damage)
+    assert linked(normal())
+    assert not linked(normal())
+
+
+def test_a_note_whose_code_is_gone_costs_only_time(linked, notes, tmp_path, monkeypatch):
+    linked(normal())
+    (note,) = notes.iterdir()
+    note.write_text("0" * 64 + note.read_text()[64:])
+    monkeypatch.setattr("pytensor.link.numba.cache.NUMBA_CACHE_PATH", tmp_path)
+    assert linked(normal())
+    assert not linked(normal())
+
+
+def test_with_nowhere_to_write_it_is_linked_each_time(linked, notes):
+    notes.touch()
+    assert linked(normal()) and linked(normal())
+
+
+class Same(pytensor.graph.Op):
+    __props__ = ()
+
+    def make_node(self, x):
+        return pytensor.graph.Apply(self, [x], [x.type()])
+
+    def perform(self, node, inputs, outputs):
+        outputs[0][0] = inputs[0].copy()
+
+
+@register_funcify_default_op_cache_key(Same)
+def same_in_numba(op, **_):
+    def same(x):
+        return x.copy()
+
+    return numba_njit(same)
+
+
+def test_a_users_own_operation_gets_no_note_though_pytensor_keeps_its_code(linked, notes):
+    assert linked(normal(of=Same()))
+    assert not notes.exists()
