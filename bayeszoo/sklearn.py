@@ -27,7 +27,7 @@ from bayeszoo.api.types import ModelName, SettingValue
 from bayeszoo.data.columns.redundancy import redundancy_warnings
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import Caution, InputError
-from bayeszoo.data.read.aligning import row_order
+from bayeszoo.data.read.indexes import row_order
 from bayeszoo.inference import engines
 from bayeszoo.inference.engine import Request, with_defaults
 from bayeszoo.inference.predict.extrapolation import Extrapolation

@@ -42,7 +42,7 @@ def load(
     the target and their order. Without an `intercept`, the first category input keeps all its labels.
     `among` says of each row whether it may be used, and `roles` names the columns that have another role.
     """
-    table = read_table(source, keeping_text(reading, labelled_in(formula)))
+    table = read_table(source, keeping_text(reading, labelled_in(formula, y, columns.target)))
     if y is not None and not is_names(y, table):
         width = len(table.columns)
         table = with_target(table, y)

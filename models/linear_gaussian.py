@@ -15,8 +15,8 @@ import numpy as np
 
 from bayeszoo.analytic.core.companion import Numbers, Settings
 from bayeszoo.analytic.linear_gaussian import LinearGaussian, defaults
+from bayeszoo.data.columns.aligning import labels_of
 from bayeszoo.data.design.linear_map import linear_map
-from bayeszoo.data.read.aligning import labels_of
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
 from bayeszoo.models.core.axes import INPUT_BY_INPUT, PER_INPUT, each_input
 from bayeszoo.models.core.settings import positive_definite, reals, reals_or_matrix

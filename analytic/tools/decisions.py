@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayeszoo.analytic.tools.arguments import distribution, finite
+from bayeszoo.data.columns.aligning import in_order, labels_of
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.read.aligning import in_order, labels_of
 
 REJECT = -1
 

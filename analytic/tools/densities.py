@@ -9,9 +9,9 @@ from scipy import special
 
 from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.tools.arguments import finite
+from bayeszoo.data.columns.aligning import in_order, labels_of
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError, unknown
-from bayeszoo.data.read.aligning import in_order, labels_of
 
 PAIRS_AT_ONCE = 2_000_000
 

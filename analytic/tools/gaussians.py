@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from scipy import linalg
 
 from bayeszoo.analytic.tools.arguments import finite
+from bayeszoo.data.columns.aligning import in_order, labels_of
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.read.aligning import in_order, labels_of
 
 type Indices = int | Sequence[int]
 

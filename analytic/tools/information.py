@@ -9,9 +9,9 @@ from scipy import linalg, special
 from bayeszoo.analytic.core.laws import LOG_2PI
 from bayeszoo.analytic.tools.arguments import distribution, finite
 from bayeszoo.analytic.tools.gaussians import Indices, checked_covariance, moments, split
+from bayeszoo.data.columns.aligning import in_order, labels_of
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.read.aligning import in_order, labels_of
 
 
 def entropy(p: ArrayLike, base: float = math.e) -> float:

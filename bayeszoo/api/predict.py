@@ -12,10 +12,10 @@ from bayeszoo.analytic.core.companion import Clustered
 from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.laws import Law
 from bayeszoo.analytic.tools.decisions import REJECT, decide
+from bayeszoo.data.columns.aligning import as_lists, in_order
 from bayeszoo.data.columns.new_rows import load_new_rows
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import Caution, InputError
-from bayeszoo.data.read.aligning import as_lists, in_order
 from bayeszoo.data.read.options import Reading
 from bayeszoo.inference.predict.extrapolation import Extrapolation
 from bayeszoo.inference.predict.predictive import Predictor, is_law, predictor

@@ -16,29 +16,9 @@ from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.data.read.arrow import Text, string, strings, to_numpy
 from bayeszoo.data.read.cells import MISSING_VALUES, among, distinct, first, matches, nulled, spread_sample, where
+from bayeszoo.data.read.spellings import date_like
 from bayeszoo.data.read.table import Column, shortened
 
-_MONTH = (
-    r"(jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
-)
-_DAY, _YEAR = r"(\d\d?)(?:st|nd|rd|th)?", r"(\d{4}|\d\d)"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_ZONE = r"(?:z|utc|gmt)?(?:([+-])(\d\d):?(\d\d)?)?"
-_TIME = rf"(?:(?:t|,? )(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([ap]m)? ?{_ZONE})?"
-# Each spelling, with what its groups are. "a" and "b" are the day and the month in an order to be settled.
-_SPELLINGS = (
-    (r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", "ymd"),
-    (r"(\d{4})年(\d\d?)月(\d\d?)日", "ymd"),
-    (rf"(\d\d?)(?:[-/]|\. ?)(\d\d?)(?:[-/]|\. ?){_YEAR}", "aby"),
-    (rf"{_DAY}\.?[- /]?{_MONTH},?[- /]?{_YEAR}", "dmy"),
-    (rf"{_MONTH}[- /]{_DAY},?[- /]{_YEAR}", "mdy"),
-    (rf"(\d{{4}})[- /]{_MONTH}[- /]{_DAY}", "ymd"),
-    (rf"{_MONTH}[- /](\d{{4}})", "my"),
-    (r"([12]\d{3})-(0[1-9]|1[0-2])", "ym"),
-    (r"(0?[1-9]|1[0-2])/([12]\d{3})", "my"),
-)
-_ANY = f"(?i:{_WEEKDAY}(?:{'|'.join(pattern for pattern, _ in _SPELLINGS)}){_TIME})"
 _DAY_AND_MONTH = r"^(?P<a>\d\d?)(?:[-/]|\. ?)(?P<b>\d\d?)(?:[-/]|\. ?)\d\d"
 _DAY_THEN_TIME = r"(?s)^(?P<day>.*?)(?:[t ](?P<time>\d\d?:.*))?$"
 _FIELD = re.compile(r"[0-9]+|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
@@ -52,10 +32,6 @@ _CLOCKS = ("%I:%M:%S%p", "%I:%M%p", "%I:%M:%S.%f%p", "%H:%M:%S")  # the last is 
 _TIME_FORMATS = ("ISO8601", *(f"%Y-%m-%d {clock}{zone}" for zone in ("", "%z") for clock in _CLOCKS))
 _ORDERS = {"dmy": "day first", "mdy": "month first"}
 _NOT_A_TIME = np.iinfo(np.int64).min  # as NumPy stores it
-
-
-def date_like(cells: Text) -> Array:
-    return matches(pc.replace_substring_regex(cells, "[\\s\u00a0\u202f]+", " "), _ANY)
 
 
 def read_dates(column: Column, context: Conventions, first_year: int | None = None) -> Array:

@@ -59,7 +59,7 @@ def category_levels(column: Column, context: Conventions, given: Sequence[str] |
             f"{context.table.name}, column {column.name!r} has over {limits.MAX_LEVELS:,} different labels, "
             "which is the limit. Group the rare ones, or choose other columns with --x or --y."
         )
-    if column.order is not None:
+    if column.order:
         return tuple(dict.fromkeys(_plain(label) for label in column.order if label))
     return tuple(sorted(counts, key=_natural))
 

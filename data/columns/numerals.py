@@ -1,8 +1,6 @@
-"""Numbers as people write them: decimal commas, thousands marks, signs, currencies and units."""
+"""A column of text as numbers: its decimal mark, its thousands mark and its unit."""
 
 from __future__ import annotations
-
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -11,60 +9,21 @@ import pyarrow.compute as pc
 from bayeszoo.data.columns.conventions import Conventions
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.read.arrow import Text, string, strings, to_numpy
+from bayeszoo.data.read.arrow import Text, strings, to_numpy
 from bayeszoo.data.read.cells import MISSING_VALUES, among, first, holds, matches, nulled, spread_sample, where
+from bayeszoo.data.read.spellings import (
+    CURRENCY,
+    EITHER_WAY,
+    INFINITE,
+    OTHER_MARK,
+    PLAIN,
+    Numerals,
+    number_like,
+    numerals_in,
+)
 from bayeszoo.data.read.table import Column, shortened
 
-_EXPONENT = r"(?:[eE][+-]?\d+)?"
-PLAIN = rf"[+-]?(?:\d+\.?\d*|\.\d+){_EXPONENT}"
-_WHOLE = r"\d+|[1-9]\d{0,2}(?:[ ']\d{3})+"
-_WITH_MARK = {
-    ".": rf"[+-]?(?:(?:{_WHOLE}|[1-9]\d{{0,2}}(?:,\d\d)*(?:,\d{{3}})+)(?:\.\d*)?|\.\d+){_EXPONENT}",
-    ",": rf"[+-]?(?:(?:{_WHOLE}|[1-9]\d{{0,2}}(?:\.\d{{3}})+)(?:,\d+)?|,\d+){_EXPONENT}",
-}
-EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"  # 1.234 is about one, or about a thousand
-_OTHER = {".": ",", ",": "."}
 _NAMES = {".": "point", ",": "comma"}
-
-_CURRENCY = r"(?:US|R|A|C)?\$|[€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY|INR"
-UNIT = (
-    rf"{_CURRENCY}|[%‰°]|°[CF]|[kcmµμn]?(?:m|g|l|L|s|W|J|V|Hz|Pa|mol)[23²³]?(?:/\w{{1,3}})?"
-    r"|kWh|kcal|lbs?|oz|ft|in|mi|mph|min|sec|h|hrs?|days?|weeks?|months?|years?|yrs?|ha|ppm|[kKMGT]B|kr|zł"
-)
-_DRESSED = (
-    rf"^(?P<sign>[+-]?)(?P<before>(?:{_CURRENCY})?) ?(?P<number>[+-]?[\d.,](?:[\d.,' ]*\d)?\.?{_EXPONENT})"
-    rf" ?(?P<after>(?:{UNIT})?)$"
-)
-_REWRITES = (
-    (r"^(?:=\"(.*)\"|'(.*))$", r"\1\2"),  # how a spreadsheet is told that a number is text
-    (r"^\((.*)\)$", r"-\1"),
-    (r"^([^-+].*\d)-$", r"-\1"),
-    (r"^([+-]?\d*\.\d+)[dD]([+-]\d+)$", r"\1e\2"),
-)
-_LOOKALIKES = dict(
-    zip("−–\u00a0\u202f\u2009’０１２３４５６７８９．，－＋（）％", "--   '0123456789.,-+()%", strict=True)
-)
-_INFINITE = r"(?i:[+-]?(?:inf|infinity|∞))"
-# Not readable, but plainly meant as a number: such cells make an error, never a category.
-_NEARLY = rf"{_INFINITE}|[<>~≈≤≥]=? ?[+-]?[\d.,]+|[+-]?[\d.,]*\d(?:\*+|[kKM]| \pL+\.?)|#[A-Z/0]+[!?]"
-
-
-@dataclass(frozen=True, eq=False)
-class _Numerals:
-    bare: Text  # each cell without its unit, and "" if it is no number
-    units: Text
-    fits: dict[str, Array]  # for each decimal mark, the cells that can be read with it
-
-    def votes(self, mark: str) -> Array:
-        return self.fits[mark] & ~self.fits[_OTHER[mark]]
-
-    @property
-    def readable(self) -> Array:
-        return self.fits["."] | self.fits[","]
-
-
-def number_like(cells: Text) -> Array:
-    return _numerals(cells).readable | matches(cells, _NEARLY)
 
 
 def read_numbers(column: Column, context: Conventions) -> tuple[Array, str]:
@@ -72,22 +31,22 @@ def read_numbers(column: Column, context: Conventions) -> tuple[Array, str]:
     missing = among(column.cells, MISSING_VALUES)
     if _is_plain(column.cells, missing, context):
         return _doubles(column.cells, missing), ""
-    numerals = _numerals(column.cells)
+    numerals = numerals_in(column.cells)
     if (stray := ~missing & ~numerals.readable).any():
         raise _stray(column, stray, missing, context)
     unit = _shared_unit(column, numerals.units, missing, context)
     mark = _decimal_mark(column, numerals, context)
     if (wrong := ~missing & ~numerals.fits[mark]).any():
         why = f"--decimal is {mark!r}" if context.reading.decimal else f"other rows have a decimal {_NAMES[mark]}"
-        problem = f"{_cell(column, first(wrong))} has a decimal {_NAMES[_OTHER[mark]]}, but {why}. Make them agree."
+        problem = f"{_cell(column, first(wrong))} has a decimal {_NAMES[OTHER_MARK[mark]]}, but {why}. Make them agree."
         raise context.table.fault(column, first(wrong), problem)
-    if (grouped := holds(numerals.bare, _OTHER[mark])).any():
+    if (grouped := holds(numerals.bare, OTHER_MARK[mark])).any():
         context.notes.append(
-            f"Column {column.name!r}: the {_NAMES[_OTHER[mark]]} in {_cell(column, first(grouped))} is "
+            f"Column {column.name!r}: the {_NAMES[OTHER_MARK[mark]]} in {_cell(column, first(grouped))} is "
             "read as a thousands mark."
         )
     digits = numerals.bare
-    for old, new in ((" ", ""), ("'", ""), (_OTHER[mark], ""), (",", ".")):
+    for old, new in ((" ", ""), ("'", ""), (OTHER_MARK[mark], ""), (",", ".")):
         digits = pc.replace_substring(digits, old, new)
     return _doubles(digits, missing), unit
 
@@ -109,29 +68,13 @@ def _is_plain(cells: Text, missing: Array, context: Conventions) -> bool:
     return True
 
 
-def _numerals(cells: Text) -> _Numerals:
-    nothing = string("")
-    fits = {mark: matches(cells, pattern) for mark, pattern in _WITH_MARK.items()}
-    if (fits["."] | fits[","] | among(cells, MISSING_VALUES)).all():
-        return _Numerals(cells, pa.repeat(nothing, len(cells)), fits)
-    if not to_numpy(pc.string_is_ascii(cells)).all():
-        for old, new in _LOOKALIKES.items():
-            cells = pc.replace_substring(cells, old, new)
-    for pattern, replacement in _REWRITES:
-        cells = pc.replace_substring_regex(cells, pattern, replacement)
-    sign, before, number, after = (part.fill_null(nothing) for part in pc.extract_regex(cells, _DRESSED).flatten())
-    bare = pc.binary_join_element_wise(sign, number, nothing)
-    units = pc.binary_join_element_wise(before, after, nothing)
-    return _Numerals(bare, units, {mark: matches(bare, pattern) for mark, pattern in _WITH_MARK.items()})
-
-
 def _cell(column: Column, row: int) -> str:
     return repr(shortened(column.cells[row].as_py()))
 
 
 def _stray(column: Column, stray: Array, missing: Array, context: Conventions) -> InputError:
     row = first(stray)
-    infinite = matches(column.cells.slice(row, 1), _INFINITE)[0]
+    infinite = matches(column.cells.slice(row, 1), INFINITE)[0]
     problem = f"{_cell(column, row)} is not a {'finite ' if infinite else ''}number"
     if stray.sum() > 1:
         problem += f" (the first of {int(stray.sum()):,} such cells)"
@@ -148,7 +91,7 @@ def _stray(column: Column, stray: Array, missing: Array, context: Conventions) -
 def _shared_unit(column: Column, units: Text, missing: Array, context: Conventions) -> str:
     counts = {each["values"]: each["counts"] for each in where(units, ~missing).value_counts().to_pylist()}
     named = {unit for unit in counts if unit}
-    if len(named) == 1 and matches(strings(named), _CURRENCY)[0]:  # often on the first amount alone
+    if len(named) == 1 and matches(strings(named), CURRENCY)[0]:  # often on the first amount alone
         return named.pop()
     usual = max(counts, key=lambda unit: counts[unit], default="")
     same = {unit for unit in counts if _singular(unit) == _singular(usual)}
@@ -163,7 +106,7 @@ def _singular(unit: str) -> str:
     return unit.removesuffix("s") if len(unit) > 2 and "/" not in unit else unit
 
 
-def _decimal_mark(column: Column, numerals: _Numerals, context: Conventions) -> str:
+def _decimal_mark(column: Column, numerals: Numerals, context: Conventions) -> str:
     """By the flag, the column's own cells, the other columns, the training table, then the separator."""
     if context.reading.decimal:
         return context.reading.decimal
@@ -172,8 +115,8 @@ def _decimal_mark(column: Column, numerals: _Numerals, context: Conventions) -> 
     if points or commas:
         mark = "." if points >= commas else ","
         # One mistyped 2,5 must not turn every 1.234 into thousands.
-        at_stake = (open_cells & holds(numerals.bare, _OTHER[mark])).sum()
-        shown = matches(numerals.bare, rf".*\{_OTHER[mark]}.*[.,].*").any()
+        at_stake = (open_cells & holds(numerals.bare, OTHER_MARK[mark])).sum()
+        shown = matches(numerals.bare, rf".*\{OTHER_MARK[mark]}.*[.,].*").any()
         if shown or at_stake <= max(points, commas) or mark == _mark_of_separator(context):
             return context.settle_decimal(mark)
     elif not open_cells.any():
@@ -187,14 +130,14 @@ def _decimal_mark(column: Column, numerals: _Numerals, context: Conventions) -> 
     seen = "," if "," in text else "."
     problem = (
         f"{_cell(column, row)} is ambiguous: its {_NAMES[seen]} may be a decimal mark or a thousands mark. "
-        f"Pass --decimal {seen} to read {text.replace(',', '.')}, or --decimal {_OTHER[seen]} to read "
+        f"Pass --decimal {seen} to read {text.replace(',', '.')}, or --decimal {OTHER_MARK[seen]} to read "
         f"{text.replace(seen, '')}."
     )
     raise context.table.fault(column, row, problem)
 
 
-def _mark_from_outside(numerals: _Numerals, open_cells: Array, context: Conventions) -> str | None:
-    seen = {mark for mark in _OTHER if (open_cells & holds(numerals.bare, mark)).any()}
+def _mark_from_outside(numerals: Numerals, open_cells: Array, context: Conventions) -> str | None:
+    seen = {mark for mark in OTHER_MARK if (open_cells & holds(numerals.bare, mark)).any()}
     if len(elsewhere := _marks_in_table(context)) == 1:
         return elsewhere.pop()
     if len(seen) > 1:
@@ -205,7 +148,7 @@ def _mark_from_outside(numerals: _Numerals, open_cells: Array, context: Conventi
     # Fixed decimals would write 950 as 950.000, and free ones would write 1.200 as 1.2.
     if matches(numerals.bare, r"[+-]?[1-9]\d{0,2}").any() and matches(numerals.bare, r".*[.,]\d\d0").any():
         if mark != usual:
-            return _OTHER[mark] if usual else None
+            return OTHER_MARK[mark] if usual else None
         return mark if context.table.separator == "," else None
     return mark if mark == (usual or ".") else None
 
@@ -221,7 +164,7 @@ def _marks_in_table(context: Conventions) -> set[str]:
         for column in context.table.columns:
             if column.is_text:
                 sample = spread_sample(column.cells)
-                numerals = _numerals(sample)
+                numerals = numerals_in(sample)
                 if (numerals.readable | among(sample, MISSING_VALUES)).all():
-                    context.marks_in_table |= {mark for mark in _OTHER if np.any(numerals.votes(mark))}
+                    context.marks_in_table |= {mark for mark in OTHER_MARK if np.any(numerals.votes(mark))}
     return set(context.marks_in_table)

@@ -10,13 +10,14 @@ import numpy as np
 
 from bayeszoo.data.columns import centuries, labels, sentinels
 from bayeszoo.data.columns.conventions import Conventions
-from bayeszoo.data.columns.dates import date_like, read_dates
-from bayeszoo.data.columns.numerals import number_like, read_numbers
+from bayeszoo.data.columns.dates import read_dates
+from bayeszoo.data.columns.numerals import read_numbers
 from bayeszoo.data.core.encoding import Kind, Variable
 from bayeszoo.data.core.structure import Roles
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import Caution
 from bayeszoo.data.read.cells import MISSING_VALUES, among, first, number_label, spread_sample, where
+from bayeszoo.data.read.spellings import date_like, number_like
 from bayeszoo.data.read.table import Column, listed
 
 _PARTS = {"%": 100, "‰": 1000}  # in a whole

@@ -1,65 +1,48 @@
-"""From a text file's bytes, in whatever encoding, to UTF-8 with plain line ends."""
-
-from __future__ import annotations
+"""From a file's bytes to its text, a piece at a time."""
 
 import codecs
+import io
 import re
 
 from bayeszoo.data.errors import InputError
 
-_BY_MARK = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it starts with
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
-_SNIFFED_BYTES = 2**16
+_EVIDENT = ("utf-8", "utf-8-sig", "utf-16", "utf-32")  # by a mark, or by being valid
+_GUESSED = ("utf-16-le", "utf-16-be", "cp1252", "cp1251")
+_WORD = re.compile(rb"[A-Za-z\x80-\xff]{2,}")
 
 
-def to_utf8(content: bytes, name: str, encoding: str | None, lines_above: int = 0) -> tuple[bytes, list[str]]:
-    """The text, and a note if its encoding was a guess."""
-    notes = []
-    encoding = encoding or evident_encoding(content[:_SNIFFED_BYTES])
-    if encoding is None and _is_binary(content[:_SNIFFED_BYTES]):
-        raise InputError(
-            f"{name} is not a table that can be read: it is not text, a workbook or Parquet. Save it as CSV, "
-            "or pass --encoding if it is text."
-        )
-    if encoding is not None or not content.isascii():
+class Decoder:
+    """With no `encoding`, the first piece that is not ASCII decides it. `remedy` says how to overrule that."""
+
+    def __init__(self, name: str, encoding: str | None = None, remedy: str = "pass --encoding") -> None:
+        self.name, self.encoding, self.remedy = name, encoding, remedy
+        self.guess = ""  # a sentence that states it, if it is one
+        self._decoder = codecs.getincrementaldecoder(encoding or "ascii")()
+        self._lines = io.IncrementalNewlineDecoder(None, translate=False)  # keeps \r\n in one piece
+
+    def text(self, piece: bytes, final: bool = True) -> str:
+        """With plain line ends."""
+        if self.encoding is None and (b"\0" in piece or not piece.isascii()):
+            self._decoder = codecs.getincrementaldecoder(self._detected(piece))()
         try:
-            content = content.decode(encoding or "utf-8").encode()
+            text = self._lines.decode(self._decoder.decode(piece, final), final)
         except UnicodeError as error:
-            fault = getattr(error, "start", 0)
-            if encoding is not None:
-                line = lines_above + content.count(b"\n", 0, fault) + 1
-                raise InputError(
-                    f"{name}, line {line}: the text is not valid {encoding}. Pass the right --encoding."
-                ) from None
-            guess = _windows_encoding(content[fault : fault + _SNIFFED_BYTES])
-            content = content.decode(guess, errors="backslashreplace").encode()
-            notes.append(f"{name} is not UTF-8, and is read as {guess}; if letters look wrong, pass --encoding.")
-    content = content.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
-    if b"\r" in content:
-        content = content.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return content, notes
+            before = getattr(error, "object", b"")[: getattr(error, "start", 0)][-40:]
+            where = f" after {before.decode(self.encoding or 'ascii', 'ignore')!r}" if before else ""
+            raise InputError(f"{self.name} is not valid {self.encoding}{where}; {self.remedy}.") from None
+        text = text.removeprefix("\ufeff").removesuffix("\x1a")
+        return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
+    def _detected(self, piece: bytes) -> str:
+        import chardet
 
-def evident_encoding(start: bytes) -> str | None:
-    for mark, encoding in _BY_MARK:
-        if start.startswith(mark):
-            return encoding
-    even, odd = start[0::2].count(0), start[1::2].count(0)
-    if max(even, odd) > len(start) / 8 and min(even, odd) < max(even, odd) / 10:
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return None
-
-
-def _is_binary(start: bytes) -> bool:
-    return len(re.findall(rb"[\x00-\x08\x0e-\x19]", start)) > max(1, len(start) / 100)
-
-
-def _windows_encoding(start: bytes) -> str:
-    """Western words have an accent here and there; Cyrillic ones are high bytes throughout."""
-    in_words = sum(map(len, re.findall(rb"[\xc0-\xff]{3,}", start)))
-    return "cp1251" if 2 * in_words > len(re.findall(rb"[\x80-\xff]", start)) else "cp1252"
+        # A table's digits would drown the few words that tell one 8-bit encoding from another.
+        words = piece if b"\0" in piece else b" ".join(word for word in _WORD.findall(piece) if not word.isascii())
+        self.encoding = chardet.detect(
+            words, include_encodings=_EVIDENT + _GUESSED, empty_input_encoding="cp1252", compat_names=False
+        )["encoding"]
+        if self.encoding is None:
+            raise InputError(f"{self.name} is not a table that can be read. If it is text, {self.remedy}.")
+        if self.encoding not in _EVIDENT:
+            self.guess = f"{self.name} is guessed to be in {self.encoding}; if letters look wrong, {self.remedy}."
+        return self.encoding

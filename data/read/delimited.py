@@ -1,137 +1,144 @@
-"""CSV and its relatives. A large regular file goes through Arrow's reader; any other, row by row."""
+"""CSV and its relatives, a block at a time. Every line is data or is counted in a note."""
 
 from __future__ import annotations
 
-import re
-from array import array
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
-from functools import cache, partial
-from itertools import batched
-from typing import IO, Any, NamedTuple
+from functools import partial
+from itertools import chain
+from typing import IO, Any
 
 import numpy as np
-import pyarrow as pa
 
-from bayeszoo.data import limits
-from bayeszoo.data.errors import InputError
-from bayeszoo.data.read.arrow import strings
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.errors import Caution, InputError
+from bayeszoo.data.read.arrow import Text, string, to_numpy
 from bayeszoo.data.read.blocks import blocks_of
-from bayeszoo.data.read.cells import text_cells
-from bayeszoo.data.read.decoding import to_utf8
-from bayeszoo.data.read.layout import Layout, Row, tail_start, without_footer
+from bayeszoo.data.read.cells import (
+    MISSING_VALUES,
+    among,
+    first,
+    matches,
+    text_cells,
+)
+from bayeszoo.data.read.decoding import Decoder
+from bayeszoo.data.read.dialect import below, sniff
+from bayeszoo.data.read.footer import TAIL_ROWS, sums_of, without_footer
+from bayeszoo.data.read.layout import HEAD_ROWS, Layout
 from bayeszoo.data.read.options import Reading
-from bayeszoo.data.read.regular import read_regular
-from bayeszoo.data.read.splitting import data_rows, sniff
-from bayeszoo.data.read.table import Table, counted
+from bayeszoo.data.read.parsing import RULE, Records, parse
+from bayeszoo.data.read.spellings import plain_numbers
+from bayeszoo.data.read.table import Table, counted, folded
 from bayeszoo.data.read.threads import one_ahead
 
-LARGE_BYTES = 2**18
+LARGE_BYTES = 2**18  # from here on, plain numbers are not kept as text
+
+Tally = dict[str, tuple[int, int]]  # for each note, how many lines it is about and the first of them
+
+_COMMENTS = Caution("Skipped {} with a # in front, first on line {}.")
+_RULES = "Skipped {} drawn across the table, first on line {}."
+_SHORT = "Fewer cells than columns on {}, first on line {}: the last ones are taken as missing."
+_MARGIN = Caution("Ignored what stands in a column with no name on {}, first on line {}.")
+_SPANNING = "A quoted cell runs on past the end of {}, first on line {}."
 
 
-class _Block(NamedTuple):
-    content: bytes  # whole rows, in UTF-8
-    notes: list[str]
-    lines: int
-    above: int  # lines, in the file
-    continues: bool  # whether more blocks follow
+def read_delimited(file: IO[bytes], name: str, reading: Reading) -> Generator[Table]:
+    """A table for each block of the file. The last has the notes."""
+    decoder = Decoder(name, reading.encoding)
+    blocks = blocks_of(file, decoder)
+    content, continues = next(blocks)
+    separator, layout = sniff(content, name, reading)
+    blocks = chain([(below(content, layout.first_line - 1), continues)], blocks)
+    tally, sums, rows, named = Tally(), np.zeros((3, len(layout.numeric))), 0, None
+    with one_ahead(_parsed(blocks, separator, layout, name)) as parsed:
+        for every_line, continues in parsed:
+            records, notes = _data_rows(every_line, layout, continues, tally), list[str]()
+            if not continues:
+                held = max(len(records) - TAIL_ROWS, 0)
+                sums += sums_of(_filled(records.taken(slice(held)), layout), layout)
+                end, notes = without_footer(records.taken(slice(held, None)).rows(), layout, sums)
+                records = records.taken(slice(held + end))
+            _check_sizes(records, layout, name, tally)
+            cells = _converted(_filled(records, layout), layout, reading, every_line.source.nbytes >= LARGE_BYTES)
+            named = named or layout.columns(cells)
+            for margin in set(range(layout.width)) - set(named):
+                _count(tally, _MARGIN, records, ~among(cells[margin], MISSING_VALUES) if rows else False)
+            if continues:
+                sums += sums_of(cells, layout)
+            else:
+                counts = [type(note)(note.format(counted(n, "line"), line)) for note, (n, line) in tally.items()]
+                notes = [*filter(None, [decoder.guess]), *layout.notes, *counts, *notes]
+            columns = tuple(replace(column, cells=cells[place]) for place, column in named.items())
+            decimal = None if all(column.is_text for column in columns) else layout.decimal
+            place = partial(_place, rows, records.lines)
+            yield Table(name, columns, len(records), place, tuple(notes), separator, decimal, guess=decoder.guess)
+            rows += len(records)
 
 
-def read_delimited(content: bytes, name: str, reading: Reading) -> Table:
-    return next(_tables(_decoded([(content, False)], name, reading), name, reading))
+def _parsed(
+    blocks: Iterable[tuple[bytes, bool]], separator: str, layout: Layout, name: str
+) -> Iterator[tuple[Records, bool]]:
+    line = layout.first_line
+    for content, continues in blocks:
+        yield (records := parse(content, separator, layout.width, name, line)), continues
+        line += len(records.source)
 
 
-def read_blocks(file: IO[bytes], name: str, reading: Reading) -> Iterator[Table]:
-    """A table for each block of the file."""
-    with one_ahead(_decoded(blocks_of(file), name, reading)) as blocks:
-        yield from _tables(blocks, name, reading)
+def _place(above: int, lines: Array, row: int) -> str:
+    return f"row {above + row + 1} (line {lines[row]})"
 
 
-def _decoded(blocks: Iterable[tuple[bytes, bool]], name: str, reading: Reading) -> Iterator[_Block]:
-    above = 0
-    for raw, continues in blocks:
-        content, notes = to_utf8(raw, name, reading.encoding, above)
-        yield _Block(content, notes, lines := _count_lines(content), above, continues)
-        above += lines
+def _count(tally: Tally, note: str, records: Records, flags: Any) -> None:
+    if more := int(np.count_nonzero(flags)):
+        count, line = tally.get(note, (0, records.lines[first(flags)]))
+        tally[note] = count + more, line
 
 
-def _count_lines(content: bytes) -> int:
-    """Several times faster than `bytes.count`."""
-    letters = np.frombuffer(content, np.uint8)
-    return sum(int(np.count_nonzero(letters[at : at + 2**18] == 10)) for at in range(0, len(letters), 2**18))
-
-
-def _tables(blocks: Iterable[_Block], name: str, reading: Reading) -> Iterator[Table]:
-    layout, rows = None, 0
-    for block in blocks:
-        if layout is None:
-            if re.match(rb'\s*(\{\s*"|\[\s*[\[{]|<\?xml|<!doctype|<html)', block.content[:200], re.IGNORECASE):
-                raise InputError(f"{name} is JSON, XML or HTML, not a table that can be read. Save it as CSV or xlsx.")
-            separator, layout = sniff(block.content, name, reading)
-        else:
-            layout = replace(layout, first_line=block.above + 1, lines_above=block.above, notes=())
-        limits.check_shape(name, block.above + block.lines - layout.first_line + 1, layout.width)  # of this block
-        table = _table(block, name, reading, separator, replace(layout, continues=block.continues), rows)
-        rows += table.rows
-        yield table
-
-
-def _table(block: _Block, name: str, reading: Reading, separator: str, layout: Layout, rows_above: int) -> Table:
-    numbered: Callable[[], Sequence[int]]
-    content = block.content
-    rows = partial(data_rows, content, separator, layout, name)
-    if len(content) >= LARGE_BYTES and (regular := read_regular(content, name, separator, layout, reading)):
-        cells, decimal, notes = regular
-        below = block.above + block.lines + (not content.endswith(b"\n")) + 1
-        if below == layout.first_line + len(cells[0]):  # one line a row
-            numbered = partial(range, layout.first_line, below)
-        else:
-            numbered = cache(lambda: array("q", (row.line for row in rows())))
+def _data_rows(records: Records, layout: Layout, continues: bool, tally: Tally) -> Records:
+    """Without comments, drawn rules and blank lines. In a single column, one between values is an empty cell."""
+    _count(tally, _SPANNING, records, np.diff(records.starts, append=len(records.source)) > 1)
+    if not records.written_as(rf'"?#.*|{RULE}|[\s,;]*').any():
+        return records
+    blank, rules = records.written_as(""), records.written_as(RULE)
+    comments = records.written_as(r'"?#(?:[ ",;\t|].*)?') & (0 in layout.valued)
+    if layout.width > 1:
+        comments |= records.written_as('"?#.*') & to_numpy(records.columns[1].is_null())
     else:
-        cells, numbers, notes = _read_rows(rows(), layout, name)
-        decimal, numbered = None, lambda: numbers
-
-    def place(row: int) -> str:
-        return f"row {rows_above + row + 1} (line {numbered()[row]})"
-
-    every_note = (*block.notes, *layout.notes, *notes)
-    return Table(name, layout.columns(cells), len(cells[0]), place, every_note, separator, decimal)
-
-
-def _read_rows(rows: Iterator[Row], layout: Layout, name: str) -> tuple[list[Any], array[int], list[str]]:
-    """Each column's cells, each row's line, and the notes."""
-    chunks: list[list[Any]] = [[] for _ in range(layout.width)]
-    lines, short, tail = array("q"), list[int](), list[Row]()
-
-    def store(batch: list[Row]) -> None:
-        short.extend(row.line for row in batch if len(row.cells) < named)
-        lines.extend(row.line for row in batch)
-        cells = [row.cells if len(row.cells) == layout.width else _fitted(row, layout, name) for row in batch]
-        for chunk, column in zip(chunks, zip(*cells, strict=True), strict=False):
-            chunk.append(strings(column))
-
-    titles = layout.header.cells if layout.header else ["x"] * layout.width
-    named = max(index + 1 for index, title in enumerate(titles) if title.strip())
-    for batch in batched(rows, 20_000):
-        tail += batch
-        safe = tail_start(tail)
-        store(tail[:safe])
-        del tail[:safe]
-    end, notes = without_footer(tail, layout)
-    store(tail[:end])
-    if short:
-        notes.append(
-            f"Fewer cells than the {named} columns in {counted(len(short), 'row')}, first on line "
-            f"{short[0]}: the last ones are taken as missing."
-        )
-    return [text_cells(pa.chunked_array(chunk, pa.large_string())) for chunk in chunks], lines, notes
+        blank[:] = False
+        rules &= bool(layout.valued) | (records.lines == layout.first_line)  # among labels, --- may be one
+    _count(tally, _COMMENTS, records, comments)
+    _count(tally, _RULES, records, rules)
+    kept = ~(blank | comments | rules)
+    if not continues:  # a spreadsheet may save thousands of empty rows
+        filled = np.flatnonzero(kept & ~records.written_as(r"[\s,;]*"))
+        kept[filled[-1] + 1 if len(filled) else int(layout.width > 1) :] = False
+    return records.taken(np.flatnonzero(kept))
 
 
-def _fitted(row: Row, layout: Layout, name: str) -> list[str]:
-    if any(cell.strip() for cell in row.cells[layout.width :]):
+def _check_sizes(records: Records, layout: Layout, name: str, tally: Tally) -> None:
+    if len(extra := np.flatnonzero(sum(~matches(text_cells(cells), "") for cells in records.columns[layout.width :]))):
+        (row,) = records.taken(extra[:1]).rows()
         raise InputError(
             f"{name}, line {row.line}: {row.shown} has {len(row.cells)} cells, but the table has "
             f"{counted(layout.width, 'column')}. Put quotes round a cell that holds the separator, or pass "
             "--sep or --skip-rows."
         )
-    return [*row.cells, *[""] * layout.width][: layout.width]
+    last = max(place for place in range(layout.width) if not layout.header or layout.header.cell(place))
+    _count(tally, _SHORT, records, to_numpy(records.columns[last].is_null()))
+
+
+def _filled(records: Records, layout: Layout) -> list[Text]:
+    return [cells.fill_null(string("")) if cells.null_count else cells for cells in records.columns[: layout.width]]
+
+
+def _converted(columns: list[Text], layout: Layout, reading: Reading, large: bool) -> list[Any]:
+    """Trimmed text, but in a large block doubles, for each column that holds plain numbers and not labels."""
+    as_labels = folded(str(reading.categorical or ""))
+
+    def is_plain(place: int) -> bool:
+        head, title = columns[place][:HEAD_ROWS], layout.header.cell(place) if layout.header else ""
+        labelled = (as_labels and folded(title) in as_labels) or matches(head, r"0\d+").any()
+        return not labelled and isinstance(plain_numbers(head, layout.decimal), np.ndarray)
+
+    plain = set(filter(is_plain, layout.numeric if large else ()))
+    return [plain_numbers(each, layout.decimal) if at in plain else text_cells(each) for at, each in enumerate(columns)]

@@ -1,4 +1,4 @@
-"""Where the table is among a file's rows: below titles and a header, above totals and footnotes."""
+"""Where the table starts among a file's rows: below titles and a header."""
 
 from __future__ import annotations
 
@@ -11,19 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from bayeszoo.data.columns.dates import date_like
-from bayeszoo.data.columns.numerals import UNIT, number_like
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.errors import Caution, InputError
+from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.cells import MISSING_VALUES, among, is_blank, text_cells
+from bayeszoo.data.read.spellings import UNIT, date_like, number_like, numerals_in
 from bayeszoo.data.read.table import Column, counted, default_name, shortened, tidy
 
 HEAD_ROWS = 120  # enough to see past a long preamble
-TAIL_ROWS = 30  # and to see above a long footer
 _UNITS = re.compile(rf"[(\[].*[)\]]|(?:in )?(?:{UNIT})|units?|-?")
-_TOTAL = re.compile(r"(?:grand )?totals?|sum|summe|gesamt|totaal|totale|итого|合计|合計", re.IGNORECASE)
-_AVERAGE = re.compile(r"average|mean|median|count|min|max", re.IGNORECASE)
-_REMARK = re.compile(r"#(?:\s|$|#)|(?:sources?|notes?)\b.*:|\*+ ?\w|\(\d+ rows?\b", re.IGNORECASE)
+REMARK = re.compile(r"#(?:\s|$|#)|(?:sources?|notes?)\b.*:|\*+ ?\w|\(\d+ rows?\b", re.IGNORECASE)
 _METADATA = re.compile(
     r"author|created|date|exported|file|generated|period|project|report|source|title|version|year",
     re.IGNORECASE,
@@ -36,6 +32,9 @@ class Row:
     line: int
     cells: Sequence[str]
     after_gap: bool = False  # whether a blank row is just above
+
+    def cell(self, place: int) -> str:
+        return self.cells[place].strip() if place < len(self.cells) else ""
 
     @property
     def filled(self) -> list[str]:
@@ -52,24 +51,20 @@ class Layout:
     first_line: int  # of the data
     width: int
     valued: frozenset[int]  # the columns of numbers or dates
+    numeric: tuple[int, ...]  # those of numbers
+    decimal: str | None  # the mark that their first cells show
     notes: tuple[str, ...] = ()
     doubt: str = ""  # why the file needs a flag
-    lines_above: int = 0  # in the file, before the text at hand
-    continues: bool = False  # whether more of the table follows that text, so that it has no footer
 
-    def columns(self, cells: Sequence[Any]) -> tuple[Column, ...]:
-        """Name the columns. Those with neither a name nor a value are margins, or a trailing separator's."""
-        titles = [tidy(title) for title in self.header.cells] if self.header else []
-        titles += [""] * (len(cells) - len(titles))
-        pairs = [pair for pair in zip(titles, cells, strict=False) if pair[0] or not is_blank(pair[1])]
-        if self.header is None:
-            return tuple(
-                Column(default_name(index, len(pairs)), values, unnamed=True) for index, (_, values) in enumerate(pairs)
-            )
-        return tuple(
-            Column(title or f"column{index + 1}", values, unnamed=not title)
-            for index, (title, values) in enumerate(pairs)
-        )
+    def columns(self, cells: Sequence[Any]) -> dict[int, Column]:
+        """By place. Those with neither a name nor a value are margins, or a trailing separator's."""
+        titles = [tidy(self.header.cell(place)) if self.header else "" for place in range(self.width)]
+        places = [place for place, title in enumerate(titles) if title or not is_blank(cells[place])]
+        names = (f"column{at + 1}" if self.header else default_name(at, len(places)) for at in range(len(places)))
+        return {
+            place: Column(titles[place] or name, cells[place], unnamed=not titles[place])
+            for place, name in zip(places, names, strict=True)
+        }
 
 
 class Head:
@@ -81,7 +76,8 @@ class Head:
         flat = text_cells([cell for row in rows for cell in (*row.cells, *[""] * (self.width - len(row.cells)))])
         shape = (len(rows), self.width)
         self.text = np.array(flat.to_pylist(), dtype=object).reshape(shape)
-        self.values = (number_like(flat) | date_like(flat)).reshape(shape)
+        self.numbers = number_like(flat).reshape(shape)
+        self.values = self.numbers | date_like(flat).reshape(shape)
         self.words = ~self.values & ~among(flat, MISSING_VALUES).reshape(shape)
         self.present = self.text != ""
 
@@ -119,13 +115,17 @@ class Head:
                 notes.append("No header was found, so the first row is data; --header says otherwise.")
             elif not self.valued.any():
                 notes.append(f"{self.rows[top].shown} is taken as the header; --no-header makes it data.")
-        first_line = self.rows[top].line + has_header
+        first_line = self.rows[top].line + has_header * (1 + "".join(self.rows[top].cells).count("\n"))
         if has_header and self._is_units(top + 1):
             notes.append(f"Skipped the units under the header: {self.rows[top + 1].shown}.")
             first_line = self.rows[top + 1].line + 1
         width = len(self.rows[top].cells) if has_header else self._usual_length
         valued = frozenset(np.flatnonzero(self.valued).tolist())
-        return Layout(self.rows[top] if has_header else None, first_line, width, valued, tuple(notes), doubt)
+        numeric = [place for place in range(width) if place in valued and self.numbers[self.body, place].any()]
+        shown = numerals_in(text_cells(self.text[top + has_header :, numeric].ravel()))
+        decimal = marks[0] if len(marks := [mark for mark in ".," if shown.votes(mark).any()]) == 1 else None
+        names = self.rows[top] if has_header else None
+        return Layout(names, first_line, width, valued, tuple(numeric), decimal, tuple(notes), doubt)
 
     @cached_property
     def _usual_length(self) -> int:
@@ -138,7 +138,7 @@ class Head:
     def _is_wide(self, index: int) -> bool:
         opening, closing = self.rows[index].filled[0], self.rows[index].filled[-1]
         is_key = opening.endswith(":") and (opening == closing or not closing.endswith(":"))
-        if is_key or (_REMARK.match(opening) and self.present[index].sum() == 1):
+        if is_key or (REMARK.match(opening) and self.present[index].sum() == 1):
             return False
         # A header may leave the name of an index column empty, and a data row may have gaps.
         indexed = self._live[0] and not self.present[index, 0] and self._live.sum() == 2
@@ -235,41 +235,3 @@ def checked(layout: Layout, name: str) -> Layout:
     if layout.doubt:
         raise InputError(f"{name}, row {layout.first_line}: {layout.doubt}")
     return layout
-
-
-def tail_start(rows: Sequence[Row]) -> int:
-    """From where the rows so far may be a footer, or blank rows after one."""
-    last = next((index for index in range(len(rows) - 1, 0, -1) if rows[index].filled), 0)
-    return max(last - TAIL_ROWS, 0)
-
-
-def without_footer(tail: Sequence[Row], layout: Layout) -> tuple[int, list[str]]:
-    """How many of a table's last rows are data, and a note for each total or footnote below them."""
-    end, notes = len(tail), list[str]()
-    while end > 1 and layout.width > 1 and not layout.continues:
-        row = tail[end - 1]
-        if row.filled and not (_is_total(row, tail[: end - 1], layout) or _is_footnote(row, layout)):
-            break
-        if row.filled:
-            notes.insert(0, Caution(f"Skipped {row.shown} below the table, as a total or a footnote."))
-        end -= 1
-    return end, notes
-
-
-def _is_total(row: Row, above: Sequence[Row], layout: Layout) -> bool:
-    for position, cell in enumerate(row.cells):
-        label = cell.strip().removesuffix(":")
-        if _TOTAL.fullmatch(label) or (position in layout.valued and _AVERAGE.fullmatch(label)):
-            others = text_cells([other for other in row.filled if other != cell.strip()])
-            recurs = any(cell in other.cells for other in above)
-            return len(others) > 0 and not recurs and bool((number_like(others) | among(others, MISSING_VALUES)).all())
-    return False
-
-
-def _is_footnote(row: Row, layout: Layout) -> bool:
-    text = row.filled[0]
-    if _REMARK.match(text):
-        return len(row.filled) < layout.width
-    alone = len(row.filled) == 1 and not (number_like(cell := text_cells([text])) | date_like(cell))[0]
-    among_values = [cell.strip() for cell in row.cells].index(text) in layout.valued
-    return alone and " " in text and (row.after_gap or among_values or len(row.cells) == 1)

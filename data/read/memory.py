@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,17 @@ import pyarrow as pa
 
 from bayeszoo.data import limits
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.read.aligning import row_order
 from bayeszoo.data.read.cells import has_long, text_cells
+from bayeszoo.data.read.indexes import row_order
 from bayeszoo.data.read.objects import label_of, mixed_cells, title_of
 from bayeszoo.data.read.table import Column, Table, default_name, tidy
 
 
-def table_of(source: Any, name: str = "the table") -> Table:
+def table_of(source: Any, name: str = "the table", schema: pa.Schema | None = None) -> Table:
+    """`schema` is that of the Arrow table which a DataFrame was made from."""
+    if hasattr(source, "__arrow_c_stream__") and hasattr(source, "columns") and not isinstance(source, pd.DataFrame):
+        rows = pa.table(source)  # Arrow and Polars tables, whose rows have no labels
+        return replace(table_of(rows.to_pandas(), name, rows.schema), index=None)
     index, notes = index_of(source), list[str]()
     if isinstance(source, Mapping) and index is not None:
         source, notes = _aligned(source, index)
@@ -32,6 +37,8 @@ def table_of(source: Any, name: str = "the table") -> Table:
             cells, order = _cells(values, title)
         except (OverflowError, UnicodeError) as error:
             raise InputError(f"{name}, column {title!r} cannot be read: {error}.") from None
+        if order and schema is not None and schema.pandas_metadata is None and not values.cat.ordered:
+            order = ()  # such a dictionary has its labels as they first occur
         columns.append(Column(title, cells, order, unnamed))
     return Table(name, tuple(columns), rows, notes=tuple(notes), index=index)
 
@@ -67,8 +74,6 @@ def _frame(source: Any, name: str) -> pd.DataFrame:
         return source
     if isinstance(source, pd.Series):
         return source.to_frame()
-    if hasattr(source, "__arrow_c_stream__") and hasattr(source, "columns"):  # Arrow and Polars tables
-        return pa.table(source).to_pandas()
     try:
         if isinstance(source, Mapping):
             return pd.DataFrame({key: [each] if np.isscalar(each) else each for key, each in source.items()})

@@ -69,9 +69,10 @@ class Reading:
 AUTOMATIC = Reading()
 
 
-def labelled_in(formula: str | None) -> list[str]:
-    """The names inside a formula's C(). They are needed before the table is read."""
-    return [quoted or bare for quoted, bare in re.findall(r"\bC\s*\(\s*(?:`([^`]+)`|([^\s,)]+))", formula or "")]
+def labelled_in(formula: str | None, y: object, target: str | None) -> list[str]:
+    """The names inside a formula's C(), and that of a target of classes. They are needed before the table is read."""
+    names = [quoted or bare for quoted, bare in re.findall(r"\bC\s*\(\s*(?:`([^`]+)`|([^\s,)]+))", formula or "")]
+    return [*names, y if isinstance(y, str) else (formula or "").split("~")[0]] if target == "category" else names
 
 
 def keeping_text(reading: Reading, names: Sequence[str]) -> Reading:

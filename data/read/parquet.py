@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -10,50 +10,53 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+import pandas as pd
 import pyarrow as pa
-from pyarrow import parquet
+from pyarrow import dataset, parquet
 
 from bayeszoo.data import limits
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.read.arrow import string
 from bayeszoo.data.read.memory import table_of
 from bayeszoo.data.read.stacking import stacked
-from bayeszoo.data.read.table import Column, Table, tidy
+from bayeszoo.data.read.table import Table
 
 BATCH_CELLS = 2**21
+_SUFFIXES = (".parquet", ".parq", ".pq")
+
+type Parts = dict[Path, dict[str, Any]]  # each file, with the values that its subfolders give to columns
 
 
 def read_parquet(content: bytes, name: str) -> Table:
     with _opened(pa.BufferReader(content), name) as file:
         limits.check_shape(name, file.metadata.num_rows, file.metadata.num_columns)
-        return _table(file.read(), name)
+        return _table(file.read(), file, 0, {}, name)
 
 
 def read_folder(folder: Path) -> Table:
-    files = files_in(folder)
-    rows, width = shape_of(files)
+    parts = parts_in(folder)
+    rows, width = shape_of(parts)
     limits.check_shape(folder.name, rows, width)
-    return stacked((table for file in files for table in batches(file, folder)), room=rows)
+    return stacked((table for file, keys in parts.items() for table in batches(file, keys, folder)), room=rows)
 
 
-def files_in(folder: Path) -> list[Path]:
-    """Those that have rows. Writers mark their own bookkeeping with a leading _ or dot."""
-    files = [
-        file
-        for file in sorted(folder.rglob("*"))
-        if file.suffix.lower() in (".parquet", ".parq", ".pq") and file.is_file()
-        if not any(part.startswith(("_", ".")) for part in file.relative_to(folder).parts)
-    ]
+def parts_in(folder: Path) -> Parts:
+    """Those that have rows. A part is known by its first bytes, or by its name so that a damaged one is not lost."""
+    if (folder / "_delta_log").is_dir():
+        raise InputError(f"{folder} is a Delta table, whose files also hold deleted rows. Export it as plain Parquet.")
+    found = dataset.dataset(folder, pa.schema([]), format="parquet").files
+    files = [file for file in found if file.lower().endswith(_SUFFIXES) or _is_marked(Path(file))]
     if not files:
-        raise InputError(
-            f"{folder} is a folder. Name a table: a CSV, xlsx or Parquet file, or a folder of .parquet files."
-        )
-    if not (files := [file for file in files if shape_of([file])[0]]):
+        raise InputError(f"{folder} is a folder. Name a CSV, xlsx or Parquet file, or a folder of Parquet files.")
+    if not (files := [file for file in files if shape_of([Path(file)])[0]]):
         raise InputError(f"The Parquet files in {folder} have no rows of data.")
-    return files
+    # As text, since a type inferred from the names may clash with that of the same column in the files.
+    folders = (part for file in files for part in Path(file).parent.relative_to(folder).parts if "=" in part)
+    keys = pa.schema({unquote(part.split("=")[0]): pa.string() for part in folders})
+    parts = dataset.dataset(files, keys, partitioning=dataset.HivePartitioning(keys), partition_base_dir=str(folder))
+    return {Path(part.path): dataset.get_partition_keys(part.partition_expression) for part in parts.get_fragments()}
 
 
-def shape_of(files: list[Path]) -> tuple[int, int]:
+def shape_of(files: Iterable[Path]) -> tuple[int, int]:
     rows = width = 0
     for path in files:
         with _opened(path, str(path)) as file:
@@ -61,44 +64,41 @@ def shape_of(files: list[Path]) -> tuple[int, int]:
     return rows, width
 
 
-def batches(path: Path, table: Path) -> Iterator[Table]:
+def batches(path: Path, keys: dict[str, Any], table: Path) -> Iterator[Table]:
     """The rows of one file of `table`, which is that file or a folder, a bounded number at a time."""
-    inner = path.relative_to(table)
-    keys = [part.split("=", 1) for part in inner.parts[:-1] if "=" in part]
-    within, start = f" of {inner}" if inner.parts else "", 0
+    within, start = "" if path == table else f" of {path.relative_to(table)}", 0
     with _opened(path, str(path)) as file:
-        size = max(1, BATCH_CELLS // max(file.metadata.num_columns, 1))
-        for batch in file.iter_batches(size):
-            rows = _table(batch, table.name)
-            named = [
-                Column(name, _repeated(value, rows.rows))
-                for key, value in keys
-                if (name := tidy(unquote(key))) not in rows.names
-            ]
-            yield replace(rows, columns=(*rows.columns, *named), place=partial(_place, start, within))
-            start += rows.rows
+        for batch in file.iter_batches(max(1, BATCH_CELLS // max(file.metadata.num_columns, 1))):
+            yield replace(_table(batch, file, start, keys, table.name), place=partial(_place, start, within))
+            start += len(batch)
 
 
 def _place(start: int, within: str, row: int) -> str:
     return f"row {start + row + 1}{within}"
 
 
-def _repeated(value: str, rows: int) -> Any:
-    text = "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value).strip()
-    return pa.repeat(string(text), rows)
+def _is_marked(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
 
 
-def _table(rows: Any, name: str) -> Table:
+def _table(rows: Any, file: Any, start: int, keys: dict[str, Any], name: str) -> Table:
+    """Of that file's rows from `start` on. A named index is a column, as it would be in a CSV."""
     frame = rows.to_pandas(split_blocks=True)
-    if any(frame.index.names):  # a named index is a column, as it would be in a CSV
-        frame = frame.reset_index(allow_duplicates=True)
-    return replace(table_of(frame, name), index=None)  # a file's rows have no labels
+    match (file.schema_arrow.pandas_metadata or {}).get("index_columns"):
+        case [{"kind": "range", "start": first, "stop": stop, "step": step, "name": title}]:  # stored as a rule
+            if len(index := pd.RangeIndex(first, stop, step, name=title)) == file.metadata.num_rows:
+                frame.index = index[start : start + len(frame)]
+    frame = frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
+    frame = frame.assign(**{key: value or "" for key, value in keys.items() if key not in frame})
+    return replace(table_of(frame, name, rows.schema), index=None)  # a file's rows have no labels
 
 
 @contextmanager
 def _opened(source: Any, name: str) -> Iterator[Any]:
+    options = {"buffer_size": 2**16, "pre_buffer": False, "coerce_int96_timestamp_unit": "us"}  # ns end in 2262
     try:
-        with parquet.ParquetFile(source, buffer_size=2**16, pre_buffer=False) as file:
+        with parquet.ParquetFile(source, **options) as file:
             yield file
     except FileNotFoundError:
         raise InputError(f"There is no file {name}. On a cluster, each worker needs it at that path.") from None

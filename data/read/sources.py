@@ -7,8 +7,8 @@ import io
 import os
 import sys
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -16,18 +16,16 @@ from typing import IO, Any
 
 from bayeszoo.data import limits
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.read import blocks
-from bayeszoo.data.read.aligning import row_order
 from bayeszoo.data.read.cells import at
-from bayeszoo.data.read.delimited import read_blocks, read_delimited
+from bayeszoo.data.read.delimited import read_delimited
+from bayeszoo.data.read.indexes import row_order
 from bayeszoo.data.read.options import Reading
 from bayeszoo.data.read.stacking import stacked
 from bayeszoo.data.read.table import Table, counted, listed
-from bayeszoo.data.read.threads import one_ahead
 
 GZIP_MARK = b"\x1f\x8b"
 PARQUET_MARK = b"PAR1\x15"
-_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_table(source: Any, reading: Reading) -> Table:
@@ -74,12 +72,6 @@ def name_of(path: Path) -> str:
     return os.fsencode(path.name).decode(errors="replace")
 
 
-def is_text_in_blocks(start: bytes, reading: Reading) -> bool:
-    """Whether a file that starts so is text that can be read a block at a time."""
-    is_text = reading.sheet is None and not start.startswith((GZIP_MARK, PARQUET_MARK, *_WORKBOOK_MARKS))
-    return is_text and blocks.can_cut(start, reading.encoding)
-
-
 def _from_python(source: Any, name: str = "the table") -> Table:
     from bayeszoo.data.read.memory import table_of  # a text file needs no pandas
 
@@ -94,77 +86,51 @@ def _read_file(path: Path, reading: Reading) -> Table:
 
             return read_folder(path.resolve())
         limits.check_bytes(path.name, path.stat().st_size)
-        if path.stat().st_size > 4 * blocks.BLOCK_BYTES and (table := _read_by_blocks(path, name, reading)):
-            return table
         with path.open("rb") as stream:
-            content = stream.read() if path.is_file() else _bounded(stream, path.name)
+            return _read_seekable(stream if path.is_file() else _bounded(stream, name), name, reading)
     except FileNotFoundError:
         nearest = get_close_matches(path.name, [other.name for other in path.parent.glob("*")], n=1)
         hint = f" Did you mean {path.with_name(nearest[0])}?" if nearest else ""
         raise InputError(f"There is no file {path}.{hint}") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    return _read_content(content, name, reading)
-
-
-def _read_by_blocks(path: Path, name: str, reading: Reading) -> Table | None:
-    """Text that is never held whole is read much faster. None unless every block is read the same way."""
-    with path.open("rb") as stream, suppress(_Unalike):
-        if is_text_in_blocks(start := stream.read(2**16), reading):
-            room = 2 * start.count(b"\n") * path.stat().st_size // len(start)
-            stream.seek(0)
-            with one_ahead(read_blocks(stream, name, reading)) as tables:
-                return stacked(_alike(tables), room)
-    return None
-
-
-class _Unalike(Exception):
-    """A block is not read as the first one was."""
-
-
-def _alike(tables: Iterator[Table]) -> Iterator[Table]:
-    manner, rows = None, 0
-    for table in tables:
-        if manner and (table.notes or _manner(table) != manner):
-            raise _Unalike
-        manner, rows = _manner(table), rows + table.rows
-        limits.check_shape(table.name, rows, len(table.columns))
-        yield table
-
-
-def _manner(table: Table) -> tuple[Any, ...]:
-    return table.decimal, [(column.name, column.is_text) for column in table.columns]
 
 
 def _read_stream(stream: Any, name: str, reading: Reading) -> Table:
     if isinstance(stream, io.TextIOBase):
-        return _read_content(stream.read().encode(errors="replace"), name, replace(reading, encoding="utf-8"))
-    return _read_content(_bounded(stream, name), name, reading)
+        stream, reading = io.BytesIO(stream.read().encode(errors="replace")), replace(reading, encoding="utf-8")
+    return _read_seekable(_bounded(stream, name), name, reading)
 
 
-def _bounded(stream: IO[bytes] | gzip.GzipFile, name: str) -> bytes:
+def _bounded(stream: IO[bytes] | gzip.GzipFile, name: str) -> IO[bytes]:
     content = io.BytesIO()
     while block := stream.read(2**24):
         content.write(block)
         limits.check_bytes(name, content.tell())
-    return content.getvalue()
+    return io.BytesIO(content.getvalue())
 
 
-def _read_content(content: bytes, name: str, reading: Reading) -> Table:
+def _read_seekable(file: IO[bytes], name: str, reading: Reading) -> Table:
     """The format is told by the content, as extensions are often wrong and standard input has none."""
-    if content.startswith(GZIP_MARK):
+    if file.read(2) == GZIP_MARK:
         try:
-            content = _bounded(gzip.GzipFile(fileobj=io.BytesIO(content)), name)
+            file.seek(0)
+            file = _bounded(gzip.GzipFile(fileobj=file), name)
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"{name} is a damaged gzip file ({error}). Save it again.") from None
-    if content.startswith(_WORKBOOK_MARKS):
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    start = file.read(2**16)
+    file.seek(0)
+    if start.startswith(WORKBOOK_MARKS):
         from bayeszoo.data.read.workbook import read_workbook
 
-        return read_workbook(content, name, reading)
+        return read_workbook(file.read(), name, reading)
     if reading.sheet is not None:
         raise InputError(f"--sheet is for workbooks, and {name} is not one.")
-    if content.startswith(PARQUET_MARK):
+    if start.startswith(PARQUET_MARK):
         from bayeszoo.data.read.parquet import read_parquet
 
-        return read_parquet(content, name)
-    return read_delimited(content, name, reading)
+        return read_parquet(file.read(), name)
+    with closing(read_delimited(file, name, reading)) as tables:
+        return stacked(tables, room=2 * start.count(b"\n") * size // max(len(start), 1))

@@ -41,7 +41,7 @@ def check_same_columns(table: Table, names: Sequence[str]) -> None:
 
 def stacked(tables: Iterable[Table], room: int = 0) -> Table:
     """`room` is a generous guess at the rows of all. Within it, each table's numbers can be freed once it is added."""
-    first, decimal, starts, places, piles = None, None, [0], [], list[_Pile]()
+    first, decimal, starts, places, piles, notes = None, None, [0], [], list[_Pile](), dict[str, None]()
     for table in tables:
         if first is None:
             first = table
@@ -53,6 +53,8 @@ def stacked(tables: Iterable[Table], room: int = 0) -> Table:
         decimal = decimal or table.decimal
         starts.append(starts[-1] + table.rows)
         places.append(table.place)
+        notes |= dict.fromkeys(table.notes)
+        limits.check_shape(table.name, starts[-1], len(columns))
     if first is None:
         raise ValueError("there are no tables to stack")
 
@@ -61,7 +63,7 @@ def stacked(tables: Iterable[Table], room: int = 0) -> Table:
         return places[part](row - starts[part])
 
     joined = tuple(pile.joined(decimal or ".") for pile in piles)
-    return replace(first, columns=joined, rows=starts[-1], place=place, decimal=decimal)
+    return replace(table, columns=joined, rows=starts[-1], place=place, notes=(*notes,), decimal=decimal)
 
 
 class _Pile:

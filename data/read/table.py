@@ -22,7 +22,7 @@ _UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\ufeff\u200b]")
 class Column:
     name: str
     cells: Any  # a NumPy array of float64 or datetime64[us], or an Arrow array of trimmed text with no nulls
-    order: tuple[str, ...] | None = None  # the labels of a column that the source declares categorical
+    order: tuple[str, ...] | None = None  # if the source declares it categorical: its labels, or () to sort them
     unnamed: bool = False
 
     @property
@@ -48,6 +48,7 @@ class Table:
     separator: str | None = None
     decimal: str | None = None  # the mark in columns that the reader has already turned into numbers
     index: Any = None  # the rows' labels, if it came from pandas
+    guess: str = ""  # a sentence on the text's encoding, if that was guessed
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -58,7 +59,7 @@ class Table:
         return not all(column.unnamed for column in self.columns)
 
     def fault(self, column: Column, row: int, problem: str) -> InputError:
-        return InputError(f"{self.name}, {self.place(row)}, column {column.name!r}: {problem}{self._unsplit()}")
+        return InputError(f"{self.name}, {self.place(row)}, column {column.name!r}: {problem}{self._doubts()}")
 
     def find(self, name: str) -> Column | None:
         """The column of that name: exactly, else in any letter case, else with any spacing."""
@@ -74,7 +75,7 @@ class Table:
         if not self.has_header and name.isdecimal() and 1 <= int(name) <= len(self.columns):
             return self.columns[int(name) - 1]
         advice = "" if self.has_header else " No header was found; if the first row is one, pass --header."
-        raise InputError(f"{self.name}: {unknown('column', name, self.names)}{advice}{self._unsplit()}")
+        raise InputError(f"{self.name}: {unknown('column', name, self.names)}{advice}{self._doubts()}")
 
     def counterpart(self, name: str, fitted: Sequence[str]) -> Column | None:
         """In new rows, a column of the training table, but never one that may as well be another of those `fitted`."""
@@ -89,7 +90,7 @@ class Table:
         others = [each for each in self.names if each not in fitted]
         raise InputError(
             f"{self.name} lacks the column {name!r}, which the fit used. It has {listed(self.names, 30)}."
-            f"{hint(name, others)}{self._unsplit()}"
+            f"{hint(name, others)}{self._doubts()}"
         )
 
     def select(self, names: Names) -> list[Column]:
@@ -109,9 +110,10 @@ class Table:
         indexes = not isinstance(name, str) and not self.has_header and name in range(len(self.columns))
         return self.names[int(name)] if indexes else str(name)
 
-    def _unsplit(self) -> str:
+    def _doubts(self) -> str:
         suspect = self.separator and len(self.columns) == 1 and re.search(r"[,;:|~^]", self.names[0])
-        return " If this is several columns, name their separator with --sep." if suspect else ""
+        unsplit = " If this is several columns, name their separator with --sep." if suspect else ""
+        return f"{unsplit} {self.guess}".rstrip()
 
     def _split(self, text: str) -> list[str]:
         # A name may hold commas itself, so the longest run of pieces that names a column wins.

@@ -11,7 +11,8 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from bayeszoo.data import limits
 from bayeszoo.data.errors import InputError, unknown
-from bayeszoo.data.read.layout import HEAD_ROWS, TAIL_ROWS, Head, Row, checked, without_footer
+from bayeszoo.data.read.footer import TAIL_ROWS, sums_of, without_footer
+from bayeszoo.data.read.layout import HEAD_ROWS, Head, Row, checked
 from bayeszoo.data.read.objects import cell_text, mixed_cells
 from bayeszoo.data.read.options import Reading
 from bayeszoo.data.read.table import Table, folded, listed
@@ -89,6 +90,10 @@ def _rows(grid: Grid, top: int) -> list[Row]:
     return rows
 
 
+def _columns(grid: Grid, width: int) -> list[Any]:
+    return [mixed_cells([row[index] for row in grid]) for index in range(width)]
+
+
 def _table(grid: Grid, top: int, name: str, reading: Reading, notes: list[str]) -> Table:
     head = [row for row in _rows(grid[:HEAD_ROWS], top) if row.filled]
     if not head:
@@ -96,12 +101,14 @@ def _table(grid: Grid, top: int, name: str, reading: Reading, notes: list[str]) 
     limits.check_shape(name, len(grid), len(grid[0]))
     layout = checked(Head(head).layout(reading.header, reading.skip_rows is not None), name)
     body = grid[layout.first_line - top :]
+    while len(body) > 1 and not "".join(map(cell_text, body[-1])).strip():
+        body.pop()
     held = max(len(body) - TAIL_ROWS, 0)
-    end, skipped = without_footer(_rows(body[held:], 0), layout)
-    body = body[: held + end]
-    cells = [mixed_cells([row[index] for row in body]) for index in range(layout.width)]
+    sums = sums_of(_columns(body[:held], layout.width), layout)
+    end, skipped = without_footer(_rows(body[held:], 0), layout, sums)
+    columns = layout.columns(_columns(body[: held + end], layout.width))
 
     def place(row: int) -> str:
         return f"row {row + 1} (row {layout.first_line + row} of the sheet)"
 
-    return Table(name, layout.columns(cells), len(body), place, (*notes, *layout.notes, *skipped), "")
+    return Table(name, (*columns.values(),), held + end, place, (*notes, *layout.notes, *skipped), "")

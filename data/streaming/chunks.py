@@ -6,19 +6,20 @@ import gzip
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from bayeszoo.data import limits
 from bayeszoo.data.errors import InputError
-from bayeszoo.data.read.delimited import read_blocks
+from bayeszoo.data.read.delimited import read_delimited
 from bayeszoo.data.read.options import Reading
-from bayeszoo.data.read.sources import GZIP_MARK, PARQUET_MARK, is_text_in_blocks, name_of, path_of
+from bayeszoo.data.read.sources import GZIP_MARK, PARQUET_MARK, WORKBOOK_MARKS, name_of, path_of
 from bayeszoo.data.read.table import Table
 
 type Part = Callable[[], Iterator[Table]]  # reads one file from its start; it can be sent to a worker
+type Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 _GZIP_RATIO = 4  # a guess on the high side for numbers, which pack by about 2.5
 
@@ -39,7 +40,7 @@ def parts_of(source: Any, reading: Reading, least_cells: int) -> list[Part]:
         return []  # reading it whole says what is wrong
     if start.startswith(PARQUET_MARK):
         return [] if packed else _parquet_parts(path, least_cells)
-    if not is_text_in_blocks(start, reading):
+    if not start or start.startswith(WORKBOOK_MARKS):
         return []
     size = path.stat().st_size * (_GZIP_RATIO if packed else 1)
     cells = size * len(re.findall(rb"[,;\t|\n]| +", start)) / len(start)
@@ -51,15 +52,15 @@ def _parquet_parts(path: Path, least_cells: int) -> list[Part]:
     from bayeszoo.data.read import parquet
 
     path = path.resolve()
-    files = parquet.files_in(path) if path.is_dir() else [path]
+    files = parquet.parts_in(path) if path.is_dir() else {path: {}}
     rows, width = parquet.shape_of(files)
-    return [partial(parquet.batches, file, path) for file in files] if rows * width >= least_cells else []
+    return [partial(parquet.batches, *part, path) for part in files.items()] if rows * width >= least_cells else []
 
 
 def _delimited(path: Path, reading: Reading) -> Iterator[Table]:
     try:
         with _opened(path) as file:
-            yield from read_blocks(file, name_of(path), reading)
+            yield from read_delimited(file, name_of(path), reading)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path} to its end: {error}.") from None
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any
@@ -20,13 +20,11 @@ from bayeszoo.data.core.summaries import Whole
 from bayeszoo.data.dataset import Array, Columns, Dataset
 from bayeszoo.data.load import learn
 from bayeszoo.data.read.options import Reading
-from bayeszoo.data.read.stacking import check_same_columns, sliced, stacked
+from bayeszoo.data.read.stacking import check_same_columns, sliced
 from bayeszoo.data.read.table import Table
 from bayeszoo.data.read.threads import one_ahead
 from bayeszoo.data.streaming import survey
-from bayeszoo.data.streaming.chunks import Part
-
-type Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+from bayeszoo.data.streaming.chunks import Mapper, Part
 
 SAMPLE_ROWS = 20_000
 CHUNK_CELLS = 2**21  # after categories are expanded; also the most that the sample holds
@@ -37,6 +35,10 @@ def can_stream(columns: Columns, y: Any, formula: str | None) -> bool:
     """Not with target values from Python, nor with a formula whose columns are fitted to all the rows."""
     named = y is None or isinstance(y, str | int)
     return columns.streams and named and not re.search(r"\b(center|scale|standardize|poly)\s*\(", formula or "")
+
+
+class _NotPlain(Exception):
+    """Later rows hold more than bare numbers, so the first ones do not show how to read them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,19 +84,21 @@ def load_in_chunks(
     **asked: Any,
 ) -> Dataset:
     """As `load`, which takes what is `asked`. Each part is reduced by `mapper`, and they merge in order."""
-    table = survey.opening(parts[0])
-    labelled = columns.target in ("binary", "category") or reading.categorical or asked.get("formula")
-    if labelled or not survey.is_plain(table):
-        tasks = [(part, table.rows if part is parts[0] else 0) for part in parts]
-        found = mapper(partial(survey.surveyed, reading=reading), tasks)
-        witnesses = reduce(partial(survey.joined, reading=reading), found)
-        table = table if witnesses is None else stacked([table, witnesses])
-    encoding, _, _, context = learn(table, columns, reading=reading, **asked)
-    discrete = columns.target in ("binary", "category", "count")
-    reduction = partial(_reduced, encoding=encoding, reading=reading, discrete=discrete, degree=degree)
-    piece = reduce(_Piece.merged, mapper(reduction, enumerate(parts)))
+    table, discrete = survey.opening(parts[0]), columns.target in ("binary", "category", "count")
 
-    learnt = [note for note in context.notes if not note.startswith(DROPPED)]  # that count is the pilot's
+    def read_like(witnesses: Table, plain: bool) -> tuple[_Piece, Conventions]:
+        encoding, _, _, context = learn(witnesses, columns, reading=reading, **asked)
+        reduction = partial(_reduced, encoding=encoding, reading=reading, discrete=discrete, degree=degree, plain=plain)
+        return reduce(_Piece.merged, mapper(reduction, enumerate(parts))), context
+
+    labelled = columns.target in ("binary", "category") or reading.categorical or asked.get("formula")
+    try:
+        found = None if labelled or not survey.is_plain(table) else read_like(table, plain=True)
+    except _NotPlain:
+        found = None
+    piece, context = found or read_like(survey.with_witnesses(table, parts, reading, mapper), plain=False)
+
+    learnt = [note for note in context.notes if not note.startswith(DROPPED)]  # that count is of the witnesses
     met = list(piece.sample.notes)
     if len(met) > _MOST_NOTES:
         met[_MOST_NOTES:] = [f"Later chunks gave {len(met) - _MOST_NOTES:,} more such notes."]
@@ -109,14 +113,17 @@ def load_in_chunks(
 
 
 def _reduced(
-    task: tuple[int, Part], encoding: Encoding, reading: Reading, discrete: bool, degree: int | None
+    task: tuple[int, Part], encoding: Encoding, reading: Reading, discrete: bool, degree: int | None, plain: bool
 ) -> _Piece:
     number, part = task
     rng = np.random.default_rng(number)
 
     def piece(table: Table) -> _Piece:
         check_same_columns(table, encoding.table_names)
+        if plain and any(column.is_text for column in table.columns):
+            raise _NotPlain
         context = Conventions.after(encoding, table, reading)
+        context.marks_in_table = {encoding.decimal} if encoding.decimal else None  # it is the same table
         values = read_variables(encoding, [variable.name for variable in encoding.variables], context)
         kept, gaps = find_dropped(values, table)
         data = dataset_of(encoding, values, kept, context)

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial, reduce
 
 import numpy as np
+import pyarrow.compute as pc
 
 from bayeszoo.data import limits
 from bayeszoo.data.columns.conventions import Conventions
@@ -16,7 +20,7 @@ from bayeszoo.data.read.cells import MISSING_VALUES, among, at, distinct
 from bayeszoo.data.read.options import Reading
 from bayeszoo.data.read.stacking import sliced, stacked, taken
 from bayeszoo.data.read.table import Column, Table
-from bayeszoo.data.streaming.chunks import Part
+from bayeszoo.data.streaming.chunks import Mapper, Part
 
 OPENING_CELLS = 200_000
 
@@ -27,36 +31,44 @@ def opening(part: Part) -> Table:
 
 
 def is_plain(table: Table) -> bool:
-    """Whether these rows hold numbers alone, so that later ones can add nothing but errors."""
+    """Whether these rows hold numbers alone."""
     numeric = not any(column.is_text or column.is_date for column in table.columns)
     return numeric and bool((_gaps(table) == 0).any())
 
 
-def surveyed(task: tuple[Part, int], reading: Reading) -> Table | None:
+def with_witnesses(opening: Table, parts: Sequence[Part], reading: Reading, mapper: Mapper) -> Table:
+    tasks = [(part, opening.rows if part is parts[0] else 0) for part in parts]
+    later = reduce(partial(_joined, reading=reading), mapper(partial(_surveyed, reading=reading), tasks))
+    return opening if later is None else stacked([opening, later])
+
+
+def _surveyed(task: tuple[Part, int], reading: Reading) -> Table | None:
     """The witnesses of a part, below its first so many rows."""
     (part, skipped), found = task, None
     for table in part():
         if table.rows > skipped:
-            found = joined(found, _witnesses(sliced(table, skipped, table.rows), reading), reading)
+            found = _joined(found, _witnesses(sliced(table, skipped, table.rows), reading), reading)
         skipped = 0
     return found
 
 
-def joined(earlier: Table | None, later: Table | None, reading: Reading) -> Table | None:
+def _joined(earlier: Table | None, later: Table | None, reading: Reading) -> Table | None:
     if earlier is None or later is None:
         return earlier or later
     return _witnesses(stacked([earlier, later]), reading)
 
 
 def _witnesses(table: Table, reading: Reading) -> Table:
-    """For each column, its earliest date, and the fullest row for each value up to the limit on labels."""
+    """For each column, its earliest date, each way that it writes numbers, and the fullest row for each label."""
     order, context = np.argsort(_gaps(table), kind="stable"), Conventions(table, reading)
     rows = [_one_of_each(column, order) for column in table.columns]
     for column in table.columns:
         with suppress(InputError):  # it is raised again if the column is used
-            if kind_of(column, context) == "date":
-                moments = read_dates(column, context)
-                rows.append(np.argsort(moments)[:1])
+            if (kind := kind_of(column, context)) == "date":
+                rows.append(np.argsort(read_dates(column, context))[:1])
+            elif kind == "real" and column.is_text:
+                forms = pc.replace_substring_regex(column.cells, r"\d\B", "9")
+                rows.append(_one_of_each(replace(column, cells=forms), order))
     return taken(table, np.unique(np.concatenate(rows)))
 
 

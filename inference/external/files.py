@@ -12,6 +12,7 @@ import pandas as pd
 
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
+from bayeszoo.data.read.decoding import Decoder
 from bayeszoo.inference.external.draws import ROLES, role
 from bayeszoo.inference.external.names import Found
 from bayeszoo.inference.external.stan_csv import rows_before_the_draws
@@ -127,8 +128,8 @@ def _from_labelled(variables: Mapping[str, Any]) -> Found:
 
 
 def _from_csv(path: Path) -> Found:
-    raw = path.read_bytes()
-    text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+    decoder = Decoder(str(path), remedy="save it as UTF-8")
+    text = decoder.text(path.read_bytes())
     lines = [line for line in text.splitlines() if line.strip(" \t,;") and not line.startswith("#")]
     if not lines:
         raise InputError(f"{path} holds no draws.")
@@ -144,7 +145,7 @@ def _from_csv(path: Path) -> Found:
         raise InputError(f"{path} names {len(names)} columns, but its rows have {frame.shape[1]}.")
     skipped, note = rows_before_the_draws(text, len(frame))
     found = _from_frame(frame.set_axis(names, axis=1).iloc[skipped:], str(path))
-    return Found(found.arrays, notes=(note,) * bool(skipped))
+    return Found(found.arrays, notes=tuple(filter(None, [decoder.guess, note * bool(skipped)])))
 
 
 def _from_frame(frame: pd.DataFrame, where: str) -> Found:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from bayeszoo.analytic.core.companion import Settings
+from bayeszoo.data.columns.aligning import Labels, as_lists, in_order, labelled, matches
 from bayeszoo.data.dataset import Dataset
-from bayeszoo.data.read.aligning import Labels, as_lists, in_order, labelled, matches
 from bayeszoo.models.core.settings import Setting, decoded, labels, read_all
 
 

@@ -18,15 +18,16 @@ from bayeszoo.data.errors import InputError
 from bayeszoo.data.load import load
 from bayeszoo.data.read import blocks, delimited
 from bayeszoo.data.read.options import Reading
+from bayeszoo.data.read.sources import read_table
 
 REGRESSION, ROWS, VALUE = Columns("real", "any"), Columns(None, "some"), Columns("real")
 CLEAN = "größe,y\n1.5,10\n-2.25,2000\n3,30\n"
 NUMBERS = [[1.5, 10], [-2.25, 2000], [3, 30]]
 
 
-@pytest.fixture(params=["row by row", "arrow"])
+@pytest.fixture(params=["as text", "as doubles"])
 def read(request, tmp_path, monkeypatch):
-    if request.param == "arrow":
+    if request.param == "as doubles":
         monkeypatch.setattr(delimited, "LARGE_BYTES", 0)
 
     def read(content, columns=ROWS, *, y=None, x=None, **flags):
@@ -193,6 +194,18 @@ def test_the_encoding_is_guessed_from_where_its_letters_begin(read):
     assert read(content.encode("cp1251"), Columns("category"), y="city").labels == ("Oslo", "Москва")
 
 
+@pytest.mark.parametrize("cell", ["£{}", "{} €", "{}°C", "{} µg"])
+def test_western_signs_beside_numbers(read, cell):
+    content = "cost;y\n" + "".join(f"{cell.format(n)};{n}\n" for n in (15, 91, 7))
+    assert read(content.encode("cp1252")).x[:, 0].tolist() == [15, 91, 7]
+
+
+def test_a_guessed_encoding_is_stated_where_a_name_is_not_found(read):
+    with pytest.raises(InputError, match=r"Unknown column 'długość'.*guessed to be in cp125.*--encoding"):
+        read("długość,x\n1,2\n".encode("cp1250"), REGRESSION, y="długość")
+    assert read(CLEAN).notes == read(CLEAN.encode("utf-16")).notes == ()
+
+
 def test_a_large_file_is_checked_to_its_end(tmp_path):
     path = tmp_path / "large.csv"
     rows = [f"{index}.5,{index % 7}" for index in range(50_000)]
@@ -205,10 +218,10 @@ def test_a_large_file_is_checked_to_its_end(tmp_path):
 
 
 @pytest.mark.parametrize(("footer", "notes"), [("", 0), (",,\n,,\n", 0), ("Total,1,2\n\nSource: our survey", 2)])
-def test_a_large_regular_file_is_not_read_row_by_row(tmp_path, monkeypatch, footer, notes):
+def test_a_large_file_of_numbers_is_not_held_as_text(tmp_path, footer, notes):
     values = np.random.default_rng(0).normal(size=(10_000, 3))
     (tmp_path / "large.csv").write_text(pd.DataFrame(values, columns=list("abc")).to_csv(index=False) + footer)
-    monkeypatch.delattr(delimited, "_read_rows")
+    assert not any(column.is_text for column in read_table(tmp_path / "large.csv", Reading()).columns)
     data = load(tmp_path / "large.csv", ROWS)
     assert np.array_equal(data.x, values)
     assert len(data.notes) == notes

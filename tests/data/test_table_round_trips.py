@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from bayeszoo.data.dataset import Columns
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.load import load
-from bayeszoo.data.read import delimited
+from bayeszoo.data.read import blocks, delimited
 from bayeszoo.data.read.options import Reading
 
 quick = settings(max_examples=100, deadline=None, derandomize=True, database=None)
@@ -68,7 +68,7 @@ PIECES = [*'\n\n\n,,;\t "#-.()%é\0', "1", "2.5", "1,234", "a", "b", "NA", "Tota
     pieces=st.lists(st.sampled_from(PIECES), max_size=25),
     columns=st.sampled_from([ROWS, Columns("real", "any"), Columns("binary", "any"), Columns("category")]),
 )
-def test_any_text_is_read_or_refused_alike_by_both_readers(pieces, columns):
+def test_any_text_is_read_or_refused_alike_as_text_and_as_doubles(pieces, columns):
     outcomes = []
     for large_bytes in (0, 2**30):
         with mock.patch.object(delimited, "LARGE_BYTES", large_bytes):
@@ -81,3 +81,23 @@ def test_any_text_is_read_or_refused_alike_by_both_readers(pieces, columns):
                 assert np.isfinite(data.outcome).all()
                 outcomes.append((data.digest(), data.kept.tolist()))
     assert outcomes[0] == outcomes[1]
+
+
+LINES = ["1,2.5,a", "3,,b", '4,"1,200.5",a', '5,6,"two\nlines"', "", "# a remark", "---", "7,8", "9,1e3,é", "2,NA,b,"]
+
+
+@settings(quick, max_examples=40)
+@given(
+    lines=st.lists(st.sampled_from(LINES), min_size=60, max_size=120),
+    size=st.integers(260, 400),
+    encoding=st.sampled_from(["utf-8", "utf-16", "cp1252"]),
+    end=st.sampled_from(["\n", "\r\n", "\r"]),
+)
+def test_where_a_file_is_cut_into_blocks_changes_nothing(lines, size, encoding, end):
+    content = "\n".join(["x,y,g", *LINES[:3] * 2, *lines, "1,2,a"]).replace("\n", end).encode(encoding)
+    found = []
+    for block_bytes in (size, 2**20):
+        with mock.patch.object(blocks, "BLOCK_BYTES", block_bytes), mock.patch.object(delimited, "LARGE_BYTES", 0):
+            data = load(io.BytesIO(content), Columns("real", "any"), y="y", reading=Reading(encoding=encoding))
+        found.append((data.digest(), data.kept.tolist(), sorted(data.notes)))
+    assert found[0] == found[1]

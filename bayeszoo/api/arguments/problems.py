@@ -91,7 +91,7 @@ def _dataset(
         if not streams:
             raise InputError(f"This fit of {model.name} needs every row on one machine. Leave out --scheduler.")
     if streams:
-        as_read = keeping_text(reading, labelled_in(spec.formula))
+        as_read = keeping_text(reading, labelled_in(spec.formula, spec.y, columns.target))
         parts = parts_of(table, as_read, limits.STREAM_CELLS if scheduler is None else 0)
     asked: dict[str, Any] = {"y": spec.y, "x": spec.x, "formula": spec.formula, "reading": reading}
     asked |= {name: given.get(name) for name in ("categories", "intercept")}

@@ -1,4 +1,4 @@
-"""What has labels is paired by them, and never by position. An index of 0, 1, 2 and so on may be no labels at all."""
+"""What has labels is paired by them, and never by position."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from bayeszoo.data.dataset import Array
-from bayeszoo.data.errors import Caution, InputError
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.read.indexes import is_numbering
 
 type Labels = Sequence[str] | None  # along one axis; None where any will do
 
@@ -30,7 +30,7 @@ def labelled(value: Any) -> Any:
 
 def labels_of(value: Any, axis: int = -1) -> Labels:
     """None unless it is a Series or a DataFrame with labels of its own."""
-    return _texts(value.axes[axis]) if hasattr(value, "iloc") and not _is_numbering(value.axes[axis]) else None
+    return _texts(value.axes[axis]) if hasattr(value, "iloc") and not is_numbering(value.axes[axis]) else None
 
 
 def in_order(what: str, value: Any, *axes: Labels) -> Any:
@@ -47,7 +47,7 @@ def in_order(what: str, value: Any, *axes: Labels) -> Any:
         own = table.axes[axis]
         if names is not None and (places := _places(own, names)):
             table = table.take(np.argsort(places), axis=axis)
-        elif names is not None and not _is_numbering(own):
+        elif names is not None and not is_numbering(own):
             from bayeszoo.data.read.table import listed
 
             raise InputError(
@@ -63,23 +63,6 @@ def as_lists(value: Any) -> Any:
 
 def matches(own: Any, names: Labels) -> bool:
     return names is not None and bool(_places(own, names))
-
-
-def row_order(ours: Any, theirs: Any, pair: str) -> tuple[Array | None, list[str]]:
-    """For two pandas indexes, the rows of theirs that go with ours, and a note. None leaves them as they stand."""
-    if ours is None or theirs is None or len(ours) != len(theirs) or ours.equals(theirs):
-        return None, []
-    numbered = _is_numbering(ours) or _is_numbering(theirs)
-    ours, theirs = ours.to_flat_index(), theirs.to_flat_index()
-    if ours.is_unique and theirs.is_unique and ((order := theirs.get_indexer(ours)) >= 0).all():
-        note = f"The rows of {pair} stand in different orders, and are paired by their index."
-        return order, [Caution(f"{note} To pair them by position, use .to_numpy().") if numbered else note]
-    if numbered and not ours.isin(theirs).any():
-        return None, [Caution(f"The indexes of {pair} have no label in common, so their rows are paired by position.")]
-    raise InputError(
-        f"The indexes of {pair} differ, and do not pair their rows one to one. Join them first or, to pair them by "
-        "position, use .to_numpy()."
-    )
 
 
 def _places(own: Any, names: Sequence[str]) -> list[int]:
@@ -98,7 +81,3 @@ def _texts(index: Any) -> list[str]:
     from bayeszoo.data.read.objects import title_of
 
     return [*map(title_of, index)]
-
-
-def _is_numbering(index: Any) -> bool:
-    return index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))

@@ -1,99 +1,55 @@
-"""Splitting text into rows and cells, and finding the separator that does it."""
+"""The separator and the layout that make the best table of a text file's first lines."""
 
 from __future__ import annotations
 
-import csv
-import io
 import re
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
 
-from bayeszoo.data import limits
+import numpy as np
+
 from bayeszoo.data.errors import InputError
+from bayeszoo.data.read.blocks import rows_end
 from bayeszoo.data.read.layout import HEAD_ROWS, Head, Layout, Row, checked
 from bayeszoo.data.read.options import WHITESPACE, Reading
+from bayeszoo.data.read.parsing import RULE, UNUSED, parse
+from bayeszoo.data.read.table import counted
 
-ONE_COLUMN = "\x1f"  # a separator that no text holds
+ONE_COLUMN = UNUSED
 _SEPARATORS = ("\t", ";", "|", ",", ONE_COLUMN, WHITESPACE)  # among equals, the first wins
-_RULE = re.compile(r"[-=+|:_ \t,;]*(?:---|===|___)[-=+|:_ \t,;]*|```\w*")
 _HEAD_CELLS = 50_000
+_HEAD_LINES = re.compile(rb"(?:[\s,;]*+[^\n]*+\n){0,%d}" % (2 * HEAD_ROWS))  # not counting blank ones
 
 
-def split_rows(content: bytes, separator: str, name: str, first_line: int = 1, above: int = 0) -> Iterator[Row]:
-    """Each row from a line on. A blank line is a row of no cells; a drawn rule is nothing.
-
-    Lines are numbered as in a file that has `above` more before `content`.
-    """
-    source, pending = io.BytesIO(content), list[str]()
-
-    def lines() -> Iterator[str]:
-        for raw in islice(source, first_line - 1 - above, None):
-            text = raw.decode()
-            pending.append(text.replace("\t", " ").strip() + "\n" if separator == WHITESPACE else text)
-            yield pending[-1]
-
-    line, after_gap = first_line, False
-    try:
-        for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
-            if len(pending) > 1:
-                # An unclosed quote swallows the rows below it, which only a strict reader notices.
-                list(csv.reader(pending, delimiter=separator, skipinitialspace=True, strict=True))
-            text = pending[0].strip(" \n")
-            if not text or not _RULE.fullmatch(text):
-                yield Row(line, cells if text else (), after_gap)
-            line, after_gap = line + len(pending), not any(cells)
-            pending.clear()
-    except csv.Error:
-        raise InputError(
-            f'{name}, line {line}: a quote (") is opened and never properly closed, or a cell is too long. '
-            "Close the quote or remove it."
-        ) from None
-
-
-def data_rows(content: bytes, separator: str, layout: Layout, name: str) -> Iterator[Row]:
-    """The rows below the header. In a single column, a blank line between values is an empty cell."""
-    blanks = list[Row]()
-    top = layout.header.line if layout.header and not layout.lines_above else layout.first_line
-    for row in split_rows(content, separator, name, top, layout.lines_above):
-        if row.line < layout.first_line:
-            continue
-        if not row.cells:
-            blanks += [Row(row.line, [""])] if layout.width == 1 else []
-        elif not (row.cells[0].startswith("#") and _is_remark(row, layout)):
-            yield from blanks
-            blanks.clear()
-            yield row
-
-
-def _is_remark(row: Row, layout: Layout) -> bool:
-    spaced = row.cells[0] == "#" or row.cells[0].startswith("# ")
-    return (spaced and 0 in layout.valued) or (layout.width > 1 and len(row.cells) == 1)
+def below(content: bytes, lines: int) -> bytes:
+    return b"".join(content.split(b"\n", lines)[lines:])
 
 
 def sniff(content: bytes, name: str, reading: Reading) -> tuple[str, Layout]:
-    """The separator that makes the best table of the first rows, and that table's layout."""
-    first_line, separator = 1 + (reading.skip_rows or 0), reading.sep
+    """`content` is the start of the file, in UTF-8."""
+    if re.match(rb'\s*(\{\s*"|\[\s*[\[{]|<\?xml|<!doctype|<html)', content[:200], re.IGNORECASE):
+        raise InputError(f"{name} is JSON, XML or HTML, not a table that can be read. Save it as CSV or xlsx.")
+    skipped, separator = reading.skip_rows or 0, reading.sep
     if declared := re.match(rb'"?sep=([^"\n])"?[,;]*\n', content[:40]):  # Excel's hint
-        first_line, separator = max(first_line, 2), separator or declared[1].decode("latin-1")
-    start = content[: 2**20]
-    opening = b"\n".join(start.split(b"\n", first_line + 2)[first_line - 1 : first_line + 2])
+        skipped, separator = max(skipped, 1), separator or declared[1].decode()
+    start = below(content, skipped)[: 2**22]
+    if (stop := next(_HEAD_LINES.finditer(start)).end()) < len(start):
+        start = start[: rows_end(start, stop)]
+    opening = b"\n".join(start.split(b"\n", 3)[:3])
     candidates = [each for each in _SEPARATORS if each == ONE_COLUMN or each.encode() in start]
     best, failures = None, dict[str, InputError]()
     for candidate in [separator] if separator else candidates:
         try:
-            rows = _first_rows(content, candidate, name, first_line)
+            rows, notes = _first_rows(start, candidate, name, skipped + 1)
         except InputError as error:
             failures[candidate] = error
             continue
-        if not rows:
-            continue
-        if separator or _splits(rows, candidate):
+        if rows and (separator or _splits(rows, candidate)):
             head = Head(rows)
             layout = head.layout(reading.header, reading.skip_rows is not None)
             # With commas and no quotes, an extra cell is more likely the second half of a number.
             if candidate != "," or b'\n"' in opening:
                 layout = _with_row_names(head, layout)
+            layout = replace(layout, decimal=reading.decimal or layout.decimal, notes=(*notes, *layout.notes))
             merit = _merit(head, layout, candidate, reading)
             if best is None or merit > best[0]:
                 best = (merit, candidate, layout)
@@ -102,21 +58,18 @@ def sniff(content: bytes, name: str, reading: Reading) -> tuple[str, Layout]:
         if best is None or (best[1] == ONE_COLUMN and candidate != WHITESPACE and candidate.encode() in opening):
             raise failure
     if best is None:
-        skipped = f" after --skip-rows {reading.skip_rows}" if reading.skip_rows else ""
-        raise InputError(f"{name} is empty{skipped}.")
+        raise InputError(f"{name} is empty{f' after --skip-rows {skipped}' if reading.skip_rows else ''}.")
     return best[1], checked(best[2], name)
 
 
-def _first_rows(content: bytes, separator: str, name: str, first_line: int) -> list[Row]:
-    rows, cells = list[Row](), 0
-    for row in split_rows(content, separator, name, first_line):
-        limits.check_shape(name, 1, len(row.cells))
-        if row.filled:
-            rows.append(row)
-            cells += len(row.cells)
-        if len(rows) >= HEAD_ROWS or (cells > _HEAD_CELLS and len(rows) >= 10):
-            break
-    return _with_commented_header(rows, separator)
+def _first_rows(start: bytes, separator: str, name: str, first_line: int) -> tuple[list[Row], list[str]]:
+    """Without blank lines, drawn rules and the comments at the top, which a note counts."""
+    records = parse(start, separator, 1, name, first_line)
+    records = records.taken(np.flatnonzero(~records.written_as(rf"{RULE}|[\s,;]*")))
+    rows = records.taken(slice(max(min(_HEAD_CELLS // len(records.columns), HEAD_ROWS), 10))).rows()
+    kept = _with_commented_header(rows := [row for row in rows if row.filled], separator)
+    count = len(rows) - len(kept)
+    return kept, [f"Skipped {counted(count, 'line')} with a # in front, above the table."] if count else []
 
 
 def _with_commented_header(rows: list[Row], separator: str) -> list[Row]:

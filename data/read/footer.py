@@ -1,0 +1,111 @@
+"""Where a table ends: above its totals and footnotes. A total is a row that sums, or averages, the others."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.errors import Caution
+from bayeszoo.data.read.arrow import to_numpy
+from bayeszoo.data.read.cells import MISSING_VALUES, matches, nulled, text_cells
+from bayeszoo.data.read.layout import REMARK, Layout, Row
+from bayeszoo.data.read.spellings import PLAIN, plain_numbers, value_like
+
+TAIL_ROWS = 30  # enough to see above a long footer
+_MOST_SUMMARIES = 8
+# A name is never enough, as a firm may be called Total. It vouches for numbers that could match by chance.
+_TOTAL = re.compile(r"\b(?:totals?|sum|summe|gesamt|totaal|totale|итого|合计|合計)\b", re.IGNORECASE)
+_MEAN = re.compile(r"\b(?:average|mean)\b", re.IGNORECASE)
+_SUMMARY = re.compile(rf"(?:grand )?{_TOTAL.pattern}|{_MEAN.pattern}|(?:median|count|min|max|sd|std)\b", re.IGNORECASE)
+
+
+def sums_of(columns: Sequence[Any], layout: Layout) -> Array:
+    """The count, the sum and the sum of squares of each column of numbers. Those of two blocks add up."""
+    return _sums([_numbers(columns[place], layout.decimal) for place in layout.numeric])
+
+
+def without_footer(tail: Sequence[Row], layout: Layout, earlier: Array) -> tuple[int, list[str]]:
+    """How many of a table's last rows are data, and a note on each other one. `earlier` sums the rows above them."""
+    end = len(tail)
+    while end > 1 and layout.width > 1 and (not tail[end - 1].filled or _is_footnote(tail[end - 1], layout)):
+        end -= 1
+    cells = text_cells([row.cell(place) for row in tail for place in layout.numeric])
+    last = _numbers(cells, layout.decimal).reshape(len(tail), len(layout.numeric))
+    for start in range(max(end - _MOST_SUMMARIES, 1), end):
+        sums = earlier + _sums(last[:start].T)
+        # Below a total, a name is enough: a median or a count sums nothing.
+        rows = [row for row in range(start + 1, end) if tail[row].filled and not _SUMMARY.match(tail[row].filled[0])]
+        if all(_is_total(tail[row], last[row], tail[:start], sums, layout) for row in (start, *rows)):
+            end = max(row + 1 for row in range(start) if tail[row].filled or not row)
+            break
+    notes = [f"Skipped {row.shown} below the table, as a total or a footnote." for row in tail[end:] if row.filled]
+    if end > 1 and layout.numeric and any(map(_TOTAL.match, _new_words(tail[end - 1], tail[: end - 1]).values())):
+        notes.append(f"{tail[end - 1].shown} is kept as data, since it does not sum the rows above it.")
+    return end, [*map(Caution, notes)]
+
+
+@np.errstate(all="ignore")
+def _is_total(row: Row, values: Array, near: Sequence[Row], sums: Array, layout: Layout) -> bool:
+    """`values` are the row's numbers, `near` some of the other rows, and `sums` is of all the others."""
+    words, known = _new_words(row, near), np.isfinite(values) & (sums[2] > 0)
+    if any(_SUMMARY.match(word) for place, word in words.items() if place in layout.valued):
+        return len(words) == 1 and bool(np.isfinite(values).any())  # a name among the numbers cannot be data
+    if not known.any():
+        return False
+    values, (count, total, squares) = values[known], sums[:, known]
+    rounding = np.array([_half_digit(row.cell(place)) for place in layout.numeric])[known] + 1e-9 * np.sqrt(squares)
+    is_sum = abs(values - total) <= np.minimum(rounding * np.sqrt(count), 0.02 * abs(total) + 1e-9 * np.sqrt(squares))
+    is_mean = abs(values - total / count) <= rounding
+    size, has_gap = abs(values) / np.sqrt(squares), len(row.filled) < layout.width  # over 1, it exceeds all the others
+    if any(map(_TOTAL.search, words.values())):  # its table may leave rows out, or hold subtotals
+        roughly = (size > 1) & ((values / total > 0.95) | (abs(values / total - 0.5) < 0.001))
+        return bool(np.mean(is_sum | roughly) >= 0.5)
+    chance = np.prod(rounding / np.sqrt(squares / count - (total / count) ** 2)) if count.min() >= 5 else 1
+    if (is_sum | is_mean).all() and (any(map(_MEAN.search, words.values())) or (chance < 1e-3 and (words or has_gap))):
+        return True
+    # A rate or a year does not add up. In 1, 2, 3 the last is a sum by chance, but it does not dwarf the others.
+    return bool(is_sum.mean() >= 0.5 and (is_sum & (size > (1 if has_gap else 2)) & (count > 1)).any())
+
+
+def _new_words(row: Row, near: Sequence[Row]) -> dict[int, str]:
+    """By column, the cells that are neither values nor labels that other rows have."""
+    cells = {place: cell for place in range(len(row.cells)) if (cell := row.cell(place)).lower() not in MISSING_VALUES}
+    new = {place: cell for place, cell in cells.items() if all(other.cell(place) != cell for other in near)}
+    flags = value_like(text_cells(new.values()))
+    return {place: cell for (place, cell), is_value in zip(new.items(), flags, strict=True) if not is_value}
+
+
+def _half_digit(cell: str) -> float:
+    decimals = re.search(r"[.,](\d+)[^.,]*$", cell)
+    return 0.5 * 10.0 ** -len(decimals[1] if decimals else "")
+
+
+def _is_footnote(row: Row, layout: Layout) -> bool:
+    text = row.filled[0]
+    if REMARK.match(text):
+        return len(row.filled) < layout.width
+    among_values = [cell.strip() for cell in row.cells].index(text) in layout.valued
+    alone = len(row.filled) == 1 and " " in text and not value_like(text_cells([text]))[0]
+    return alone and (row.after_gap or among_values or len(row.cells) == 1)
+
+
+@np.errstate(all="ignore")
+def _sums(numbers: Sequence[Array] | Array) -> Array:
+    known = (values[flags] if not (flags := np.isfinite(values)).all() else values for values in numbers)
+    return np.reshape([(len(values), values.sum(), (values**2).sum()) for values in known], (-1, 3)).T
+
+
+def _numbers(cells: Any, decimal: str | None) -> Array:
+    """NaN where there is none. They are good enough to find a total, and no model sees them."""
+    if isinstance(text := cells if isinstance(cells, np.ndarray) else plain_numbers(cells, decimal), np.ndarray):
+        return text
+    thousands = {".": ",", ",": r"\.", None: "[.,]"}[decimal] + r"(\d{3})\b"
+    for old, new in ((r"^\(|[−–]", "-"), (thousands, r"\1"), (r"[^\d.,eE-]|[eE]\D*$|^[eE]", ""), (",", ".")):
+        text = pc.replace_substring_regex(text, old, new)
+    return to_numpy(nulled(text, ~matches(text, PLAIN)).cast(pa.float64()))
