@@ -15,7 +15,7 @@ from bayeszoo.data.errors import Caution
 from bayeszoo.data.read.arrow import to_numpy
 from bayeszoo.data.read.cells import MISSING_VALUES, matches, nulled, text_cells
 from bayeszoo.data.read.layout import REMARK, Layout, Row
-from bayeszoo.data.read.spellings import PLAIN, plain_numbers, value_like
+from bayeszoo.data.read.spellings import PLAIN, date_like, number_like, plain_numbers
 
 TAIL_ROWS = 30  # enough to see above a long footer
 _MOST_SUMMARIES = 8
@@ -45,7 +45,11 @@ def without_footer(tail: Sequence[Row], layout: Layout, earlier: Array) -> tuple
             end = max(row + 1 for row in range(start) if tail[row].filled or not row)
             break
     notes = [f"Skipped {row.shown} below the table, as a total or a footnote." for row in tail[end:] if row.filled]
-    if end > 1 and layout.numeric and any(map(_TOTAL.match, _new_words(tail[end - 1], tail[: end - 1]).values())):
+    if (
+        end > 1
+        and layout.numeric
+        and any(map(_TOTAL.match, _new_words(tail[end - 1], tail[: end - 1], layout).values()))
+    ):
         notes.append(f"{tail[end - 1].shown} is kept as data, since it does not sum the rows above it.")
     return end, [*map(Caution, notes)]
 
@@ -53,7 +57,7 @@ def without_footer(tail: Sequence[Row], layout: Layout, earlier: Array) -> tuple
 @np.errstate(all="ignore")
 def _is_total(row: Row, values: Array, near: Sequence[Row], sums: Array, layout: Layout) -> bool:
     """`values` are the row's numbers, `near` some of the other rows, and `sums` is of all the others."""
-    words, known = _new_words(row, near), np.isfinite(values) & (sums[2] > 0)
+    words, known = _new_words(row, near, layout), np.isfinite(values) & (sums[2] > 0)
     if any(_SUMMARY.match(word) for place, word in words.items() if place in layout.valued):
         return len(words) == 1 and bool(np.isfinite(values).any())  # a name among the numbers cannot be data
     if not known.any():
@@ -73,12 +77,15 @@ def _is_total(row: Row, values: Array, near: Sequence[Row], sums: Array, layout:
     return bool(is_sum.mean() >= 0.5 and (is_sum & (size > (1 if has_gap else 2)) & (count > 1)).any())
 
 
-def _new_words(row: Row, near: Sequence[Row]) -> dict[int, str]:
+def _new_words(row: Row, near: Sequence[Row], layout: Layout) -> dict[int, str]:
     """By column, the cells that are neither values nor labels that other rows have."""
-    cells = {place: cell for place in range(len(row.cells)) if (cell := row.cell(place)).lower() not in MISSING_VALUES}
-    new = {place: cell for place, cell in cells.items() if all(other.cell(place) != cell for other in near)}
-    flags = value_like(text_cells(new.values()))
-    return {place: cell for (place, cell), is_value in zip(new.items(), flags, strict=True) if not is_value}
+    return {
+        place: cell
+        for place in range(len(row.cells))
+        if (cell := row.cell(place)).lower() not in MISSING_VALUES
+        and not (place in layout.valued and re.search(r"\d", cell))
+        and all(other.cell(place) != cell for other in near)
+    }
 
 
 def _half_digit(cell: str) -> float:
@@ -91,7 +98,7 @@ def _is_footnote(row: Row, layout: Layout) -> bool:
     if REMARK.match(text):
         return len(row.filled) < layout.width
     among_values = [cell.strip() for cell in row.cells].index(text) in layout.valued
-    alone = len(row.filled) == 1 and " " in text and not value_like(text_cells([text]))[0]
+    alone = len(row.filled) == 1 and " " in text and not (number_like(cell := text_cells([text])) | date_like(cell))[0]
     return alone and (row.after_gap or among_values or len(row.cells) == 1)
 
 

@@ -69,7 +69,7 @@ def parse(content: bytes, separator: str, width: int, name: str, first_line: int
     source = pa.LargeStringArray.from_buffers(len(ends) - 1, pa.py_buffer(ends), pa.py_buffer(content))
     starts = np.arange(len(table))
     if len(table) < len(source):
-        extra = sum(to_numpy(pc.count_substring(cells, "\n"), null=0) for cells in columns)
+        extra = np.sum([to_numpy(pc.count_substring(cells, "\n"), null=0) for cells in columns], axis=0)
         starts += np.cumsum(extra) - extra
         for start, count in zip(starts[extra > 0].tolist(), extra[extra > 0].tolist(), strict=True):
             _check_quotes("".join(source[start : start + count + 1].to_pylist()), delimiter, name, first_line + start)
@@ -102,7 +102,10 @@ def _read(content: bytes, delimiter: str, width: int) -> tuple[pa.Table, list[cs
         pa.BufferReader(content),
         csv.ReadOptions(column_names=names, block_size=len(content) + 1, use_threads=False),  # so rows are numbered
         csv.ParseOptions(
-            delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+            delimiter=delimiter,
+            newlines_in_values=b'"' in content,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
         ),
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
     )

@@ -90,17 +90,13 @@ def date_like(cells: Text) -> Array:
     return matches(pc.replace_substring_regex(cells, "[\\s\u00a0\u202f]+", " "), _DATE)
 
 
-def value_like(cells: Text) -> Array:
-    return number_like(cells) | date_like(cells)
-
-
 def plain_numbers(cells: Text, decimal: str | None) -> Any:
     """Doubles, if each cell is missing or bare digits with that decimal mark. Else the trimmed text."""
     if decimal == "." or not holds(cells, ".").any():
         digits = pc.replace_substring(cells, ",", ".") if decimal == "," else cells
         with suppress(pa.ArrowInvalid):
             try:
-                numbers, missing = to_numpy(digits.cast(pa.float64())), np.False_
+                numbers, missing = to_numpy(digits.cast(pa.float64())), np.zeros(1, dtype=bool)
             except pa.ArrowInvalid:
                 missing = among(digits := text_cells(digits), MISSING_VALUES)
                 numbers = to_numpy(nulled(digits, missing).cast(pa.float64()))
