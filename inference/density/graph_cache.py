@@ -83,7 +83,7 @@ def remembered(link: Callable[[], Dispatcher], recipe: object) -> Dispatcher:
             scope = {"__name__": __name__, "jitable_func": _when_compiled(cache(link))}
             return numba.njit(compile_numba_function_src(_SOURCE, _NAME, scope, cache_key=key), cache=True)
     function = link()
-    if function.py_func in CACHED_SRC_FUNCTIONS and function.py_func.__source__ == _SOURCE:
+    if function.py_func in CACHED_SRC_FUNCTIONS and vars(function.py_func).get("__source__") == _SOURCE:
         with suppress(OSError):
             NOTES.mkdir(exist_ok=True)
             note.write_text(CACHED_SRC_FUNCTIONS[function.py_func], encoding="ascii")

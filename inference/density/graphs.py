@@ -9,6 +9,7 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
+from numba.core.dispatcher import Dispatcher
 from pymc.pytensorf import find_rng_nodes, rewrite_pregrad
 from pytensor.compile import SharedVariable
 from pytensor.compile.mode import Mode
@@ -74,7 +75,7 @@ def _flat(count: int) -> Compile:
     def compile(inputs: list[Variable], outputs: list[Variable]) -> Function:
         return remembered(partial(link, inputs, outputs), (count, structure(inputs, outputs), _toolchain()))
 
-    def link(inputs: list[Variable], outputs: list[Variable]) -> Function:
+    def link(inputs: list[Variable], outputs: list[Variable]) -> Dispatcher:
         x, weights, ends, shapes = pt.dvector(), pt.dvector(), pt.lvector(), pt.lmatrix()
         pieces = {
             value: value.type.filter_variable(
