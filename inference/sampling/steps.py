@@ -20,7 +20,7 @@ from bayeszoo.data.dataset import Array
 from bayeszoo.inference.density import LogDensity
 
 BEST_SCALE = 2.4  # of a random walk along one coordinate, in sd
-SIMPLIFIED = Mode(linker="py", optimizer="fast_compile")  # to little but the black box, which needs no machine code
+SIMPLIFIED = Mode(linker="py", optimizer="fast_run")  # to the black box alone, which needs no machine code
 
 
 @dataclass(frozen=True)
