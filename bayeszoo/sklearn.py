@@ -144,7 +144,7 @@ class _Bayesian(BaseEstimator):
         x = validate_data(self, X, reset=False, dtype=np.float64)
         rows = replace(source.problem.data, x=x, y=None)
         warn(map(Caution, Extrapolation(source.problem.data, rows, MARGIN).warnings()))
-        return np.concatenate([take(source(part).outcome, part.x) for part in source.chunks(rows)])
+        return source.each(rows, lambda outcome, part: take(outcome, part.x))
 
 
 class BayesianRegressor(_ScoredByLabel, RegressorMixin, _Bayesian):

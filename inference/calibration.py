@@ -6,6 +6,7 @@ parameters among its draws is uniform. The generative side simulates and the met
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from bayeszoo.analytic.core.companion import NoAnswerError, draw_outcome, log_li
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
-from bayeszoo.inference.engine import Engine, Progress, Request
-from bayeszoo.inference.estimate import Estimate, Kind, as_chains
+from bayeszoo.inference.engine import Engine, Request
+from bayeszoo.inference.estimate import Estimate, EstimateKind, as_chains
 from bayeszoo.inference.judge import scores
 from bayeszoo.inference.judge.agreement import FALSE_ALARMS, POWER
 from bayeszoo.inference.judge.verdict import Check, Verdict, at_most, first_failure, sentence, shift, width, worst
@@ -52,16 +53,14 @@ class Calibration:
 @dataclass(frozen=True)
 class Replicate:
     ranks: Mapping[str, int]
-    kind: Kind | None = None
+    kind: EstimateKind | None = None
     failure: str = ""
 
 
-def replicates(
-    problem: Problem, engine: Engine | None, request: Request, numbers: range, progress: Progress
-) -> list[Replicate]:
+def replicates(problem: Problem, engine: Engine | None, request: Request, numbers: range) -> list[Replicate]:
     """Each is seeded by its number, so they can be shared out. With no engine, the reference itself is tested."""
     found = []
-    for done, number in enumerate(numbers, start=1):
+    for number in numbers:
         rng = problem.rng(f"replicate {number}")
         try:
             with np.errstate(all="ignore"):
@@ -70,7 +69,6 @@ def replicates(
             raise
         except (NoAnswerError, ArithmeticError, RuntimeError, ValueError) as error:
             found.append(Replicate({}, failure=str(error) or type(error).__name__))
-        progress(done / len(numbers))
     return found
 
 
@@ -92,7 +90,7 @@ def _replicate(problem: Problem, engine: Engine | None, request: Request, rng: G
     truth, drawn = _tested(simulated, theta), _tested(simulated, _thinned(estimate, rng))
     if np.isnan(truth).any() or np.isnan(drawn).any():
         return Replicate({}, failure="Its draws were not finite.")
-    names = [name for name, kept in zip(reference.element_names(), scores.varying(reference), strict=True) if kept]
+    names = compress(reference.element_names(), scores.varying(reference))
     ranks = (drawn < truth).sum(axis=0) + rng.integers((drawn == truth).sum(axis=0) + 1)
     return Replicate(dict(zip([*names, "log likelihood"], ranks.tolist(), strict=True)), estimate.kind)
 

@@ -57,10 +57,6 @@ class OnDensity:
         return replace(estimate, mode={})
 
 
-def _always(model: Model) -> str:
-    return ""
-
-
 @dataclass(frozen=True)
 class Engine:
     name: str
@@ -68,19 +64,20 @@ class Engine:
     fit: Callable[[Problem, Request], Estimate]  # may raise NoAnswerError, and is then skipped
     place: int  # where it stands in tables
     options: tuple[Setting, ...] = ()
-    obstacle: Callable[[Model], str] = _always  # why it cannot fit a model, from the model's structure
+    needs: tuple[type, str] | None = None  # the protocol by which a companion supplies its step, and that in words
     random: bool = False  # whether a longer run can settle a doubt
     needs_mode: bool = False  # skipped when the posterior has no interior mode
     in_zoo: bool = True  # False for one that `zoo` runs only when asked
 
+    def obstacle(self, model: Model) -> str:
+        """Why it cannot fit a model, from the model's structure. Empty if it can."""
+        if self.needs is None or issubclass(model.companion, self.needs[0]):
+            return ""
+        return f"This model has no {self.needs[1]}."
+
 
 def with_defaults(options: Iterable[Setting], given: Mapping[str, Any] | None = None) -> dict[str, Any]:
     return {option.name: option.default for option in options} | dict(given or {})
-
-
-def needs(protocol: type, what: str) -> Callable[[Model], str]:
-    """The obstacle of an engine whose step comes from the companion."""
-    return lambda model: "" if issubclass(model.companion, protocol) else f"This model has no {what}."
 
 
 def capped(steps: int) -> str:

@@ -14,12 +14,12 @@ from bayeszoo.inference.sampling.weights import log_mean, possible, resample
 # "particles" are weighted by stats["log_weight"], if that is there, and independent but for those that share a
 # stats["family"], such as the copies of one proposal.
 # "mode" and "likelihood" are one point: the posterior mode, and the maximum-likelihood estimate.
-type Kind = Literal["chains", "particles", "approximation", "mode", "likelihood"]
+type EstimateKind = Literal["chains", "particles", "approximation", "mode", "likelihood"]
 
 
 @dataclass(frozen=True)
 class Estimate:
-    kind: Kind
+    kind: EstimateKind
     draws: dict[str, Array]  # each (chain, draw, ...); a point is one chain of one draw
     stats: Mapping[str, Array] = field(default_factory=dict)  # each (chain, draw): diverging, energy, ...
     unconverged: str = ""  # why it cannot be trusted, and what to try; empty when it converged

@@ -45,6 +45,7 @@ def compare_if_loaded(problem: Problem, draws: list[Draws]) -> Identity:
     return compare(problem, draws)
 
 
+@np.errstate(all="ignore")
 def compare(problem: Problem, draws: list[Draws]) -> Identity:
     """Raises `NoAnswerError` if they cannot be compared."""
     density = problem.density
@@ -52,14 +53,8 @@ def compare(problem: Problem, draws: list[Draws]) -> Identity:
         raise NoAnswerError(f"its draws do not hold all of {', '.join(density.names)}.")
     shared = set.intersection(*map(set, complete))
     theta = {name: _off_boundary(np.concatenate([each[name] for each in complete])) for name in shared}
-    with np.errstate(all="ignore"):
-        return _compare(problem, theta)
-
-
-def _compare(problem: Problem, theta: Draws) -> Identity:
-    density, count = problem.density, len(next(iter(theta.values())))
     x = density.unconstrain(theta)
-    past = np.isnan(x).any(axis=1)
+    count, past = len(x), np.isnan(x).any(axis=1)
     if past.any() and np.isfinite(sum(_terms(problem, _take(theta, past)))).any():
         return Identity(count, np.inf, 0.0, cause="support")
     # Both sides take the very same point. What follows from the free variables stays the companion's own.
@@ -117,7 +112,7 @@ def _rounding(problem: Problem, x: Array, theta: Draws, pymc: Array, sides: list
     places = (each.name for each in problem.model.settings if each.axes == POINTS)
     points = {name: np.array(problem.settings[name]) for name in places if np.size(problem.settings[name] or [])}
 
-    def sides_at(rows: Dataset, moved: rounding.Points) -> Array:
+    def sides_at(rows: Dataset, moved: rounding.Places) -> Array:
         settings = {**problem.settings, **{name: each.tolist() for name, each in moved.items()}}
         return _sides(replace(problem.on(rows), settings=settings), theta)
 

@@ -15,9 +15,12 @@ from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.density.compiled import Density
-from bayeszoo.inference.predict.ensemble import Ensemble
+from bayeszoo.inference.ensemble import Ensemble
 from bayeszoo.inference.streamed import of_every_row
 from bayeszoo.models.core.model import Model
+
+# Of the origins, those that are not a choice from the data. Saved runs hold these very words.
+GIVEN, EXAMPLE, DEFAULT, UNUSED = "given", "the example's", "the default", "not used"
 
 
 def stream(seed: int, purpose: str) -> Generator:
@@ -37,6 +40,17 @@ class Problem:
 
     def rng(self, purpose: str) -> Generator:
         return stream(self.seed, purpose)
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        """The settings that the user or the example gave."""
+        return {name: value for name, value in self.settings.items() if self.origins.get(name) in (GIVEN, EXAMPLE)}
+
+    @property
+    def chosen_from_data(self) -> list[str]:
+        """The numeric settings that were neither given nor fixed defaults, nor left neutral at 0 or 1."""
+        chosen = [name for name, origin in self.origins.items() if origin not in (GIVEN, EXAMPLE, DEFAULT, UNUSED)]
+        return [name for name in chosen if self.settings.get(name) is not None and not _neutral(self.settings[name])]
 
     @cached_property
     def companion(self) -> Companion:
@@ -80,12 +94,21 @@ def _starts(start: Callable[[Generator], Draws], seed: int, count: int) -> list[
     return [start(rng) for _ in range(count)]
 
 
+def _neutral(value: Any) -> bool:
+    """Whether it holds only words, zeros and ones. A None in a list prunes a weight, which is a choice."""
+    if isinstance(value, Mapping):
+        return all(map(_neutral, value.values()))
+    if isinstance(value, list | tuple | np.ndarray):
+        return all(map(_neutral, value))
+    return isinstance(value, str) or value in (0, 1)
+
+
 def make_problem(
     model: Model, data: Dataset, given: Mapping[str, Any], origins: Mapping[str, str], seed: int
 ) -> Problem:
     """Complete the settings, which have been read and checked, with fixed defaults and then the data's own."""
     values = {setting.name: setting.default for setting in model.settings if setting.default is not None}
-    origins = dict.fromkeys(values, "the default") | dict.fromkeys(given, "given") | dict(origins)
+    origins = dict.fromkeys(values, DEFAULT) | dict.fromkeys(given, GIVEN) | dict(origins)
     values |= given
     chosen = {name: choice for name, choice in model.defaults(data, dict(values)).items() if name not in values}
     for name, choice in chosen.items():
@@ -95,7 +118,7 @@ def make_problem(
         model,
         data,
         {name: values.get(name) for name in order},
-        {name: origins.get(name, "not used") for name in order},
+        {name: origins.get(name, UNUSED) for name in order},
         seed,
         tuple(name for name in order if isinstance(chosen.get(name), Fitted)),
         Ensemble.of(chosen),

@@ -76,12 +76,11 @@ def exit_code(runs: Iterable[RunRecord]) -> int:
 
 
 def _fit_json(fit: Fit) -> dict[str, Any]:
-    estimate = fit.estimate
-    found: dict[str, Any] = (
-        {} if estimate is None else {**estimate.figures, "kind": estimate.kind, "notes": estimate.notes}
-    )
-    if estimate is not None and estimate.evidence:
-        found["log_evidence_is"] = estimate.evidence
+    found: dict[str, Any] = {}
+    if (estimate := fit.estimate) is not None:
+        found = {**estimate.figures, "kind": estimate.kind, "notes": estimate.notes}
+        if estimate.evidence:
+            found["log_evidence_is"] = estimate.evidence
     return {
         "verdict": fit.verdict,
         "reason": fit.reason,

@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from bayeszoo.data.dataset import Array, Columns, Dataset
 
-type Points = dict[str, Array]  # the settings that are places among the inputs, such as inducing points
+type Places = dict[str, Array]  # the settings that are places among the inputs, such as inducing points
 
 EPSILON = float(np.finfo(float).eps)
 ULPS = 8  # the largest nudge
@@ -51,7 +51,7 @@ def nudged_rows(data: Dataset, columns: Columns, rng: Generator) -> Dataset:
 
 
 def from_beside(
-    function: Callable[[Dataset, Points], Array], data: Dataset, points: Points, columns: Columns, rng: Generator
+    function: Callable[[Dataset, Places], Array], data: Dataset, points: Places, columns: Columns, rng: Generator
 ) -> Array:
     """The value at nudged rows, extrapolated from two small steps in the inputs, which cancels all but rounding.
 

@@ -1,7 +1,5 @@
 """Runs an engine and has its result judged."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Callable, Mapping
@@ -20,15 +18,19 @@ from bayeszoo.inference.density.compiled import Density
 from bayeszoo.inference.engine import Engine, OnDensity, Progress, Request, silent, with_defaults
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import Fit
-from bayeszoo.inference.judge import Verdict, judge
+from bayeszoo.inference.judge import judge
 from bayeszoo.inference.judge.identity import with_identity, without_identity
+from bayeszoo.inference.judge.verdict import Verdict
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling.diagnostics import pareto_k
 
 LONGER = 4  # a second try has this many times the draws
 
 
-def _in_a_line(error: Exception) -> str:
+def _excused(error: Exception) -> str:
+    """An unforeseen failure in one line, unless a traceback is wanted."""
+    if os.environ.get("BAYESZOO_DEBUG"):
+        raise error
     return f"{type(error).__name__}: {''.join(str(error).strip().splitlines()[:1])}"
 
 
@@ -57,35 +59,31 @@ def run_on_density(density: Density, engine: Engine, request: Request, reference
 
 def _run(engine: Engine, request: Request, fit: Callable[[Request], Estimate], held: Callable[[Estimate], Fit]) -> Fit:
     """A random method that is rejected, or leaves a doubt, gets one fresh longer run, whose verdict stands."""
-    request = replace(request, options=with_defaults(engine.options, request.options))
+    options = with_defaults(engine.options, request.options)
+
+    def attempt(draws: int, second_try: bool = False) -> Fit:
+        began = time.perf_counter()
+        try:
+            estimate = fit(replace(request, draws=draws, options=options, second_try=second_try))
+            seconds = time.perf_counter() - began
+            result = held(estimate)
+        except NoAnswerError as error:
+            return Fit(engine.name, "skipped", str(error))
+        except InputError:
+            raise
+        except Exception as error:  # one method's failure must not cost the others' results
+            cause = _excused(error)
+            return Fit(engine.name, "inconclusive", f"It failed with {cause}. Set BAYESZOO_DEBUG=1 to see where.")
+        sizes = {"draws": draws, "chains": request.chains} if engine.random else {}
+        return replace(result, seconds=seconds, options=sizes | options)
+
     if engine.random and request.max_iterations:
-        return _attempt(engine, replace(request, draws=min(request.draws, request.max_iterations)), fit, held)
-    first = _attempt(engine, request, fit, held)
+        return attempt(min(request.draws, request.max_iterations))
+    first = attempt(request.draws)
     if engine.random and first.estimate and first.verdict in ("disagrees", "inconclusive"):
-        second = _attempt(engine, replace(request, draws=LONGER * request.draws, second_try=True), fit, held)
+        second = attempt(LONGER * request.draws, second_try=True)
         return replace(second, seconds=first.seconds + second.seconds, first_try=replace(first, estimate=None))
     return first
-
-
-def _attempt(
-    engine: Engine, request: Request, fit: Callable[[Request], Estimate], held: Callable[[Estimate], Fit]
-) -> Fit:
-    began = time.perf_counter()
-    try:
-        estimate = fit(request)
-        seconds = time.perf_counter() - began
-        result = held(estimate)
-    except NoAnswerError as error:
-        return Fit(engine.name, "skipped", str(error))
-    except InputError:
-        raise
-    except Exception as error:  # one method's failure must not cost the others' results
-        if os.environ.get("BAYESZOO_DEBUG"):
-            raise
-        cause = _in_a_line(error)
-        return Fit(engine.name, "inconclusive", f"It failed with {cause}. Set BAYESZOO_DEBUG=1 to see where.")
-    sizes = {"draws": request.draws, "chains": request.chains} if engine.random else {}
-    return replace(result, seconds=seconds, options=sizes | dict(request.options))
 
 
 def judged(problem: Problem, method: str, estimate: Estimate) -> Fit:
@@ -134,9 +132,7 @@ def cross_checked(
     except (NoAnswerError, InputError) as error:
         amend = partial(without_identity, why=str(error))
     except Exception as error:  # it must not cost the fits either
-        if os.environ.get("BAYESZOO_DEBUG"):
-            raise
-        amend = partial(without_identity, why=f"that failed with {_in_a_line(error)}.")
+        amend = partial(without_identity, why=f"that failed with {_excused(error)}.")
 
     def amended(fit: Fit) -> Fit:
         verdict = amend(Verdict(fit.verdict, fit.reason, fit.checks))

@@ -30,7 +30,7 @@ def comparison_format(path: Path) -> str:
 
 
 @styled()
-def write_comparison(rows: comparison.Rows, path: Path, kind: str) -> None:
+def write_comparison(rows: comparison.ScoreRows, path: Path, kind: str) -> None:
     """As a page, or in another of `FORMATS` as the plot alone."""
     if kind == "html":
         path.write_text(to_html(comparison.page(rows)), encoding="utf-8")

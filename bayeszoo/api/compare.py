@@ -21,14 +21,14 @@ from bayeszoo.api.runtime.lock import in_turn
 from bayeszoo.api.runtime.warning import warn
 from bayeszoo.api.storage.folders import writing_file
 from bayeszoo.api.types import ColumnsLike, ModelName, SettingValue, TableLike
+from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.options import Reading
 from bayeszoo.inference.compare.scoring import Scorer, standard_error
-from bayeszoo.inference.predict.origins import chosen_from_data, stated
 from bayeszoo.inference.record import plain
 from bayeszoo.models.core.settings import Setting, read_all, whole
 from bayeszoo.reports import notebook
-from bayeszoo.reports.pages import brief
+from bayeszoo.reports.pages import brief, comparison
 from bayeszoo.reports.pages.remarks import of_data, of_reference
 from bayeszoo.reports.text import setting
 
@@ -120,9 +120,7 @@ class Comparison:
         return notebook.as_html([], self._brief().to_html(), brief.paragraphs(self._remarks()))
 
     def _remarks(self) -> list[str]:
-        from bayeszoo.reports.pages.comparison import headline, remarks
-
-        return [*filter(None, [headline(self.rows)]), *remarks(self.rows)]
+        return [*filter(None, [comparison.headline(self.rows)]), *comparison.remarks(self.rows)]
 
     def _brief(self) -> pd.DataFrame:
         return self.table()[["log_evidence", "log_evidence_is", "probability", "loo", "kfold", "aic", "bic"]]
@@ -190,7 +188,7 @@ def compared(
         with watch(label):
             scores, remarks, terms = next(scored)
         about = {"label": label, "model": problem.model.name, "n": problem.data.count, "varied": each.varied}
-        settings: dict[str, Any] = {"settings": problem.settings, "chosen_from_data": chosen_from_data(problem)}
+        settings: dict[str, Any] = {"settings": problem.settings, "chosen_from_data": problem.chosen_from_data}
         settings["maximised"] = {name: _size(problem.settings[name]) for name in problem.fitted}
         notes = [*of_data(problem.data), *remarks]
         rows.append(about | settings | scores | {"notes": notes})
@@ -199,13 +197,13 @@ def compared(
     return Comparison(plain(rows))
 
 
-def _scored(each: Candidate, folds: int | None, seed: int) -> tuple[dict[str, Any], list[str], Any]:
+def _scored(each: Candidate, folds: int | None, seed: int) -> tuple[dict[str, Any], list[str], Array | None]:
     scorer = Scorer(each.problem, dict(each.fits))
     scores = dict.fromkeys(SCORES) | scorer.scores(folds, seed)
     return scores, [*of_reference(each.problem.reference.notes), *scorer.notes], scorer.pointwise
 
 
-def _against_the_best(rows: list[dict[str, Any]], pointwise: Sequence[Any]) -> None:
+def _against_the_best(rows: list[dict[str, Any]], pointwise: Sequence[Array | None]) -> None:
     """Each model that has an evidence like the others' is equally probable beforehand."""
     if known := _alike([row for row in rows if row["log_evidence"] is not None]):
         evidences = np.array([row["log_evidence"] for row in known])
@@ -251,4 +249,4 @@ def _labels(found: Sequence[Candidate]) -> list[str]:
 
 
 def _choices(candidate: Candidate) -> dict[str, Any]:
-    return stated(candidate.problem) | {"x": ",".join(candidate.problem.data.x_names)}
+    return candidate.problem.stated | {"x": ",".join(candidate.problem.data.x_names)}

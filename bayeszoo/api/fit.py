@@ -1,7 +1,5 @@
 """`bz.fit`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 
 from bayeszoo.api.arguments.command import fit_command

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bayeszoo.analytic.core.companion import Clustered
 from bayeszoo.analytic.core.discrete import Categorical
-from bayeszoo.analytic.core.laws import Law
 from bayeszoo.analytic.tools.decisions import REJECT, decide
 from bayeszoo.data.columns.aligning import as_lists, in_order
 from bayeszoo.data.columns.new_rows import load_new_rows
@@ -88,16 +87,20 @@ def _columns(source: Predictor, rows: Dataset, rule: Rule | None) -> dict[str, A
     if isinstance(outcome, Categorical):
         chances = outcome.probabilities
         if problem.model.columns.target == "binary":
-            return {"probability": chances[:, 1]} | _decisions(chances, data.labels, rule)
-        found = {f"probability[{label}]": each for label, each in zip(data.labels, chances.T, strict=True)}
-        return found | _decisions(chances, data.labels, rule)
+            found = {"probability": chances[:, 1]}
+        else:
+            found = {f"probability[{label}]": each for label, each in zip(data.labels, chances.T, strict=True)}
+        if rule is not None:
+            choice, expected_loss = decide(chances, rule.loss, threshold=rule.reject)
+            chosen = np.where(choice == REJECT, REJECTED, np.array(data.labels, dtype=object)[choice])
+            found |= {"decision": chosen, "expected_loss": expected_loss}
+        return found
     if not is_law(outcome):
         raise InputError(f"The predictions of {problem.model.name} have no quantiles to report.")
-    law = cast(Law, outcome)
-    found = {"mean": law.mean, "sd": law.sd}
+    found = {"mean": outcome.mean, "sd": outcome.sd}
     for name, share in (("q05", 0.05), ("q95", 0.95)):
         counts = problem.model.columns.target == "count"
-        found[name] = np.round(law.quantile(share)) if counts else law.quantile(share)
+        found[name] = np.round(outcome.quantile(share)) if counts else outcome.quantile(share)
     if prediction.function is not None:
         found |= {"f_mean": prediction.function.mean, "f_sd": prediction.function.sd}
     shape = (len(rows), *data.y.shape[1:])
@@ -107,14 +110,6 @@ def _columns(source: Predictor, rows: Dataset, rule: Rule | None) -> dict[str, A
         for index, suffix in enumerate(suffixes)
         for name, values in found.items()
     }
-
-
-def _decisions(chances: Array, labels: Sequence[str], rule: Rule | None) -> dict[str, Array]:
-    if rule is None:
-        return {}
-    choice, expected_loss = decide(chances, rule.loss, threshold=rule.reject)
-    chosen = np.where(choice == REJECT, REJECTED, np.array(labels, dtype=object)[choice])
-    return {"decision": chosen, "expected_loss": expected_loss}
 
 
 def _frames(source: Predictor, rows: Dataset, rule: Rule | None, outside: Array | None) -> Iterator[pd.DataFrame]:

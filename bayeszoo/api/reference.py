@@ -1,7 +1,5 @@
 """`bz.reference`."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from bayeszoo.analytic.core.reference import Reference

@@ -10,8 +10,7 @@ from bayeszoo.api.types import ColumnsLike, TableLike
 from bayeszoo.data.columns.redundancy import redundancy_warnings
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.options import Reading
-from bayeszoo.inference.predict.ensemble import Ensemble
-from bayeszoo.inference.predict.origins import chosen_from_data, stated
+from bayeszoo.inference.ensemble import Ensemble
 from bayeszoo.inference.problem import make_problem
 from bayeszoo.inference.record import RunRecord
 
@@ -29,12 +28,12 @@ def updated(
     data = replace(problem.data.joined(more), source=f"{problem.data.source}, then {more.source}")
     settings = {name: value for name, value in problem.settings.items() if value is not None}
     origins = dict(problem.origins) | {
-        name: problem.origins[name].removesuffix(BEFORE) + BEFORE for name in chosen_from_data(problem)
+        name: problem.origins[name].removesuffix(BEFORE) + BEFORE for name in problem.chosen_from_data
     }
     data = replace(data, warnings=redundancy_warnings(data, problem.model.columns))
     updated = replace(make_problem(problem.model, data, settings, origins, problem.seed), fitted=problem.fitted)
     if problem.ensemble:  # the fitted settings stay, but all the rows say which others predictions must allow for
-        fresh = make_problem(problem.model, data, stated(problem), {}, problem.seed)
+        fresh = make_problem(problem.model, data, problem.stated, {}, problem.seed)
         sharp = Ensemble({name: [fresh.settings[name]] for name in fresh.fitted}, [1.0])
         updated = replace(updated, ensemble=fresh.ensemble or sharp)
     return execute(updated, plan)

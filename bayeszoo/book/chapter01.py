@@ -12,14 +12,14 @@ from bayeszoo.book import inside
 from bayeszoo.book.drawing import BLUE, ORANGE, UNIT
 from bayeszoo.book.experiment import NOISE_SD, Lab, Result, draws, each_mean, experiment, marginal, predicted, rms, sine
 from bayeszoo.data.dataset import Array
-from bayeszoo.reports.palette import GREY, INK, PALE, TRACK, Look, look
+from bayeszoo.reports.palette import GREY, INK, PALE, TRACK, look
 from bayeszoo.reports.plots.figures import STRIP, panel, swatch
 
 TEN = np.linspace(0, 1, 10)
 TABLES = 50  # that an error is averaged over
 KEY = [
-    *(draw.ROWS, draw.SINE, draw.stroke("fit", INK)),
-    *(draw.stroke("error on the fitted rows", BLUE), draw.stroke("error on new rows", ORANGE)),
+    *(draw.ROWS, draw.SINE, swatch("fit", INK)),
+    *(swatch("error on the fitted rows", BLUE), swatch("error on new rows", ORANGE)),
 ]
 
 
@@ -102,9 +102,9 @@ def biased_variance(lab: Lab) -> Result:
     average.plot(n, (n - 1) / n, color=INK)
     average.axhline(1, color=draw.GREEN)
     average.errorbar(sizes, means, 2 * errors, color=look("ml").color, fmt="D", markersize=4)
-    key = [draw.stroke("true variance", draw.GREEN), draw.stroke("ml, on average", look("ml").color)]
+    key = [swatch("true variance", draw.GREEN), swatch("ml, on average", look("ml").color)]
     numbers = {f"mean estimate at N = {sizes[index]}": means[index] for index in (0, 2, 4)}
-    return Result([spread, average], [*key, draw.stroke("(N − 1)/N", INK)], numbers)
+    return Result([spread, average], [*key, swatch("(N − 1)/N", INK)], numbers)
 
 
 def curve_and_weights(run: Run, fit: Axes, weights: Axes) -> None:
@@ -138,7 +138,7 @@ def bayesian_curve(lab: Lab) -> Result:
         "sd by nuts over the exact, at worst": sampled[np.argmax(abs(sampled - 1))],
         "sd by advi over the exact, at best": factorised.max(),
     }
-    key = [draw.ROWS, draw.BENEATH, draw.BAND, *draw.method_key("nuts"), draw.stroke("advi", look("advi").color)]
+    key = [draw.ROWS, draw.BENEATH, draw.BAND, *draw.method_key("nuts"), swatch("advi", look("advi").color)]
     return Result([fit, weights], key, numbers)
 
 
@@ -158,7 +158,7 @@ def bootstrap(lab: Lab) -> Result:
     refits.stairs(*np.histogram(means, 30, density=True), color=look("ml").color, linewidth=1.5)
     mu = law.mean + law.sd * np.linspace(-4, 4, 101)
     refits.plot(mu, np.exp(law.logpdf(mu)), color=INK)
-    key = [draw.stroke("ml on resamples", look("ml").color), draw.stroke("posterior", INK), draw.HISTOGRAM]
+    key = [swatch("ml on resamples", look("ml").color), swatch("posterior", INK), draw.HISTOGRAM]
     return Result([rows, refits], key, {"bootstrap sd": means.std(ddof=1), "posterior sd": float(law.sd)})
 
 
@@ -172,7 +172,7 @@ def rejection(lab: Lab) -> Result:
     run = lab.fit("logistic-regression")
     data, thresholds = run.problem.data, np.linspace(0.5, 0.99, 50)
     grid = draw.plane(data.x.min(axis=0), data.x.max(axis=0), 31)
-    exact, sampled = (draw.over(grid, predicted(run, grid.reshape(-1, 2), by)["probability"]) for by in (None, "nuts"))
+    exact, sampled = (draw.probability(run, grid, by) for by in (None, "nuts"))
     regions = draw.classes_panel("Threshold 0.9", data)
     regions.contourf(*np.moveaxis(grid, -1, 0), exact, [0.1, 0.9], colors=PALE)
     draw.level_lines(regions, grid, exact, [0.5], **draw.BROAD)
@@ -185,7 +185,7 @@ def rejection(lab: Lab) -> Result:
     trade = panel("Each threshold", "share of rows refused", "share of decisions wrong")
     trade.plot(refused, wrong, color=INK)
     numbers = {"wrong with no refusals": wrong[0], "wrong at 0.9": wrong[40], "refused at 0.9": refused[40]}
-    key = [swatch("refused", Look(PALE), "area"), draw.stroke("even odds", TRACK), *draw.method_key("nuts")]
+    key = [swatch("refused", PALE, "area"), swatch("even odds", TRACK), *draw.method_key("nuts")]
     return Result([regions, trade], [*draw.classes_key(data), *key], numbers)
 
 

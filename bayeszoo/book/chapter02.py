@@ -11,12 +11,12 @@ from bayeszoo.api.run import Run
 from bayeszoo.book import drawing as draw
 from bayeszoo.book import inside
 from bayeszoo.book.drawing import BLUE, GREEN, ORANGE, RED, UNIT
-from bayeszoo.book.experiment import Lab, Numbers, Result, correlated, draws, experiment, marginal, rms
+from bayeszoo.book.experiment import Lab, Result, correlated, draws, experiment, marginal, rms
 from bayeszoo.data.dataset import Array
 from bayeszoo.reports.palette import DASHED, GREY, INK, SHADE, Look
 from bayeszoo.reports.plots.figures import panel, swatch
 
-TRUE = draw.stroke("the value that made the data", GREY)
+TRUE = swatch("the value that made the data", GREY)
 
 
 def _stages(runs: list[Run]) -> dict[str, tuple[Callable[[Draws], Array], Run | None]]:
@@ -25,7 +25,7 @@ def _stages(runs: list[Run]) -> dict[str, tuple[Callable[[Draws], Array], Run | 
     return {"prior": (inside.companion(runs[0]).log_prior, None), **after}
 
 
-def _narrowing(runs: list[Run], name: str, truth: Array | float) -> Numbers:
+def _narrowing(runs: list[Run], name: str, truth: Array | float) -> dict[str, float]:
     """The sds are of the variable's first element."""
     sds = {f"sd at N = {run.problem.data.count}": np.ravel(marginal(run, name).sd)[0] for run in (runs[0], runs[-1])}
     last = marginal(runs[-1], name)
@@ -43,7 +43,7 @@ def _updates(runs: list[Run], name: str, grid: Array, truth: float) -> Result:
         if run is not None:
             draw.histogram(panels[-1], draws(run, name), 20)
         panels[-1].set(xlim=grid[[0, -1]], ylim=(0, None))
-        draw.upright(panels[-1], truth)
+        panels[-1].axvline(truth, **draw.UPRIGHT)
     return Result(panels, [draw.EXACT, draw.HISTOGRAM, TRUE], _narrowing(runs, name, truth))
 
 
@@ -79,7 +79,7 @@ def dirichlet_updates(lab: Lab) -> Result:
         draw.dots(panels[-1], *truth[:2], color=RED, size=4, zorder=5)
         if run is not None:
             draw.scatter(panels[-1], draws(run, "mu")[:, :2], most=200)
-    key = [draw.EXACT, draw.DRAWS, swatch("true shares", Look(RED), "mark")]
+    key = [draw.EXACT, draw.DRAWS, swatch("true shares", RED, "mark")]
     return Result(panels, key, _narrowing(runs, "mu", truth))
 
 
@@ -101,13 +101,13 @@ def conditional_and_marginal(lab: Lab) -> Result:
         "marginal": (bz.tools.gaussian_marginal([0, 0], covariance, 0), x[:, 0], INK),
         "conditional": (bz.tools.gaussian_conditional([0, 0], covariance, 1, 1), x[abs(x[:, 1] - 1) < 0.15, 0], RED),
     }
-    numbers = Numbers()
+    numbers = dict[str, float]()
     for name, ((mean, variance), sampled, color) in cases.items():
         centre, sd = mean.item(), variance.item() ** 0.5
         alone.plot(grid, norm.pdf(grid, centre, sd), color=color)
         alone.stairs(*np.histogram(sampled, 24, density=True), color=BLUE)
         numbers |= {f"{name} mean": centre, f"{name} sd": sd, f"{name} sd by nuts": sampled.std()}
-    key = [draw.stroke("joint, and marginal", INK), draw.stroke("given x[1] = 1", RED), *draw.method_key("nuts")]
+    key = [swatch("joint, and marginal", INK), swatch("given x[1] = 1", RED), *draw.method_key("nuts")]
     return Result([joint, alone], key, numbers)
 
 
@@ -152,12 +152,7 @@ def outliers(lab: Lab) -> Result:
             draw.dots(panels[-1], grid[::4], inside.density(run, grid[::4], "nuts"), color=BLUE)
         centres.append([marginal(gaussian, "mu").mean, marginal(student, "w").mean[0]])
     moves = np.subtract(centres[1], centres[0])
-    key = [
-        draw.ROWS,
-        draw.stroke("Gaussian", ORANGE),
-        draw.stroke("Student's t", INK),
-        swatch("nuts", Look(BLUE), "mark"),
-    ]
+    key = [draw.ROWS, swatch("Gaussian", ORANGE), swatch("Student's t", INK), swatch("nuts", BLUE, "mark")]
     return Result(panels, key, {"the Gaussian's centre moves": moves[0], "the t's centre moves": moves[1]})
 
 
@@ -176,7 +171,7 @@ def nonparametric(lab: Lab) -> Result:
         "kernel": (bz.tools.kernel_density, "bandwidth", (0.005, 0.04, 0.25)),
         "neighbours": (bz.tools.neighbour_density, "k", (4, 20, 80)),
     }
-    panels, numbers, words = [], Numbers(), ("rough", "between", "smooth")
+    panels, numbers, words = [], dict[str, float](), ("rough", "between", "smooth")
     for name, (density, setting, values) in estimators.items():
         errors = [rms(np.array([density(x, grid, value) for x in samples]) - truth) for value in values]
         numbers |= {f"{name}, {word}": error for word, error in zip(words, errors, strict=True)}
@@ -188,4 +183,4 @@ def nonparametric(lab: Lab) -> Result:
         panels.append(draw.tile(f"{name}: RMS error", setting, ""))
         panels[-1].bar(range(3), errors, color=SHADE)
         panels[-1].set_xticks(range(3), [f"{value:g}" for value in values])
-    return Result(panels, [draw.stroke("true density", GREEN, DASHED), draw.stroke("estimate", INK)], numbers)
+    return Result(panels, [swatch("true density", Look(GREEN, DASHED)), swatch("estimate", INK)], numbers)

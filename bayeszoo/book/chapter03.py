@@ -9,7 +9,7 @@ from bayeszoo.book import drawing as draw
 from bayeszoo.book import inside
 from bayeszoo.book.drawing import BLUE, GREEN, ORANGE, PINK, RED, UNIT
 from bayeszoo.book.experiment import NOISE_SD, Lab, Result, draws, each_mean, experiment, marginal, predicted, sine
-from bayeszoo.reports.palette import INK, SHADE, Look, look
+from bayeszoo.reports.palette import INK, SHADE, look
 from bayeszoo.reports.plots.figures import STRIP, mark, panel, swatch
 
 BETA = NOISE_SD**-2
@@ -42,7 +42,7 @@ def paths(lab: Lab) -> Result:
         panels[-1].semilogx(strengths, path[:, 3:], color=ORANGE)
         for name, part in (("useful", path[22, :3]), ("useless", path[22, 3:])):
             numbers[f"{name} weights at zero, {title.lower()} of strength 16"] = np.sum(part == 0)
-    return Result(panels, [draw.stroke("useful input", BLUE), draw.stroke("useless input", ORANGE)], numbers)
+    return Result(panels, [swatch("useful input", BLUE), swatch("useless input", ORANGE)], numbers)
 
 
 @experiment("3.5", "3.6")
@@ -70,7 +70,7 @@ def bias_and_variance(lab: Lab) -> Result:
     for index in (0, -1):
         numbers |= {f"bias² at {logs[index]}": bias[index], f"variance at {logs[index]}": variance[index]}
     strokes = {"one fit": SHADE, "their mean": INK, "bias²": BLUE, "variance": ORANGE, "sum": PINK}
-    return Result([*panels, balance], [draw.SINE, *(draw.stroke(*each) for each in strokes.items())], numbers)
+    return Result([*panels, balance], [draw.SINE, *(swatch(*each) for each in strokes.items())], numbers)
 
 
 @experiment("3.7")
@@ -101,7 +101,7 @@ def weight_space(lab: Lab) -> Result:
         below[-1].set_ylim(-1.3, 1.3)
         numbers[f"widest sd, {name}"] = np.sqrt(np.linalg.eigvalsh(law.covariance)[-1])
     numbers["widest sd by nuts"] = np.sqrt(np.linalg.eigvalsh(np.cov(draws(runs[-1], "w").T))[-1])
-    marks = [swatch("true weights", Look(RED), "mark"), swatch("data", Look(ORANGE), "mark")]
+    marks = [swatch("true weights", RED, "mark"), swatch("data", ORANGE, "mark")]
     return Result([*above, *below], [draw.EXACT, draw.DRAWS, *marks], numbers)
 
 
@@ -146,7 +146,7 @@ def equivalent_kernel(lab: Lab) -> Result:
             f"heaviest row, {name}": UNIT[kernel[1].argmax()],
             f"least weight, {name}": kernel[1].min(),
         }
-    key = [draw.stroke(f"predicting at {x}", color) for x, color in zip(at, (BLUE, ORANGE, GREEN), strict=True)]
+    key = [swatch(f"predicting at {x}", color) for x, color in zip(at, (BLUE, ORANGE, GREEN), strict=True)]
     return Result(panels, key, numbers)
 
 
@@ -192,7 +192,7 @@ def effective_parameters(lab: Lab) -> Result:
     balance.set_ylim(0, 15)
     height.plot(logs, evidence, color=INK)
     for axes in (balance, height):
-        draw.upright(axes, crossing)
+        axes.axvline(crossing, **draw.UPRIGHT)
     weights = panel("The ten weights", "γ", "weight", STRIP)
     weights.plot(gamma, w, color=INK, linewidth=0.8)
     numbers = {
@@ -202,4 +202,4 @@ def effective_parameters(lab: Lab) -> Result:
         "γ under the loosest prior": gamma[0],
         "γ under the tightest": gamma[-1],
     }
-    return Result([balance, height, weights], [draw.stroke("γ", BLUE), draw.stroke("alpha |w|²", ORANGE)], numbers)
+    return Result([balance, height, weights], [swatch("γ", BLUE), swatch("alpha |w|²", ORANGE)], numbers)

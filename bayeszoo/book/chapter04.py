@@ -5,9 +5,9 @@ from scipy.special import expit
 from scipy.stats import norm
 
 from bayeszoo.book import drawing as draw
-from bayeszoo.book.experiment import Lab, Numbers, Result, draws, experiment, marginal
+from bayeszoo.book.experiment import Lab, Result, draws, experiment, marginal
 from bayeszoo.reports.palette import INK
-from bayeszoo.reports.plots.figures import line, panel
+from bayeszoo.reports.plots.figures import line, panel, swatch
 
 
 @experiment("4.14")
@@ -19,7 +19,7 @@ def laplace(lab: Lab) -> Result:
     """
     x = lab.rng.normal(size=200)
     tables = {2: {"x": [10.0, -10.0], "t": [1, 0]}, 200: {"x": x, "t": lab.rng.binomial(1, expit(x))}}
-    panels, numbers = [], Numbers()
+    panels, numbers = [], dict[str, float]()
     for rows, table in tables.items():
         run = lab.fit("logistic-regression", table, "nuts,laplace", y="t", alpha=1, intercept=False)
         truth, gaussian = marginal(run, "w"), run.summary().loc["w[x]", "laplace"]
@@ -30,4 +30,4 @@ def laplace(lab: Lab) -> Result:
         panels[-1].plot(w, norm.pdf(w, gaussian["mean"], gaussian["sd"]), **line("laplace"), linewidth=2)
         for method, mean in (("laplace", gaussian["mean"]), ("nuts", sampled.mean())):
             numbers[f"error of the mean in sd, {method} on {rows} rows"] = abs(mean - truth.mean[0]) / truth.sd[0]
-    return Result(panels, [draw.stroke("by quadrature", INK), draw.HISTOGRAM, *draw.method_key("laplace")], numbers)
+    return Result(panels, [swatch("by quadrature", INK), draw.HISTOGRAM, *draw.method_key("laplace")], numbers)

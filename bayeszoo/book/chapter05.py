@@ -3,8 +3,8 @@
 import numpy as np
 
 from bayeszoo.book import drawing as draw
-from bayeszoo.book.experiment import Lab, Numbers, Result, experiment, predicted, rms, sine
-from bayeszoo.reports.palette import PALE, Look
+from bayeszoo.book.experiment import Lab, Result, experiment, predicted, rms, sine
+from bayeszoo.reports.palette import PALE
 from bayeszoo.reports.plots.figures import line, swatch
 
 
@@ -21,7 +21,7 @@ def network(lab: Lab) -> Result:
     settings = {"units": 3, "alpha_hidden": 2, "alpha": 0.1, "beta": 25, "center": 0.5, "scale": 0.25}
     care = {"nuts.target_accept": 0.95}
     run = lab.fit("neural-network", table, "evidence,nuts", y="t", options=care, **settings)
-    panels, numbers, among = [], Numbers(), abs(x - 0.5) <= 0.5
+    panels, numbers, among = [], dict[str, float](), abs(x - 0.5) <= 0.5
     for method in run.fits:
         found = predicted(run, x, method)
         mean, sd = found[["f_mean", "f_sd"]].to_numpy().T
@@ -32,5 +32,5 @@ def network(lab: Lab) -> Result:
             f"sd among them, {method}": sd[among].mean(),
             f"sd at the ends, {method}": sd[[0, -1]].mean(),
         }
-    band = swatch("90% of new rows", Look(PALE), "area")
+    band = swatch("90% of new rows", PALE, "area")
     return Result(panels, [draw.ROWS, draw.SINE, *draw.method_key(*run.fits), band], numbers)

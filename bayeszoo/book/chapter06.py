@@ -8,7 +8,7 @@ from bayeszoo.book import drawing as draw
 from bayeszoo.book import inside
 from bayeszoo.book.drawing import BLUE, GREEN, ORANGE
 from bayeszoo.book.experiment import Lab, Result, experiment, predicted, rms
-from bayeszoo.reports.palette import INK, TRACK, Look
+from bayeszoo.reports.palette import INK, TRACK
 from bayeszoo.reports.plots.figures import line, panel, swatch
 
 KERNELS = {
@@ -44,7 +44,7 @@ def kernels(lab: Lab) -> Result:
         below[-1].set_ylim(-2, 2)
         numbers[f"dimensions spanned, {name}"] = np.linalg.matrix_rank(prior, tol=1e-3)
         numbers[f"miss at the rows, {name}"] = rms(posterior[:, seen] - t)
-    return Result([*above, *below], [swatch("data", Look(INK), "mark")], numbers)
+    return Result([*above, *below], [swatch("data", INK, "mark")], numbers)
 
 
 @experiment("6.8")
@@ -90,7 +90,7 @@ def relevance(lab: Lab) -> Result:
     panels.append(draw.tile("", "step", "log₁₀ 1/length²"))
     panels[-1].plot(np.log10(eta))
     panels[-1].set_ylim(-6, 4)
-    key = [draw.stroke(name, color) for name, color in zip(inputs, (BLUE, ORANGE, GREEN), strict=True)]
+    key = [swatch(name, color) for name, color in zip(inputs, (BLUE, ORANGE, GREEN), strict=True)]
     return Result(panels, key, {f"1/length² of {name}": value for name, value in zip(inputs, eta[-1], strict=True)})
 
 
@@ -104,12 +104,12 @@ def classification(lab: Lab) -> Result:
     run = lab.fit("gp-classification", amplitude=3, lengthscale=1.5)
     data = run.problem.data
     grid = draw.plane(data.x.min(axis=0) - 0.3, data.x.max(axis=0) + 0.3, 25)
-    truth, sampled = (predicted(run, grid.reshape(-1, 2), by)["probability"].to_numpy() for by in (None, "nuts"))
+    truth, sampled = (draw.probability(run, grid, by) for by in (None, "nuts"))
     regions, match = draw.classes_panel("The boundary", data), panel("Each point's probability", "reference", "nuts")
-    draw.level_lines(regions, grid, draw.over(grid, truth), [0.25, 0.5, 0.75], **draw.BROAD)
-    draw.level_lines(regions, grid, draw.over(grid, sampled), [0.25, 0.5, 0.75], BLUE)
+    draw.level_lines(regions, grid, truth, [0.25, 0.5, 0.75], **draw.BROAD)
+    draw.level_lines(regions, grid, sampled, [0.25, 0.5, 0.75], BLUE)
     match.plot([0, 1], [0, 1], color=INK, linewidth=0.7)
-    draw.dots(match, truth, sampled, color=BLUE, size=2.5)
+    draw.dots(match, truth.ravel(), sampled.ravel(), color=BLUE, size=2.5)
     table = dict(zip(data.x_names, data.x.T, strict=True)) | {"t": data.target}
     straight = lab.fit("logistic-regression", table, "exact", y="t")
     wrong = [np.mean((predicted(each, data.x)["probability"] > 0.5) != data.target) for each in (run, straight)]
@@ -118,5 +118,5 @@ def classification(lab: Lab) -> Result:
         "by a straight line": wrong[1],
         "largest gap between nuts and the reference": np.max(abs(truth - sampled)),
     }
-    key = [*draw.classes_key(data), draw.stroke("reference", TRACK), *draw.method_key("nuts")]
+    key = [*draw.classes_key(data), swatch("reference", TRACK), *draw.method_key("nuts")]
     return Result([regions, match], key, numbers)

@@ -6,8 +6,7 @@ import numpy as np
 
 from bayeszoo.book import drawing as draw
 from bayeszoo.book.drawing import RED, UNIT
-from bayeszoo.book.experiment import Lab, Numbers, Result, experiment, marginal, predicted, rms, sine
-from bayeszoo.reports.palette import Look
+from bayeszoo.book.experiment import Lab, Result, experiment, marginal, predicted, rms, sine
 from bayeszoo.reports.plots.figures import panel, swatch
 
 BASIS: dict[str, Any] = {"kernel": "rbf", "lengthscale": 0.15, "intercept": False}
@@ -35,7 +34,7 @@ def sparsity(lab: Lab) -> Result:
         "RMS distance from the sine": rms(predicted(run, UNIT)["f_mean"].to_numpy() - sine(UNIT)),
         "that of a Gaussian process": rms(predicted(process, UNIT)["f_mean"].to_numpy() - sine(UNIT)),
     }
-    key = [draw.ROWS, swatch("relevance vector", Look(RED), "mark"), draw.SINE, draw.BENEATH, draw.BAND]
+    key = [draw.ROWS, swatch("relevance vector", RED, "mark"), draw.SINE, draw.BENEATH, draw.BAND]
     return Result([fit, weights], [*key, *draw.method_key("nuts")], numbers)
 
 
@@ -51,7 +50,7 @@ def overconfidence(lab: Lab) -> Result:
         "RVM": lab.fit("rvm", table, y="t", **BASIS),
         "Gaussian process": lab.fit("gp-regression", table, y="t", lengthscale=0.2),
     }
-    panels, numbers = [], Numbers()
+    panels, numbers = [], dict[str, float]()
     for name, run in runs.items():
         panels.append(draw.sine_panel(name, run.problem.data, x, large=True, reach=2))
         draw.bands(panels[-1], x, run, of_function=True)

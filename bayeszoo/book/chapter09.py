@@ -10,8 +10,8 @@ from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.book import drawing as draw
 from bayeszoo.book import inside
 from bayeszoo.book.drawing import BLUE, ORANGE
-from bayeszoo.book.experiment import Lab, Numbers, Result, experiment
-from bayeszoo.reports.palette import INK, SERIES, Look, look
+from bayeszoo.book.experiment import Lab, Result, experiment
+from bayeszoo.reports.palette import INK, SERIES, look
 from bayeszoo.reports.plots.figures import STRIP, panel, swatch
 
 
@@ -27,7 +27,7 @@ def collapse(lab: Lab) -> Result:
     problem = inside.problem_of(lab, "gaussian-mixture", {"x": x})
     mixture, near = inside.companion(problem), np.exp(-((x - x[-1]) ** 2) / 4)
     fit, widths = panel("The last step", "x", "density"), panel("Each step", "step", "sd of the narrower component")
-    start, numbers = mixture.steps.moments(np.array([1 - near, near])), Numbers()
+    start, numbers = mixture.steps.moments(np.array([1 - near, near])), dict[str, float]()
     draw.dots(fit, x, np.full(len(x), -0.02))
     for objective in ("ml", "map"):
         color = look(objective).color
@@ -44,11 +44,7 @@ def collapse(lab: Lab) -> Result:
         widths.semilogy(sds, color=color, marker="o", markersize=2.5)
         numbers |= {f"steps survived of 60, {objective}": len(points), f"last sd, {objective}": sds[-1]}
     fit.set_ylim(-0.05, 0.7)
-    key = [
-        draw.ROWS,
-        draw.stroke("maximum likelihood", look("ml").color),
-        draw.stroke("posterior mode", look("map").color),
-    ]
+    key = [draw.ROWS, swatch("maximum likelihood", look("ml").color), swatch("posterior mode", look("map").color)]
     return Result([fit, widths], key, numbers)
 
 
@@ -86,5 +82,5 @@ def old_faithful(lab: Lab) -> Result:
         "least gain in a step": np.diff(values).min(),
         "smaller weight": theta["pi"].min(),
     }
-    key = [swatch(f"component {k}", Look(color), "mark") for k, color in enumerate((BLUE, ORANGE))]
-    return Result([*panels, progress, sizes], [*key, draw.stroke("half of its mass", INK)], numbers)
+    key = [swatch(f"component {k}", color, "mark") for k, color in enumerate((BLUE, ORANGE))]
+    return Result([*panels, progress, sizes], [*key, swatch("half of its mass", INK)], numbers)

@@ -10,10 +10,10 @@ from bayeszoo.api.run import Run
 from bayeszoo.book import drawing as draw
 from bayeszoo.book import inside
 from bayeszoo.book.drawing import RED
-from bayeszoo.book.experiment import Lab, Numbers, Result, correlated, draws, experiment, marginal
+from bayeszoo.book.experiment import Lab, Result, correlated, draws, experiment, marginal
 from bayeszoo.data.dataset import Array
 from bayeszoo.reports.palette import INK, SHADE, TRACK, look
-from bayeszoo.reports.plots.figures import line, mark, panel
+from bayeszoo.reports.plots.figures import line, mark, panel, swatch
 
 
 def _moments(run: Run, source: str) -> Array:
@@ -32,7 +32,7 @@ def two_divergences(lab: Lab) -> Result:
     covariance, table, settings = correlated(0.9)
     run = lab.fit("linear-gaussian", table, "nuts,vb", **settings)
     factors = {"KL(q‖p)": _moments(run, "vb"), "KL(p‖q)": _moments(run, "reference")}
-    panels, numbers = [], Numbers()
+    panels, numbers = [], dict[str, float]()
     for name, (mean, sd) in factors.items():
         p, q = (np.zeros(2), covariance), (mean, np.diag(sd**2))
         panels.append(panel(f"Minimising {name}", "x[0]", "x[1]"))
@@ -46,7 +46,7 @@ def two_divergences(lab: Lab) -> Result:
             f"KL(q‖p), minimising {name}": bz.tools.gaussian_kl_divergence(*q, *p),
             f"KL(p‖q), minimising {name}": bz.tools.gaussian_kl_divergence(*p, *q),
         }
-    return Result(panels, [draw.stroke("p", INK), draw.DRAWS, draw.stroke("q", RED)], numbers)
+    return Result(panels, [swatch("p", INK), draw.DRAWS, swatch("q", RED)], numbers)
 
 
 @experiment("10.6")
@@ -70,7 +70,7 @@ def pruning(lab: Lab) -> Result:
     panels[-1].plot(np.arange(len(path)) + 1, [state.moments.size for state, _ in path], linewidth=1)
     gains = np.diff([bound for _, bound in path])
     numbers = {"components at first": used[0], "at last": used[-1], "least gain in the bound": gains.min()}
-    return Result(panels, [draw.stroke("70% of a component", RED)], numbers)
+    return Result(panels, [swatch("70% of a component", RED)], numbers)
 
 
 @experiment("10.7")
@@ -124,5 +124,5 @@ def clutter(lab: Lab) -> Result:
         for name, value in zip(("mean", "sd"), np.median(errors, axis=1), strict=True):
             numbers[f"median error of the {name}, {method}"] = value
     misses.set(xscale="log", yscale="log")
-    key = [draw.stroke("by quadrature", TRACK), draw.HISTOGRAM, *draw.method_key("ep", "vb")]
+    key = [swatch("by quadrature", TRACK), draw.HISTOGRAM, *draw.method_key("ep", "vb")]
     return Result([shape, misses], key, numbers)

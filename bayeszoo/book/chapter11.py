@@ -12,7 +12,7 @@ from bayeszoo.data.dataset import Array
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling.diagnostics import mixing
 from bayeszoo.reports.palette import INK, look
-from bayeszoo.reports.plots.figures import panel
+from bayeszoo.reports.plots.figures import panel, swatch
 
 WARM_UP, STEPS = 500, 5000
 
@@ -37,7 +37,7 @@ def rejection(lab: Lab) -> Result:
     last.stairs(*np.histogram(draws(run, "mu", "rejection")[:, 0], 25, density=True), color=look("rejection").color)
     last.plot(mu, np.exp(law.logpdf(mu[:, None])[:, 0]), color=INK)
     numbers = {f"kept in dimension {dimension}": rate for dimension, rate in zip(dimensions, rates, strict=True)}
-    return Result([kept, last], [draw.stroke("rejection", look("rejection").color), draw.EXACT], numbers)
+    return Result([kept, last], [swatch("rejection", look("rejection").color), draw.EXACT], numbers)
 
 
 def _chains(lab: Lab, problem: Problem) -> dict[str, Array]:
@@ -75,5 +75,5 @@ def three_chains(lab: Lab) -> Result:
         memory.plot([x[lag:] @ x[: len(x) - lag] / (x @ x) for lag in range(60)], color=color)
         numbers[f"effective draws of {STEPS:,}, {method}"] = mixing(chain[None]).ess_bulk[0]
         numbers[f"sd, {method}"] = x.std()
-    key = [draw.stroke(method, look(method).color) for method in ("metropolis", "gibbs", "hmc")]
-    return Result([*panels, memory], [draw.stroke("90% of the target", INK), *key], numbers)
+    key = [swatch(method, look(method).color) for method in ("metropolis", "gibbs", "hmc")]
+    return Result([*panels, memory], [swatch("90% of the target", INK), *key], numbers)

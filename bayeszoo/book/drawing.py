@@ -19,18 +19,15 @@ LIGHT_BLUE = "#a6cee4"
 UNIT = np.linspace(0, 1, 101)
 MASSES = (0.9, 0.5)  # inside the contours of a density
 
-ROWS = swatch("data", Look(GREY), "mark")
+ROWS = swatch("data", GREY, "mark")
 SINE = swatch("sin 2πx, which made the data", Look(GREEN, DASHED))
-EXACT = swatch("closed form", Look(INK))
-BENEATH = swatch("closed form", Look(TRACK))
+EXACT = swatch("closed form", INK)
+BENEATH = swatch("closed form", TRACK)
 BROAD: dict[str, Any] = {"color": TRACK, "linewidth": 4}  # its line
-BAND = swatch("90% band", Look(PALE), "area")
+UPRIGHT: dict[str, Any] = {"color": GREY, "linewidth": 0.8}  # a line that marks one value
+BAND = swatch("90% band", PALE, "area")
 DRAWS = swatch("nuts draws", look("nuts"), "mark")
-HISTOGRAM = swatch("nuts", Look(LIGHT_BLUE), "area")
-
-
-def stroke(meaning: str, color: str, dashes: tuple[float, ...] = ()) -> Picture:
-    return swatch(meaning, Look(color, dashes))
+HISTOGRAM = swatch("nuts", LIGHT_BLUE, "area")
 
 
 def method_key(*methods: str) -> list[Picture]:
@@ -86,9 +83,9 @@ def plane(low: ArrayLike, high: ArrayLike, count: int) -> Array:
     return np.stack(np.meshgrid(*np.linspace(np.asarray(low), np.asarray(high), count).T), axis=-1)
 
 
-def over(grid: Array, values: ArrayLike) -> Array:
-    """Values at `grid.reshape(-1, 2)`, in the grid's shape."""
-    return np.reshape(np.asarray(values), grid.shape[:2])
+def probability(run: Run, grid: Array, method: str | None) -> Array:
+    """A classifier's, at each point of the grid."""
+    return predicted(run, grid.reshape(-1, 2), method)["probability"].to_numpy().reshape(grid.shape[:2])
 
 
 def level_lines(axes: Axes, grid: Array, z: Array, levels: ArrayLike, color: str = INK, linewidth: float = 1.1) -> None:
@@ -125,7 +122,3 @@ def classes_panel(title: str, data: Dataset) -> Axes:
 
 def classes_key(data: Dataset) -> list[Picture]:
     return [swatch(f"{data.y_names[0]} = {name}", series(k), "mark") for k, name in enumerate(data.labels)]
-
-
-def upright(axes: Axes, x: float) -> None:
-    axes.axvline(x, color=GREY, linewidth=0.8)

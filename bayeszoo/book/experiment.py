@@ -22,7 +22,6 @@ from bayeszoo.reports.document import Picture
 NOISE_SD = 0.3  # of the book's running example
 
 type Inputs = Mapping[str, object]  # a table, by column
-Numbers = dict[str, float]  # those that carry a lesson, by what they are in words
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class Lab:
 class Result:
     panels: Sequence[Axes]
     key: Sequence[Picture]
-    numbers: Mapping[str, float]
+    numbers: Mapping[str, float]  # those that carry the lesson, by what they are in words
 
 
 @dataclass(frozen=True)

@@ -33,8 +33,7 @@ def ml_estimates(problem: Problem, name: str, tables: Array) -> Array:
 
 def density(run: Run, at: Array, method: str | None) -> Array:
     """Of a new row's target, for a model with no inputs."""
-    rows = run.problem.data.take(np.zeros(len(at), dtype=int)).with_outcome(at)
-    return np.exp(predictor(run.problem, run.fits, method).log_density(rows))
+    return predictor(run.problem, run.fits, method).density(at)
 
 
 def iterates[State](iteration: Iteration[State], state: State, most: int = 500) -> list[tuple[State, float]]:

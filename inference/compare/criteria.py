@@ -9,7 +9,7 @@ from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.engine import Request, with_defaults
-from bayeszoo.inference.engines.companion.iterate import OPTIONS, settled
+from bayeszoo.inference.engines.companion.iterate import OPTIONS, search
 from bayeszoo.inference.problem import Problem
 
 _NO_POINT = "This model has no maximum-likelihood estimate."
@@ -42,8 +42,8 @@ def _likeliest(problem: Problem) -> Draws:
         found = companion.em()  # of a density model; with a target, EM keeps the weights' prior
     if found is None:
         raise NoAnswerError(_NO_POINT)
-    answer = settled(found, Request(problem.rng("criteria"), options=with_defaults(OPTIONS)))
-    if answer is None:
+    answer, _, unconverged = search(found, Request(problem.rng("criteria"), options=with_defaults(OPTIONS)))
+    if unconverged:
         raise NoAnswerError("The search for its maximum likelihood did not converge.")
     if answer.kind != "likelihood":
         raise NoAnswerError(_NO_POINT)

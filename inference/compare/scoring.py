@@ -12,9 +12,9 @@ from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference import engines
 from bayeszoo.inference.compare.criteria import criteria
+from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import Fit
-from bayeszoo.inference.predict.folds import refits
-from bayeszoo.inference.predict.held_out import by_row, row_likelihoods
+from bayeszoo.inference.predict.held_out import by_row, refits, row_likelihoods
 from bayeszoo.inference.predict.predictive import CHUNK_CELLS, DRAWS, best_sample, sound_samplers
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.runner import run_engine
@@ -52,33 +52,31 @@ class Scorer:
             kind = "estimate" if reference.grade == "simulated" else reference.grade
             return _evidence(reference.log_evidence, reference.log_evidence_error, kind, "the reference")
         tried = "smc" if self.problem.model.multimodal else "bridge"  # a bridge covers one mode
-        if not any(kind == "estimate" for kind, _ in self._evidences()) and tried not in self.fits:
+        if not any(each.evidence == "estimate" for each in self._evidences().values()) and tried not in self.fits:
             self.fits[tried] = run_engine(self.problem, engines.find(tried))
         if not self._evidences() and "bridge" not in self.fits:
             self.fits["bridge"] = run_engine(self.problem, engines.find("bridge"))
         if not (found := self._evidences()):
             raise NoAnswerError(f"The reference has none, and {tried} gave none to trust: {self.fits[tried].reason}")
-        best, fit = min(found, key=lambda pair: _TRUST.index(pair[0]))
-        assert fit.estimate is not None
-        figures = fit.estimate.figures
-        if best == "approximation" and self.problem.model.multimodal:
-            self.notes.append(f"The evidence by {fit.method} may miss modes, such as a mixture's K! labellings.")
-        return _evidence(figures["log_evidence"], figures.get("log_evidence_error"), best, fit.method)
+        method, best = min(found.items(), key=lambda pair: _TRUST.index(pair[1].evidence))
+        if best.evidence == "approximation" and self.problem.model.multimodal:
+            self.notes.append(f"The evidence by {method} may miss modes, such as a mixture's K! labellings.")
+        return _evidence(best.figures["log_evidence"], best.figures.get("log_evidence_error"), best.evidence, method)
 
-    def _evidences(self) -> list[tuple[str, Fit]]:
-        return [
-            (fit.estimate.evidence, fit)
+    def _evidences(self) -> dict[str, Estimate]:
+        """By method, the estimates that have a log evidence to trust."""
+        return {
+            fit.method: fit.estimate
             for fit in self.fits.values()
             if fit.estimate is not None and fit.estimate.evidence and fit.verdict not in ("disagrees", "inconclusive")
             if np.isfinite(fit.estimate.figures.get("log_evidence", np.nan))
-        ]
+        }
 
     def leave_one_out(self) -> dict[str, Any]:
         self.problem.data.need_every_row("It")
         generative, data = self.problem.generative, self.problem.data
-        if isinstance(generative, LeavesOneOut) and self.problem.reference.grade != "none":
+        if isinstance(generative, LeavesOneOut) and (grade := self.problem.reference.grade) != "none":
             terms = generative.leave_one_out().logpdf(data.outcome).reshape(len(data), -1).sum(axis=1)
-            grade = self.problem.reference.grade
             found: dict[str, Any] = {"loo_is": "estimate" if grade == "simulated" else grade}
         else:
             terms, found = self._smoothed()

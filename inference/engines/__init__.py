@@ -1,4 +1,4 @@
-"""One file a method. Each lists what it offers as `ENGINES`, and is found from that alone.
+"""One file for a method or a family of them. Each lists what it offers as `ENGINES`, and is found from that alone.
 
 Those outside `companion/` take a `Density` and nothing else.
 """

@@ -1,20 +1,24 @@
-"""NUTS draws, and the evidence from them by bridge sampling (PRML 11.6)."""
+"""NUTS draws, and the evidence from them by Meng and Wong's optimal bridge (PRML 11.6)."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from bayeszoo.data.dataset import Array
 from bayeszoo.inference.density.compiled import Density
 from bayeszoo.inference.engine import Request
 from bayeszoo.inference.engines import nuts
 from bayeszoo.inference.engines.boundaries import sampler_engine
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.optimize.starts import chain_modes, require_dense
-from bayeszoo.inference.sampling.bridging import bridge
 from bayeszoo.inference.sampling.diagnostics import LEAST_DRAWS
+from bayeszoo.inference.sampling.many_columns import ess_of_mean
 from bayeszoo.inference.sampling.proposal import same_place
 from bayeszoo.inference.sampling.student import by_gradients, evaluate
+from bayeszoo.inference.sampling.weights import effective, log_mean, log_mean_error
 
+MAX_STEPS = 1000
+TOLERANCE = 1e-8
 LEAST_OVERLAP = 50  # draws, on each side of the bridge
 ONE_MODE = "Its evidence is that of the first chain's mode, in one labelling. smc counts all."
 
@@ -49,6 +53,29 @@ def fit(density: Density, request: Request) -> Estimate:
         evidence="approximation" if density.multimodal else "estimate",
         notes=chains.notes + ((ONE_MODE,) if density.multimodal else ()),
     )
+
+
+def bridge(at_posterior: Array, at_proposal: Array) -> tuple[list[float], float, float]:
+    """From ln p̃/q at (chain, draw) draws of the posterior, and at independent draws of the normalised q.
+
+    Returns ln Z after each step, its standard error, and the ESS of the bridge's thinner side.
+    """
+    shift = float(np.median(at_posterior))
+    own, other = at_posterior - shift, at_proposal - shift
+    log_odds, steps = np.log(_ess(own) / len(other)), [0.0]
+    for _ in range(MAX_STEPS):
+        above = other - steps[-1] - np.logaddexp(other - steps[-1] + log_odds, 0)
+        below = -np.logaddexp(own - steps[-1] + log_odds, 0)
+        steps.append(steps[-1] + log_mean(above) - log_mean(below.ravel()))
+        if not abs(steps[-1] - steps[-2]) > TOLERANCE:
+            break
+    share = _ess(np.exp(below - below.max())) / below.size
+    error = np.sqrt(log_mean_error(above) ** 2 + log_mean_error(below.ravel()) ** 2 / share)
+    return ([shift + step for step in steps], float(error), min(effective(above), share * effective(below.ravel())))
+
+
+def _ess(values: Array) -> float:
+    return float(np.fmin(ess_of_mean(values[..., None])[0], values.size))
 
 
 ENGINES = [sampler_engine("bridge", "bridge sampling from NUTS", fit, 190, *nuts.OPTIONS)]

@@ -21,7 +21,7 @@ from bayeszoo.inference.optimize.starts import chain_modes
 from bayeszoo.models.core.settings import Setting, fraction, positive, whole
 
 if TYPE_CHECKING:
-    from bayeszoo.inference.sampling.steps import Kernel
+    from bayeszoo.inference.sampling.steps import Transition
 
 
 def fit(method: str, density: Density, request: Request) -> Estimate:
@@ -35,9 +35,9 @@ def fit(method: str, density: Density, request: Request) -> Estimate:
         log_density = whitened(density.weighted(), mode.x, mode.basis)
         with np.errstate(all="ignore"):
             start = _start(log_density, mode, request)
-            kernel = getattr(steps, method)(log_density, start, request.rng, **options)
-            start, curves = _warm_up(kernel, log_density, start, request)
-            chain = _sample(kernel, log_density, start, request)
+            transition = getattr(steps, method)(log_density, start, request.rng, **options)
+            start, curves = _warm_up(transition, log_density, start, request)
+            chain = _sample(transition, log_density, start, request)
         chains.append(chain | {"x": mode.x + chain["x"] @ mode.basis.T})
         for name, curve in curves.items():
             history.setdefault(name, []).append(curve)
@@ -57,23 +57,23 @@ def _start(log_density: LogDensity, mode: Mode, request: Request) -> Array:
 
 
 def _warm_up(
-    kernel: Kernel, log_density: LogDensity, z: Array, request: Request
+    transition: Transition, log_density: LogDensity, z: Array, request: Request
 ) -> tuple[Array, dict[str, list[float]]]:
-    values, scales = [log_density(z)[0]], [float(kernel.scale())]
+    values, scales = [log_density(z)[0]], [float(transition.scale())]
     for _ in range(request.options["tune"] * (3 if request.second_try else 1)):
-        z, _ = kernel.advance(z)
+        z, _ = transition.advance(z)
         values.append(log_density(z)[0])
-        scales.append(float(kernel.scale()))
-    kernel.step.stop_tuning()
-    return z, {"log density in warm-up": values, f"{kernel.scale_name} in warm-up": scales}
+        scales.append(float(transition.scale()))
+    transition.step.stop_tuning()
+    return z, {"log density in warm-up": values, f"{transition.scale_name} in warm-up": scales}
 
 
-def _sample(kernel: Kernel, log_density: LogDensity, z: Array, request: Request) -> dict[str, Array]:
+def _sample(transition: Transition, log_density: LogDensity, z: Array, request: Request) -> dict[str, Array]:
     kept = []
     for _ in range(request.draws):
         diverged = False  # thinning must not hide one
         for _ in range(request.options["thin"]):
-            z, stats = kernel.advance(z)
+            z, stats = transition.advance(z)
             diverged |= bool(stats.get("diverging"))
         kept.append(stats | {"x": z, "lp": log_density(z)[0]} | ({"diverging": True} if diverged else {}))
     return {name: np.array([draw[name] for draw in kept]) for name in kept[0]}

@@ -12,7 +12,7 @@ from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError, unknown
 
 type Index = str | None  # "labels" or "positions": what the 1 of mu[1] is, where it could be either
-type Axes = Mapping[str, list[str]]  # by name and in order; an axis without labels has an empty list
+type AxisLabels = Mapping[str, list[str]]  # by name and in order; an axis without labels has an empty list
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Found:
     """Draws under their own names: whole variables, or single elements such as `w[x]` and Stan's `w.1`."""
 
     arrays: Mapping[str, Array]  # each (chain, draw, ...)
-    axes: Mapping[str, Axes] = field(default_factory=dict)  # where a file has them
+    axes: Mapping[str, AxisLabels] = field(default_factory=dict)  # where a file has them
     notes: tuple[str, ...] = ()
 
 
@@ -74,7 +74,7 @@ def _shaped(name: str, shape: tuple[int, ...], values: Array) -> Array:
     return values.reshape(*values.shape[:2], *shape)
 
 
-def _axis_order(quantity: Quantity, theirs: Axes) -> tuple[int, ...]:
+def _axis_order(quantity: Quantity, theirs: AxisLabels) -> tuple[int, ...]:
     """Which of their axes is each of ours: by name, or else by labels, or else as they come."""
     axes = list(theirs.items())
 

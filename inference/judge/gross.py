@@ -6,7 +6,7 @@ from bayeszoo.analytic.core.reference import Quantity, Reference
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.judge import scores
-from bayeszoo.inference.judge.verdict import Check, at_most, worst
+from bayeszoo.inference.judge.verdict import Check, at_most, each_at_most, worst
 
 OUTSIDE = 5.0  # a normal score
 # How many widths of its bulk a draw may lie beyond a tabulated law. A simulated one has seen less of its tails.
@@ -19,10 +19,8 @@ def gross_errors(estimate: Estimate, reference: Reference, margins: scores.Norma
         return []
     outside = np.abs(margins.values) > OUTSIDE
     shares = outside.reshape(*estimate.shape, -1).mean(axis=1).min(axis=0) if weights is None else weights @ outside
-    at = worst(shares)
-    name = margins.names[at]
-    detail = f"{shares[at]:.0%} of the draws of {name} lie where the posterior has next to no mass"
-    checks = [at_most("overlap", name, shares[at], 0.5, detail)]
+    detail = "{value:.0%} of the draws of {name} lie where the posterior has next to no mass"
+    checks = [each_at_most("overlap", margins.names, shares, 0.5, detail)]
     if weights is None and (reference.grade != "exact" or np.isfinite(margins.reference_ess).any()):
         checks.append(_reach(estimate, reference))
     return checks

@@ -1,5 +1,7 @@
 """The verdict on chains and particles: health, then agreement, then resolution."""
 
+from itertools import compress
+
 import numpy as np
 
 from bayeszoo.analytic.core.reference import Reference
@@ -21,7 +23,7 @@ MORE_DRAWS = "Try more draws."
 def judge_sampler(estimate: Estimate, reference: Reference) -> Verdict:
     varying = scores.varying(reference)
     values = reference.by_element(lambda name, _: estimate.draws[name], lead=estimate.shape)[..., varying]
-    names = [name for name, kept in zip(reference.element_names(), varying, strict=True) if kept]
+    names = list(compress(reference.element_names(), varying))
     checks = health.usable(values, names, estimate.kind == "chains")
     if broken := first_failure(checks):
         advice = MORE_DRAWS if broken.name == "length" else "Such draws say nothing: look at the sampler itself."

@@ -1,6 +1,7 @@
 """Draws as normal scores, which are standard normal if the draws are right, however heavy the target's tails."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy import special
@@ -49,7 +50,7 @@ def marginal(draws: Draws, reference: Reference) -> NormalScores:
 
     known = reference.by_element(lambda _, quantity: quantity.law is not None) & varying(reference)
     values = reference.by_element(of, lead=(len(next(iter(draws.values()))),))
-    names = [name for name, kept in zip(reference.element_names(), known, strict=True) if kept]
+    names = list(compress(reference.element_names(), known))
     return NormalScores(values[:, known], names, reference.by_element(lambda _, quantity: quantity.ess)[known])
 
 
@@ -95,7 +96,7 @@ def joint(draws: Draws, margins: NormalScores, reference: Reference) -> NormalSc
     if reference.draw is None:
         return None
     # The axes are learnt from one part of the reference's draws and measured on the rest, so that they are
-    # not tuned to the noise that they are tested against.
+    # not fitted to the noise that they are tested against.
     count = int(np.clip(REFERENCE_CELLS // len(margins.names), 8000, REFERENCE_DRAWS))
     truth = marginal(reference.canonical(reference.draw(np.random.default_rng(0), count)), reference).values
     # A simulated reference repeats its points, so they are parted by their last digits, and copies stay together.

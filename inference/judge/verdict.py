@@ -40,6 +40,12 @@ def at_least(name: str, quantity: str, value: float, limit: float, detail: str) 
     return Check(name, quantity, float(value), float(limit), bool(value >= limit), detail)  # NaN fails
 
 
+def each_at_most(name: str, quantities: Sequence[str], values: Array, limit: float, detail: str) -> Check:
+    """The check of the largest value. `detail` is a template, in which that is {value} and its quantity is {name}."""
+    at = worst(values)
+    return at_most(name, quantities[at], values[at], limit, detail.format(name=quantities[at], value=values[at]))
+
+
 def worst(badness: Array) -> int:
     """The index of the largest value, or of the first NaN."""
     return int(np.argmax(badness))

@@ -1,13 +1,17 @@
 """Each fitted row as the other rows predict it."""
 
+from collections.abc import Iterator
 from typing import Protocol, runtime_checkable
 
 import numpy as np
+from numpy.random import Generator
 from scipy.special import softmax
 
 from bayeszoo.analytic.core.companion import CouplesRows, Generative, Outcomes
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.inference.predict.predictive import Predictor, predictor
+from bayeszoo.inference.problem import Problem, make_problem
 
 
 @runtime_checkable
@@ -35,3 +39,10 @@ def weights_without_row(terms: Array) -> Array:
     """Importance weights that take each row out of the posterior, cut off at √draws times their mean."""
     weights = np.minimum(softmax(-np.maximum(terms, -1e300), axis=0), len(terms) ** -0.5)
     return weights / weights.sum(axis=0)
+
+
+def refits(problem: Problem, folds: int, rng: Generator) -> Iterator[tuple[Array, Predictor]]:
+    """For each of at most so many folds, a mask of its rows and a predictor whose settings were chosen without them."""
+    for fitted, held in problem.data.structure.folds(folds, rng):
+        without = make_problem(problem.model, problem.data.take(fitted), problem.stated, {}, problem.seed)
+        yield held, predictor(without, {})

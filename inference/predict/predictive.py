@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeGuard, cast
+from typing import Any, TypeGuard, cast
 
 import numpy as np
 from numpy.random import Generator
@@ -160,10 +160,22 @@ class Predictor:
         step = CHUNK_ROWS if self.sample is None else max(1, CHUNK_CELLS // (len(self.sample) * width))
         return (rows.take(slice(start, start + step)) for start in range(0, len(rows), step))
 
+    def each(self, rows: Dataset, take: Callable[[Any, Dataset], Array]) -> Array:
+        """`take` of the outcomes' distribution and of the rows, a part at a time, end to end."""
+        return np.concatenate([take(self(part).outcome, part) for part in self.chunks(rows)])
+
     def log_density(self, rows: Dataset) -> Array:
         """Of each row's outcome, summed over its targets."""
-        terms = [self(part).outcome.logpdf(part.outcome) for part in self.chunks(rows)]
-        return np.concatenate(terms).reshape(len(rows), -1).sum(axis=1)
+        return self.each(rows, lambda outcome, part: outcome.logpdf(part.outcome)).reshape(len(rows), -1).sum(axis=1)
+
+    def density(self, at: Array) -> Array:
+        """Of each of these outcomes, for a model with no inputs."""
+        rows = self.problem.data.take(np.zeros(len(at), int))
+        return np.exp(self.log_density(rows.with_outcome(at.reshape(rows.outcome.shape))))
+
+    def probabilities(self, rows: Dataset) -> Array:
+        """(rows, classes), even of a model that gives one set for all rows."""
+        return self.each(rows, lambda outcome, part: outcome.probabilities + np.zeros((len(part), 1)))
 
 
 def predictor(problem: Problem, fits: Mapping[str, Fit], method: str | None = None) -> Predictor:

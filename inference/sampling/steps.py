@@ -24,7 +24,7 @@ SIMPLIFIED = Mode(linker="py", optimizer="fast_run")  # to the black box alone, 
 
 
 @dataclass(frozen=True)
-class Kernel:
+class Transition:
     step: BlockedStep  # on one variable called z
     scale_name: str  # of what warm-up adjusts
     scale: Callable[[], float]  # its value now
@@ -35,21 +35,23 @@ class Kernel:
         return point["z"], self.stats(stats)
 
 
-def metropolis(log_density: LogDensity, start: Array, rng: Generator) -> Kernel:
+def metropolis(log_density: LogDensity, start: Array, rng: Generator) -> Transition:
     step = _step(pm.Metropolis, log_density, start, rng, scaling=BEST_SCALE, tune_interval=25)
-    return Kernel(step, "proposal sd", lambda: np.mean(step.scaling), lambda own: {"acceptance_rate": own["accept"]})
+    return Transition(
+        step, "proposal sd", lambda: np.mean(step.scaling), lambda own: {"acceptance_rate": own["accept"]}
+    )
 
 
-def slicer(log_density: LogDensity, start: Array, rng: Generator) -> Kernel:
+def slicer(log_density: LogDensity, start: Array, rng: Generator) -> Transition:
     step = _step(pm.Slice, log_density, start, rng, w=3.0)
-    return Kernel(
+    return Transition(
         step, "slice width", lambda: np.mean(step.w), lambda own: {"n_steps": own["nstep_out"] + own["nstep_in"]}
     )
 
 
 def hamiltonian(
     log_density: LogDensity, start: Array, rng: Generator, path_length: float, target_accept: float
-) -> Kernel:
+) -> Transition:
     options = {"path_length": path_length, "target_accept": target_accept, "max_steps": 200}
     step = _step(pm.HamiltonianMC, log_density, start, rng, **options)
 
@@ -58,7 +60,7 @@ def hamiltonian(
         step.path_length = path_length * rng.uniform(0.5, 1.5)
         return {"acceptance_rate": own["accept"]} | {key: own[key] for key in ("diverging", "n_steps")}
 
-    return Kernel(step, "step size", lambda: step.step_size, stats)
+    return Transition(step, "step size", lambda: step.step_size, stats)
 
 
 def _step(

@@ -6,6 +6,7 @@ are then independent, and each one's evidence is unbiased, which it is not if a 
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -24,30 +25,19 @@ HMC_ACCEPTANCE = 0.7
 SHORTCUTS = 8
 
 
-@dataclass(frozen=True)
-class Move:
-    kernel: Student | Array  # an independent proposal, or the steps of HMC
-
-    @property
-    def cost(self) -> int:
-        return 1 if isinstance(self.kernel, Student) else LEAPFROG_STEPS
-
-    def __call__(self, log_density: LogDensity, particles: Particles, rng: Generator) -> tuple[Particles, float]:
-        if isinstance(self.kernel, Student):
-            return independence_step(log_density, particles, self.kernel, rng)
-        return hmc_step(log_density, particles, self.kernel, rng)
+type Mutation = Callable[..., tuple[Particles, float]]  # a step of `moves`, with its proposal or its basis given
 
 
 @dataclass(frozen=True)
 class Stage:
     beta: float
-    moves: list[Move]
+    moves: list[Mutation]
 
     def moved(self, density: Density, points: Array, rng: Generator) -> Array:
         log_density = density.weighted(likelihood=self.beta)
         particles = particles_at(log_density, points)
         for move in self.moves:
-            particles, _ = move(log_density, particles, rng)
+            particles, _ = move(log_density, particles, rng=rng)
         return particles.points
 
 
@@ -91,29 +81,32 @@ def adapt(
 
 def _shortcuts(
     log_density: LogDensity, particles: Particles, mode: Student, rng: Generator
-) -> tuple[list[Move], Particles]:
+) -> tuple[list[Mutation], Particles]:
     """Proposals at the posterior's mode, widened. A narrow mode can take over before local moves have found it."""
-    move = Move(mode)
-    particles, accepted = move(log_density, particles, rng)
+    move = partial(independence_step, proposal=mode)
+    particles, accepted = move(log_density, particles, rng=rng)
     if not 0 < accepted < 0.3:  # of no use, or the other moves will do as well
         return [move], particles
     for _ in range(SHORTCUTS - 1):
-        particles, _ = move(log_density, particles, rng)
+        particles, _ = move(log_density, particles, rng=rng)
     return [move] * SHORTCUTS, particles
 
 
 def _adapted_moves(
     log_density: LogDensity, particles: Particles, step: float, effort: int, rng: Generator
-) -> tuple[list[Move], Array, float]:
+) -> tuple[list[Mutation], Array, float]:
     """Moves until the points forget where they began, or `effort` gradients each are spent."""
-    begun, moves, accepted = particles.values, list[Move](), 1.0
-    while sum(move.cost for move in moves) < effort:
+    begun, moves, accepted = particles.values, list[Mutation](), 1.0
+    while effort > 0:
         if accepted > USELESS_ACCEPTANCE:
-            moves.append(Move(by_gradients(particles.points, particles.gradients, 4 + 2 * particles.points.shape[1])))
-            particles, accepted = moves[-1](log_density, particles, rng)
+            proposal = by_gradients(particles.points, particles.gradients, 4 + 2 * particles.points.shape[1])
+            moves.append(partial(independence_step, proposal=proposal))
+            particles, accepted = moves[-1](log_density, particles, rng=rng)
+            effort -= 1
         if accepted < GOOD_ACCEPTANCE:
-            moves.append(Move(step * _local_scales(particles.gradients)))
-            particles, accepted_by_hmc = moves[-1](log_density, particles, rng)
+            moves.append(partial(hmc_step, basis=step * _local_scales(particles.gradients)))
+            particles, accepted_by_hmc = moves[-1](log_density, particles, rng=rng)
+            effort -= LEAPFROG_STEPS
             step *= np.exp(1.5 * (accepted_by_hmc - HMC_ACCEPTANCE))
         if _rank_correlation(begun, particles.values) < FORGOTTEN and (len(moves) > 1 or accepted > 0.85):
             break

@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from bayeszoo.analytic.core.companion import CouplesRows, NoAnswerError, draw_outcome
-from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.fit import Fit
@@ -16,15 +15,16 @@ from bayeszoo.inference.judge.verdict import Check, sentence
 from bayeszoo.inference.predict.predictive import PosteriorSample, Predictor, best_sample, sound_samplers
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import plain
-from bayeszoo.inference.suitability import refitted, replicates, residuals
+from bayeszoo.inference.suitability import replicates, residuals
 from bayeszoo.inference.suitability.advice import Advice
 from bayeszoo.inference.suitability.curves import curves
 from bayeszoo.inference.suitability.quantile_residuals import QuantileResiduals, held_out_residuals
-from bayeszoo.inference.suitability.sensitivity import Remark, prior_shifts, sensitivity
+from bayeszoo.inference.suitability.sensitivity import Remark, sensitivity
 
 TABLES = 200  # simulated for each predictive check
 MOST_ROWS = 1500
 MOST_PARAMETERS = 2000  # past it, as with a latent value for each row, drawing costs more than the fit
+MOST_REFITTED = 1000  # rows: past it, one row has too little say in the settings to justify several more fits
 MOST_CELLS = 6000  # rows times columns of each simulated table
 CURVE_ROWS, CURVE_CELLS = 20_000, 1_000_000  # of a classifier's inputs, in the tests for curves
 
@@ -52,7 +52,7 @@ class Examination:
         return self.problem.data.y_names or self.problem.data.x_names
 
     @property
-    def kind(self) -> replicates.Kind:
+    def kind(self) -> replicates.OutcomeKind:
         columns = self.problem.model.columns
         kind = columns.target or columns.input_kind
         return "real" if kind == "real" else "count" if kind == "count" else "classes"
@@ -106,8 +106,7 @@ class Examination:
         if self._few is not None and self.curve_rows:
             data, source = self.problem.data, Predictor(self.problem, PosteriorSample(self._few, ""))
             rows = data.take(data.structure.sample(self.curve_rows, self.problem.rng("curves")))
-            chances = [cast(Categorical, source(part).outcome).probabilities for part in source.chunks(rows)]
-            yield from curves(rows, np.concatenate(chances), residuals.directions(rows, rows.target))
+            yield from curves(rows, source.probabilities(rows), residuals.directions(rows, rows.target))
 
     def directions(self, column: int) -> dict[str, Array]:
         rows = self.rows
@@ -141,11 +140,9 @@ class Examination:
         if self.can_draw:
             yield replicates.prior_check(self.rows.outcome, self.from_prior, self.names, self.kind, self.advice)
 
-    def sensitivity_checks(self) -> Iterator[Check]:
+    def sensitivity_checks(self) -> Iterator[Check | None]:
         if self.posterior is not None:
-            shifts, error = prior_shifts(self.problem, self.posterior)
-            if shifts:
-                yield sensitivity(shifts, error, self.advice)
+            yield sensitivity(self.problem, self.posterior, self.advice)
 
 
 def suitability(problem: Problem, fits: Mapping[str, Fit]) -> dict[str, Any]:
@@ -159,8 +156,8 @@ def suitability(problem: Problem, fits: Mapping[str, Fit]) -> dict[str, Any]:
     }
     if found.kind == "count":  # first, since it is the usual cause when the others fail
         families = {"dispersion": found.dispersion_checks} | families
-    if refitted.applies(problem):
-        families["refit calibration"] = lambda: refitted.calibration(problem)
+    if problem.fitted and problem.model.columns.target == "real" and problem.data.count <= MOST_REFITTED:
+        families["refit calibration"] = lambda: residuals.refit_calibration(problem)
     for name, family in families.items():
         try:
             with np.errstate(all="ignore"):

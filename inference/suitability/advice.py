@@ -4,10 +4,9 @@ import re
 from dataclasses import dataclass
 
 from bayeszoo.data.dataset import Array
-from bayeszoo.inference.predict.origins import stated
 from bayeszoo.inference.problem import Problem
 
-FLEXIBILITY = ("degree", "functions", "units")  # settings that let a function bend more
+FLEXIBILITY = ("degree", "functions", "units")  # settings that make a function more flexible
 KNOWN_NOISE, KNOWN_MEAN = ("sigma", "beta", "L"), ("mu",)
 LOGGED = re.compile(r"(?<![a-z])(log|ln)(?![a-z])", re.IGNORECASE)  # as in log(y), log1p(y) or ln_price
 CLEAR_TREND = 0.1  # a correlation
@@ -21,7 +20,7 @@ class Advice:
         return self.problem.settings.get(name) not in (None, "none")
 
     def _given(self, names: tuple[str, ...]) -> str:
-        return ", ".join(name for name in stated(self.problem) if name in names)
+        return ", ".join(name for name in self.problem.stated if name in names)
 
     @property
     def _priors(self) -> tuple[str, ...]:

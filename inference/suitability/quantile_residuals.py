@@ -15,7 +15,7 @@ from bayeszoo.inference.predict.held_out import by_row, row_likelihoods, weights
 from bayeszoo.inference.predict.predictive import is_law
 from bayeszoo.inference.problem import Problem
 
-CLOSED_FORM_ROWS = 20_000  # past this, one row moves the posterior too little to be worth a pass over all
+CLOSED_FORM_ROWS = 20_000  # past this, one row moves the posterior too little to justify a pass over all
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from bayeszoo.inference.judge.verdict import Check, at_least, at_most
 from bayeszoo.inference.suitability.advice import Advice, advised
 from bayeszoo.inference.suitability.residuals import LEVEL
 
-type Kind = Literal["real", "count", "classes"]  # of the outcome
+type OutcomeKind = Literal["real", "count", "classes"]  # of the outcome
 
 # How far past the furthest simulated table the data may lie, measured from their median. With 200 tables
 # that is about 4 sd of a Gaussian statistic, and it widens by itself for one with long tails.
@@ -42,7 +42,7 @@ class Statistic:
         return float(abs(observed - middle) / room)
 
 
-def prior_check(observed: Array, simulated: Array, names: Sequence[str], kind: Kind, advice: Advice) -> Check:
+def prior_check(observed: Array, simulated: Array, names: Sequence[str], kind: OutcomeKind, advice: Advice) -> Check:
     """A wide prior is no fault, so the data may vary less than it expects. A count's spread is not the prior's."""
     tables, found, grain = _stacked(observed, simulated), [], float(kind != "real")
     for column, name in enumerate(names[:MOST_COLUMNS]):
@@ -71,7 +71,9 @@ def dispersion_check(observed: Array, simulated: Array, name: str) -> Check:
     return at_least("dispersion", name, chance, LEVEL, detail)
 
 
-def posterior_check(observed: Array, simulated: Array, names: Sequence[str], kind: Kind, advice: Advice) -> Check:
+def posterior_check(
+    observed: Array, simulated: Array, names: Sequence[str], kind: OutcomeKind, advice: Advice
+) -> Check:
     tables, found, rows = _stacked(observed, simulated), [], len(observed)
     centred = tables - tables.mean(axis=1, keepdims=True)
     sd, grain = tables.std(axis=1), float(kind != "real")

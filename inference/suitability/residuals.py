@@ -1,12 +1,18 @@
-"""Tests of leave-one-out scores. Each value is a p-value, multiplied by the number of places looked at."""
+"""Tests of how held-out rows are predicted. Each value is a p-value, multiplied by the number of places looked at."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import cast
 
 import numpy as np
 from scipy import special
 
+from bayeszoo.analytic.core.companion import NoAnswerError
+from bayeszoo.analytic.core.laws import Law
 from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.errors import InputError
 from bayeszoo.inference.judge.verdict import Check, at_least
+from bayeszoo.inference.predict.held_out import refits
+from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.suitability.advice import Advice, advised
 from bayeszoo.inference.suitability.quantile_residuals import QuantileResiduals
 
@@ -14,6 +20,7 @@ LEVEL = 0.004  # the false-alarm rate of each check
 FAINT = 0.1  # a pattern smaller than this, in predictive sds, is of no account however sure
 MOST_INPUTS = 40
 MOST_PAIRED = 8
+REFIT_FOLDS, FEWEST_ROWS, ENOUGH_ROWS = 4, 8, 150  # no more folds are fitted once enough rows are scored
 TOGETHER = "the inputs' linear combination"
 
 type Finding = tuple[float, str]  # a p-value, and where it was found
@@ -82,7 +89,7 @@ def outliers(z: Array, places: Array, name: str, advice: Advice) -> Check:
 
 
 def level_for(missed: float) -> float:
-    """Intervals that miss over a quarter of the rows are worth a warning on less evidence: 8 rows in 30 are enough."""
+    """Intervals that miss over a quarter of the rows get a warning on less evidence: 8 rows in 30 are enough."""
     return 0.03 if missed > 0.25 else LEVEL
 
 
@@ -135,3 +142,27 @@ def _ranks(x: Array) -> Array:
     """Between 0 and 1; ties share one."""
     _, which, counts = np.unique(x.round(9), return_inverse=True, return_counts=True)
     return (np.cumsum(counts) - counts / 2)[which] / len(x)
+
+
+def refit_calibration(problem: Problem) -> Iterator[Check]:
+    """A binomial test of the 90% intervals with the fitted settings chosen again, since each row helped to fit them."""
+    data, parts = problem.data, list[Array]()
+    if problem.reference.grade != "exact":
+        raise NoAnswerError("They need a closed form to fit again.")
+    if len(data) < FEWEST_ROWS:
+        raise NoAnswerError(f"They need {FEWEST_ROWS} rows or more.")
+    try:
+        for held, predict in refits(problem, REFIT_FOLDS, problem.rng("folds")):
+            law = cast(Law, predict(data.take(held)).outcome)
+            parts += list(np.abs(law.cdf(data.outcome[held]) - 0.5).reshape(held.sum(), -1) > 0.45)
+            if len(parts) >= ENOUGH_ROWS:
+                break
+    except InputError as error:
+        raise NoAnswerError(f"Part of the rows cannot be fitted alone: {error}") from None
+    rows, counts = len(parts), np.sum(parts, axis=0)
+    missed, name = int(counts.max()), data.y_names[np.argmax(counts)]
+    chance = min(3 * len(counts) * special.bdtrc(missed - 1, rows, 0.1), 1.0) if missed > 0.13 * rows else 1.0
+    level = level_for(missed / rows)
+    detail = f"90% intervals from refits without each row hold {1 - missed / rows:.0%} of {rows:,} values of {name}"
+    advice = ", so expect them to be too narrow for new rows. Give the settings, or try a simpler model"
+    yield at_least("refit calibration", name, chance, level, detail + advice * bool(chance < level))

@@ -7,7 +7,7 @@ from bayeszoo.reports.document import Document, Paragraph, Table
 from bayeszoo.reports.pages.brief import paragraphs
 from bayeszoo.reports.text import listed
 
-type Rows = Sequence[Mapping[str, Any]]  # as the JSON has them
+type ScoreRows = Sequence[Mapping[str, Any]]  # as the JSON has them
 
 HOW_TO_READ = (
     "Higher is better for log evidence, LOO and K-fold, which are log probabilities; lower for AIC and BIC. "
@@ -27,7 +27,7 @@ _KINDS = {
 }
 
 
-def columns(rows: Rows) -> dict[str, list[str]]:
+def columns(rows: ScoreRows) -> dict[str, list[str]]:
     """By heading, without those that no model has."""
 
     def cells(key: str, spec: str) -> list[str]:
@@ -50,7 +50,7 @@ def _number(value: float, spec: str) -> str:
     return format(value, spec if abs(value) < 1e9 else ".4g")
 
 
-def remarks(rows: Rows) -> list[str]:
+def remarks(rows: ScoreRows) -> list[str]:
     """Each once, with the models that it is about."""
     about: dict[str, list[str]] = {}
     for row in rows:
@@ -72,7 +72,7 @@ def remarks(rows: Rows) -> list[str]:
     return [text if len(of) == len(rows) else type(text)(f"{text} ({'; '.join(of)})") for text, of in about.items()]
 
 
-def headline(rows: Rows) -> str:
+def headline(rows: ScoreRows) -> str:
     favoured: dict[str, list[str]] = {}
     alike = len({tuple(row["maximised"].items()) for row in rows}) == 1
     for key, name in (("log_bayes_factor", "evidence"), ("loo", "LOO"), ("kfold", "K-fold")):
@@ -85,7 +85,7 @@ def headline(rows: Rows) -> str:
     return " ".join(f"Best by {' and '.join(names)}: {label}." for label, names in favoured.items())
 
 
-def page(rows: Rows) -> Document:
+def page(rows: ScoreRows) -> Document:
     from bayeszoo.reports.plots.comparison import scores  # only a page needs matplotlib
 
     found = columns(rows)

@@ -5,7 +5,8 @@ from bayeszoo.reports.text import capitalised
 _ERRORS = "in Monte Carlo standard errors"
 _P = "A p-value: how often chance alone would give"
 _TITLES = {"r_hat": "R-hat", "ess_bulk": "Bulk ESS", "ess_tail": "Tail ESS", "ess": "ESS", "e_bfmi": "E-BFMI"}
-_HEALTH = {
+_MEANINGS = {
+    # The health of draws
     "finite": "The number of draws that are infinite or not a number.",
     "length": "The draws in each chain: too few can show nothing.",
     "moving": "The number of chains that are stuck at one value.",
@@ -20,8 +21,7 @@ _HEALTH = {
     "e_bfmi": "How freely the sampler changes energy; a low value means that tails are hard to reach.",
     "pareto_k": "How heavy the weights' tail is; above 0.7 a few draws decide everything.",
     "resolution": "The smallest shift of a mean, in reference sd, that would have shown.",
-}
-_AGREEMENT = {
+    # Their agreement with the reference
     "mean": f"How far the draws' centre is from the reference's, {_ERRORS}.",
     "spread": f"How far the draws' width is from the reference's, {_ERRORS}.",
     "lower_tail": f"How far the share below the reference's 5% point is from 5%, {_ERRORS}.",
@@ -31,8 +31,7 @@ _AGREEMENT = {
     "overlap": "The share of draws that lie more than 5 sd from the posterior.",
     "reach": "How far the wildest draw is beyond the reference, as a share of what is plausible.",
     "dependence": f"How far the correlations are from the reference's, {_ERRORS}.",
-}
-_OBJECTIVES = {
+    # Points and objectives
     "mode": "How far the point is from the reference's mode, in reference sd.",
     "height": "How much the log density at this mode differs from that at the reference's.",
     "log_joint": "How much PyMC and the mathematics differ on the log density at this point.",
@@ -41,8 +40,7 @@ _OBJECTIVES = {
     "maximum": "How much PyMC gains by maximising from this point, which is nothing at a true maximum.",
     "log_evidence": "How far the estimated log evidence is from the reference's.",
     "evidence_bound": "A lower bound less the reference's log evidence, which cannot be positive.",
-}
-_SUITABILITY = {
+    # Whether the model suits the data
     "residual pattern": f"{_P} so strong a trend in the errors.",
     "unequal spread": f"{_P} errors so uneven in size.",
     "outliers": f"{_P} a row so far from its prediction.",
@@ -57,14 +55,12 @@ _APPROXIMATION = {
     "mean": "How far the approximation's mean is from the reference's, in reference sd.",
     "spread": "How far the approximation's sd is from the reference's, as a fraction of it.",
 }
-_JOINT = {
-    f"joint_{name}": f"The check of the {name.replace('_', ' ')}, on combinations of parameters, where errors can hide."
-    for name in _AGREEMENT
-}
+_JOINT = "The check of the {}, on combinations of parameters, where errors can hide."
 
 
 def explained(check: str, kind: str = "") -> tuple[str, str]:
     """`kind` is the estimate's. A check that is not known here has no sentence."""
-    known = _HEALTH | _AGREEMENT | _JOINT | _OBJECTIVES | _SUITABILITY
-    meaning = (known | _APPROXIMATION if kind == "approximation" else known).get(check, "")
+    meaning = (_MEANINGS | _APPROXIMATION if kind == "approximation" else _MEANINGS).get(check, "")
+    if check.startswith("joint_"):
+        meaning = _JOINT.format(check.removeprefix("joint_").replace("_", " "))
     return _TITLES.get(check) or capitalised(check.replace("_", " ")), meaning

@@ -6,8 +6,8 @@ from typing import Any
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.errors import Caution
 from bayeszoo.inference.record import RunRecord
-from bayeszoo.reports.pages import wording
-from bayeszoo.reports.text import printable
+from bayeszoo.reports.pages.wording import WARNING
+from bayeszoo.reports.text import capitalised, printable
 
 
 def of_data(data: Dataset) -> list[str]:
@@ -15,8 +15,9 @@ def of_data(data: Dataset) -> list[str]:
 
 
 def of_reference(notes: Iterable[str]) -> list[str]:
-    said, doubts = wording.apart(notes)
-    return [*said, *map(Caution, doubts)]
+    """The warnings come last. In a run's JSON they are among the notes, with a mark in front."""
+    said = [Caution(capitalised(note.removeprefix(WARNING))) if note.startswith(WARNING) else note for note in notes]
+    return sorted(said, key=lambda remark: isinstance(remark, Caution))
 
 
 def of_suitability(suitability: Mapping[str, Any]) -> list[str]:
@@ -34,4 +35,4 @@ def of_run(run: RunRecord) -> list[str]:
 
 def labelled(remark: str) -> str:
     """As one line of plain text."""
-    return printable(wording.WARNING * isinstance(remark, Caution) + remark)
+    return printable(WARNING * isinstance(remark, Caution) + remark)

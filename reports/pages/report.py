@@ -3,11 +3,12 @@
 import inspect
 from collections.abc import Iterator, Sequence
 
+from bayeszoo.data.errors import Caution
 from bayeszoo.inference.engines import every_engine
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.reports import selection
 from bayeszoo.reports.document import Block, Code, Document, Maths, Paragraph, Section, Span, Table, Words, attempt
-from bayeszoo.reports.pages import checks, estimates, wording
+from bayeszoo.reports.pages import checks, estimates, remarks, wording
 from bayeszoo.reports.plots import marginals, predictions
 from bayeszoo.reports.plots.figures import styled
 from bayeszoo.reports.text import counted
@@ -36,16 +37,15 @@ def report(run: RunRecord) -> Document:
 
 def _verdict(run: RunRecord) -> Iterator[Block]:
     yield Paragraph(wording.headline(run), "lead")
-    notes, doubts = wording.apart(run.truth["notes"])
-    for warning in (*doubts, *run.suitability.get("warnings", ()), *run.problem.data.warnings):
-        yield Paragraph(warning, "warning")
-    yield Paragraph(" ".join([wording.grade_line(run), *notes]))
+    said = [*remarks.of_answer(run), *map(Caution, run.problem.data.warnings)]
+    yield from (Paragraph(text, "warning") for text in said if isinstance(text, Caution))
+    yield Paragraph(" ".join([wording.grade_line(run), *(text for text in said if not isinstance(text, Caution))]))
     rows: list[Sequence[Words]] = []
     for name, fit in run.fits.items():
         title = every_engine()[name].title if name in every_engine() else ""
-        remarks = Span(" ".join(wording.remarks(fit)), "quiet")
+        further = Span(" ".join(wording.remarks(fit)), "quiet")
         named = (Span(name, "method"), " ", Span(title, "quiet"))
-        rows.append([named, Span(fit.verdict, "verdict"), (f"{fit.reason} ", remarks)])
+        rows.append([named, Span(fit.verdict, "verdict"), (f"{fit.reason} ", further)])
     yield Table([], rows)
     if run.fits and run.truth["grade"] != "none":
         yield Paragraph(

@@ -42,8 +42,8 @@ def scoreboard(runs: Sequence[RunRecord], linked: bool = True) -> Document:
         ),
         Table(["model", "reference", *(Span(name, "method") for name in methods)], grid, "grid"),
         Section("Verdicts", [Table([], words)] if fits else []),
-        Section("What was not confirmed", [Table([], doubts)] if doubts else []),
-        Section("Methods", [Table([], titles)] if titles else []),
+        Section("What was not confirmed", [Table([], doubts)]),
+        Section("Methods", [Table([], titles)]),
     ]
     subtitle = f"bayeszoo · {counted(len(runs), 'model')} · {counted(len(methods), 'method')}"
     return Document("The scoreboard", subtitle, blocks)

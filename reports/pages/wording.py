@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.judge.verdict import Word
+from bayeszoo.inference.problem import GIVEN
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.models.core.axes import names_along
 from bayeszoo.models.core.settings import Setting
-from bayeszoo.reports.text import capitalised, counted, listed, number, sentence, setting
+from bayeszoo.reports.text import counted, listed, number, sentence, setting
 
 VERDICTS: dict[Word, str] = {
     "agrees": "Every check against the reference holds.",
@@ -46,17 +47,6 @@ def grade_line(run: RunRecord) -> str:
     return line + " Predictions allow for other values." * (len(problem.ensemble) > 1)
 
 
-def apart(notes: Iterable[str]) -> tuple[list[str], list[str]]:
-    """A reference's notes, and those that it marks as warnings."""
-    said, warnings = list[str](), list[str]()
-    for note in notes:
-        if note.startswith(WARNING):
-            warnings.append(capitalised(note.removeprefix(WARNING)))
-        else:
-            said.append(note)
-    return said, warnings
-
-
 def settings_in_force(run: RunRecord, prior: bool) -> list[tuple[str, str, str, str]]:
     """The name, value, meaning and origin of those that are part of the prior, or of the others."""
     values, origins = run.problem.settings, dict(run.problem.origins)
@@ -74,7 +64,7 @@ def _shown(declared: Setting, run: RunRecord) -> str:
     problem, value = run.problem, run.problem.settings[declared.name]
     if (names := names_along(declared, problem.data, problem.settings)) is None:
         return setting(value)
-    most = 50 if problem.origins.get(declared.name) == "given" else 6
+    most = 50 if problem.origins.get(declared.name) == GIVEN else 6
     pairs = [f"{name}={setting(item)}" for name, item in zip(names[:most], value, strict=False)]
     return f"[{', '.join(pairs + ['...'] * (len(value) > most))}]"
 

@@ -5,7 +5,7 @@ from scipy import special
 
 from bayeszoo.inference.calibration import KEPT, Calibration
 from bayeszoo.reports.document import Plate
-from bayeszoo.reports.palette import PALE, Look, look
+from bayeszoo.reports.palette import PALE, look
 from bayeszoo.reports.plots.figures import TILE, panel, plate, styled, swatch
 
 BINS = 10
@@ -29,5 +29,5 @@ def ranks(found: Calibration) -> Plate:
         "A U means fits too narrow, a hump too wide, and a slope a bias."
     )
     caption += f" These are the {MOST_PLOTS} least flat." * (len(found.names) > MOST_PLOTS)
-    key = [swatch("data sets", Look(color)), swatch("99% of flat ones", Look(PALE), "area")]
+    key = [swatch("data sets", color), swatch("99% of flat ones", PALE, "area")]
     return plate("Rank plots", caption, panels, key)

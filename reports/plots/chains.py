@@ -12,7 +12,7 @@ from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.judge import health
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.reports.document import Picture, Plate
-from bayeszoo.reports.palette import GREY, INK, SERIES, Look, look, series
+from bayeszoo.reports.palette import GREY, INK, SERIES, look, series
 from bayeszoo.reports.plots.figures import STRIP, TILE, panel, plate, swatch
 from bayeszoo.reports.plots.smoothing import element, places
 
@@ -143,5 +143,5 @@ def _energy(energy: Array, color: str) -> Plate:
         visuals={"legend": False, "title": False, "remove_axis": False},
     )
     caption = "If the steps are much narrower than the energy's spread, the tails are hard to reach."
-    key = [swatch("energy, about its mean", Look(GREY)), swatch("step between draws", Look(color))]
+    key = [swatch("energy, about its mean", GREY), swatch("step between draws", color)]
     return plate("Energy", caption, [axes], key)

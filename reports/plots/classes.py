@@ -1,14 +1,12 @@
 """Classes: their shares, or their probability across the inputs."""
 
 from collections.abc import Iterator
-from typing import cast
+from typing import Literal
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
-from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.inference.predict.predictive import Predictor
 from bayeszoo.reports.document import Picture, Plate
 from bayeszoo.reports.palette import INK, SHADE, Look, series
 from bayeszoo.reports.plots.figures import LARGE, label, panel, plate, swatch
@@ -17,11 +15,6 @@ from bayeszoo.reports.plots.ticks import mark_dates
 
 MOST_CLASSES = 24
 SIDE = 30  # of the grid over two inputs
-
-
-def _probabilities(predict: Predictor, rows: Dataset) -> Array:
-    parts = [(cast(Categorical, predict(part).outcome).probabilities, len(part)) for part in predict.chunks(rows)]
-    return np.concatenate([np.broadcast_to(values, (count, values.shape[-1])) for values, count in parts])
 
 
 def plates(scene: Scene) -> Iterator[Plate]:
@@ -43,12 +36,12 @@ def shares_plate(caption: str, names: list[str], seen: Array, predicted: Array, 
     axes.plot(predicted, range(len(names)), "D", color=INK, markersize=5, clip_on=False)
     axes.set_yticks(range(len(names)), [label(name, 18) for name in names])
     axes.invert_yaxis()
-    key = [swatch("data", Look(SHADE), "area"), swatch("prediction", Look(INK, marker="D"), "mark")]
+    key = [swatch("data", SHADE, "area"), swatch("prediction", Look(INK, marker="D"), "mark")]
     return plate("The data and the prediction", caption, [axes], key)
 
 
 def _shares(scene: Scene) -> Plate:
-    data, predicted = scene.data, _probabilities(scene.best, scene.at(np.empty((1, 0))))[0]
+    data, predicted = scene.data, scene.best.probabilities(scene.at(np.empty((1, 0))))[0]
     seen = np.bincount(data.target.astype(int), minlength=len(predicted)) / len(data)
     shown = np.sort(np.argsort(-seen, kind="stable")[:MOST_CLASSES])
     caption = "The share of each class, and its probability in the next row."
@@ -62,15 +55,15 @@ def _chance(data: Dataset) -> str:
     return f"probability that {data.y_names[0]} is {data.labels[1]}"
 
 
-def _class_key(data: Dataset) -> list[Picture]:
-    return [swatch(f"{data.y_names[0]} is {name}", series(index), "mark") for index, name in enumerate(data.labels)]
+def _class_key(data: Dataset, shape: Literal["mark", "area"]) -> list[Picture]:
+    return [swatch(f"{data.y_names[0]} is {name}", series(index), shape) for index, name in enumerate(data.labels)]
 
 
 def _curve(scene: Scene, column: int, rows: Dataset) -> Plate:
     data, x = scene.data, rows.x[:, column]
     axes = panel(x=data.x_names[column], y=_chance(data))
-    others = {method: _probabilities(predict, rows)[:, 1] for method, predict in scene.methods.items()}
-    key = [swatch("data", Look(INK), "mark"), *overlay(axes, x, _probabilities(scene.best, rows)[:, 1], others)]
+    others = {method: predict.probabilities(rows)[:, 1] for method, predict in scene.methods.items()}
+    key = [swatch("data", INK, "mark"), *overlay(axes, x, scene.best.probabilities(rows)[:, 1], others)]
     axes.plot(scene.rows.x[:, column], scene.rows.target, **scene.dots(alpha=0.5))
     mark_dates(axes.xaxis, data, data.x_names[column])
     caption = "The predicted probability along the input, with each row at 0 or 1 by its class."
@@ -80,7 +73,7 @@ def _curve(scene: Scene, column: int, rows: Dataset) -> Plate:
 def _plane(scene: Scene) -> Plate:
     data, rows = scene.data, scene.rows
     across, up = np.meshgrid(*(grid(column, SIDE, scene.margin) for column in data.x.T))
-    chance = _probabilities(scene.best, scene.at(np.column_stack([across.ravel(), up.ravel()])))[:, 1]
+    chance = scene.best.probabilities(scene.at(np.column_stack([across.ravel(), up.ravel()])))[:, 1]
     chance, axes = chance.reshape(SIDE, SIDE), panel(x=data.x_names[0], y=data.x_names[1])
     shades = LinearSegmentedColormap.from_list("", ["#a9cfe8", "white", "#f7d999"])
     axes.contourf(across, up, chance, [-1e-9, 0.1, 0.25, 0.5, 0.75, 0.9, 1 + 1e-9], cmap=shades)
@@ -93,19 +86,18 @@ def _plane(scene: Scene) -> Plate:
     mark_dates(axes.xaxis, data, data.x_names[0])
     mark_dates(axes.yaxis, data, data.x_names[1])
     caption = f"The shading is the {_chance(data)}, in steps at 10, 25, 50, 75 and 90%."
-    key = [*_class_key(data), swatch("even odds", Look(INK))]
+    key = [*_class_key(data, "mark"), swatch("even odds", INK)]
     return plate("The data and the class probability", scene.caption(caption), [axes], key)
 
 
 def _separation(scene: Scene) -> Plate:
     data, classes = scene.data, scene.rows.target.astype(int)
-    chances, edges = _probabilities(scene.best, scene.rows), np.linspace(0, 1, 21)
+    chances, edges = scene.best.probabilities(scene.rows), np.linspace(0, 1, 21)
     if len(data.labels) == 2:
-        axes, key = panel(x=_chance(data), y="rows"), []
-        for index, name in enumerate(data.labels):
+        axes, key = panel(x=_chance(data), y="rows"), _class_key(data, "area")
+        for index in (0, 1):
             counts = np.histogram(chances[classes == index, 1].clip(0, 1), edges)[0]
             axes.bar(edges[:-1] + 0.014 + 0.022 * index, counts, 0.022, color=series(index).color)
-            key.append(swatch(f"{data.y_names[0]} is {name}", series(index), "area"))
     else:
         axes, key = panel(x="probability given to the row's own class", y="rows"), []
         axes.stairs(np.histogram(chances[np.arange(len(classes)), classes], edges)[0], edges, fill=True, color=SHADE)

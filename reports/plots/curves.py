@@ -10,7 +10,7 @@ from bayeszoo.analytic.core.companion import Outcomes, Prediction
 from bayeszoo.analytic.core.laws import Law
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.reports.document import Plate
-from bayeszoo.reports.palette import GREY, INK, PALE, SHADE, Look
+from bayeszoo.reports.palette import GREY, INK, PALE, SHADE
 from bayeszoo.reports.plots.figures import panel, plate, swatch
 from bayeszoo.reports.plots.scene import Scene, along_one_input, overlay
 from bayeszoo.reports.plots.ticks import mark_dates
@@ -60,8 +60,8 @@ def _band(scene: Scene, column: int, rows: Dataset) -> Plate:
         mark_dates(axes.xaxis, data, data.x_names[column])
         panels.append(axes)
     key = [
-        swatch("data", Look(INK), "mark"),
-        *(swatch(meaning, Look(color), "area") for meaning, color, _ in bands),
+        swatch("data", INK, "mark"),
+        *(swatch(meaning, color, "area") for meaning, color, _ in bands),
         *dict.fromkeys(lines),
     ]
     caption = "If the model suits the data, about nine rows in ten lie in the outer band."
@@ -88,9 +88,9 @@ def _against_observed(scene: Scene) -> Plate:
             axes.plot(centre, observed - base, **scene.dots())
             panels.append(axes)
     key = [
-        swatch("data", Look(INK), "mark"),
-        swatch("90% of new observations", Look(PALE if len(scene.rows) > 150 else SHADE), "area"),
-        swatch("a perfect prediction", Look(GREY)),
+        swatch("data", INK, "mark"),
+        swatch("90% of new observations", PALE if len(scene.rows) > 150 else SHADE, "area"),
+        swatch("a perfect prediction", GREY),
     ]
     caption = "Each row against its prediction. A curve or a funnel is something that the model misses."
     return plate("The data against the predictions", scene.caption(caption), panels, key)

@@ -1,7 +1,6 @@
 """Models of rows with no inputs: the predictive density over the data, and any clusters."""
 
 from collections.abc import Callable, Iterator
-from itertools import combinations
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,7 +8,6 @@ from matplotlib.axes import Axes
 from bayeszoo.analytic.core.companion import Clustered
 from bayeszoo.analytic.tools.densities import histogram_density, kernel_density, neighbour_density
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.inference.predict.predictive import Predictor
 from bayeszoo.reports.document import Picture, Plate
 from bayeszoo.reports.palette import DASHED, DOTTED, GREY, INK, SHADE, Look, series
 from bayeszoo.reports.plots.classes import MOST_CLASSES, shares_plate
@@ -33,11 +31,6 @@ def _names(data: Dataset) -> tuple[str, ...]:
     return data.x_names if data.y is None else data.y_names
 
 
-def _density(scene: Scene, predict: Predictor, at: Array) -> Array:
-    rows = scene.data.take(np.zeros(len(at), int))
-    return np.exp(predict.log_density(rows.with_outcome(at.reshape(rows.outcome.shape))))
-
-
 def _responsibilities(scene: Scene) -> Array | None:
     found = []
     for part in scene.best.chunks(scene.rows):
@@ -49,8 +42,7 @@ def _responsibilities(scene: Scene) -> Array | None:
 
 def _simulated(scene: Scene, rows: int) -> Array:
     rng, blank = scene.best.problem.rng("report"), scene.data.take(np.zeros(rows, int))
-    parts = [scene.best(part).outcome.draw(rng).reshape(len(part), -1) for part in scene.best.chunks(blank)]
-    return np.concatenate(parts)
+    return scene.best.each(blank, lambda outcome, part: outcome.draw(rng).reshape(len(part), -1))
 
 
 def plates(scene: Scene, kind: str) -> Iterator[Plate]:
@@ -71,7 +63,7 @@ def _scatter(scene: Scene, axes: Axes, points: Array, clusters: Array | None) ->
     """Each row in the colour of its likeliest component; returns the key."""
     if clusters is None:
         axes.plot(*points.T, **scene.dots())
-        return [swatch("data", Look(INK), "mark")]
+        return [swatch("data", INK, "mark")]
     likeliest = clusters.argmax(axis=1)
     used = [int(index) for index in np.unique(likeliest)]
     for index in used:
@@ -86,8 +78,8 @@ def _counts(scene: Scene) -> Plate:
     edges, at = np.arange(low, high + 2 * step, step) - 0.5, np.unique(np.linspace(low, high, 80).round())
     axes = panel(x=scene.data.y_names[0], y="probability")
     axes.bar(edges[:-1] + step / 2, np.histogram(values, edges, density=True)[0], 0.9 * step, color=SHADE)
-    axes.plot(at, _density(scene, scene.best, at), "o-", color=INK, markersize=3.5, linewidth=0.8)
-    key = [swatch("data", Look(SHADE), "area"), swatch("prediction", Look(INK), "mark")]
+    axes.plot(at, scene.best.density(at), "o-", color=INK, markersize=3.5, linewidth=0.8)
+    key = [swatch("data", SHADE, "area"), swatch("prediction", INK, "mark")]
     caption = scene.caption("How often each count occurs, and its probability in the next row.", False)
     return plate("The data and the prediction", caption, [axes], key)
 
@@ -97,12 +89,12 @@ def _on_a_line(scene: Scene, clusters: Array | None) -> Plate:
     reach = np.quantile(_simulated(scene, 200), [0.05, 0.95])
     at, axes = grid(np.append(values, reach), 200, margin=0.15), panel(x=_names(scene.data)[0], y="density")
     edges = grid(values, int(np.clip(2 * len(values) ** 0.4, 6, 60)), margin=1e-3)
-    heights, density = np.histogram(values, edges, density=True)[0], _density(scene, scene.best, at)
+    heights, density = np.histogram(values, edges, density=True)[0], scene.best.density(at)
     axes.stairs(heights, edges, fill=True, color=SHADE)
     # Beside a mixture, the estimates that assume no shape (PRML 2.5) matter more than the other methods.
     methods, top = scene.methods if clusters is None else {}, 1.15 * max(heights.max(), density.max())
-    others = {method: _density(scene, predict, at) for method, predict in methods.items()}
-    key = [swatch("histogram of the data", Look(SHADE), "area"), *overlay(axes, at, density, others)]
+    others = {method: predict.density(at) for method, predict in methods.items()}
+    key = [swatch("histogram of the data", SHADE, "area"), *overlay(axes, at, density, others)]
     if clusters is not None and np.ptp(shown) > 0:
         for name, dashes in (("Kernel", DASHED), ("Nearest neighbours", DOTTED)):
             baseline = np.minimum(BASELINES[name](shown, at[:, None]), 2 * top)
@@ -118,10 +110,10 @@ def _on_a_plane(scene: Scene, clusters: Array | None) -> Iterator[Plate]:
     points, (x, y) = _table(scene.rows), _names(scene.data)
     across, up = np.meshgrid(*(grid(column, SIDE, margin=0.15) for column in points.T))
     at, axes = np.column_stack([across.ravel(), up.ravel()]), panel(x=x, y=y)
-    density = _density(scene, scene.best, at)
-    levels = np.unique(np.quantile(_density(scene, scene.best, _simulated(scene, 1500)), 1 - np.array(SHARES)))
+    density = scene.best.density(at)
+    levels = np.unique(np.quantile(scene.best.density(_simulated(scene, 1500)), 1 - np.array(SHARES)))
     axes.contour(across, up, density.reshape(SIDE, SIDE), levels, colors=INK, linewidths=0.9, zorder=3)
-    key = [*_scatter(scene, axes, points, clusters), swatch("predictive density", Look(INK))]
+    key = [*_scatter(scene, axes, points, clusters), swatch("predictive density", INK)]
     caption = "The contours should hold about 50, 80 and 95% of new rows."
     caption += " Each row has the colour of its likeliest component." * (clusters is not None)
     yield plate("The data and the predictive density", scene.caption(caption), [axes], key)
@@ -142,14 +134,14 @@ def _on_a_plane(scene: Scene, clusters: Array | None) -> Iterator[Plate]:
 def _in_pairs(scene: Scene, clusters: Array | None) -> Plate:
     points, names, panels = _table(scene.rows), _names(scene.data), []
     simulated = _simulated(scene, 600)
-    for pair in [[0, 1], [2, 3]] if len(names) > 3 else map(list, list(combinations(range(3), 2))[:2]):
+    for pair in [[0, 1], [2, 3]] if len(names) > 3 else [[0, 1], [0, 2]]:
         axes = panel(x=names[pair[0]], y=names[pair[1]])
         axes.plot(*simulated[:, pair].T, "o", color=SHADE, markersize=3, markeredgewidth=0)
         key = _scatter(scene, axes, points[:, pair], clusters)
         axes.set(xlim=grid(points[:, pair[0]], 2, 0.3), ylim=grid(points[:, pair[1]], 2, 0.3))
         panels.append(axes)
     caption = f"Two views of the {len(names)} columns. If the model suits the data, the two sets of points look alike."
-    key.append(swatch("rows simulated from the model", Look(SHADE), "mark"))
+    key.append(swatch("rows simulated from the model", SHADE, "mark"))
     return plate("The data and simulated rows", scene.caption(caption), panels, key)
 
 

@@ -152,8 +152,9 @@ def mark(method: str) -> dict[str, Any]:
     return {"color": found.color, "marker": found.marker, "linestyle": "none"}
 
 
-def swatch(meaning: str, shown: Look, shape: Literal["line", "mark", "area"] = "line") -> Picture:
-    """One entry of a key."""
+def swatch(meaning: str, shown: Look | str, shape: Literal["line", "mark", "area"] = "line") -> Picture:
+    """One entry of a key, with a look or a plain colour."""
+    shown = Look(shown) if isinstance(shown, str) else shown
     outline, dashes = _OUTLINES.get(shown.marker if shape == "mark" else shape), [2 * each for each in shown.dashes]
     return Picture(render("swatch.svg", color=shown.color, outline=outline, dashes=dashes), meaning, 26, 12)
 

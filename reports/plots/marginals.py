@@ -10,7 +10,7 @@ from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.reports import selection
 from bayeszoo.reports.document import Picture, Plate
-from bayeszoo.reports.palette import GREY, PALE, SHADE, Look, look
+from bayeszoo.reports.palette import GREY, PALE, SHADE, look
 from bayeszoo.reports.plots import smoothing
 from bayeszoo.reports.plots.figures import SMALL, STRIP, line, mark, panel, plate, swatch
 from bayeszoo.reports.plots.smoothing import Curve, Window
@@ -28,9 +28,8 @@ def _draw(axes: Axes, name: str, fits: Sequence[Fit], curves: Mapping[str, Curve
             axes.fill_between(x, y, facecolor=SHADE, linewidth=0)
         else:
             axes.plot(x, np.minimum(y, 2 * top), **line(source))
-    points = [(fit.method, fit.parameters.get(name, {}).get("estimate")) for fit in fits]
-    for level, (method, value) in enumerate(point for point in points if point[1] is not None):
-        assert value is not None
+    points = {fit.method: at for fit in fits if (at := fit.parameters.get(name, {}).get("estimate")) is not None}
+    for level, (method, value) in enumerate(points.items()):
         beyond = {"marker": "<" if value < window[0] else ">", "markerfacecolor": "white"}
         style: dict[str, Any] = mark(method) | ({} if window[0] <= value <= window[1] else beyond)
         axes.plot(np.clip(value, *window), top * (0.06 + 0.12 * level), clip_on=False, zorder=3, **style)
@@ -40,7 +39,7 @@ def _draw(axes: Axes, name: str, fits: Sequence[Fit], curves: Mapping[str, Curve
 
 def _key(fits: Sequence[Fit], grade: str) -> Iterator[Picture]:
     if grade != "none":
-        yield swatch(f"reference ({grade})", Look(SHADE), "area")
+        yield swatch(f"reference ({grade})", SHADE, "area")
     for fit in fits:
         yield swatch(fit.method, look(fit.method), "mark" if fit.estimate and fit.estimate.is_point else "line")
 

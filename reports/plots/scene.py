@@ -11,7 +11,7 @@ from bayeszoo.data.core import expression
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.predict.predictive import Predictor
 from bayeszoo.reports.document import Picture
-from bayeszoo.reports.palette import INK, TRACK, Look, look
+from bayeszoo.reports.palette import INK, TRACK, look
 from bayeszoo.reports.plots.figures import line, swatch
 from bayeszoo.reports.text import listed
 
@@ -51,7 +51,7 @@ def overlay(axes: Axes, x: Array, best: Array, methods: Mapping[str, Array]) -> 
     for name in drawn:
         axes.plot(x, methods[name], linewidth=1.3, scaley=False, **line(name))
     meaning = "prediction" + f", the same by {listed(alike, most=20)}" * bool(alike)
-    return [swatch(meaning, Look(color)), *(swatch(name, look(name)) for name in drawn)]
+    return [swatch(meaning, color), *(swatch(name, look(name)) for name in drawn)]
 
 
 def grid(values: Array, size: int, margin: float) -> Array:

@@ -34,7 +34,7 @@ def element(estimate: Estimate, variable: str, index: int) -> Array:
 
 
 def smoothed(values: Array, weights: Array | None, window: Window) -> Curve:
-    """A kernel estimate, reflected at the extreme draws so that a boundary does not bend it."""
+    """A kernel estimate, reflected at the extreme draws so that a boundary does not bias it."""
     weights = np.full(len(values), 1 / len(values)) if weights is None else weights
     inside = (values >= window[0]) & (values <= window[1]) & (weights > 0)
     values, weights = values[inside], weights[inside]

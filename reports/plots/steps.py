@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.reports.document import Picture, Plate
-from bayeszoo.reports.palette import INK, SHADE, Look, look
+from bayeszoo.reports.palette import INK, SHADE, look
 from bayeszoo.reports.plots.figures import STRIP, panel, plate, swatch
 
 LEAST_STEPS, MOST_STEPS = 4, 1000  # of a curve: a start, a Newton step and its confirmation show nothing
@@ -29,10 +29,10 @@ def histories(run: RunRecord) -> Iterator[Plate]:
             restarts, chained = len(curves) > 1 and not sampled, chained or (len(curves) > 1 and sampled)
             panels.append(_curves(f"{method}: {name}", curves, look(method).color, restarts))
             if restarts:
-                key[swatch("starts other than the best", Look(SHADE))] = None
+                key[swatch("starts other than the best", SHADE)] = None
             if truth is not None and estimate.evidence == "bound":
                 panels[-1].axhline(truth, color=INK, linewidth=0.8)
-                key[swatch("the reference's log evidence", Look(INK))] = None
+                key[swatch("the reference's log evidence", INK)] = None
     if panels:
         caption = "A method that maximises has converged if it ends level."
         yield plate("Step by step", caption + " A sampler has a curve for each chain or run." * chained, panels, key)

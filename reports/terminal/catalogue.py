@@ -8,25 +8,25 @@ from rich.syntax import Syntax
 from bayeszoo.inference.engines import engines_for
 from bayeszoo.models.core.model import Model
 from bayeszoo.models.core.settings import Setting
-from bayeszoo.reports.terminal.console import fresh_console, heading, plain, say, show_rows
+from bayeszoo.reports.terminal.console import Terminal, plain
 from bayeszoo.reports.text import setting
 
 
 def show_models(models: Sequence[Model]) -> None:
-    console = fresh_console()
+    terminal = Terminal()
     methods = [[engine.name for engine in engines_for(model)] for model in models]
     common = [name for name in methods[0] if all(name in others for others in methods)] if models else []
     rows = [
         (plain(model.name, "bold"), model.section, model.grade, ", ".join(n for n in names if n not in common))
         for model, names in zip(models, methods, strict=True)
     ]
-    show_rows(console, rows, ("model", "PRML", "reference", "further methods"))
-    console.print()
+    terminal.show_rows(rows, ("model", "PRML", "reference", "further methods"))
+    terminal.print()
     for model in models:
         if model.approximates:
-            say(console, f"{model.name} approximates {model.approximates}. Its reference is of the approximation only.")
-    say(console, f"Every model has these methods: {', '.join(['exact', *common])}.")
-    say(console, "`bayeszoo show MODEL` describes one, and `bayeszoo fit MODEL` fits its example.")
+            terminal.say(f"{model.name} approximates {model.approximates}. Its reference is of the approximation only.")
+    terminal.say(f"Every model has these methods: {', '.join(['exact', *common])}.")
+    terminal.say("`bayeszoo show MODEL` describes one, and `bayeszoo fit MODEL` fits its example.")
 
 
 def _default(declared: Setting) -> str:
@@ -34,30 +34,30 @@ def _default(declared: Setting) -> str:
 
 
 def show_model(model: Model) -> None:
-    console, example, engines = fresh_console(), model.example, engines_for(model)
-    console.print(plain(f"{model.name}: {model.title} (PRML {model.section})", "bold"))
-    console.print()
+    terminal, example, engines = Terminal(), model.example, engines_for(model)
+    terminal.print(plain(f"{model.name}: {model.title} (PRML {model.section})", "bold"))
+    terminal.print()
     for line in model.maths:
-        say(console, f"  {line}")
+        terminal.say(f"  {line}")
     if model.remarks:
-        console.print()
-        say(console, model.remarks)
-    heading(console, "Settings (--set name=value)")
+        terminal.print()
+        terminal.say(model.remarks)
+    terminal.heading("Settings (--set name=value)")
     settings = [
         (each.name, _default(each), setting(example.settings.get(each.name, "")), each.meaning)
         for each in model.settings
     ]
-    show_rows(console, settings, ("name", "default", "example", "meaning"))
-    heading(console, "Example")
+    terminal.show_rows(settings, ("name", "default", "example", "meaning"))
+    terminal.heading("Example")
     roles = "".join(f" --{role} {name}" for role, name in (("y", example.y), ("x", example.x)) if name)
-    say(console, f"The table {example.table}{roles and ', with' + roles}. Its reference is: {model.grade}.")
-    heading(console, "Methods (--method a,b,c)")
+    terminal.say(f"The table {example.table}{roles and ', with' + roles}. Its reference is: {model.grade}.")
+    terminal.heading("Methods (--method a,b,c)")
     methods = [("exact", "The reference alone")]
     for engine in engines:
         methods.append((engine.name, engine.title))
         methods += [("", f"  {each.name}: {each.meaning} (default: {_default(each)})") for each in engine.options]
-    show_rows(console, methods)
-    heading(console, "In PyMC")
+    terminal.show_rows(methods)
+    terminal.heading("In PyMC")
     source = inspect.getsource(model.build).rstrip()
     code = Syntax(source, "python", theme="ansi_dark", background_color="default").highlight(source)
-    console.print(code, soft_wrap=True, end="")
+    terminal.print(code, soft_wrap=True, end="")

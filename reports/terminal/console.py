@@ -23,58 +23,12 @@ VERDICT_STYLES = {
 WIDEST = 120
 
 
-def fresh_console() -> Console:
-    """For standard output as it is now, which may have been redirected."""
-    console = Console(markup=False, emoji=False, highlight=False)
-    console.width = max(40, min(console.width, WIDEST))
-    return console
-
-
 def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
 def verdict(word: str) -> Text:
     return Text(word, VERDICT_STYLES.get(word, ""))
-
-
-def heading(console: Console, text: str) -> None:
-    console.print()
-    console.print(plain(text, "bold"))
-
-
-def say(console: Console, text: str, style: str = "") -> None:
-    if text:
-        show_rows(console, [[plain(text, style)]])
-
-
-def show_rows(console: Console, rows: Iterable[Sequence[str | Text]], header: Sequence[str | Text] = ()) -> None:
-    """Indented columns of words, which wrap."""
-    cells = [[plain(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
-    if not cells:
-        return
-    table = Table(box=None, padding=(0, 2, 0, 0), pad_edge=False, show_header=bool(header), header_style="dim")
-    for index in range(len(cells[0])):
-        table.add_column(header[index] if header else "", overflow="fold")
-    for row in cells:
-        table.add_row(*row)
-    for segments in console.render_lines(Padding(table, (0, 0, 0, 2)), pad=False):
-        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
-        line.rstrip()
-        console.print(line, soft_wrap=True)
-
-
-def show_blocks(console: Console, blocks: Iterable[document.Block]) -> None:
-    """Sections of paragraphs and tables of words."""
-    for block in document.shown(blocks):
-        match block:
-            case document.Section(title, inner):
-                heading(console, title)
-                show_blocks(console, inner)
-            case document.Paragraph(words, tone):
-                show_rows(console, [[plain("Warning:", "bold yellow")] * (tone == "warning") + [_styled(words)]])
-            case document.Table(header, rows):
-                show_rows(console, [[*map(_styled, row)] for row in rows], [*map(_styled, header)])
 
 
 def _styled(words: document.Words) -> Text:
@@ -84,25 +38,66 @@ def _styled(words: document.Words) -> Text:
     )
 
 
-def name_width(console: Console, names: Sequence[str]) -> int:
-    return min(max(cell_len(printable(name)) for name in names), console.width // 3)
+class Terminal(Console):
+    """Standard output as it is now, which may have been redirected."""
 
+    def __init__(self) -> None:
+        super().__init__(markup=False, emoji=False, highlight=False)
+        self.width = max(40, min(self.width, WIDEST))
 
-def show_numbers(console: Console, names: Sequence[str], groups: Sequence[ColumnGroup]) -> None:
-    """A long name folds onto more lines. Numbers never do."""
-    room = name_width(console, names)
-    widths = [group.widths for group in groups]
+    def heading(self, text: str) -> None:
+        self.print()
+        self.print(plain(text, "bold"))
 
-    def line(name: str, cells: Iterable[Iterable[str]], style: str = "") -> None:
-        blocks = (GAP.join(map(str.rjust, row, sizes)) for row, sizes in zip(cells, widths, strict=True))
-        text = GAP + name + " " * (room - cell_len(name)) + "".join(f"{GAP} {block}" for block in blocks)
-        console.print(Text(text.rstrip(), style), soft_wrap=True)
+    def say(self, text: str, style: str = "") -> None:
+        if text:
+            self.show_rows([[plain(text, style)]])
 
-    titles = (f"{GAP} " + printable(group.source).rjust(group.span - len(GAP) - 1) for group in groups)
-    console.print(Text(GAP + " " * room + "".join(titles), "bold"), soft_wrap=True)
-    line("", (group.columns for group in groups), "dim")
-    for index, name in enumerate(names):
-        *above, last = chop_cells(printable(name), room) or [""]
-        for part in above:
-            console.print(Text(GAP + part), soft_wrap=True)
-        line(last, ([cells[index] for cells in group.columns.values()] for group in groups))
+    def show_rows(self, rows: Iterable[Sequence[str | Text]], header: Sequence[str | Text] = ()) -> None:
+        """Indented columns of words, which wrap."""
+        cells = [[plain(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
+        if not cells:
+            return
+        table = Table(box=None, padding=(0, 2, 0, 0), pad_edge=False, show_header=bool(header), header_style="dim")
+        for index in range(len(cells[0])):
+            table.add_column(header[index] if header else "", overflow="fold")
+        for row in cells:
+            table.add_row(*row)
+        for segments in self.render_lines(Padding(table, (0, 0, 0, 2)), pad=False):
+            line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+            line.rstrip()
+            self.print(line, soft_wrap=True)
+
+    def show_blocks(self, blocks: Iterable[document.Block]) -> None:
+        """Sections of paragraphs and tables of words."""
+        for block in document.shown(blocks):
+            match block:
+                case document.Section(title, inner):
+                    self.heading(title)
+                    self.show_blocks(inner)
+                case document.Paragraph(words, tone):
+                    self.show_rows([[plain("Warning:", "bold yellow")] * (tone == "warning") + [_styled(words)]])
+                case document.Table(header, rows):
+                    self.show_rows([[*map(_styled, row)] for row in rows], [*map(_styled, header)])
+
+    def name_width(self, names: Sequence[str]) -> int:
+        return min(max(cell_len(printable(name)) for name in names), self.width // 3)
+
+    def show_numbers(self, names: Sequence[str], groups: Sequence[ColumnGroup]) -> None:
+        """A long name folds onto more lines. Numbers never do."""
+        room = self.name_width(names)
+        widths = [group.widths for group in groups]
+
+        def line(name: str, cells: Iterable[Iterable[str]], style: str = "") -> None:
+            blocks = (GAP.join(map(str.rjust, row, sizes)) for row, sizes in zip(cells, widths, strict=True))
+            text = GAP + name + " " * (room - cell_len(name)) + "".join(f"{GAP} {block}" for block in blocks)
+            self.print(Text(text.rstrip(), style), soft_wrap=True)
+
+        titles = (f"{GAP} " + printable(group.source).rjust(group.span - len(GAP) - 1) for group in groups)
+        self.print(Text(GAP + " " * room + "".join(titles), "bold"), soft_wrap=True)
+        line("", (group.columns for group in groups), "dim")
+        for index, name in enumerate(names):
+            *above, last = chop_cells(printable(name), room) or [""]
+            for part in above:
+                self.print(Text(GAP + part), soft_wrap=True)
+            line(last, ([cells[index] for cells in group.columns.values()] for group in groups))

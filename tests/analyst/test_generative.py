@@ -12,7 +12,7 @@ from bayeszoo.analytic.core.companion import NoAnswerError, draw_outcome, log_li
 from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.inference import calibration
-from bayeszoo.inference.engine import Request, silent
+from bayeszoo.inference.engine import Request
 from bayeszoo.inference.generative import PyMCGenerative
 from bayeszoo.inference.predict.predictive import predictor
 from bayeszoo.inference.problem import Problem
@@ -112,5 +112,5 @@ def test_calibration_catches_a_reference_of_another_model(factor, verdict):
     model = (problem := problem_for("gaussian-mean", {"x": NOISE[:5]}, settings={"sigma": 3})).model
     model = replace(model, build=lambda data, sigma, **prior: problem.model.build(data, factor * sigma, **prior))
     in_pymc = InPyMC(model, problem.data, problem.settings)
-    found = calibration.replicates(in_pymc, None, Request(problem.rng("unused")), range(100), silent)
+    found = calibration.replicates(in_pymc, None, Request(problem.rng("unused")), range(100))
     assert calibration.assess(in_pymc, "exact", found).verdict == verdict

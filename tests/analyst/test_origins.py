@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 import bayeszoo as bz
-from bayeszoo.inference.predict.origins import chosen_from_data
 from bayeszoo.inference.problem import Problem
 
 
@@ -23,7 +22,7 @@ from bayeszoo.inference.problem import Problem
 )
 def test_a_setting_of_any_shape_can_be_chosen_from_the_data(value, chosen):
     problem = Problem(None, None, {"own": value, "stated": value}, {"own": "evidence", "stated": "given"})
-    assert chosen_from_data(problem) == ["own"] * chosen
+    assert problem.chosen_from_data == ["own"] * chosen
 
 
 def test_an_update_says_that_the_pruning_came_before_it():

@@ -12,9 +12,9 @@ import bayeszoo as bz
 from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.inference.engine import Request
 from bayeszoo.inference.engines import find
+from bayeszoo.inference.engines.bridge import bridge
 from bayeszoo.inference.runner import run_engine
 from bayeszoo.inference.sampling import tempering, weights
-from bayeszoo.inference.sampling.bridging import bridge
 from bayeszoo.inference.sampling.moves import hmc_step, independence_step, particles_at
 from bayeszoo.inference.sampling.proposal import Proposal, distinct_modes
 from bayeszoo.inference.sampling.student import Student, by_gradients

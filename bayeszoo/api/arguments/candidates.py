@@ -20,7 +20,6 @@ from bayeszoo.api.storage.runs import read
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.inference.fit import Fit
-from bayeszoo.inference.predict.origins import stated
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.models.core import catalogue
@@ -88,7 +87,7 @@ def candidates(entries: Sequence[Any], shared: Specification, vary: Mapping[str,
 
     def candidate(model: Model, varied: Mapping[str, Any], among: Array | None = None) -> Candidate:
         problem = _problem(model, models[0].example, replace(shared, table=source(), among=among), varied)
-        return Candidate(problem, {name: stated(problem).get(name, varied[name]) for name in varied})
+        return Candidate(problem, {name: problem.stated.get(name, varied[name]) for name in varied})
 
     asked = list[Candidate | OnRows]()
     for each in found:

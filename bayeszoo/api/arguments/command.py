@@ -12,7 +12,7 @@ import numpy as np
 from bayeszoo.api.arguments.problems import Specification
 from bayeszoo.api.runtime.plan import Plan
 from bayeszoo.data.read.options import Reading
-from bayeszoo.inference.problem import Problem
+from bayeszoo.inference.problem import GIVEN, Problem
 from bayeszoo.inference.record import plain
 from bayeszoo.models.core import catalogue
 
@@ -37,7 +37,7 @@ def check_command(
 
 
 def _line(verb: str, spec: Specification, problem: Problem, more: list[str]) -> str:
-    given = {name: value for name, value in problem.settings.items() if problem.origins[name] == "given"}
+    given = {name: value for name, value in problem.settings.items() if problem.origins[name] == GIVEN}
     words = ["bayeszoo", verb, _model(spec, problem), *_table(spec, problem), *_pairs("--set", given), *more]
     missing = [name for name in (MODEL, TABLE, DRAWS) if name in words]
     comment = f"  # save what was given in Python as {' and '.join(missing)}" if missing else ""

@@ -8,6 +8,7 @@ from typing import Any
 
 from bayeszoo.data.errors import InputError, unknown
 from bayeszoo.data.read.options import Reading
+from bayeszoo.inference.engines import every_engine
 from bayeszoo.models.core.model import Model
 from bayeszoo.models.core.settings import Setting
 
@@ -38,8 +39,6 @@ def check_settings(names: Iterable[str], declared: Iterable[Setting]) -> None:
 
 
 def _place_of(name: str) -> str:
-    from bayeszoo.inference.engines import every_engine
-
     flag = "--" + name.replace("_", "-")
     if name in _OWN_FLAGS:
         return f"Commands that take it have the flag {flag}."

@@ -1,7 +1,6 @@
 """Whether several problems are of the same outcomes, as a comparison needs."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference.problem import Problem
 
-_REFIT = "Compare the models on the table itself: they are then fitted to the rows that they share."
+_REFIT = " Compare the models on the table itself: they are then fitted to the rows that they share."
 
 
 def kept_rows(data: Dataset) -> Array:
@@ -24,30 +23,25 @@ def check_same_outcomes(named: Mapping[str, Problem]) -> None:
     for name, other in others:
         pair, sizes = f"{first_name} and {name}", (first.data.count, other.data.count)
         if sizes[0] != sizes[1]:
-            raise InputError(
-                f"{pair} are fitted to different rows ({sizes[0]:,} and {sizes[1]:,}), so their scores "
-                f"cannot be compared. {_REFIT}"
-            )
+            raise _unlike(pair, f"different rows ({sizes[0]:,} and {sizes[1]:,})", _REFIT)
         if _dropped_other_rows(first.data, other.data):
-            raise InputError(
-                f"{pair} are fitted to different rows, as each dropped its own for missing values, so their scores "
-                f"cannot be compared. {_REFIT}"
-            )
+            raise _unlike(pair, "different rows, as each dropped its own for missing values", _REFIT)
         if (first.data.whole is None) != (other.data.whole is None):
             raise InputError(f"Of {pair}, only one was read in chunks. Compare the models on the table itself.")
         if not _same_outcomes(first, other):
             one, two = (", ".join(each.data.y_names or each.data.x_names) for each in (first, other))
-            what = (
-                f"different rows of {one}, or rows in another order"
-                if one == two
-                else f"different targets ({one}; {two})"
-            )
-            raise InputError(f"{pair} are fitted to {what}, so their scores cannot be compared.")
+            if one == two:
+                raise _unlike(pair, f"different rows of {one}, or rows in another order")
+            raise _unlike(pair, f"different targets ({one}; {two})")
         if _is_continuous(first) != _is_continuous(other):
             raise InputError(
                 f"Of {pair}, one gives probabilities of whole numbers or classes and the other a density, so "
                 "their scores cannot be compared."
             )
+
+
+def _unlike(pair: str, what: str, advice: str = "") -> InputError:
+    return InputError(f"{pair} are fitted to {what}, so their scores cannot be compared.{advice}")
 
 
 def _dropped_other_rows(first: Dataset, other: Dataset) -> bool:
@@ -73,7 +67,7 @@ def _same_outcomes(first: Problem, other: Problem) -> bool:
     return width == other.data.outcome[0].size and one.totals.same_as(two.totals, width)
 
 
-def _outcomes(problem: Problem) -> Any:
+def _outcomes(problem: Problem) -> Array:
     data = problem.data
     values = np.array(data.labels)[data.target.astype(int)] if data.labels else data.outcome
     if data.labels and set(data.labels) == {"0", "1"}:

@@ -16,7 +16,7 @@ from bayeszoo.data.load import load
 from bayeszoo.data.read.options import Reading, keeping_text, labelled_in
 from bayeszoo.data.streaming.chunks import parts_of
 from bayeszoo.data.streaming.stream import can_stream, load_in_chunks
-from bayeszoo.inference.problem import Problem, make_problem
+from bayeszoo.inference.problem import EXAMPLE, Problem, make_problem
 from bayeszoo.models.core import catalogue
 from bayeszoo.models.core.axes import read_by_label, with_labels
 from bayeszoo.models.core.model import Example, Model
@@ -62,7 +62,7 @@ class Specification:
         if self.table is None and not example.table.endswith(".csv"):
             data = replace(data, source=bundled.credit(example.table))
         given |= read_by_label(model.settings, waiting, data, preset | given)
-        return make_problem(model, data, preset | given, dict.fromkeys(preset, "the example's"), seed.get("seed", 1))
+        return make_problem(model, data, preset | given, dict.fromkeys(preset, EXAMPLE), seed.get("seed", 1))
 
 
 def problem_for(

@@ -89,7 +89,7 @@ def calibrate_problem(
     numbers, found = range(sizes["replicates"]), []
     shares = [numbers[start : start + SHARE] for start in numbers[::SHARE]]
     fresh = replace(problem)  # holds nothing compiled, so it can be sent to a worker
-    fit = partial(calibration.replicates, fresh, engine, request, progress=silent)
+    fit = partial(calibration.replicates, fresh, engine, request)
     for some in spread(fit, shares, scheduler):
         found += some
         progress(len(found) / len(numbers))

@@ -4,7 +4,6 @@ The data come from formulas, not from a random generator, so no release of NumPy
 here never changes: a new one gets a new name.
 """
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,6 @@ from bayeszoo.api.bench.target import Target
 from bayeszoo.api.runtime.lock import in_turn
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import unknown
-
-
-@dataclass(frozen=True)
-class Entry:
-    model: str
-    table: dict[str, Any]
-    settings: dict[str, Any]
 
 
 def _wiggle(count: int, phase: int = 0) -> Array:
@@ -36,20 +28,20 @@ def _regression(rows: int, inputs: int) -> dict[str, Array]:
 
 _GRID = np.arange(10) / 9
 _FLAT = {"m0": 0, "intercept": False}
-ENTRIES = {
-    "gaussian": Entry("gaussian-mean", {"t": 3 + _wiggle(8)}, {"sigma": 2, "mu0": 0, "sigma0": 5}),
-    "skewed": Entry("gaussian-precision", {"t": 2 * _wiggle(3)}, {"mu": 0, "a0": 1, "b0": 1}),
-    "simplex": Entry("dirichlet-categorical", {"t": list("aaaaaaaabbbbccde")}, {"alpha": 1}),
-    "boundary": Entry("beta-bernoulli", {"t": [0] * 5}, {"a": 0.5, "b": 0.5}),
-    "high-dimensional": Entry("linear-regression", _regression(300, 99), _FLAT | {"alpha": 1, "a0": 2, "b0": 1}),
-    "ill-conditioned": Entry(
+ENTRIES: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {  # each one's model, table and settings
+    "gaussian": ("gaussian-mean", {"t": 3 + _wiggle(8)}, {"sigma": 2, "mu0": 0, "sigma0": 5}),
+    "skewed": ("gaussian-precision", {"t": 2 * _wiggle(3)}, {"mu": 0, "a0": 1, "b0": 1}),
+    "simplex": ("dirichlet-categorical", {"t": list("aaaaaaaabbbbccde")}, {"alpha": 1}),
+    "boundary": ("beta-bernoulli", {"t": [0] * 5}, {"a": 0.5, "b": 0.5}),
+    "high-dimensional": ("linear-regression", _regression(300, 99), _FLAT | {"alpha": 1, "a0": 2, "b0": 1}),
+    "ill-conditioned": (
         "curve-fitting",
         {"x": _GRID, "t": np.round(np.sin(2 * np.pi * _GRID) + 0.4 * _wiggle(10), 6)},
         {"degree": 9, "alpha": 0.005, "beta": 11.1},
     ),
-    "heavy-tailed": Entry("normal-gamma", {"t": [1.5]}, {"mu0": 0, "beta0": 1, "a0": 1, "b0": 1}),
-    "funnel": Entry("linear-regression", _regression(1, 9), _FLAT | {"alpha": 1, "a0": 0.25, "b0": 1}),
-    "two-modes": Entry(
+    "heavy-tailed": ("normal-gamma", {"t": [1.5]}, {"mu0": 0, "beta0": 1, "a0": 1, "b0": 1}),
+    "funnel": ("linear-regression", _regression(1, 9), _FLAT | {"alpha": 1, "a0": 0.25, "b0": 1}),
+    "two-modes": (
         "clutter",
         {"t": [-3.2, -3.1, -3.0, -2.9, -2.8, -2.7, 3.2, 3.3, 3.4, 3.5, 3.6, 3.7]},
         {"w": 0.5, "a": 10, "b": 100, "sigma": 1, "center": 0},
@@ -75,7 +67,6 @@ def suite(*names: str) -> dict[str, Target]:
     for name in names or ENTRIES:
         if name not in ENTRIES:
             raise unknown("target", name, ENTRIES)
-        entry = ENTRIES[name]
-        y = "t" if "t" in entry.table else None
-        targets[name] = Target(name, problem_for(entry.model, entry.table, y=y, settings=entry.settings))
+        model, table, settings = ENTRIES[name]
+        targets[name] = Target(name, problem_for(model, table, y="t", settings=settings))
     return targets

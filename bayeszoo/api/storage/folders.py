@@ -22,7 +22,7 @@ _MANIFEST_BEGINS = rb'{\s*"format": \d+,\s*"model"'
 
 
 @dataclass(frozen=True)
-class Kind:
+class Output:
     name: str
     fills: Callable[[Path], bool]  # whether a folder holds such output, and none of the user's own files
 
@@ -83,9 +83,9 @@ def _holds(manifest: str, other: str, maybe: str = "") -> Callable[[Path], bool]
     return fills
 
 
-RUN = Kind("a saved run", _holds_runs)
-EXPORT = Kind("an export", _holds("problem.json", "data.csv", maybe="draws.csv"))
-CALIBRATION = Kind("a calibration", _holds("calibration.json", "report.html"))
+RUN = Output("a saved run", _holds_runs)
+EXPORT = Output("an export", _holds("problem.json", "data.csv", maybe="draws.csv"))
+CALIBRATION = Output("a calibration", _holds("calibration.json", "report.html"))
 
 
 def fresh(name: str) -> Path:
@@ -93,7 +93,7 @@ def fresh(name: str) -> Path:
     return Path("runs", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}")
 
 
-def ensure_replaceable(path: Path, kind: Kind = RUN) -> None:
+def ensure_replaceable(path: Path, kind: Output = RUN) -> None:
     try:
         taken = path.exists() and not (path.is_dir() and (not contents(path) or kind.fills(path)))
         parent = next((parent for parent in path.absolute().parents if parent.exists()), path)
@@ -110,7 +110,7 @@ def ensure_replaceable(path: Path, kind: Kind = RUN) -> None:
 
 
 @contextmanager
-def writing(path: Path, kind: Kind = RUN) -> Iterator[Path]:
+def writing(path: Path, kind: Output = RUN) -> Iterator[Path]:
     """Yields a hidden folder to fill, which then takes the place of `path`."""
     ensure_replaceable(path, kind)
     target = path.resolve()
@@ -167,19 +167,12 @@ def writing_file(path: Path) -> Iterator[Path]:
 
 def recover(path: Path) -> None:
     """Put back the earlier output, if a kill came between the two renames that were to replace it."""
-    if not path.exists():
-        for old in _leftovers(path, "old")[:1]:
-            old.rename(path)
+    if not path.exists() and (left := [*path.parent.glob(f".{glob.escape(path.name)}.bayeszoo-old-*")]):
+        max(left, key=lambda old: old.stat().st_mtime).rename(path)
 
 
 def _beside(target: Path, kind: str) -> Path:
     return target.with_name(f".{target.name}.bayeszoo-{kind}-{secrets.token_hex(4)}")
-
-
-def _leftovers(target: Path, kind: str) -> list[Path]:
-    """The newest first."""
-    found = target.parent.glob(f".{glob.escape(target.name)}.bayeszoo-{kind}-*")
-    return sorted(found, key=lambda path: -path.stat().st_mtime)
 
 
 def _clear_abandoned(target: Path) -> None:

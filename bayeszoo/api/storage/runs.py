@@ -21,10 +21,10 @@ from bayeszoo.data.core.encoding import Encoding
 from bayeszoo.data.core.summaries import Whole
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import Caution, InputError
+from bayeszoo.inference.ensemble import Ensemble
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import PROPOSAL_GROUPS, Fit
-from bayeszoo.inference.judge import Check
-from bayeszoo.inference.predict.ensemble import Ensemble
+from bayeszoo.inference.judge.verdict import Check
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import FORMAT, RunRecord, plain
 from bayeszoo.models.core import catalogue
@@ -214,19 +214,9 @@ def _fit(folder: Path, method: str, saved: Mapping[str, Any]) -> Fit:
     checks = tuple(
         Check(**row | {"value": _number(row["value"]), "limit": _number(row["limit"])}) for row in saved["checks"]
     )
-    return Fit(
-        method,
-        saved["verdict"],
-        saved["reason"],
-        checks,
-        saved["resolution"],
-        saved["seconds"],
-        saved["parameters"],
-        estimate,
-        axes,
-        saved["options"],
-        saved["first_try"] and _fit(folder, method, saved["first_try"]),
-    )
+    as_saved = {key: saved[key] for key in ("verdict", "reason", "resolution", "seconds", "parameters", "options")}
+    first_try = saved["first_try"] and _fit(folder, method, saved["first_try"])
+    return Fit(method, checks=checks, estimate=estimate, axes=axes, first_try=first_try, **as_saved)
 
 
 def _number(value: float | None) -> float:

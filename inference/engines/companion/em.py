@@ -3,7 +3,7 @@
 from typing import Any, Protocol, cast, runtime_checkable
 
 from bayeszoo.analytic.core.companion import HasEM, Iteration, NoAnswerError
-from bayeszoo.inference.engine import Engine, Request, needs
+from bayeszoo.inference.engine import Engine, Request
 from bayeszoo.inference.engines.companion.iterate import OPTIONS, iterate
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.problem import Problem
@@ -34,6 +34,4 @@ def fit(problem: Problem, request: Request) -> Estimate:
     return estimate
 
 
-ENGINES = [
-    Engine("em", "expectation maximisation", fit, 80, OPTIONS + CHOICES, needs(HasEM, "latent variables for EM"))
-]
+ENGINES = [Engine("em", "expectation maximisation", fit, 80, OPTIONS + CHOICES, (HasEM, "latent variables for EM"))]

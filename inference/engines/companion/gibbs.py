@@ -5,7 +5,7 @@ from typing import cast
 import numpy as np
 
 from bayeszoo.analytic.core.companion import HasGibbs
-from bayeszoo.inference.engine import Engine, Request, needs
+from bayeszoo.inference.engine import Engine, Request
 from bayeszoo.inference.estimate import Estimate, as_chains
 from bayeszoo.inference.problem import Problem
 from bayeszoo.models.core.settings import Setting, whole
@@ -32,7 +32,7 @@ ENGINES = [
         fit,
         place=110,
         options=(Setting("tune", "sweeps dropped from the start of each chain", whole(0, 100_000), 300),),
-        obstacle=needs(HasGibbs, "conditionals to draw from in turn"),
+        needs=(HasGibbs, "conditionals to draw from in turn"),
         random=True,
     )
 ]

@@ -1,6 +1,7 @@
 """The loop around a companion's step, shared by EM, VB, EP, IRLS and the evidence procedure."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,8 +20,7 @@ OPTIONS = (
 )
 
 
-@dataclass(frozen=True)
-class _Restart[State]:
+class _Restart[State](NamedTuple):
     state: State
     history: list[float]
     converged: bool
@@ -43,18 +43,18 @@ def _restart[State](iteration: Iteration[State], request: Request, restart: int,
     return _Restart(state, history, False)
 
 
-@dataclass(frozen=True)
-class Search:
+class Optimum(NamedTuple):
     """Where the best of several starts ended."""
 
     answer: Answer
-    histories: list[list[float]]  # the best first
-    converged: bool
-    notes: tuple[str, ...]
+    history: dict[str, list[list[float]]]  # these two are as an `Estimate` has them
+    unconverged: str
 
 
-def search[State](iteration: Iteration[State], request: Request) -> Search:
-    """By the companion alone: PyMC is not asked."""
+def search[State](iteration: Answer | Iteration[State], request: Request) -> Optimum:
+    """By the companion alone: PyMC is not asked. A closed form is taken as it is."""
+    if isinstance(iteration, Answer):
+        return Optimum(iteration, {}, "")
     restarts = request.options["restarts"] or iteration.restarts
     ends, breakdowns = [], []
     for restart in range(restarts):
@@ -68,40 +68,24 @@ def search[State](iteration: Iteration[State], request: Request) -> Search:
     # A start that was cut off a hair above a converged one was on its way to the same place.
     ends.sort(key=lambda end: -np.nan_to_num(end.history[-1] + 1e-3 * end.converged, nan=-np.inf))
     answer = iteration.finish(ends[0].state, request.rng, max(request.total_draws, 4000))
-    broken = (f"{len(breakdowns)} of {restarts} starts broke down. {breakdowns[0]}",) if breakdowns else ()
-    return Search(answer, [end.history for end in ends], ends[0].converged, broken)
+    if breakdowns:
+        broken = f"{len(breakdowns)} of {restarts} starts broke down. {breakdowns[0]}"
+        answer = replace(answer, notes=(*answer.notes, broken))
+    unconverged = "" if ends[0].converged else capped(len(ends[0].history))
+    return Optimum(answer, {iteration.objective: [end.history for end in ends]}, unconverged)
 
 
-def settled[State](found: Answer | Iteration[State], request: Request) -> Answer | None:
-    """A closed form as it is, or the end of an iteration if that converges."""
-    if isinstance(found, Answer):
-        return found
-    ended = search(found, request)
-    return ended.answer if ended.converged else None
-
-
-def iterate[State](problem: Problem, iteration: Iteration[State], request: Request, bound: bool = False) -> Estimate:
-    """With `bound`, the objective is a lower bound on the log evidence."""
-    ended = search(iteration, request)
-    estimate, best = adopt(problem, ended.answer), ended.histories[0]
-    if bound:
-        estimate = replace(estimate, figures={"log_evidence": best[-1], **estimate.figures}, evidence="bound")
-    return replace(
-        estimate,
-        unconverged="" if ended.converged else capped(len(best)),
-        history={iteration.objective: ended.histories},
-        notes=estimate.notes + ended.notes,
-    )
-
-
-def adopt(problem: Problem, answer: Answer) -> Estimate:
-    """A companion's answer as an estimate. A point is also put to the PyMC model, which did not find it."""
+def iterate[State](problem: Problem, iteration: Answer | Iteration[State], request: Request) -> Estimate:
+    """The companion's answer as an estimate. A point is also put to the PyMC model, which did not find it."""
+    answer, history, unconverged = search(iteration, request)
     figures = dict(answer.figures)
     if answer.kind != "approximation":
         figures = confirm_point(problem, answer) | figures
     return Estimate(
         answer.kind,
         as_chains(answer.draws),
+        unconverged=unconverged,
+        history=history,
         figures=figures,
         evidence="approximation" if "log_evidence" in figures else "",
         marginals=answer.marginals,

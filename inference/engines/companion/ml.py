@@ -1,26 +1,57 @@
-"""Maximum likelihood, in closed form or by the companion's own iteration."""
+"""Maximum likelihood, in closed form or by the companion's own iteration, with error bars by the bootstrap (1.2.3)."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import cast
 
-from bayeszoo.analytic.core.companion import Answer, HasML
-from bayeszoo.inference.engine import Engine, Request, needs
-from bayeszoo.inference.engines.companion.bootstrap import with_bootstrap
-from bayeszoo.inference.engines.companion.iterate import OPTIONS, adopt, iterate
+import numpy as np
+
+from bayeszoo.analytic.core.companion import HasML, NoAnswerError
+from bayeszoo.analytic.core.reference import Draws
+from bayeszoo.data.dataset import Array
+from bayeszoo.inference.engine import Engine, Request, silent
+from bayeszoo.inference.engines.companion.iterate import OPTIONS, iterate, search
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.problem import Problem
 from bayeszoo.models.core.settings import Setting, whole
 
+MOST_LOST = 0.1  # of the resamples: past it, those that have an estimate are no fair sample
 BOOTSTRAP = Setting("bootstrap", "resamples of the rows, to take the standard errors from", whole(10, 100_000))
 
 
 def fit(problem: Problem, request: Request) -> Estimate:
-    found = cast(HasML, problem.companion).ml()
-    estimate = adopt(problem, found) if isinstance(found, Answer) else iterate(problem, found, request)
+    estimate = iterate(problem, cast(HasML, problem.companion).ml(), request)
     if request.options["bootstrap"] and not estimate.unconverged:
-        return with_bootstrap(problem, estimate, request)
+        return _with_bootstrap(problem, estimate, request)
     return estimate
 
 
-ENGINES = [
-    Engine("ml", "maximum likelihood", fit, 60, (*OPTIONS, BOOTSTRAP), needs(HasML, "maximum-likelihood estimate"))
-]
+def _with_bootstrap(problem: Problem, estimate: Estimate, request: Request) -> Estimate:
+    problem.data.need_every_row("The bootstrap")
+    count, rows, refits = request.options["bootstrap"], len(problem.data), list[Draws]()
+    if rows < 2:
+        return replace(estimate, standard_errors={}, notes=(*estimate.notes, "One row has no bootstrap."))
+    for done in range(count):
+        resampled = problem.on(problem.data.resampled(request.rng))
+        with suppress(NoAnswerError):
+            refit = search(cast(HasML, resampled.companion).ml(), replace(request, progress=silent))
+            if not refit.unconverged:
+                refits.append(problem.reference.canonical(refit.answer.draws))
+        request.progress((done + 1) / count)
+    lost, errors = count - len(refits), dict[str, Array]()
+    note = f"In {lost:,} of {count:,} resamples there was no unique finite maximum, or it was not reached"
+    if lost > MOST_LOST * count:
+        note += ", so the bootstrap gives no standard errors."
+    else:
+        errors = {name: np.std([refit[name] for refit in refits], axis=0, ddof=1) for name in refits[0]}
+        source = f"The standard errors are from {len(refits):,} bootstrap resamples of the rows."
+        note = f"{source} {note}, so they may be too small." if lost else source
+    return replace(
+        estimate,
+        standard_errors=errors,
+        figures={**estimate.figures, "bootstrap_resamples": float(len(refits))},
+        notes=(*estimate.notes, note),
+    )
+
+
+ENGINES = [Engine("ml", "maximum likelihood", fit, 60, (*OPTIONS, BOOTSTRAP), (HasML, "maximum-likelihood estimate"))]
