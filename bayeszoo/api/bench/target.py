@@ -1,11 +1,9 @@
 """Any model as a target for someone else's sampler."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,14 +18,12 @@ from bayeszoo.api.types import ColumnsLike, ModelName, Samples, SettingValue, Ta
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.options import Reading
+from bayeszoo.inference.density.compiled import Density
 from bayeszoo.inference.estimate import as_chains
 from bayeszoo.inference.external.draws import assemble
 from bayeszoo.inference.external.names import Index
 from bayeszoo.inference.problem import Problem
 from bayeszoo.reports.pages import remarks
-
-if TYPE_CHECKING:
-    from bayeszoo.inference.density.compiled import Density
 
 
 @dataclass(eq=False)
