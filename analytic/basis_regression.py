@@ -103,19 +103,19 @@ class BasisRegression(BasisCompanion):
         return self._draws(self.design.complete({name: w}) for w in self._apart(draws[name])) | draws
 
     def reference(self, rng: Generator) -> Reference:
-        parts = [target.reference("the Gaussian posterior (3.50-51)") for target in self.targets]
-        axes = {"weight": self.design.names} | ({"target": self.data.y_names} if len(parts) > 1 else {})
-        return replace(
-            parts[0],
-            quantities={"w": Quantity(self._normal(part.quantities["w"].law for part in parts), axes)},
+        design, posteriors = self.design, [target.posterior for target in self.targets]
+        axes = {"weight": design.names} | ({"target": self.data.y_names} if len(posteriors) > 1 else {})
+        return Reference(
+            grade="exact",
+            method="the Gaussian posterior (3.50-51)",
+            quantities={"w": Quantity(self._normal(q.projected(design.raw_map) for q in posteriors), axes)},
             log_evidence=sum(target.log_evidence for target in self.targets),
-            mode=self._draws(part.mode for part in parts),
-            draw=lambda rng, size: self._draws(
-                self.design.named(target.posterior.draw(rng, size)) for target in self.targets
-            ),
+            mode=self._draws(design.named(q.mean[None]) for q in posteriors),
+            draw=lambda rng, size: self._draws(design.named(q.draw(rng, size)) for q in posteriors),
             log_density=lambda theta: np.sum(self._each(theta, lambda t, w: t.posterior.logpdf(w)), axis=0),
             whiten=lambda theta: np.hstack(self._each(theta, lambda t, w: t.posterior.whiten(w))),
             canonical=self._complete,
+            gaussian=True,
             notes=self.family.notes,
         )
 
@@ -143,7 +143,7 @@ class BasisRegression(BasisCompanion):
         for target in self.targets:
             fit = least_squares(features, target.data.target)
             points.append(restated(fit.weights.mean, stable, self.design))
-            errors.append(single(w=fit.standard_errors(stable.raw_map, None if fit.spare_rows else 1 / target.beta)))
+            errors.append(single(w=fit.standard_errors(stable.raw_map, 1 / target.beta)))
         figures = fit.figures if len(points) == 1 else {}
         return Answer("likelihood", self._draws(points), standard_errors=self._draws(errors), figures=figures)
 

@@ -84,11 +84,8 @@ def _clutter_alone(data: Dataset, w: float) -> dict[str, Choice]:
 
 def _best_sigma(data: Dataset, values: Settings) -> Choice:
     few = _evenly_ranked(data, SEARCH_ROWS)
-    choice = maximise(
-        lambda sigma: Clutter(few, sigma=sigma, **values).rough_evidence(),
-        float(spread(data.target)) / 10,
-        1.5,
-    )
+    guess = float(spread(data.target)) / 10
+    choice = maximise(lambda sigma: Clutter(few, sigma=sigma, **values).rough_evidence(), guess, decades=1.5)
     return choice if len(few) == len(data) else choice.described(f"{choice.origin}, on {len(few)} rows")
 
 
@@ -199,32 +196,26 @@ class Clutter:
             log_mass = np.log(variance**0.5 / self._prior.sd) + mean * factors.shift.sum() / 2
         return sites.Marginals(mean, variance, float(log_mass))
 
-    def _answer(self, q: sites.Marginals, rng: Generator, size: int, **figures: float) -> Answer:
+    def _answer(self, factors: sites.Sites, rng: Generator, size: int) -> Answer:
+        q = self._marginals(factors)
         law = Normal(self.center + self.sigma * q.mean, self.sigma * q.variance**0.5)
-        return Answer("approximation", {"theta": rng.normal(law.loc, law.scale, size)}, {"theta": law}, figures=figures)
+        return Answer("approximation", {"theta": rng.normal(law.loc, law.scale, size)}, {"theta": law})
 
-    def _shares_at_mode(self) -> Array:
-        return special.expit(self._signal(self._modes[0].mean) - self._background)
+    def _sites(self, signal: Array) -> sites.Sites:
+        """Each row counts by its probability of being signal, given the log density of that."""
+        shares = special.expit(signal - self._background)
+        return sites.Sites(shares, shares * self._x)
 
-    def vb(self) -> Iteration[Array]:
-        """q(theta) q(z), where z says which rows are signal. The state is each row's probability of that."""
+    def vb(self) -> Iteration[sites.Sites]:
+        """q(theta) q(z), where z says which rows are signal."""
 
-        def of_theta(shares: Array) -> sites.Marginals:
-            return self._marginals(sites.Sites(shares, shares * self._x))
-
-        def step(shares: Array) -> tuple[Array, float]:
-            mean, variance, _ = of_theta(shares)
+        def step(factors: sites.Sites) -> tuple[sites.Sites, float]:
+            mean, variance, _ = self._marginals(factors)
             signal, ratio = self._signal(mean) - variance / 2, variance / self._prior.sd**2
             divergence = (ratio + (mean / self._prior.sd) ** 2 - 1 - np.log(ratio)) / 2
-            bound = np.logaddexp(signal, self._background).sum() - divergence
-            return special.expit(signal - self._background), float(bound)
+            return self._sites(signal), float(np.logaddexp(signal, self._background).sum() - divergence)
 
-        return Iteration(
-            start=lambda rng: self._shares_at_mode(),
-            step=step,
-            finish=lambda shares, rng, size: self._answer(of_theta(shares), rng, size),
-            objective="lower bound",
-        )
+        return Iteration(lambda rng: self._sites(self._signal(self._modes[0].mean)), step, self._answer, "lower bound")
 
     def ep(self) -> Iteration[sites.State]:
         def tilt(mean: Array, variance: Array) -> tuple[Array, Array, Array]:
@@ -233,10 +224,4 @@ class Clutter:
             rho, pull = np.exp(signal - log_z), (self._x - mean) / (1 + variance)  # (10.219)
             return log_z, rho * pull, rho / (1 + variance) - rho * (1 - rho) * pull**2  # (10.217-218)
 
-        shares = self._shares_at_mode()
-        return sites.propagation(
-            tilt,
-            self._marginals,
-            sites.Sites(shares, shares * self._x),
-            lambda state, rng, size: self._answer(state.marginals, rng, size, log_evidence=state.log_evidence),
-        )
+        return sites.propagation(tilt, self._marginals, self._sites(self._signal(self._modes[0].mean)), self._answer)

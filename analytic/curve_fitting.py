@@ -6,14 +6,13 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Prediction, Settings
+from bayeszoo.analytic.core.companion import Answer, Choice, Settings
 from bayeszoo.analytic.core.defaults import in_force, spread
-from bayeszoo.analytic.core.laws import Normal
-from bayeszoo.analytic.core.reference import Draws, Reference, single
-from bayeszoo.analytic.regression.known_noise import KnownNoise
+from bayeszoo.analytic.core.reference import Reference, single
+from bayeszoo.analytic.regression.known_noise import KnownNoise, KnownNoiseCompanion
 from bayeszoo.analytic.regression.least_squares import least_squares_of
 from bayeszoo.data.core.totals import Totals
-from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.design.matrices import polynomial
 from bayeszoo.data.errors import InputError
 
@@ -48,7 +47,7 @@ def _onto_unit_interval(totals: Totals) -> tuple[float, float]:
 
 
 @dataclass(frozen=True)
-class CurveFitting:
+class CurveFitting(KnownNoiseCompanion):
     data: Dataset
     degree: int
     alpha: float
@@ -65,21 +64,6 @@ class CurveFitting:
     def reference(self, rng: Generator) -> Reference:
         return self.weights.reference("the Gaussian posterior (3.53-54)")
 
-    def log_prior(self, theta: Draws) -> Array:
-        return self.weights.prior.logpdf(theta[self.weights.design.variable])  # (1.65)
-
-    def draw_prior(self, rng: Generator, size: int) -> Draws:
-        return self.weights.design.named(self.weights.prior.draw(rng, size))
-
-    def given(self, theta: Draws, rows: Dataset) -> Prediction:
-        return self.weights.given(theta[self.weights.design.variable], rows)
-
-    def predictive(self, rows: Dataset) -> Prediction:
-        return self.weights.predictive(rows)  # (1.69-72)
-
-    def leave_one_out(self) -> Normal:
-        return self.weights.leave_one_out()
-
     def ml(self) -> Answer:
         """Least squares on [-1, 1], whatever the prior's units: raw powers would lose most of the digits."""
         center, scale = _onto_unit_interval(self.data.totals)
@@ -88,5 +72,5 @@ class CurveFitting:
         to_own = polynomial(self.degree, (center - self.center) / self.scale, scale / self.scale).raw_map
         w = fit.weights.mean
         point = single(**{"w": stable.raw_map @ w, self.weights.design.variable: to_own @ w})
-        errors = fit.standard_errors(stable.raw_map, None if fit.spare_rows else 1 / self.beta)
+        errors = fit.standard_errors(stable.raw_map, 1 / self.beta)
         return Answer("likelihood", point, standard_errors=single(w=errors), figures=fit.figures, notes=fit.notes)

@@ -7,19 +7,18 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from bayeszoo.analytic.core.companion import Choice, Iteration, Numbers, Prediction, Settings, Sweep
+from bayeszoo.analytic.core.companion import Choice, Prediction, Settings
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread
-from bayeszoo.analytic.core.laws import Gamma, Normal
+from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
 from bayeszoo.analytic.core.tabulated import Blend, Tabulated
 from bayeszoo.analytic.integration.modes import find_modes
 from bayeszoo.analytic.integration.nodes import Nodes
 from bayeszoo.analytic.integration.quadrature import integrate
-from bayeszoo.analytic.regression.bases import BasisCompanion, basis_defaults
+from bayeszoo.analytic.regression.bases import basis_defaults
 from bayeszoo.analytic.regression.least_squares import residual_variance
 from bayeszoo.analytic.regression.linear import triangle
-from bayeszoo.analytic.regression.spectrum import spectrum
-from bayeszoo.analytic.regression.two_precisions import Pair, TwoPrecisions
+from bayeszoo.analytic.regression.two_precisions import TwoPrecisions
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.bases import Basis
 
@@ -47,43 +46,31 @@ def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
 
 
 @dataclass(frozen=True)
-class EvidenceRegression(BasisCompanion):
-    m0: Numbers
-    a0: float
-    b0: float
-    c0: float
-    d0: float
-
-    @cached_property
-    def joint(self) -> TwoPrecisions:
-        m0 = self.design.each(self.m0)
-        axes = spectrum(self.design.features(self.data.x), self.data.target, m0)
-        return TwoPrecisions(axes, self.design, m0, Gamma(self.a0, self.b0), Gamma(self.c0, self.d0))
-
+class EvidenceRegression(TwoPrecisions):
     @cached_property
     def nodes(self) -> Nodes:
         """Of ln alpha and ln beta."""
-        modes = find_modes(self.joint.log_marginal, np.log(self.joint.modes()), len(self.data) ** -0.25)
-        return integrate(self.joint.log_marginal, modes, np.random.default_rng(0))
+        modes = find_modes(self.log_marginal, np.log(self.modes()), len(self.data) ** -0.25)
+        return integrate(self.log_marginal, modes, np.random.default_rng(0))
 
     def _at_nodes(self, nodes: Nodes, rows: Array) -> Normal:
-        return self.joint.projected(self.joint.spectrum.posterior(*np.exp(nodes.points).T), rows)
+        return self.projected(self.spectrum.posterior(*np.exp(nodes.points).T), rows)
 
     def reference(self, rng: Generator) -> Reference:
-        joint, nodes, few = self.joint, self.nodes, self.nodes.thinned(NODES_FOR_WEIGHTS)
+        nodes, few = self.nodes, self.nodes.thinned(NODES_FOR_WEIGHTS)
 
         def draw(rng: Generator, size: int) -> Draws:
             alpha, beta = np.exp(nodes.draw(rng, size)).T
-            return joint.named(joint.spectrum.posterior(alpha, beta).draw(rng), alpha, beta)
+            return self.named(self.spectrum.posterior(alpha, beta).draw(rng), alpha, beta)
 
         def log_density(theta: Draws) -> Array:
             alpha, beta = theta["alpha"], theta["beta"]
-            u = (theta[self.design.variable] - joint.m0) @ joint.spectrum.axes.T
-            outer = joint.log_marginal(np.log([alpha, beta]).T) - np.log(alpha * beta) - nodes.log_evidence
-            return outer + joint.spectrum.posterior(alpha, beta).logpdf(u).sum(axis=1)
+            u = (theta[self.design.variable] - self.prior_mean) @ self.spectrum.axes.T
+            outer = self.log_marginal(np.log([alpha, beta]).T) - np.log(alpha * beta) - nodes.log_evidence
+            return outer + self.spectrum.posterior(alpha, beta).logpdf(u).sum(axis=1)
 
         w = _tabulated(self._at_nodes(few, self.design.raw_map), few.weights)
-        (alpha, beta), mode = np.exp(nodes.points).T, joint.mode()
+        (alpha, beta), mode = np.exp(nodes.points).T, self.mode()
         return nodes.reference(
             {
                 "w": Quantity(w, {"weight": self.design.names}, few.ess),
@@ -100,12 +87,12 @@ class EvidenceRegression(BasisCompanion):
         )
 
     def log_prior(self, theta: Draws) -> Array:
-        w = Normal(self.joint.m0, theta["alpha"][:, None] ** -0.5).logpdf(theta[self.design.variable])
-        return w.sum(axis=1) + self.joint.alpha.logpdf(theta["alpha"]) + self.joint.beta.logpdf(theta["beta"])
+        w = Normal(self.prior_mean, theta["alpha"][:, None] ** -0.5).logpdf(theta[self.design.variable])
+        return w.sum(axis=1) + self.log_hyperprior(theta["alpha"], theta["beta"])
 
     def draw_prior(self, rng: Generator, size: int) -> Draws:
         alpha, beta = rng.gamma(self.a0, 1 / self.b0, size), rng.gamma(self.c0, 1 / self.d0, size)
-        return self.joint.named(rng.normal(0, alpha**-0.5, (len(self.joint.m0), size)).T, alpha, beta)
+        return self.named(rng.normal(0, alpha**-0.5, (len(self.prior_mean), size)).T, alpha, beta)
 
     def given(self, theta: Draws, rows: Dataset) -> Prediction:
         f = theta[self.design.variable] @ self.design.features(rows.x).T
@@ -117,18 +104,6 @@ class EvidenceRegression(BasisCompanion):
         f = self._at_nodes(few, self.design.features(rows.x))
         outcome = Normal(f.mean, np.sqrt(f.sd**2 + np.exp(-few.points[:, [1]])))
         return Prediction(Blend(outcome, few.weights), Blend(f, few.weights))
-
-    def evidence(self) -> Iteration[Pair]:
-        return self.joint.evidence()
-
-    def em(self) -> Iteration[Pair]:
-        return self.joint.em()
-
-    def vb(self) -> Iteration[tuple[Gamma, Gamma]]:
-        return self.joint.vb()
-
-    def gibbs(self) -> Sweep[tuple[Array, Array, Array]]:
-        return self.joint.gibbs()
 
 
 def _tabulated(parts: Normal, shares: Array) -> Tabulated:

@@ -13,13 +13,13 @@ from scipy import special
 from bayeszoo.analytic.classification import sigmoid
 from bayeszoo.analytic.classification.logistic import Logistic
 from bayeszoo.analytic.core import sites
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction, Settings
+from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Prediction, Settings, check_rows
 from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Reference, numbered
 from bayeszoo.analytic.processes.kernels import diagonal
 from bayeszoo.analytic.processes.latent import Latent
-from bayeszoo.analytic.processes.scales import KnownKernel, check_rows
+from bayeszoo.analytic.processes.scales import KnownKernel
 from bayeszoo.analytic.processes.search import classification_search
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.kernels import filled
@@ -92,9 +92,7 @@ class GPClassification(KnownKernel):
 
     def predictive(self, rows: Dataset) -> Prediction:
         """(6.76) over the reference's points. The function is the log odds, given by its mean and sd."""
-        if self.logistic.nodes.grade == "none":
-            raise NoAnswerError(f"The reference is {self.logistic.nodes.method}. Predict from a fitted method.")
-        few, rank = self.logistic.nodes.thinned(8192), self._features.shape[1]
+        few, rank = self.logistic.predictive_nodes(), self._features.shape[1]
         loadings, left = self.latent.loadings(rows.x)
         left = np.sqrt(left**2 + np.sum(loadings[:, rank:] ** 2, axis=1))
         probabilities, mean, sd = np.empty((len(rows), 2)), np.empty(len(rows)), np.empty(len(rows))

@@ -8,7 +8,7 @@ from math import isqrt
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Choice, Iteration, Prediction, Settings
+from bayeszoo.analytic.core.companion import Choice, Iteration, Prediction, Settings, check_rows, with_noise
 from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.core.laws import Law, Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
@@ -17,12 +17,11 @@ from bayeszoo.analytic.integration.nodes import Nodes
 from bayeszoo.analytic.processes import scale_priors
 from bayeszoo.analytic.processes.bfgs import Iterate
 from bayeszoo.analytic.processes.distances import few_distances
-from bayeszoo.analytic.processes.marginal import NOISE_POWERS, MarginalProcess
-from bayeszoo.analytic.processes.noisy import NOISE
+from bayeszoo.analytic.processes.marginal import MarginalProcess
+from bayeszoo.analytic.processes.noisy import NOISE, NOISE_POWERS
 from bayeszoo.analytic.processes.scale_posterior import ScalePosterior
 from bayeszoo.analytic.processes.scales import (
     as_settings,
-    check_rows,
     given_kernel,
     open_scales,
     prior_mean,
@@ -45,14 +44,14 @@ def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     mean = prior_mean(data, kernel)
     found = open_scales(kernel, data, typical_size(data, given.get("offset", mean.value)), given["ard"])
     typical = found.typical | ({} if noises else {NOISE: np.asarray(sd / 3)})
-    stated = priors(kernel) | parsed_scales({name: given[name] for name in noises})
-    sizes = [value.size for value in typical.values()]
-    sizes += [np.size(prior.typical) for prior in stated.values() if isinstance(prior, Prior)]
-    if not sizes:
+    noise = parsed_scales({name: given[name] for name in noises})
+    unknown = sum(value.size for value in typical.values()) + any(isinstance(each, Prior) for each in noise.values())
+    if not unknown:
         raise InputError('Every scale is fixed. Give one a prior, such as "gamma(2, 1)", or fit gp-regression.')
-    if sum(sizes) > MAX_SCALES:
-        raise InputError(f"There are {sum(sizes)} unknown scales; the limit is {MAX_SCALES}. Set ard=false.")
-    chosen = {key: _default_prior(key, value, found.leeway.get(key, 0 * value)) for key, value in typical.items()}
+    if unknown > MAX_SCALES:
+        raise InputError(f"There are {unknown} unknown scales; the limit is {MAX_SCALES}. Set ard=false.")
+    unstated = {key: value for key, value in typical.items() if key not in priors(kernel)}
+    chosen = {key: _default_prior(key, value, found.leeway.get(key, 0 * value)) for key, value in unstated.items()}
     return as_settings(found.fixed | chosen, given, [NOISE]) | {"offset": mean}
 
 
@@ -97,9 +96,7 @@ class GPHyperparameters:
 
     @cached_property
     def posterior(self) -> ScalePosterior:
-        marginal = self.marginal
-        noise = {marginal.noise_name: marginal.noise} if isinstance(marginal.noise, Prior) else {}
-        return ScalePosterior(marginal, priors(marginal.kernel) | noise)
+        return ScalePosterior(self.marginal)
 
     def reference(self, rng: Generator) -> Reference:
         nodes, scales = self.posterior.nodes(rng), self.posterior.logarithmic.scales
@@ -113,13 +110,11 @@ class GPHyperparameters:
         )
 
     def _quantity(self, nodes: Nodes, key: str, values: Array) -> Quantity:
-        """Under a heavy-tailed prior a sum over nodes is finite where the moment itself is not."""
         quantity = nodes.quantity(values, {"input": self.data.x_names} if values.ndim > 1 else {})
         if not isinstance(law := quantity.law, Tabulated):
             return quantity
         index = scale_priors.tail_index(self.posterior.priors[key]) + self._decay(key)
-        law = replace(law, mean=np.where(index > 1, law.mean, np.nan), sd=np.where(index > 2, law.sd, np.nan))
-        return replace(quantity, law=law)
+        return replace(quantity, law=law.with_moments_below(index))
 
     def _decay(self, key: str) -> float:
         """The power at which the likelihood falls as this scale grows. For most it levels off."""
@@ -142,8 +137,7 @@ class GPHyperparameters:
     def given(self, theta: Draws, rows: Dataset) -> Prediction:
         """For further observations at these inputs, given the fitted rows as well as the scales."""
         f, noises = zip(*((one.function(rows.x), one.noise) for one in self.marginal.each(theta)), strict=True)
-        function = _stacked(f)
-        return Prediction(Normal(function.mean, np.sqrt(function.sd**2 + np.array(noises)[:, None])), function)
+        return with_noise(_stacked(f), np.array(noises)[:, None])
 
     def given_others(self, theta: Draws) -> Normal:
         """For each fitted row, given the scales and all the other rows."""

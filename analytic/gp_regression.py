@@ -3,16 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Choice, Prediction, Settings
+from bayeszoo.analytic.core.companion import Choice, Prediction, Settings, check_rows, with_noise
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered, single
 from bayeszoo.analytic.processes.averaging import by_evidence
 from bayeszoo.analytic.processes.latent import Latent
 from bayeszoo.analytic.processes.noisy import NoisyProcess
-from bayeszoo.analytic.processes.scales import KnownKernel, check_rows
+from bayeszoo.analytic.processes.scales import KnownKernel
 from bayeszoo.analytic.processes.search import regression_search
 from bayeszoo.data.dataset import Array, Dataset
 
@@ -78,11 +77,10 @@ class GPRegression(KnownKernel):
         return self.latent.draw_prior(rng, size)
 
     def given(self, theta: Draws, rows: Dataset) -> Prediction:
-        f = self.latent.at(theta, rows.x)
-        return Prediction(Normal(f.mean, np.sqrt(f.sd**2 + 1 / self.beta)), f)  # (6.58)
+        return with_noise(self.latent.at(theta, rows.x), 1 / self.beta)  # (6.58)
 
     def predictive(self, rows: Dataset) -> Prediction:
-        return self.process.predictive(rows.x)
+        return with_noise(self.process.function(rows.x), 1 / self.beta)
 
     def leave_one_out(self) -> Normal:
         return self.process.leave_one_out()

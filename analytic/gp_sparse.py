@@ -14,7 +14,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.linalg import solve_triangular
 
-from bayeszoo.analytic.core.companion import Choice, Points, Prediction, Settings
+from bayeszoo.analytic.core.companion import Choice, Points, Prediction, Settings, with_noise
 from bayeszoo.analytic.core.defaults import in_force
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal
@@ -22,10 +22,11 @@ from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbere
 from bayeszoo.analytic.processes import kernels
 from bayeszoo.analytic.processes.averaging import averaged
 from bayeszoo.analytic.processes.bfgs import Iterate, Objective
-from bayeszoo.analytic.processes.inducing import JITTER, Bound, with_rows
+from bayeszoo.analytic.processes.inducing import JITTER, Bound
 from bayeszoo.analytic.processes.noisy import NoisyProcess, prior_variances
 from bayeszoo.analytic.processes.scales import KnownKernel
 from bayeszoo.analytic.processes.search import Search, regression_search
+from bayeszoo.analytic.regression.linear import triangle
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.kernel_text import completed
 from bayeszoo.data.design.kernels import Kernel, parameter_of
@@ -142,10 +143,10 @@ class GPSparse(KnownKernel):
     @cached_property
     def _solved(self) -> tuple[Gaussian, float]:
         """Each row is divided by its own sd."""
-        factor, log_sds = np.empty((0, len(self.points) + 1)), 0.0
+        factor, log_sds = np.zeros((len(self.points) + 1,) * 2), 0.0
         for _, features, missed, t in self.bound.blocks():
             sd = np.sqrt(missed + 1 / self.beta)
-            factor, log_sds = with_rows(factor, features / sd[:, None], t / sd), log_sds + np.log(sd).sum()
+            factor, log_sds = triangle(features / sd[:, None], t / sd, factor), log_sds + np.log(sd).sum()
         posterior, _, log_evidence = self.bound.solved(factor, 1.0)
         return posterior, float(log_evidence - log_sds)
 
@@ -221,16 +222,13 @@ class GPSparse(KnownKernel):
 
     def given(self, theta: Draws, rows: Dataset) -> Prediction:
         features, missed = self.bound.features(rows.x)
-        return self._prediction(self._z(theta) @ features.T, missed)
+        return with_noise(Normal(self.offset + self._z(theta) @ features.T, np.sqrt(missed)), 1 / self.beta)
 
     def predictive(self, rows: Dataset) -> Prediction:
         """Far from the points all the variance is missed, so the prior's comes back."""
         features, missed = self.bound.features(rows.x)
-        return self._prediction(features @ self.posterior.mean, missed + self.posterior.variance_of(features))
-
-    def _prediction(self, shift: Array, variance: Array) -> Prediction:
-        mean = self.offset + shift
-        return Prediction(Normal(mean, np.sqrt(variance + 1 / self.beta)), Normal(mean, np.sqrt(variance)))
+        seen = self.posterior.projected(features)
+        return with_noise(Normal(self.offset + seen.mean, np.sqrt(missed + seen.sd**2)), 1 / self.beta)
 
     def leave_one_out(self) -> Normal:
         errors, variances = [], []

@@ -115,16 +115,10 @@ class LinearRegression:
         """Least squares on centred columns, whatever the prior's units, since that keeps the most digits."""
         stable, n = standardised(self.data, self.intercept), self.data.count
         fit = least_squares_of(self.data, stable)
-        point = restated(fit.weights.mean, stable, self.design)
         precision = n / fit.squared_error if fit.squared_error and fit.spare_rows else np.inf  # (3.21)
+        point = restated(fit.weights.mean, stable, self.design) | single(precision=precision)
         errors = single(w=fit.standard_errors(stable.raw_map), precision=precision * np.sqrt(2 / n))
-        return Answer(
-            "likelihood",
-            point | single(precision=precision),
-            standard_errors=errors,
-            figures=fit.figures,
-            notes=fit.notes,
-        )
+        return Answer("likelihood", point, standard_errors=errors, figures=fit.figures, notes=fit.notes)
 
     def gibbs(self) -> Sweep[tuple[Array, float]]:
         return Sweep(

@@ -7,16 +7,16 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic.classification import irls
-from bayeszoo.analytic.classification.logistic import Logistic, check_weights, signed_rows
+from bayeszoo.analytic.classification.logistic import Logistic, LogisticCompanion, check_weights, signed_rows
 from bayeszoo.analytic.classification.prior import USUAL_ALPHA, bulk_standardising, yielding_alpha
 from bayeszoo.analytic.core import sites
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Numbers, Prediction, Settings
+from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Numbers, Settings
 from bayeszoo.analytic.core.defaults import in_force, standardised
 from bayeszoo.analytic.core.gaussian import Gaussian
-from bayeszoo.analytic.core.reference import Draws, Reference, single
+from bayeszoo.analytic.core.reference import Reference, single
 from bayeszoo.analytic.regression.least_squares import rank, restated
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design.matrices import Design, linear
+from bayeszoo.data.design.matrices import linear
 
 
 def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
@@ -30,7 +30,7 @@ def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
 
 
 @dataclass(frozen=True)
-class LogisticRegression:
+class LogisticRegression(LogisticCompanion):
     data: Dataset
     alpha: Numbers
     intercept: bool
@@ -38,27 +38,12 @@ class LogisticRegression:
     scale: Numbers
 
     @cached_property
-    def design(self) -> Design:
-        return linear(self.data, self.intercept, self.center, self.scale)
-
-    @cached_property
-    def logistic(self) -> Logistic:
-        return Logistic(self.data, self.design, self.design.each(self.alpha))
+    def weights(self) -> Logistic:
+        design = linear(self.data, self.intercept, self.center, self.scale)
+        return Logistic(self.data, design, design.each(self.alpha))
 
     def reference(self, rng: Generator) -> Reference:
-        return self.logistic.reference()
-
-    def log_prior(self, theta: Draws) -> Array:
-        return self.logistic.prior.logpdf(theta[self.design.variable])  # (4.140)
-
-    def draw_prior(self, rng: Generator, size: int) -> Draws:
-        return self.design.named(self.logistic.prior.draw(rng, size))
-
-    def given(self, theta: Draws, rows: Dataset) -> Prediction:
-        return self.logistic.given(theta[self.design.variable], rows)
-
-    def predictive(self, rows: Dataset) -> Prediction:
-        return self.logistic.predictive(rows)
+        return self.weights.reference()
 
     def ml(self) -> Iteration[Gaussian]:
         """IRLS on centred columns, whatever the prior's units, since that keeps the most digits."""
@@ -80,12 +65,12 @@ class LogisticRegression:
 
         def finish(fit: Gaussian, rng: Generator, size: int) -> Answer:
             errors = single(w=np.sqrt(fit.variance_of(stable.raw_map)))
-            return Answer("likelihood", restated(fit.mean, stable, self.design), standard_errors=errors)
+            return Answer("likelihood", restated(fit.mean, stable, self.weights.design), standard_errors=errors)
 
         return Iteration(lambda rng: Gaussian(flat, np.eye(len(flat))), step, finish, "log likelihood")
 
     def vb(self) -> Iteration[Array]:
-        return self.logistic.vb()
+        return self.weights.vb()
 
     def ep(self) -> Iteration[sites.State]:
-        return self.logistic.ep()
+        return self.weights.ep()

@@ -1,7 +1,7 @@
 """A Bayesian neural network (PRML 5.7). With its hidden layer frozen it is a linear model, and exact."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.random import Generator
@@ -16,6 +16,7 @@ from bayeszoo.analytic.core.companion import (
     Points,
     Prediction,
     Settings,
+    with_noise,
 )
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
 from bayeszoo.analytic.core.fitted import Fitted, with_posterior
@@ -163,7 +164,7 @@ class NeuralNetwork:
         q, features = model.posterior, model.design.features(np.array(self.at))
         return replace(
             model.reference("the Gaussian posterior (3.49) of the second layer, given the first"),
-            quantities={"y": Quantity(Normal(features @ q.mean, np.sqrt(q.variance_of(features))), axes)},
+            quantities={"y": Quantity(q.projected(features), axes)},
             mode={"v": q.mean[None]},
             draw=lambda rng, size: self._complete({"v": q.draw(rng, size)}),
             log_density=lambda theta: q.logpdf(theta["v"]),
@@ -184,8 +185,7 @@ class NeuralNetwork:
         return self._complete(theta)
 
     def given(self, theta: Draws, rows: Dataset) -> Prediction:
-        y = self._output(theta, rows.x)
-        return Prediction(Normal(y, self.beta**-0.5), Normal(y, 0.0))  # (5.161)
+        return with_noise(Normal(self._output(theta, rows.x), 0.0), 1 / self.beta)  # (5.161)
 
     def predictive(self, rows: Dataset) -> Prediction:
         if not self.frozen:
@@ -198,8 +198,7 @@ class NeuralNetwork:
         w = v if self.frozen else np.append(mode["u"], v)
         y, gradients = network.linearised(w, self._scaled(rows.x))
         variance = network.posterior(Trained(w, network.precisions)).variance_of(gradients)
-        mean = self.offset + y
-        return Prediction(Normal(mean, np.sqrt(1 / self.beta + variance)), Normal(mean, np.sqrt(variance)))
+        return with_noise(Normal(self.offset + y, np.sqrt(variance)), 1 / self.beta)
 
     def evidence(self) -> Iteration[Trained]:
         """Re-estimates the precision of each layer and of the noise, whatever the settings hold."""
@@ -213,8 +212,7 @@ class NeuralNetwork:
                 )
             return fit, fit.log_evidence + network.log_copies(fit)
 
-        restarts = 1 if self.frozen else STARTS
-        return Iteration(network.start, step, lambda *end: self._answer(free, *end), "log evidence", restarts)
+        return Iteration(network.start, step, partial(self._answer, free), "log evidence", 1 if self.frozen else STARTS)
 
     def _answer(self, free: Array, fit: Trained, rng: Generator, size: int) -> Answer:
         network = self.network

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction, Settings
+from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Settings
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread
 from bayeszoo.analytic.core.fitted import Fitted, evenly, interval, with_members
-from bayeszoo.analytic.core.laws import Normal
-from bayeszoo.analytic.core.reference import Draws, Reference
-from bayeszoo.analytic.regression.known_noise import KnownNoise
+from bayeszoo.analytic.core.reference import Reference
+from bayeszoo.analytic.regression.known_noise import KnownNoise, KnownNoiseCompanion
 from bayeszoo.analytic.regression.linear import triangle
 from bayeszoo.analytic.relevance.basis import RelevanceBasis, listed
 from bayeszoo.analytic.relevance.defaults import basis_choices
@@ -100,7 +99,7 @@ def _by_evidence(model: "RVM", keep_vectors: bool) -> tuple[SparseFit, dict[str,
 
 
 @dataclass(frozen=True)
-class RVM(RelevanceBasis):
+class RVM(RelevanceBasis, KnownNoiseCompanion):
     learn_beta: bool
     beta: float = np.nan
     offset: float = np.nan  # this and the next are read only if there is an intercept
@@ -131,31 +130,8 @@ class RVM(RelevanceBasis):
         return Candidates(np.ascontiguousarray(features.T), targets, len(t), size, held, beta)
 
     def reference(self, rng: Generator) -> Reference:
-        design = self.weights.design
-
-        def canonical(draws: Draws) -> Draws:
-            if design.variable in draws:
-                return design.complete(draws)
-            kept = np.flatnonzero(design.raw_map.any(axis=1))
-            return draws | {design.variable: np.linalg.solve(design.raw_map[kept], draws["w"][:, kept].T).T}
-
         found = self.weights.reference("the Gaussian posterior (7.82-83), given the precisions")
-        return replace(found, canonical=canonical, notes=(self.kept_note(len(self.weights.alpha)),))
-
-    def log_prior(self, theta: Draws) -> Array:
-        return self.weights.prior.logpdf(theta[self.weights.design.variable])  # (7.80)
-
-    def draw_prior(self, rng: Generator, size: int) -> Draws:
-        return self.weights.design.named(self.weights.prior.draw(rng, size))
-
-    def given(self, theta: Draws, rows: Dataset) -> Prediction:
-        return self.weights.given(theta[self.weights.design.variable], rows)
-
-    def predictive(self, rows: Dataset) -> Prediction:
-        return self.weights.predictive(rows)  # (7.90-91)
-
-    def leave_one_out(self) -> Normal:
-        return self.weights.leave_one_out()
+        return self.of_kept(found, self.weights.design)
 
     def evidence(self) -> Iteration[SparseFit]:
         """The fast sequential algorithm, from an empty model."""
@@ -203,13 +179,10 @@ class RVM(RelevanceBasis):
             found: dict[str, Any] = {"alpha": listed(in_place(fit.alpha[pool.free]))}
             found |= {"beta": fit.beta} if self.learn_beta else {}
             weights = replace(self, **found).weights
-            figures = dict.fromkeys(("log_evidence", "log_likelihood"), fit.log_evidence)
-            figures |= {
-                "beta": fit.beta,
-                "gamma": float(fit.gamma.sum()),
-                "relevant": len(fit.kept) - len(pool.held),
-            }
+            figures = {"log_evidence": fit.log_evidence, "log_likelihood": fit.log_evidence, "beta": fit.beta}
+            figures |= {"gamma": float(fit.gamma.sum()), "relevant": len(fit.kept) - len(pool.held)}
             draws = {"w": weights.design.named(weights.posterior.draw(rng, size))["w"]}
-            return Answer("approximation", draws, {"w": weights.raw}, figures=figures, settings=found)
+            marginals = {"w": weights.posterior.projected(weights.design.raw_map)}
+            return Answer("approximation", draws, marginals, figures=figures, settings=found)
 
         return Iteration(lambda rng: start, step, finish, "log evidence")

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.classification.logistic import Logistic, check_weights, signed_rows
+from bayeszoo.analytic.classification.logistic import Logistic, LogisticCompanion, check_weights, signed_rows
 from bayeszoo.analytic.classification.prior import USUAL_ALPHA, sparse_standardising
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction, Settings
+from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Settings
 from bayeszoo.analytic.core.defaults import in_force
-from bayeszoo.analytic.core.reference import Draws, Reference
+from bayeszoo.analytic.core.reference import Reference
 from bayeszoo.analytic.relevance.basis import RelevanceBasis
 from bayeszoo.analytic.relevance.classification import Pool, Sparse
 from bayeszoo.analytic.relevance.defaults import basis_choices
@@ -63,7 +63,7 @@ class Search(NamedTuple):
 
 
 @dataclass(frozen=True)
-class RVMClassification(RelevanceBasis):
+class RVMClassification(RelevanceBasis, LogisticCompanion):
     offset_sd: float
 
     @property
@@ -95,20 +95,7 @@ class RVMClassification(RelevanceBasis):
         return Logistic(self.data, design, np.append(self._held, alpha))
 
     def reference(self, rng: Generator) -> Reference:
-        note = self.kept_note(len(self.weights.alpha))
-        return replace(self.weights.reference("given the precisions"), notes=(note,))
-
-    def log_prior(self, theta: Draws) -> Array:
-        return self.weights.prior.logpdf(theta[self.weights.design.variable])  # (7.80)
-
-    def draw_prior(self, rng: Generator, size: int) -> Draws:
-        return self.weights.design.named(self.weights.prior.draw(rng, size))
-
-    def given(self, theta: Draws, rows: Dataset) -> Prediction:
-        return self.weights.given(theta[self.weights.design.variable], rows)  # (7.108)
-
-    def predictive(self, rows: Dataset) -> Prediction:
-        return self.weights.predictive(rows)
+        return self.of_kept(self.weights.reference("given the precisions"), self.weights.design)
 
     def evidence(self) -> Iteration[Sparse]:
         """It ends with the Laplace approximation (7.112-113) at its own precisions."""
@@ -131,7 +118,7 @@ class RVMClassification(RelevanceBasis):
             note = "The verdict is on its Gaussian for the weights, and not on its choice of precisions."
             if dropped := np.sum(alpha == PRUNED):
                 note += f" It prunes {dropped} of the weights that the reference keeps."
-            return replace(weights.answer(weights.laplace, rng, size, **figures), notes=(note,))
+            return replace(weights.answer(weights.laplace, rng, size), figures=figures, notes=(note,))
 
         first = model.search.start if self._few_inputs else pool.start()
         return Iteration(lambda rng: first, step, finish, "log evidence", distance=lambda _, fit: fit.gain)

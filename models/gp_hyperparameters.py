@@ -19,10 +19,9 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Settings
+from bayeszoo.analytic.core.companion import Settings, check_rows
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.gp_hyperparameters import GPHyperparameters, defaults
-from bayeszoo.analytic.processes.scales import check_rows
 from bayeszoo.data.design.kernel_text import parsed_scales
 from bayeszoo.data.design.kernels import ABOUT, Prior, filled, parameter_of, stated, terms
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, script
@@ -79,16 +78,12 @@ def start(data: Dataset, rng: Generator, **settings: Any) -> Draws:
     """At the priors' typical values, or around them. Short length scales often have a mode of their own."""
     kernel = kernel_in(settings)
     check_rows(len(data), isqrt(MAX_CELLS // len(terms(kernel))), "With this kernel, PyMC", "Use exact or evidence.")
-    given = stated(kernel) | _noise(settings)
-    decades, moved = {"lengthscale": (-1.5, 0.3), "period": (0.0, 0.0)}, rng.random() < 0.6
-    return single(
-        **{
-            key: prior.typical
-            * 10 ** (moved * rng.uniform(*decades.get(parameter_of(key), (-0.8, 0.3)), np.shape(prior.typical)))
-            for key, prior in given.items()
-            if isinstance(prior, Prior)
-        }
-    )
+    moved, values = rng.random() < 0.6, {}
+    for name, prior in (stated(kernel) | _noise(settings)).items():
+        if isinstance(prior, Prior):
+            decades = {"lengthscale": (-1.5, 0.3), "period": (0.0, 0.0)}.get(parameter_of(name), (-0.8, 0.3))
+            values[name] = prior.typical * 10 ** (moved * rng.uniform(*decades, np.shape(prior.typical)))
+    return single(**values)
 
 
 def _noise(settings: Settings) -> dict[str, float | Prior]:

@@ -16,9 +16,8 @@ from typing import Any
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from bayeszoo.analytic.core.companion import Points
+from bayeszoo.analytic.core.companion import Points, check_rows
 from bayeszoo.analytic.gp_sparse import MAX_POINTS, GPSparse, defaults
-from bayeszoo.analytic.processes.scales import check_rows
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.design.kernels import Kernel
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, kernels, pm, script

@@ -1,5 +1,6 @@
 """A linear model with a Gaussian prior and a logistic link (PRML 4.5)."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,7 +14,7 @@ from bayeszoo.analytic.core.companion import Answer, BreakdownError, Iteration, 
 from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal
-from bayeszoo.analytic.core.reference import Reference
+from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.analytic.integration.hamiltonian import anneal
 from bayeszoo.analytic.integration.nodes import Nodes, missing
 from bayeszoo.analytic.integration.quadrature import MAX_DIMENSIONS, integrate
@@ -114,11 +115,14 @@ class Logistic:
         a = w @ self.design.features(rows.x).T
         return Prediction(Categorical(special.expit(np.stack([-a, a], axis=-1))), Normal(a, 0.0))
 
-    def predictive(self, rows: Dataset) -> Prediction:
-        """(4.145). The function is the activation, given by its mean and sd."""
+    def predictive_nodes(self) -> Nodes:
         if self.nodes.grade == "none":
             raise NoAnswerError(f"The reference is {self.nodes.method}. Predict from a fitted method.")
-        features, few = self.design.features(rows.x), self.nodes.thinned(8192)
+        return self.nodes.thinned(8192)
+
+    def predictive(self, rows: Dataset) -> Prediction:
+        """(4.145). The function is the activation, given by its mean and sd."""
+        features, few = self.design.features(rows.x), self.predictive_nodes()
         probabilities = np.empty((len(features), 2))
         for start in range(0, len(features), 32):
             odds = np.exp(np.clip(features[start : start + 32] @ few.points.T, -700, 700))
@@ -129,9 +133,11 @@ class Logistic:
         activation = Normal(features @ mean, np.linalg.norm(features @ root.T, axis=1))
         return Prediction(Categorical(probabilities), activation)
 
-    def answer(self, q: Gaussian, rng: Generator, size: int, **figures: float) -> Answer:
-        raw = Normal(self.design.raw_map @ q.mean, np.sqrt(q.variance_of(self.design.raw_map)))
-        return Answer("approximation", self.design.named(q.draw(rng, size)), {"w": raw}, figures=figures)
+    def answer(self, q: Gaussian, rng: Generator, size: int) -> Answer:
+        return Answer("approximation", self.design.named(q.draw(rng, size)), {"w": q.projected(self.design.raw_map)})
+
+    def _answer_of_sites(self, factors: sites.Sites, rng: Generator, size: int) -> Answer:
+        return self.answer(self._given_sites(factors), rng, size)
 
     def _given_sites(self, factors: sites.Sites) -> Gaussian:
         root = root_given(self.signed, factors.precision, self.alpha)
@@ -159,7 +165,7 @@ class Logistic:
         return Iteration(
             start=lambda rng: np.abs(self.signed @ self.laplace.mean) + 1e-100,
             step=step,
-            finish=lambda xi, rng, size: self.answer(self._given_sites(bounds(xi)), rng, size),
+            finish=lambda xi, rng, size: self._answer_of_sites(bounds(xi), rng, size),
             objective="lower bound",
         )
 
@@ -167,14 +173,28 @@ class Logistic:
         """It starts from the sites of the Laplace approximation, which a wide prior cannot throw far."""
         a = self.signed @ self.laplace.mean
         precision = special.expit(a) * special.expit(-a)
-        return sites.propagation(
-            sigmoid.log_average,
-            self._marginals,
-            sites.Sites(precision, special.expit(-a) + precision * a),
-            lambda state, rng, size: self.answer(
-                self._given_sites(state.sites), rng, size, log_evidence=state.log_evidence
-            ),
-        )
+        first = sites.Sites(precision, special.expit(-a) + precision * a)
+        return sites.propagation(sigmoid.log_average, self._marginals, first, self._answer_of_sites)
+
+
+class LogisticCompanion(ABC):
+    """The prior and the predictions of a companion whose settings make one such model."""
+
+    @property
+    @abstractmethod
+    def weights(self) -> Logistic: ...
+
+    def log_prior(self, theta: Draws) -> Array:
+        return self.weights.prior.logpdf(theta[self.weights.design.variable])  # (4.140), (7.80)
+
+    def draw_prior(self, rng: Generator, size: int) -> Draws:
+        return self.weights.design.named(self.weights.prior.draw(rng, size))
+
+    def given(self, theta: Draws, rows: Dataset) -> Prediction:
+        return self.weights.given(theta[self.weights.design.variable], rows)  # (7.108)
+
+    def predictive(self, rows: Dataset) -> Prediction:
+        return self.weights.predictive(rows)
 
 
 def signed_rows(features: Array, t: Array) -> Array:

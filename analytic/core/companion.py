@@ -8,9 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
+import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.laws import Law
+from bayeszoo.analytic.core.laws import Law, Normal, Values
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
@@ -46,6 +47,11 @@ class Clustered(Protocol):
 class Prediction:
     outcome: Outcomes  # of a new observation at each row
     function: Law | None = None  # of the underlying function, without the noise
+
+
+def with_noise(function: Normal, variance: Values) -> Prediction:
+    """Of observations that are a Gaussian function plus Gaussian noise of that variance."""
+    return Prediction(Normal(function.loc, np.sqrt(function.scale**2 + variance)), function)
 
 
 class Generative(Protocol):
@@ -130,6 +136,11 @@ class NoAnswerError(Exception):
 
 class TooLargeError(NoAnswerError, InputError):
     """Past a size limit. A method that meets it is `skipped`, so the reference is kept; anything else is refused."""
+
+
+def check_rows(rows: int, limit: int, what: str, advice: str = "Fit a sample of them.") -> None:
+    if rows > limit:
+        raise TooLargeError(f"{what} takes at most {limit:,} rows, and the table has {rows:,}. {advice}")
 
 
 class BreakdownError(Exception):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import linalg
 
-from bayeszoo.analytic.core.laws import LOG_2PI
+from bayeszoo.analytic.core.laws import LOG_2PI, Normal
 from bayeszoo.data.dataset import Array
 
 # Taking a row back out of a sum leaves too few digits if less than this share of the sum remains.
@@ -43,6 +43,10 @@ class Gaussian:
     def variance_of(self, rows: Array) -> Array:
         """The variance of each element of `rows @ w`."""
         return np.sum(linalg.solve_triangular(self.root, rows.T, trans="T") ** 2, axis=0)
+
+    def projected(self, rows: Array) -> Normal:
+        """The law of each element of `rows @ w`."""
+        return Normal(rows @ self.mean, np.sqrt(self.variance_of(rows)))
 
     def whiten(self, w: Array) -> Array:
         """Standard normal coordinates along the principal axes, widest first."""

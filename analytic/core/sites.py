@@ -1,7 +1,7 @@
 """Expectation propagation (PRML 10.7) where each row's factor depends on one number, its activation a."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -41,10 +41,7 @@ class State:
 
 
 def propagation(
-    tilt: Tilt,
-    marginals: Callable[[Sites], Marginals],
-    first: Sites,
-    finish: Callable[[State, Generator, int], Answer],
+    tilt: Tilt, marginals: Callable[[Sites], Marginals], first: Sites, answer: Callable[[Sites, Generator, int], Answer]
 ) -> Iteration[State]:
     """All the sites move at once, by part of their update, and by less whenever they start to oscillate."""
 
@@ -59,6 +56,9 @@ def propagation(
                 return State(sites, found, rate, mismatch, log_evidence), log_evidence
             rate /= 2
         raise BreakdownError("Removing a site leaves a negative variance, so its moments cannot be matched.")
+
+    def finish(state: State, rng: Generator, size: int) -> Answer:
+        return replace(answer(state.sites, rng, size), figures={"log_evidence": state.log_evidence})
 
     return Iteration(
         start=lambda rng: State(first, marginals(first)),

@@ -1,7 +1,7 @@
 """Laws with no closed form: known by their quantiles, or as a blend of other laws."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -36,6 +36,10 @@ class Tabulated:
 
     def draw(self, rng: Generator) -> Array:
         return self.quantile(rng.random(self.values.shape[1:]))
+
+    def with_moments_below(self, order: Values) -> "Tabulated":
+        """A sum over points is finite even where the tails leave no such moment. Those become NaN."""
+        return replace(self, mean=np.where(order > 1, self.mean, np.nan), sd=np.where(order > 2, self.sd, np.nan))
 
     def _each(self, x: Values, function: Callable[[Array, Array], Array]) -> Array:
         shape = self.values.shape[1:]

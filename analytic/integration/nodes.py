@@ -45,18 +45,16 @@ class Nodes:
         shape = values.shape[1:]
         return Tabulated(scores, table.reshape(-1, *shape), mean.reshape(shape), sd.reshape(shape))
 
-    def quantity(
-        self, values: Array, axes: Mapping[str, Sequence[str]] | None = None, parameter: bool = True
-    ) -> Quantity:
+    def quantity(self, values: Array, axes: Mapping[str, Sequence[str]] | None = None) -> Quantity:
         if self.grade == "none":
-            return Quantity(None, axes or {}, parameter=parameter)
+            return Quantity(None, axes or {})
         law = self.law(values)
         if self.grade == "numerical":
-            return Quantity(law, axes or {}, parameter=parameter)
+            return Quantity(law, axes or {})
         # The delta method's error of a weighted mean, for the location and for the spread.
         z = np.nan_to_num(normal_scores(law, values))
         variances = [np.tensordot(self.weights**2, terms**2, 1) for terms in (z, (z**2 - 1) / np.sqrt(2))]
-        return Quantity(law, axes or {}, 1 / np.maximum(np.maximum(*variances), 1 / self.ess), parameter)
+        return Quantity(law, axes or {}, 1 / np.maximum(np.maximum(*variances), 1 / self.ess))
 
     def draw(self, rng: Generator, size: int) -> Array:
         """Points picked independently, each by its weight."""

@@ -55,17 +55,14 @@ def em(steps: Steps, with_prior: bool, variant: str) -> Iteration[Any]:
     objective = "log joint" if with_prior else "log likelihood"
     start, restarts = _starts(steps)
     standard = Iteration(start, lambda moments: steps.em(moments, with_prior), finish, objective, restarts)
-    if variant == "standard":
-        return standard
-    variants: dict[str, Callable[..., Iteration[Any]]] = {
-        "generalised": _generalised,
-        "incremental": _incremental,
-        "monte-carlo": _monte_carlo,
-    }
-    return variants[variant](standard, steps, with_prior)
+    if variant == "incremental":
+        return _incremental(standard, steps, with_prior)
+    if variant == "monte-carlo":
+        return _monte_carlo(standard, steps, with_prior)
+    return _generalised(standard) if variant == "generalised" else standard
 
 
-def _generalised(standard: Iteration[Moments], steps: Steps, with_prior: bool) -> Iteration[Moments]:
+def _generalised(standard: Iteration[Moments]) -> Iteration[Moments]:
     """The M step goes half way. In an exponential family Q rises all along the line between two moments."""
 
     def step(moments: Moments) -> tuple[Moments, float]:

@@ -30,11 +30,11 @@ inlined = partial(compiled, inline="always")
 @inlined
 def _choose(terms: Array, uniform: float) -> int:
     """An index, in proportion to exp(terms)."""
-    peak, total = terms[0], 0.0
+    largest, total = terms[0], 0.0
     for term in terms:
-        peak = max(peak, term)
+        largest = max(largest, term)
     for k in range(len(terms)):
-        total += exp(terms[k] - peak)
+        total += exp(terms[k] - largest)
         terms[k] = total
     chosen = 0
     while chosen < len(terms) - 1 and terms[chosen] < uniform * total:

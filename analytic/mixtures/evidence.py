@@ -54,8 +54,7 @@ def bridged(steps: Steps, sweeps: Moments, rng: Generator) -> tuple[float, float
     chains, length = sweeps.size.shape[:2]
 
     def spaced(first: int, last: int, count: int) -> Partitions:
-        kept = np.linspace(first, last, count // chains, dtype=int)
-        return from_sweeps(steps.prior, sweeps.at((np.repeat(np.arange(chains), len(kept)), np.tile(kept, chains))))
+        return from_sweeps(steps.prior, sweeps.at(np.s_[:, np.linspace(first, last, count // chains, dtype=int)]))
 
     far, near = spaced(0, length // 4, PROPOSALS), spaced(length // 3, length - 1, DRAWS)
 

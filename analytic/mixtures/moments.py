@@ -24,6 +24,10 @@ class Moments(NamedTuple):
     def times(self, share: Array | float) -> "Moments":
         return Moments(self.size * share, self.mean, self.scatter * np.asarray(share)[..., None, None])
 
+    def merged_axes(self) -> "Moments":
+        """With the first two axes made one, such as chains and their sweeps."""
+        return self.at(tuple(np.indices(self.size.shape[:2]).reshape(2, -1)))
+
 
 def moments_of(x: Array, weights: Array, scatters: bool) -> Moments:
     """Of each group, given every row's weight in it: `weights` is (..., rows)."""

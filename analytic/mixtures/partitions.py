@@ -49,11 +49,9 @@ class Partitions:
 
 
 def from_sweeps(prior: MixtureLaw, sweeps: Moments) -> Partitions:
-    """From the (sweeps, components) moments that a sampler visited."""
-    count, components = sweeps.size.shape
-    members = np.arange(count * components).reshape(count, components)
-    groups = sweeps.at(np.unravel_index(members.ravel(), members.shape))
-    return Partitions(prior, groups, members, np.full(count, 1 / count))
+    """From the (chains, sweeps, components) moments that a sampler visited."""
+    members = np.arange(sweeps.size.size).reshape(-1, sweeps.size.shape[-1])
+    return Partitions(prior, sweeps.merged_axes().merged_axes(), members, np.full(len(members), 1 / len(members)))
 
 
 def enumerated(steps: Steps) -> tuple[Partitions, float] | None:

@@ -13,7 +13,6 @@ from bayeszoo.analytic.core.tabulated import from_draws
 from bayeszoo.analytic.mixtures import evidence
 from bayeszoo.analytic.mixtures.algorithms import unbounded
 from bayeszoo.analytic.mixtures.labels import Labelling, labelling
-from bayeszoo.analytic.mixtures.moments import Moments
 from bayeszoo.analytic.mixtures.outcomes import Mixture
 from bayeszoo.analytic.mixtures.partitions import Partitions, enumerated, from_sweeps
 from bayeszoo.analytic.mixtures.pruning import pruned
@@ -27,7 +26,7 @@ PROBES = 4  # rows at which the mixture's density is judged
 LIKELIHOOD_ROWS = 100  # and those whose log likelihood is
 PRUNED = 4  # of the best optima are tried with fewer components
 EXACT_DRAWS = 40_000
-PREDICTIVE_SWEEPS = 500  # of each chain
+PREDICTIVE_THINNING = 8  # one sweep in so many is predicted from
 DENSITY_PARTITIONS = 1000  # the posterior's density is offered where it has no more terms than this
 
 
@@ -94,24 +93,15 @@ class Posterior:
             sweeps = self.simulated(rng).sweeps
         except NoAnswerError as error:
             raise NoAnswerError(f"There is no reference to predict from: {error}. Try vb.") from None
-        return self._visited(sweeps, sweeps.size.shape[1] // PREDICTIVE_SWEEPS).predictive(self.labels, rng)
-
-    def _visited(self, sweeps: Moments, every: int = 1) -> Partitions:
-        index = np.indices(sweeps.size.shape[:2])[..., ::every]
-        return from_sweeps(self.steps.prior, sweeps.at(tuple(index.reshape(2, -1))))
+        return from_sweeps(self.steps.prior, sweeps.at(np.s_[:, ::PREDICTIVE_THINNING])).predictive(self.labels, rng)
 
     def reference(self, axes: Axes, rng: Generator) -> Reference:
         try:
             return self._enumerated(axes, *self.exact, rng) if self.exact else self._simulated(axes, rng)
         except NoAnswerError as error:
             unknown = {name: Quantity(None, labels) for name, labels in axes.items()}
-            return Reference(
-                "none",
-                f"absent, since {error}",
-                unknown,
-                no_mode=unbounded(self.steps),
-                canonical=self.labels,
-            )
+            method = f"absent, since {error}"
+            return Reference("none", method, unknown, no_mode=unbounded(self.steps), canonical=self.labels)
 
     def _enumerated(self, axes: Axes, partitions: Partitions, log_evidence: float, rng: Generator) -> Reference:
         cells = sum(values.size for values in partitions.draw(rng, 1).values())
@@ -145,7 +135,7 @@ class Posterior:
 
     def _simulated(self, axes: Axes, rng: Generator) -> Reference:
         found = self.simulated(rng)
-        reference = self._summarised(axes, self._visited(found.sweeps), found.draws, found.ess)
+        reference = self._summarised(axes, from_sweeps(self.steps.prior, found.sweeps), found.draws, found.ess)
         if self.steps.count > evidence.MAX_COMPONENTS:
             return replace(reference, notes=(f"The evidence is found for up to {evidence.MAX_COMPONENTS} components.",))
         log_evidence, error = evidence.bridged(self.steps, found.sweeps, rng)
@@ -190,12 +180,7 @@ class Posterior:
 
 
 def _quantity(draws: Array, axes: Mapping[str, Sequence[str]], ess: Array, moments: int, parameter: bool) -> Quantity:
-    law = from_draws(draws)
-    law = replace(
-        law,
-        mean=law.mean if moments > 0 else law.mean * np.nan,
-        sd=law.sd if moments > 1 else law.sd * np.nan,
-    )
+    law = from_draws(draws).with_moments_below(moments + 1)
     # Under a very sparse prior a weight rounds to 0 or 1. Ties have no ranks, so they can convict no sampler.
     tied = np.mean(np.diff(np.sort(draws, axis=0), axis=0) == 0, axis=0) > 0.01
     at_edge = (draws.max(axis=0) >= 1 - 1e-15) | (draws.min(axis=0) <= 1e-299)

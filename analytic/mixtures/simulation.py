@@ -79,7 +79,7 @@ def _run(
             moments = prior.family.collapsed_sweeps(x, z, steps.count, float(prior.alpha[0]), kept, every, rng)
         chains.append(moments)
     sweeps = stacked(chains)
-    draws = canonical(prior.after(sweeps.at(tuple(np.indices((CHAINS, KEPT)).reshape(2, -1)))).draw(rng))
+    draws = canonical(prior.after(sweeps.merged_axes()).draw(rng))
     return Simulation(sweeps, draws, {name: _ess(values) for name, values in draws.items()})
 
 

@@ -10,9 +10,8 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import BreakdownError
 from bayeszoo.analytic.core.reference import Draws
-from bayeszoo.analytic.mixtures.division import divided, sample_of
+from bayeszoo.analytic.mixtures.clustering import divided, kmeans, sample_of
 from bayeszoo.analytic.mixtures.family import MixtureLaw, log_weights, normalised, pick
-from bayeszoo.analytic.mixtures.kmeans import kmeans
 from bayeszoo.analytic.mixtures.moments import Moments, moments_of, pooled
 from bayeszoo.analytic.mixtures.outcomes import Mixture, blocks
 from bayeszoo.data.dataset import Array

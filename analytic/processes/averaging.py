@@ -4,9 +4,8 @@ The logarithm of each scale has a logistic prior about its typical value. That h
 little, and its tails are long enough to give way where they say much.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from scipy.special import expit
@@ -14,8 +13,7 @@ from scipy.special import expit
 from bayeszoo.analytic.core.companion import Choice
 from bayeszoo.analytic.core.fitted import evenly, interval, with_members
 from bayeszoo.analytic.integration.proposal import effective_size, fit_proposal, normalised
-from bayeszoo.analytic.processes.bfgs import Evidence, Iterate, Objective
-from bayeszoo.analytic.processes.kernels import Gradient
+from bayeszoo.analytic.processes.bfgs import Iterate, Objective
 from bayeszoo.analytic.processes.marginal import MarginalProcess
 from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess
 from bayeszoo.analytic.processes.search import Search, maxima
@@ -30,62 +28,27 @@ MICROSECONDS = 300_000  # nominal, for the final draws
 BY_MODE = "the posterior mode, since maximum evidence is too sure here"
 
 
-@dataclass(frozen=True)
-class _Prior:
-    """A logistic density on each coordinate, whose upper tail may be `longer` than its lower one."""
-
-    widths: Array
-    longer: Array
-
-    def logpdf(self, points: Array) -> Array:
-        """Up to a constant."""
-        z = points / self.widths
-        return -np.sum(np.logaddexp(0, -z) + np.logaddexp(0, z) / self.longer, axis=-1)
-
-    def gradient(self, point: Array) -> Array:
-        z = point / self.widths
-        return (expit(-z) - expit(z) / self.longer) / self.widths
-
-
-@dataclass(frozen=True)
-class _Penalised:
-    """The log evidence plus the log prior, as an `Objective` maximises it."""
-
-    objective: Objective
-    prior: _Prior
-    scales: Mapping[str, Array]
-
-    @cached_property
-    def _process(self) -> Evidence:
-        return self.objective.evidence(self.scales)
-
-    @cached_property
-    def _point(self) -> Array:
-        return np.hstack([np.log(self.scales[key] / value) for key, value in self.objective.typical.items()])
-
-    @cached_property
-    def log_evidence(self) -> float:
-        return self._process.log_evidence + float(self.prior.logpdf(self._point))
-
-    def gradient(self) -> Gradient:
-        grad = self.objective.gradient(self._process) + self.prior.gradient(self._point)
-        return {key: grad[self.objective.names == key] for key in self.scales}
-
-
 @dataclass(frozen=True, eq=False)
 class Averaging:
     search: Search[NoisyProcess]
 
     @cached_property
-    def prior(self) -> _Prior:
+    def _longer(self) -> Array:
         """One of several inputs may be irrelevant, and then its length scale is as good as infinite (6.4.4)."""
         objective = self.search.objective
         optional = [parameter_of(key) == "lengthscale" and objective.typical[key].size > 1 for key in objective.names]
-        return _Prior(PRIOR_WIDTH * (1 + objective.doubt), np.where(optional, IRRELEVANCE, 1))
+        return np.where(optional, IRRELEVANCE, 1)
+
+    def log_prior(self, points: Array) -> tuple[Array, Array]:
+        """Up to a constant, and its gradient: logistic in each coordinate, with an upper tail that may be `_longer`."""
+        widths = PRIOR_WIDTH * (1 + self.search.objective.doubt)
+        z = points / widths
+        value = -np.sum(np.logaddexp(0, -z) + np.logaddexp(0, z) / self._longer, axis=-1)
+        return value, (expit(-z) - expit(z) / self._longer) / widths
 
     @cached_property
     def objective(self) -> Objective:
-        return replace(self.search.objective, evidence=partial(_Penalised, self.search.objective, self.prior))
+        return replace(self.search.objective, log_prior=self.log_prior)
 
     @cached_property
     def modes(self) -> list[Iterate]:
@@ -103,9 +66,8 @@ class Averaging:
         marginal = MarginalProcess(search.rows, search.kernel, typical.offset, NOISE, typical.noise**0.5)
 
         def log_joint(points: Array) -> Array:
-            return marginal.log_likelihood(objective.scales(np.clip(points, *objective.bounds))) + self.prior.logpdf(
-                points
-            )
+            scales = objective.scales(np.clip(points, *objective.bounds))
+            return marginal.log_likelihood(scales) + self.log_prior(points)[0]
 
         count = min(MEMBERS, MEMBER_CELLS // len(search.rows) ** 2)
         draws = int(np.clip(MICROSECONDS / marginal.microseconds, 4 * count, 16 * MEMBERS))

@@ -5,13 +5,14 @@ point costs one factorisation, and only an accepted one pays for the gradient.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from bayeszoo.analytic.core.gaussian import Gaussian
+from bayeszoo.analytic.core.laws import Values
 from bayeszoo.analytic.integration.modes import along
 from bayeszoo.analytic.processes.kernels import Gradient
 from bayeszoo.analytic.processes.noisy import SingularError
@@ -19,6 +20,7 @@ from bayeszoo.data.dataset import Array
 
 LONGEST_STEP = 1.5
 MAX_STEPS = 400
+DIFFERENCE = 1e-3  # the step over which gradients give the Hessian
 
 
 class Evidence(Protocol):
@@ -43,6 +45,8 @@ class Objective:
     evidence: Callable[[Mapping[str, Array]], Evidence]
     reach: Callable[[str], tuple[float, float]]  # the least and greatest ratio, by the scale's name
     leeway: Mapping[str, Array] = field(default_factory=dict)  # where a typical value is in doubt: by how much, in logs
+    # What is added to the log evidence at a point, and its gradient.
+    log_prior: Callable[[Array], tuple[Values, Values]] = lambda point: (0.0, 0.0)
 
     @cached_property
     def names(self) -> Array:
@@ -64,14 +68,25 @@ class Objective:
             for name, value in self.typical.items()
         }
 
+    def _evaluate(self, point: Array) -> tuple[float, Callable[[], Array]]:
+        """The value, and the gradient when it is wanted."""
+        process, (log_prior, of_prior) = self.evidence(self.scales(point)), self.log_prior(point)
+
+        def gradient() -> Array:
+            grads = process.gradient()
+            own = [grads[key] if value.ndim else np.sum(grads[key]) for key, value in self.typical.items()]
+            return np.hstack(own) + of_prior
+
+        return log_evidence_of(process) + float(log_prior), gradient
+
     def value(self, point: Array) -> float:
-        return log_evidence_of(self.evidence(self.scales(point)))
+        return self._evaluate(point)[0]
 
     def at(self, point: Array, neg_hessian: Array | None = None) -> Iterate | None:
-        here = self.evidence(self.scales(point))
-        if not np.isfinite(value := log_evidence_of(here)):
+        value, gradient = self._evaluate(point)
+        if not np.isfinite(value):
             return None
-        return Iterate(point, value, self.gradient(here), np.eye(len(point)) if neg_hessian is None else neg_hessian)
+        return Iterate(point, value, gradient(), np.eye(len(point)) if neg_hessian is None else neg_hessian)
 
     def step(self, old: Iterate, tolerance: float = 1e-12) -> Iterate:
         """The same iterate, if no step promises to gain `tolerance`."""
@@ -82,11 +97,10 @@ class Objective:
             if not (promise := move @ old.gradient) > tolerance:
                 break
             point = np.clip(old.point + move, *self.bounds)
-            here = self.evidence(self.scales(point))
-            if (gain := log_evidence_of(here) - old.value) > 1e-4 * promise:
-                grad = self.gradient(here)
-                neg_hessian = _updated(old.neg_hessian, point - old.point, old.gradient - grad)
-                return Iterate(point, here.log_evidence, grad, neg_hessian)
+            value, gradient = self._evaluate(point)
+            if (gain := value - old.value) > 1e-4 * promise:
+                grad = gradient()
+                return Iterate(point, value, grad, _updated(old.neg_hessian, point - old.point, old.gradient - grad))
             move *= np.clip(promise / (2 * (promise - gain)), 0.1, 0.5)  # to the top of the parabola
         return old
 
@@ -102,23 +116,13 @@ class Objective:
         low, high = self.bounds
         return np.where(iterate.gradient > 0, iterate.point > high - 1e-6, iterate.point < low + 1e-6)
 
-    def with_hessian(self, iterate: Iterate, step: float = 1e-3) -> Iterate:
-        """With the Hessian from differences of the gradient, where the objective has them."""
-        moves = step * np.eye(len(iterate.point))
-        ahead = [self.at(iterate.point + move) for move in moves]
-        if len(grads := [near.gradient for near in ahead if near]) < len(moves):
-            return iterate
-        change = (iterate.gradient - np.array(grads)) / step
-        return replace(iterate, neg_hessian=(change + change.T) / 2)
-
     def gaussian(self, mode: Iterate) -> Gaussian:
-        """Laplace's approximation, with a limit to its width."""
-        curvatures, axes = np.linalg.eigh(self.with_hessian(mode).neg_hessian)
+        """Laplace's approximation, with a limit to its width. Where differences fail, BFGS's own Hessian serves."""
+        ahead = [self.at(mode.point + move) for move in DIFFERENCE * np.eye(len(mode.point))]
+        grads = [near.gradient for near in ahead if near]
+        change = (mode.gradient - np.array(grads)) / DIFFERENCE if all(ahead) else mode.neg_hessian
+        curvatures, axes = np.linalg.eigh((change + change.T) / 2)
         return along(mode.point, axes / np.sqrt(np.maximum(np.abs(curvatures), 0.1)))
-
-    def gradient(self, here: Evidence) -> Array:
-        grads = here.gradient()
-        return np.hstack([grads[key] if value.ndim else np.sum(grads[key]) for key, value in self.typical.items()])
 
 
 def log_evidence_of(here: Evidence) -> float:

@@ -1,4 +1,4 @@
-"""On a regular series few distances occur, so a kernel of distance alone is evaluated once for each of them."""
+"""On an evenly spaced series few distances occur, so a kernel of distance alone is evaluated once for each."""
 
 from dataclasses import dataclass
 

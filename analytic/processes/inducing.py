@@ -54,9 +54,9 @@ class Bound:
     @cached_property
     def _reduced(self) -> tuple[Array, float]:
         """The triangle of [Φ t], and tr(K - Q)."""
-        factor, trace = np.empty((0, len(self.points) + 1)), 0.0
+        factor, trace = np.zeros((len(self.points) + 1,) * 2), 0.0
         for _, features, missed, t in self.blocks():
-            factor, trace = with_rows(factor, features, t), trace + missed.sum()
+            factor, trace = linear.triangle(features, t, factor), trace + missed.sum()
         return factor, float(trace)
 
     def solved(self, factor: Array, noise: float) -> tuple[Gaussian, float, float]:
@@ -98,8 +98,3 @@ class Bound:
             parts.append(kernels.values_gradient(kernel, x, x, np.full(len(x), -beta / 2)))
         of_noise = np.trace(learnt) + misfit - z @ z + 2 * self.penalty - len(self.process.t)
         return kernels.summed(parts) | {NOISE: of_noise}
-
-
-def with_rows(factor: Array, features: Array, t: Array) -> Array:
-    """The triangle of the earlier rows and these."""
-    return linear.triangle(np.vstack([features, factor[:, :-1]]), np.append(t, factor[:, -1]))

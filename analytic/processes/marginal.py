@@ -12,12 +12,10 @@ from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.analytic.processes import kernels
 from bayeszoo.analytic.processes.bfgs import log_evidence_of
 from bayeszoo.analytic.processes.distances import Distances, few_distances
-from bayeszoo.analytic.processes.kernels import Gradient
-from bayeszoo.analytic.processes.noisy import LEAST_PIVOT, NOISE, NoisyProcess
+from bayeszoo.analytic.processes.noisy import LEAST_PIVOT, NOISE_POWERS, NoisyProcess
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.kernels import PER_INPUT, Kernel, Prior, filled, parameter_of, terms
 
-NOISE_POWERS = {NOISE: 2, "noise_variance": 1, "beta": -1}  # the power of each that is the variance
 BATCHED_ROWS = 100  # up to here, Python's overhead outweighs a factorisation
 
 
@@ -42,10 +40,6 @@ class MarginalProcess:
     def each(self, theta: Draws) -> Iterator[NoisyProcess]:
         for values in zip(*theta.values(), strict=True):
             yield self.at(dict(zip(theta, values, strict=True)))
-
-    def gradient(self, process: NoisyProcess) -> Gradient:
-        grads = process.gradient()
-        return grads | {self.noise_name: grads[NOISE] * NOISE_POWERS[self.noise_name] / 2}
 
     def log_likelihood(self, theta: Draws) -> Array:
         """(6.69) for each draw; minus infinity where the noise is lost in rounding."""

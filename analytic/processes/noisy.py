@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import blas, lapack, solve_triangular
 
-from bayeszoo.analytic.core.companion import Prediction
 from bayeszoo.analytic.core.laws import LOG_2PI, Normal
 from bayeszoo.analytic.processes import kernels
 from bayeszoo.analytic.processes.distances import Distances
@@ -15,6 +14,7 @@ from bayeszoo.data.design.kernels import Kernel, check_domain
 from bayeszoo.data.errors import InputError
 
 NOISE = "noise_sd"
+NOISE_POWERS = {NOISE: 2, "noise_variance": 1, "beta": -1}  # the power of each that is the variance
 LEAST_PIVOT = 1e-13  # as a share of the row's variance: below it, rounding is a part in a thousand
 BLOCK_CELLS = 4_000_000
 
@@ -72,14 +72,15 @@ class NoisyProcess:
         return float(-np.log(self.factor.diagonal()).sum() - (misfit + len(self.t) * LOG_2PI) / 2)  # (6.69)
 
     def gradient(self) -> kernels.Gradient:
-        """(6.70), for the logarithm of each of the kernel's scales and of the noise's sd."""
+        """(6.70), for the logarithm of each of the kernel's scales, and of the noise under each of its names."""
         inverse = lapack.dpotri(self.factor)[0]
         excess = blas.dsyr(-1.0, self.weights, a=inverse, overwrite_a=True)  # C⁻¹ - aaᵀ
         if self.distances:
             grads = self.distances.gradient(self.kernel, excess.T)
         else:
             grads = kernels.gradient(self.kernel, self.x, excess.T)
-        grads |= {NOISE: 2 * self.noise * np.trace(excess)}
+        of_variance = self.noise * np.trace(excess)
+        grads |= {name: power * of_variance for name, power in NOISE_POWERS.items()}
         return {name: -grad / 2 for name, grad in grads.items()}
 
     def function(self, x: Array) -> Normal:
@@ -91,10 +92,6 @@ class NoisyProcess:
             explained = solve_triangular(self.factor, cross.T, trans="T", overwrite_b=True, check_finite=False)
             variance[rows] -= np.einsum("nm,nm->m", explained, explained)  # (6.67)
         return Normal(mean, np.sqrt(np.maximum(variance, 0)))
-
-    def predictive(self, x: Array) -> Prediction:
-        f = self.function(x)
-        return Prediction(Normal(f.mean, np.sqrt(f.sd**2 + self.noise)), f)
 
     @cached_property
     def _precisions(self) -> Array:

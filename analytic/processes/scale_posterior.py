@@ -1,7 +1,6 @@
 """The posterior of a Gaussian process's scales: its modes, its integral, and the evidence procedure."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 
@@ -15,12 +14,11 @@ from bayeszoo.analytic.integration.nodes import Nodes
 from bayeszoo.analytic.integration.quadrature import integrate
 from bayeszoo.analytic.processes import scale_priors
 from bayeszoo.analytic.processes.bfgs import Iterate, Objective
-from bayeszoo.analytic.processes.kernels import Gradient
 from bayeszoo.analytic.processes.marginal import MarginalProcess
-from bayeszoo.analytic.processes.noisy import LEAST_PIVOT, NoisyProcess
+from bayeszoo.analytic.processes.noisy import LEAST_PIVOT
 from bayeszoo.analytic.processes.search import STARTS, maxima, starts
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.design.kernels import Prior
+from bayeszoo.data.design.kernels import Prior, priors
 from bayeszoo.data.errors import InputError
 
 QUADRATURE_SCALES, QUADRATURE_NODES = 3, 2**15
@@ -28,44 +26,31 @@ MICROSECONDS = 30e6
 REACH = (1e-12, 1e12)
 
 
-@dataclass(frozen=True)
-class _LogPosterior:
-    """The log evidence at some scales, plus the log of `priors`, and their Jacobian if it is wanted."""
-
-    marginal: MarginalProcess
-    process: NoisyProcess
-    scales: Mapping[str, Array]
-    priors: Mapping[str, Prior]
-    jacobian: bool
-
-    @cached_property
-    def log_evidence(self) -> float:
-        return self.process.log_evidence + sum(
-            float(np.sum(scale_priors.logpdf(prior, self.scales[key]) + self.jacobian * np.log(self.scales[key])))
-            for key, prior in self.priors.items()
-        )
-
-    def gradient(self) -> Gradient:
-        grads = self.marginal.gradient(self.process)
-        for key, prior in self.priors.items():
-            own = grads[key] if self.scales[key].ndim else np.sum(grads[key])
-            grads[key] = own + scale_priors.gradient(prior, self.scales[key]) + self.jacobian
-        return grads
-
-
 @dataclass(frozen=True, eq=False)
 class ScalePosterior:
     marginal: MarginalProcess
-    priors: Mapping[str, Prior]
 
-    def objective(self, prior: bool, jacobian: bool = False) -> Objective:
-        marginal, priors = self.marginal, self.priors if prior else {}
-        return Objective(
-            {key: np.asarray(own.typical) for key, own in self.priors.items()},
-            lambda scales: _LogPosterior(marginal, marginal.at(scales), scales, priors, jacobian),
-            lambda key: REACH,
-            {key: _leeway(own) for key, own in self.priors.items()},
-        )
+    @cached_property
+    def priors(self) -> dict[str, Prior]:
+        name, noise = self.marginal.noise_name, self.marginal.noise
+        return priors(self.marginal.kernel) | ({name: noise} if isinstance(noise, Prior) else {})
+
+    @cached_property
+    def likelihood(self) -> Objective:
+        typical = {key: np.asarray(prior.typical) for key, prior in self.priors.items()}
+        leeway = {key: _leeway(prior) for key, prior in self.priors.items()}
+        return Objective(typical, self.marginal.at, lambda key: REACH, leeway)
+
+    def _density(self, jacobian: bool) -> Objective:
+        """The posterior of the scales, or with the Jacobian that of their logarithms."""
+
+        def log_prior(point: Array) -> tuple[float, Array]:
+            scales = self.likelihood.scales(point)
+            value = self.log_prior(single(**scales))[0] + jacobian * np.log(np.hstack([*scales.values()])).sum()
+            grads = [scale_priors.gradient(prior, scales[key]) for key, prior in self.priors.items()]
+            return value, np.hstack(grads) + jacobian
+
+        return replace(self.likelihood, log_prior=log_prior)
 
     def log_prior(self, theta: Draws) -> Array:
         terms = [scale_priors.logpdf(prior, theta[key]) for key, prior in self.priors.items()]
@@ -73,7 +58,7 @@ class ScalePosterior:
 
     @cached_property
     def logarithmic(self) -> Objective:
-        return self.objective(prior=True, jacobian=True)
+        return self._density(jacobian=True)
 
     @cached_property
     def _modes(self) -> list[Iterate]:
@@ -102,7 +87,7 @@ class ScalePosterior:
 
     def mode(self) -> tuple[Draws | None, str]:
         """The mode in the scales themselves, or why there is none."""
-        objective = self.objective(prior=True)
+        objective = self._density(jacobian=False)
         best = maxima(objective, [mode.point for mode in self._modes] + starts(objective)[:1], 1e-12)[0]
         poles = [key for key, prior in self.priors.items() if scale_priors.unbounded_at_zero(prior)]
         if edges := [key for key in poles if key != "beta"] or _unbounded(objective, best, -20):
@@ -111,11 +96,9 @@ class ScalePosterior:
 
     def evidence(self) -> Iteration[Iterate]:
         """Type-II maximum likelihood. The priors only say where to start."""
-        objective, turns = self.objective(prior=False), count()
-        points = [
-            self._modes[0].point,
-            *(point for place, point in enumerate(starts(objective)) if place % len(STARTS) < 4),
-        ]
+        objective, turns = self.likelihood, count()
+        coarse = [point for place, point in enumerate(starts(objective)) if place % len(STARTS) < 4]
+        points = [self._modes[0].point, *coarse]
 
         def start(rng: Generator) -> Iterate:
             turn = next(turns)

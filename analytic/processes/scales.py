@@ -3,11 +3,12 @@
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from bayeszoo.analytic.classification.prior import tailless_spread
-from bayeszoo.analytic.core.companion import Choice, Settings, TooLargeError
+from bayeszoo.analytic.core.companion import Choice, Settings
 from bayeszoo.analytic.core.defaults import close_spread, spread
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.processes import kernels
@@ -25,6 +26,7 @@ from bayeszoo.data.design.kernels import (
     check_names,
     filled,
     parameter_of,
+    places,
     priors,
     stated,
     terms,
@@ -51,11 +53,10 @@ class KnownKernel:
         return completed(self.kernel, self.amplitude, self.lengthscale, self.scales)
 
 
-@dataclass(frozen=True)
-class OpenScales:
+class OpenScales(NamedTuple):
     kernel: Kernel  # with what was given and what is `fixed`
-    fixed: dict[str, Choice]  # origins and units, which are not worth a search
-    typical: dict[str, Array]  # a guess at each of the others
+    fixed: dict[str, Choice]  # origins and units, which need no search
+    typical: dict[str, Array]  # a guess at each of the others, or the middle of its prior
     # Far points and wide gaps make the inputs' sd too long a guess. This is how far to look either side, in logs.
     leeway: dict[str, Array]
 
@@ -128,13 +129,8 @@ def open_scales(kernel: Kernel, data: Dataset, size: float, ard: bool) -> OpenSc
         if not variance < 1e200:
             raise InputError(f"The {term.name} kernel overflows on these inputs. Give it a larger lengthscale.")
         typical["amplitude" + term.suffix] = np.asarray(share / np.sqrt(variance or 1.0))
-    order = [name + term.suffix for term in terms(kernel) for name in PARAMETERS[term.name]]
-    return OpenScales(kernel, fixed, {key: typical[key] for key in order if key in typical}, leeway)
-
-
-def check_rows(rows: int, limit: int, what: str, advice: str = "Fit a sample of them.") -> None:
-    if rows > limit:
-        raise TooLargeError(f"{what} takes at most {limit:,} rows, and the table has {rows:,}. {advice}")
+    hints = {key: prior.typical for key, prior in priors(kernel).items()}
+    return OpenScales(kernel, fixed, {key: typical[key] for key in places(kernel) if key in typical} | hints, leeway)
 
 
 def _frame(term: Term, x: Array, raw: bool) -> Iterator[tuple[str, Choice]]:

@@ -14,7 +14,7 @@ from bayeszoo.analytic.processes.laplace import LaplaceProcess
 from bayeszoo.analytic.processes.noisy import NOISE, NoisyProcess
 from bayeszoo.analytic.processes.scales import BESIDE, as_settings, known_kernel, open_scales, prior_mean, typical_size
 from bayeszoo.data.dataset import Array, Dataset
-from bayeszoo.data.design.kernels import Kernel, filled, parameter_of, priors
+from bayeszoo.data.design.kernels import Kernel, filled, parameter_of
 from bayeszoo.data.errors import InputError
 
 TYPICAL_LOG_ODDS = 2.0
@@ -69,15 +69,15 @@ class Search[Process: Evidence]:
 
     def choices(self, method: str, best: Iterate | None = None) -> dict[str, Choice]:
         """The settings `amplitude`, `lengthscale`, `scales` and `beta`, at `best` or else at the `maximum`."""
-        if self.typical:
-            best, count = best or self.maximum, len(self.rows)
-            origin = method if count == len(self.data) else f"{method} on {count:,} of the rows"
-            rising = dict.fromkeys(self.objective.names[self.objective.at_bounds(best)])
-            limit = f"{origin}, which was still rising at the end of the search for {', '.join(rising)}"
-            alone = {*BESIDE, NOISE}  # the others share the setting `scales`, and so one origin
-            marked = set(rising) | (set(self.typical) - alone if set(rising) - alone else set())
-            return self.choices_at(best.point, lambda key: limit if key in marked else origin)
-        return as_settings(self.fixed, self.given, ("beta", "offset"))
+        if not self.typical:
+            return as_settings(self.fixed, self.given, ("beta", "offset"))
+        best, count = best or self.maximum, len(self.rows)
+        origin = method if count == len(self.data) else f"{method} on {count:,} of the rows"
+        rising = dict.fromkeys(self.objective.names[self.objective.at_bounds(best)])
+        limit = f"{origin}, which was still rising at the end of the search for {', '.join(rising)}"
+        alone = {*BESIDE, NOISE}  # the others share the setting `scales`, and so one origin
+        marked = set(rising) | (set(self.typical) - alone if set(rising) - alone else set())
+        return self.choices_at(best.point, lambda key: limit if key in marked else origin)
 
     def choices_at(self, point: Array, origin: Callable[[str], str]) -> dict[str, Choice]:
         """`origin` is given the name of each scale."""
@@ -90,14 +90,15 @@ class Search[Process: Evidence]:
 
 def regression_search(data: Dataset, given: Settings, max_rows: int) -> Search[NoisyProcess]:
     """It also chooses `offset` and `beta`, unless they are given."""
-    mean = prior_mean(data, known_kernel(data, given))
+    kernel = known_kernel(data, given)
+    mean = prior_mean(data, kernel)
     offset = given.get("offset", mean.value)
 
     def process(kernel: Kernel, rows: Dataset, scales: Mapping[str, Array]) -> NoisyProcess:
         noise = 1 / given["beta"] if "beta" in given else float(scales[NOISE]) ** 2
         return NoisyProcess(kernel, rows.x, rows.target, offset, noise)
 
-    kernel, fixed, typical, leeway = _left_open(data, given, typical_size(data, offset))
+    kernel, fixed, typical, leeway = open_scales(kernel, data, typical_size(data, offset), given["ard"])
     typical |= {} if "beta" in given else {NOISE: np.asarray(spread(data.target) / 3)}
     return Search(data, given, kernel, fixed | {"offset": mean}, typical, leeway, process, max_rows)
 
@@ -106,15 +107,8 @@ def classification_search(data: Dataset, given: Settings, max_rows: int) -> Sear
     def process(kernel: Kernel, rows: Dataset, scales: Mapping[str, Array]) -> LaplaceProcess:
         return LaplaceProcess(kernel, rows.x, rows.target)
 
-    return Search(data, given, *_left_open(data, given, TYPICAL_LOG_ODDS), process, max_rows)
-
-
-def _left_open(
-    data: Dataset, given: Settings, size: float
-) -> tuple[Kernel, dict[str, Choice], dict[str, Array], dict[str, Array]]:
-    found = open_scales(known_kernel(data, given), data, size, given["ard"])
-    hints = {key: prior.typical for key, prior in priors(found.kernel).items()}
-    return found.kernel, found.fixed, found.typical | hints, found.leeway
+    found = open_scales(known_kernel(data, given), data, TYPICAL_LOG_ODDS, given["ard"])
+    return Search(data, given, *found, process, max_rows)
 
 
 def starts(objective: Objective) -> list[Array]:

@@ -1,16 +1,18 @@
 """A linear model with a Gaussian prior and noise of known precision (PRML 3.3)."""
 
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Prediction
+from bayeszoo.analytic.core.companion import Prediction, with_noise
 from bayeszoo.analytic.core.defaults import maximise, spread
 from bayeszoo.analytic.core.fitted import Fitted, with_posterior
 from bayeszoo.analytic.core.gaussian import CANCELLED, Gaussian
 from bayeszoo.analytic.core.laws import Normal
-from bayeszoo.analytic.core.reference import Quantity, Reference
+from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
 from bayeszoo.analytic.regression import linear
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.matrices import Design
@@ -56,18 +58,12 @@ class KnownNoise:
         typical = float(spread(self.data.totals)[-1]) ** -2
         return with_posterior(maximise(log_evidence, 1e4 * typical, decades=10), log_evidence, typical, decades=10)
 
-    @property
-    def raw(self) -> Normal:
-        """The marginal posterior of each weight on the raw inputs."""
-        to_raw = self.design.raw_map
-        return Normal(to_raw @ self.posterior.mean, np.sqrt(self.posterior.variance_of(to_raw)))
-
     def reference(self, method: str) -> Reference:
         posterior, design = self.posterior, self.design
         return Reference(
             grade="exact",
             method=method,
-            quantities={"w": Quantity(self.raw, {"weight": design.names})},
+            quantities={"w": Quantity(posterior.projected(design.raw_map), {"weight": design.names})},
             log_evidence=self.log_evidence,
             mode=design.named(posterior.mean[None]),
             draw=lambda rng, size: design.named(posterior.draw(rng, size)),
@@ -78,13 +74,10 @@ class KnownNoise:
         )
 
     def given(self, w: Array, rows: Dataset) -> Prediction:
-        f = w @ self.design.features(rows.x).T
-        return Prediction(Normal(f, self.beta**-0.5), Normal(f, 0.0))
+        return with_noise(Normal(w @ self.design.features(rows.x).T, 0.0), 1 / self.beta)
 
     def predictive(self, rows: Dataset) -> Prediction:
-        features = self.design.features(rows.x)
-        mean, variance = features @ self.posterior.mean, self.posterior.variance_of(features)
-        return Prediction(Normal(mean, np.sqrt(1 / self.beta + variance)), Normal(mean, np.sqrt(variance)))  # (3.58)
+        return with_noise(self.posterior.projected(self.design.features(rows.x)), 1 / self.beta)  # (3.58)
 
     def leave_one_out(self) -> Normal:
         self.data.need_every_row("Leaving out each row")
@@ -93,7 +86,29 @@ class KnownNoise:
         kept = np.maximum(kept, CANCELLED)
         mean, sd = t - (t - features @ self.posterior.mean) / kept, (self.beta * kept) ** -0.5
         for row in np.flatnonzero(kept <= CANCELLED):
-            others = KnownNoise(self.data.take(np.arange(len(t)) != row), self.design, self.m0, self.alpha, self.beta)
-            mean[row] = features[row] @ others.posterior.mean
-            sd[row] = np.sqrt(1 / self.beta + others.posterior.variance_of(features[[row]])[0])
+            f = replace(self, data=self.data.take(np.arange(len(t)) != row)).posterior.projected(features[[row]])
+            mean[[row]], sd[[row]] = f.mean, np.sqrt(f.sd**2 + 1 / self.beta)
         return Normal(mean, sd)
+
+
+class KnownNoiseCompanion(ABC):
+    """The prior and the predictions of a companion whose settings make one such model."""
+
+    @property
+    @abstractmethod
+    def weights(self) -> KnownNoise: ...
+
+    def log_prior(self, theta: Draws) -> Array:
+        return self.weights.prior.logpdf(theta[self.weights.design.variable])  # (1.65), (7.80)
+
+    def draw_prior(self, rng: Generator, size: int) -> Draws:
+        return self.weights.design.named(self.weights.prior.draw(rng, size))
+
+    def given(self, theta: Draws, rows: Dataset) -> Prediction:
+        return self.weights.given(theta[self.weights.design.variable], rows)
+
+    def predictive(self, rows: Dataset) -> Prediction:
+        return self.weights.predictive(rows)  # (1.69-72), (7.90-91)
+
+    def leave_one_out(self) -> Normal:
+        return self.weights.leave_one_out()

@@ -24,10 +24,9 @@ class LeastSquares:
     def figures(self) -> dict[str, float]:
         return {"residual_sd": (self.squared_error / self.spare_rows) ** 0.5} if self.spare_rows else {}
 
-    def standard_errors(self, rows: Array, variance: float | None = None) -> Array:
-        """Of `rows @ w`. The noise variance is the unbiased estimate, as least-squares tables have it."""
-        if variance is None:
-            variance = self.squared_error / self.spare_rows if self.spare_rows else np.nan
+    def standard_errors(self, rows: Array, known_variance: float = np.nan) -> Array:
+        """Of `rows @ w`. With rows to spare the noise variance is the unbiased estimate, as tables have it."""
+        variance = self.squared_error / self.spare_rows if self.spare_rows else known_variance
         return np.sqrt(variance * self.weights.variance_of(rows))
 
 

@@ -9,11 +9,11 @@ from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.matrices import Design
 
 
-def triangle(features: Array, targets: Array) -> Array:
-    """The square R of [Φ t] = QR, which holds all that the rows say about the weights."""
+def triangle(features: Array, targets: Array, earlier: Array | None = None) -> Array:
+    """The square R of [Φ t] = QR, which holds all that these rows and an `earlier` one's say about the weights."""
     width = features.shape[1] + 1
     block = max(4096, 4 * width)  # small enough to stay in the processor's cache
-    factor = np.zeros((width, width))
+    factor = np.zeros((width, width)) if earlier is None else earlier
     for start in range(0, len(features), block):
         rows = np.column_stack([features[start : start + block], targets[start : start + block]])
         factor = np.linalg.qr(np.vstack([rows, factor]), mode="r")

@@ -62,7 +62,7 @@ class Network:
         return Gaussian(fit.w, root_given(gradients, noise, fit.precisions[self._layer]))
 
     def start(self, rng: Generator) -> Trained:
-        """A first layer from the prior, scaled to where tanh bends; and a fit that trusts the data."""
+        """A first layer from the prior, scaled so that tanh does not saturate; and a fit that trusts the data."""
         w = rng.standard_normal(len(self._layer)) * self.precisions[self._layer] ** -0.5
         reach = np.sqrt(np.mean(self.z**2, axis=0) * self.z.shape[1] / self.precisions[0]) / 3
         w[self._layer == 0] /= np.repeat(np.maximum(reach, 1), self.units)[: np.sum(self._layer == 0)]

@@ -2,63 +2,70 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import cycle
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import gammaln, softmax
 
-from bayeszoo.analytic.core.companion import Answer, Iteration, Sweep
+from bayeszoo.analytic.core.companion import Answer, Iteration, Numbers, Sweep
 from bayeszoo.analytic.core.laws import LOG_2PI, Gamma, Normal, Values
 from bayeszoo.analytic.core.reference import Draws
-from bayeszoo.analytic.regression.spectrum import Spectrum, local_maxima
+from bayeszoo.analytic.regression.bases import BasisCompanion
+from bayeszoo.analytic.regression.spectrum import Spectrum, local_maxima, spectrum
 from bayeszoo.data.dataset import Array
-from bayeszoo.data.design.matrices import Design
 
 type Pair = tuple[float, float]  # alpha and beta
 
 
 @dataclass(frozen=True)
-class TwoPrecisions:
-    spectrum: Spectrum
-    design: Design
-    m0: Array
-    alpha: Gamma  # the priors
-    beta: Gamma
+class TwoPrecisions(BasisCompanion):
+    """alpha ~ Gam(a0, b0), beta ~ Gam(c0, d0), w ~ N(m0, I/alpha) and t ~ N(Φw, 1/beta)."""
 
-    def weights(self, u: Array) -> Array:
-        return self.m0 + u @ self.spectrum.axes
+    m0: Numbers
+    a0: float
+    b0: float
+    c0: float
+    d0: float
+
+    @cached_property
+    def prior_mean(self) -> Array:
+        return self.design.each(self.m0)
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        return spectrum(self.design.features(self.data.x), self.data.target, self.prior_mean)
 
     def named(self, u: Array, alpha: Array, beta: Array) -> Draws:
-        return self.design.named(self.weights(u)) | {"alpha": alpha, "beta": beta}
+        return self.design.named(self.prior_mean + u @ self.spectrum.axes) | {"alpha": alpha, "beta": beta}
 
     def projected(self, u: Normal, rows: Array) -> Normal:
         """The law of `rows @ w`."""
         turned = self.spectrum.axes @ rows.T
-        return Normal(rows @ self.m0 + u.mean @ turned, np.sqrt(u.sd**2 @ turned**2))
+        return Normal(rows @ self.prior_mean + u.mean @ turned, np.sqrt(u.sd**2 @ turned**2))
 
     def conditionals(self, length: Values, error: Values) -> tuple[Gamma, Gamma]:
         """Of alpha given uᵀu, and of beta given the squared error."""
-        return (
-            Gamma(self.alpha.shape + len(self.m0) / 2, self.alpha.rate + length / 2),
-            Gamma(self.beta.shape + self.spectrum.rows / 2, self.beta.rate + error / 2),
-        )
+        alpha = Gamma(self.a0 + len(self.prior_mean) / 2, self.b0 + length / 2)
+        return alpha, Gamma(self.c0 + self.spectrum.rows / 2, self.d0 + error / 2)
 
     def modes(self) -> list[Pair]:
         """Near each mode of the posterior of ln alpha and ln beta, highest first."""
         ratio, spectrum = self.spectrum.ratios, self.spectrum
         u = spectrum.posterior(ratio, 1.0).mean
         misfit = spectrum.squared_error(u) + ratio * np.sum(u**2, axis=1)
-        shape = self.alpha.shape + self.beta.shape + spectrum.rows / 2
-        beta = shape / (self.beta.rate + ratio * self.alpha.rate + misfit / 2)
+        beta = (self.a0 + self.c0 + spectrum.rows / 2) / (self.d0 + ratio * self.b0 + misfit / 2)
         values = self.log_marginal(np.log(np.column_stack([ratio * beta, beta])))
         return [(ratio[at] * beta[at], beta[at]) for at in local_maxima(values) or [int(np.argmax(values))]]
+
+    def log_hyperprior(self, alpha: Array, beta: Array) -> Array:
+        return Gamma(self.a0, self.b0).logpdf(alpha) + Gamma(self.c0, self.d0).logpdf(beta)
 
     def log_marginal(self, logs: Array) -> Array:
         """ln p(t, ln alpha, ln beta), at (points, 2)."""
         alpha, beta = np.exp(logs).T
-        prior = self.alpha.logpdf(alpha) + self.beta.logpdf(beta) + logs.sum(axis=1)
-        return prior + self.spectrum.log_evidence(alpha, beta)
+        return self.log_hyperprior(alpha, beta) + logs.sum(axis=1) + self.spectrum.log_evidence(alpha, beta)
 
     def mode(self) -> Draws | None:
         """At the joint mode w is a ridge estimate, so a search along the ridge path cannot miss it."""
@@ -91,7 +98,7 @@ class TwoPrecisions:
     def em(self) -> Iteration[Pair]:
         def update(alpha: float, beta: float) -> Pair:
             length, error = self.spectrum.expected_squares(self.spectrum.posterior(alpha, beta))
-            return len(self.m0) / float(length), self.spectrum.rows / float(error)  # (9.63), exercise 9.21
+            return len(self.prior_mean) / float(length), self.spectrum.rows / float(error)  # (9.63), exercise 9.21
 
         return self._maximising(update)
 
@@ -120,7 +127,7 @@ class TwoPrecisions:
         """Draws and marginals, where w is Gaussian given the means of independent alpha and beta."""
         u = self.spectrum.posterior(laws[0].mean, laws[1].mean)
         precisions = (law.quantile(rng.random(size)) for law in laws)
-        draws = self.named(rng.normal(u.mean, u.sd, (size, len(self.m0))), *precisions)
+        draws = self.named(rng.normal(u.mean, u.sd, (size, len(self.prior_mean))), *precisions)
         return draws, {"w": self.projected(u, self.design.raw_map), "alpha": laws[0], "beta": laws[1]}
 
     def vb(self) -> Iteration[tuple[Gamma, Gamma]]:
@@ -132,7 +139,7 @@ class TwoPrecisions:
             u = self.spectrum.posterior(laws[0].mean, laws[1].mean)  # (10.100-101)
             laws = self.conditionals(*self.spectrum.expected_squares(u))  # (10.94-95)
             # (10.107): with each Gamma at its best, all but their normalisers and q(w)'s entropy cancels.
-            volumes = sum(map(_log_volume, laws)) - _log_volume(self.alpha) - _log_volume(self.beta)
+            volumes = _log_volume(*laws) - _log_volume(Gamma(self.a0, self.b0), Gamma(self.c0, self.d0))
             return laws, float(volumes + np.sum(np.log(u.sd) + 0.5) - self.spectrum.rows * LOG_2PI / 2)
 
         def finish(laws: tuple[Gamma, Gamma], rng: Generator, size: int) -> Answer:
@@ -151,10 +158,10 @@ class TwoPrecisions:
         def start(rng: Generator) -> tuple[Array, Array, Array]:
             """About a maximum, picked by its density: a chain can take thousands of sweeps to leave a minor one."""
             alpha, beta = np.exp(rng.normal(rng.choice(maxima, p=softmax(self.log_marginal(maxima)))))
-            return np.zeros(len(self.m0)), alpha, beta
+            return np.zeros(len(self.prior_mean)), alpha, beta
 
         return Sweep(start, step, lambda state: self.named(*state))
 
 
-def _log_volume(law: Gamma) -> float:
-    return float(gammaln(law.shape) - law.shape * np.log(law.rate))
+def _log_volume(*laws: Gamma) -> float:
+    return float(sum(gammaln(law.shape) - law.shape * np.log(law.rate) for law in laws))

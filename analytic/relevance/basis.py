@@ -9,6 +9,7 @@ import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice, Numbers, Points, Settings
 from bayeszoo.analytic.core.fitted import Fitted
+from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.analytic.processes import kernels
 from bayeszoo.analytic.relevance.defaults import candidate_vectors
 from bayeszoo.data.dataset import Array, Dataset
@@ -47,9 +48,17 @@ class RelevanceBasis:
             raise InputError("The kernel overflows on these inputs. Give it a larger lengthscale.")
         return features
 
-    def kept_note(self, weights: int) -> str:
-        kind = "inputs" if self.kernel == "none" else "vectors"
-        return f"It keeps {weights - self.intercept} {kind}."
+    def of_kept(self, reference: Reference, design: Design) -> Reference:
+        """For a pruned design, whose raw weights include those that are pruned."""
+        kept, kind = np.flatnonzero(design.raw_map.any(axis=1)), "inputs" if self.kernel == "none" else "vectors"
+
+        def canonical(draws: Draws) -> Draws:
+            if design.variable in draws:
+                return design.complete(draws)
+            return draws | {design.variable: np.linalg.solve(design.raw_map[kept], draws["w"][:, kept].T).T}
+
+        note = f"It keeps {design.raw_map.shape[1] - self.intercept} {kind}."
+        return replace(reference, canonical=canonical, notes=(note,))
 
     def among_rows(self, limit: int) -> Self:
         """With the rows as its vectors, if those are to be learnt."""

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 
-from bayeszoo.analytic.core.companion import Numbers, Settings
-from bayeszoo.analytic.processes.scales import check_rows
+from bayeszoo.analytic.core.companion import Numbers, Settings, check_rows
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.design.kernel_text import completed, parse_scale, read_kernel
 from bayeszoo.data.design.kernels import Kernel, Prior, parameter_of
 from bayeszoo.models.core.axes import PER_INPUT, SCALES
 from bayeszoo.models.core.kernels import square_root
-from bayeszoo.models.core.settings import Setting, flag, positive, positives
+from bayeszoo.models.core.settings import Setting, decoded, flag, positive, positives
 
 MAX_LATENT_ROWS = 2_000
 
@@ -29,11 +27,7 @@ def gram_root(kernel: Kernel, x: Array) -> Array:
 
 def by_name(value: object) -> dict[str, Numbers | str]:
     """The reader of `scales`, whose values are numbers, lists and the text of priors."""
-    try:
-        found = json.loads(value) if isinstance(value, str) else value
-    except (ValueError, RecursionError):
-        found = None
-    if not isinstance(found, Mapping):
+    if not isinstance(found := decoded(value), Mapping):
         raise ValueError('must give scales by name, as in {"period": 12}')
     return {str(key): scale_or_prior(item, parameter_of(str(key))) for key, item in found.items()}
 

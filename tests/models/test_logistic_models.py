@@ -76,7 +76,7 @@ def test_pima(published, model, tau):
     table, truth = pd.read_csv(path), expected["recomputed"][f"{model}_tau{tau}"]
     x = table[expected["model"][model]]
     problem = posed(((x - x.mean()) / x.std()).assign(t=table["type"]), alpha=tau)
-    reference, weights = problem.reference, problem.companion.logistic
+    reference, weights = problem.reference, problem.companion.weights
     assert reference.grade == "numerical"
     assert reference.log_evidence == pytest.approx(truth["log_evidence"], abs=1e-3)
     np.testing.assert_allclose(reference.mode["w"][0], truth["map"], atol=1e-7)
@@ -182,3 +182,14 @@ def test_with_no_kernel_it_prunes_inputs_that_say_nothing():
     assert problem.settings["alpha"][0] > 0 and problem.settings["alpha"][1] is None
     found = fit(problem, "evidence").parameters
     assert found["w[x1]"]["sd"] == 0 and found["w[x0]"]["mean"] == pytest.approx(1, abs=0.4)
+
+
+def test_a_relevance_classifier_takes_draws_of_its_raw_weights_alone():
+    """As another sampler would give them, with a zero for each weight that is pruned."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"a": rng.normal(3, 2, 30), "b": rng.normal(size=30), "t": rng.integers(2, size=30)})
+    reference = problem_for(
+        "rvm-classification", table, y="t", settings={"kernel": "none", "alpha": [2, None]}
+    ).reference
+    draws = reference.draw(rng, 5)
+    np.testing.assert_allclose(reference.canonical({"w": draws["w"]})["w_scaled"], draws["w_scaled"])
