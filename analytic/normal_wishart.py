@@ -21,7 +21,7 @@ from bayeszoo.analytic.core.laws import Gamma, normal_scores
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single
 from bayeszoo.analytic.mixtures import wishart_prior
 from bayeszoo.analytic.mixtures.gaussian import NormalWisharts, cholesky, diagonal
-from bayeszoo.analytic.mixtures.moments import Moments, moments_of, outer
+from bayeszoo.analytic.mixtures.moments import ComponentMoments, moments_of, outer
 from bayeszoo.analytic.mixtures.outcomes import Rows, blocks
 from bayeszoo.analytic.mixtures.wishart_entries import entries
 from bayeszoo.data.dataset import Array, Dataset
@@ -44,9 +44,9 @@ class NormalWishart:
         return wishart_prior.law(self.data.x.shape[1], self.m0, self.beta0, self.W0, self.nu0)
 
     @cached_property
-    def moments(self) -> Moments:
+    def moments(self) -> ComponentMoments:
         totals = self.data.totals
-        return Moments(np.asarray(float(totals.rows)), totals.mean, totals.root.T @ totals.root)
+        return ComponentMoments(np.asarray(float(totals.rows)), totals.mean, totals.root.T @ totals.root)
 
     @cached_property
     def posterior(self) -> NormalWisharts:
@@ -149,7 +149,7 @@ class _LeftOut:
         x, (size, mean, scatter) = self.companion.data.x, self.companion.moments
         gaps, others = x[block, None] - mean, max(size - 1, 1)
         left = scatter - size / others * outer(gaps, gaps)
-        rest = Moments(np.full((len(gaps), 1), size - 1), mean - gaps / others, left)
+        rest = ComponentMoments(np.full((len(gaps), 1), size - 1), mean - gaps / others, left)
         for row in np.flatnonzero(np.any(diagonal(left) < CANCELLED * diagonal(scatter), axis=(1, 2))):
             weights = (np.arange(len(x)) != block.start + row).astype(float)
             _, rest.mean[row], rest.scatter[row] = moments_of(x, weights, scatters=True)

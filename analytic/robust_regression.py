@@ -15,7 +15,7 @@ from bayeszoo.analytic.integration.modes import along, distinct
 from bayeszoo.analytic.integration.quadrature import integrate
 from bayeszoo.analytic.regression.least_squares import rank
 from bayeszoo.analytic.regression.linear import triangle
-from bayeszoo.analytic.regression.student_noise import State, StudentLine
+from bayeszoo.analytic.regression.student_noise import StudentLine, WeightsAndScale
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.bases import check_size
 from bayeszoo.data.design.matrices import Design, linear
@@ -129,19 +129,19 @@ class RobustRegression:
         f = theta[self.design.variable] @ self.design.features(rows.x).T
         return Prediction(StudentT(self.nu, f, theta["scale"][:, None]), Normal(f, 0.0))
 
-    def em(self) -> Iteration[State]:
-        def step(state: State) -> tuple[State, float]:
+    def em(self) -> Iteration[WeightsAndScale]:
+        def step(state: WeightsAndScale) -> tuple[WeightsAndScale, float]:
             state = self.line.em_step(state)
             return state, self.line.log_posterior(state)
 
-        def finish(state: State, rng: Generator, size: int) -> Answer:
+        def finish(state: WeightsAndScale, rng: Generator, size: int) -> Answer:
             point = self._named(np.append(state[0], np.log(state[1]))[None])
             likelihood = self.line.log_posterior(state) - float(self.log_prior(point)[0])
             return Answer("mode", point, figures={"log_likelihood": likelihood})
 
         return Iteration(self.line.start, step, finish, "log joint", restarts=STARTS)
 
-    def gibbs(self) -> Sweep[State]:
+    def gibbs(self) -> Sweep[WeightsAndScale]:
         return Sweep(
             self.line.start,
             self.line.gibbs_step,

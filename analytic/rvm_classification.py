@@ -47,12 +47,12 @@ def _by_evidence(model: "RVMClassification", keep_vectors: bool) -> dict[str, Ch
     return model.pruning(fit.alpha[len(model.pool.held) :], origin, keep_vectors)
 
 
-class Search(NamedTuple):
+class SparseFit(NamedTuple):
     start: Sparse
     end: Sparse
 
     @classmethod
-    def of(cls, pool: Pool, start: Sparse) -> "Search":
+    def of(cls, pool: Pool, start: Sparse) -> "SparseFit":
         fit = start
         for _ in range(MAX_STEPS):
             if (fit := pool.step(fit)).gain < AT_REST:
@@ -79,12 +79,12 @@ class RVMClassification(RelevanceBasis, LogisticCompanion):
         return self.kernel == "none" and len(self.data.x_names) < min(MAX_KEPT, len(self.data) / 2)
 
     @cached_property
-    def search(self) -> Search:
+    def search(self) -> SparseFit:
         """From an empty model; and from a full one, since at a weight of zero one far row hides a relevant input."""
-        found = Search.of(self.pool, self.pool.start())
+        found = SparseFit.of(self.pool, self.pool.start())
         if not self._few_inputs:
             return found
-        other = Search.of(self.pool, self.pool.start(USUAL_ALPHA.value))
+        other = SparseFit.of(self.pool, self.pool.start(USUAL_ALPHA.value))
         return other if other.end.log_evidence > found.end.log_evidence + CLEAR_GAIN else found
 
     @cached_property

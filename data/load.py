@@ -13,14 +13,14 @@ from bayeszoo.data.columns.labels import given_levels
 from bayeszoo.data.columns.missing import usable_rows
 from bayeszoo.data.columns.redundancy import redundancy_warnings
 from bayeszoo.data.columns.roles import choose_roles, input_kind, is_names
-from bayeszoo.data.columns.variables import Values
+from bayeszoo.data.columns.variables import Observed
 from bayeszoo.data.core.encoding import Encoding, Feature, Kind, Variable
 from bayeszoo.data.core.structure import Role
 from bayeszoo.data.dataset import Array, Columns, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.options import AUTOMATIC, Reading, keeping_text, labelled_in
 from bayeszoo.data.read.sources import read_table, with_target
-from bayeszoo.data.read.table import Column, Names, Table, listed
+from bayeszoo.data.read.table import Column, Names, RawTable, listed
 
 
 def load(
@@ -53,7 +53,7 @@ def load(
 
 
 def learn(
-    table: Table,
+    table: RawTable,
     columns: Columns,
     y: Names | None = None,
     x: Names | None = None,
@@ -63,7 +63,7 @@ def learn(
     intercept: bool | None = None,
     among: Array | None = None,
     roles: Mapping[Role, str] | None = None,
-) -> tuple[Encoding, list[Values], Array, Conventions]:
+) -> tuple[Encoding, list[Observed], Array, Conventions]:
     """How to read this table, with what that gives: its variables, its usable rows and the notes."""
     context = Conventions(table, reading)
     context.roles = {role: context.table.column(name) for role, name in (roles or {}).items()}
@@ -120,7 +120,7 @@ def learn(
     return encoding, values + others, kept, context
 
 
-def _with_role(column: Column, role: Role, context: Conventions) -> Values:
+def _with_role(column: Column, role: Role, context: Conventions) -> Observed:
     clock: Kind = "date" if variables.kind_of(column, context) == "date" else "real"
     values = variables.learn(column, "category" if role == "group" else clock, context)
     return replace(values, variable=replace(values.variable, role=role))

@@ -13,12 +13,12 @@ from bayeszoo.analytic.core.companion import Answer, Iteration, NoAnswerError, S
 from bayeszoo.analytic.core.laws import Beta
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.mixtures.labels import Labelling
-from bayeszoo.analytic.mixtures.moments import Moments, pooled, stacked
+from bayeszoo.analytic.mixtures.moments import ComponentMoments, pooled, stacked
 from bayeszoo.analytic.mixtures.pruning import EMPTY, one_fewer, pruned
 from bayeszoo.analytic.mixtures.steps import SAMPLE_ROWS, Steps, complete
 from bayeszoo.data.dataset import Array
 
-type Sampled = tuple[Moments, float, Generator]  # the state of Monte Carlo EM, with its samples for each row
+type Sampled = tuple[ComponentMoments, float, Generator]  # the state of Monte Carlo EM, with its samples for each row
 
 BATCHES = 8  # of rows, in incremental EM
 FIRST_SAMPLES, GROWTH, MAX_SAMPLES = 4, 1.5, 1e16  # of each row's component, in Monte Carlo EM
@@ -35,7 +35,7 @@ def unbounded(steps: Steps) -> str:
     return steps.prior.family.unbounded()
 
 
-def _starts(steps: Steps) -> tuple[Callable[[Generator], Moments], int]:
+def _starts(steps: Steps) -> tuple[Callable[[Generator], ComponentMoments], int]:
     """Each start in turn, and how many to make. On many rows, one is already the best of several."""
     if steps.count == 1 or len(steps.x) > SAMPLE_ROWS:
         return steps.start, 1
@@ -47,7 +47,7 @@ def em(steps: Steps, with_prior: bool, variant: str) -> Iteration[Any]:
     if with_prior and (reason := unbounded(steps)):
         raise NoAnswerError(reason)
 
-    def finish(moments: Moments, rng: Generator, size: int) -> Answer:
+    def finish(moments: ComponentMoments, rng: Generator, size: int) -> Answer:
         theta = single(**steps.maximise(moments, with_prior)[0])
         log_likelihood = float(steps.mixture(theta).logpdf(steps.x).sum())
         return Answer("mode" if with_prior else "likelihood", theta, figures={"log_likelihood": log_likelihood})
@@ -62,22 +62,24 @@ def em(steps: Steps, with_prior: bool, variant: str) -> Iteration[Any]:
     return _generalised(standard) if variant == "generalised" else standard
 
 
-def _generalised(standard: Iteration[Moments]) -> Iteration[Moments]:
+def _generalised(standard: Iteration[ComponentMoments]) -> Iteration[ComponentMoments]:
     """The M step goes half way. In an exponential family Q rises all along the line between two moments."""
 
-    def step(moments: Moments) -> tuple[Moments, float]:
+    def step(moments: ComponentMoments) -> tuple[ComponentMoments, float]:
         best, objective = standard.step(moments)
         return pooled([moments.times(0.5), best.times(0.5)]), objective
 
     return replace(standard, step=step)
 
 
-def _incremental(standard: Iteration[Moments], steps: Steps, with_prior: bool) -> Iteration[list[Moments]]:
+def _incremental(
+    standard: Iteration[ComponentMoments], steps: Steps, with_prior: bool
+) -> Iteration[list[ComponentMoments]]:
     """An M step after each batch of rows (9.78-79). What never falls is then L(q, θ) of (9.71)."""
     count = min(BATCHES, len(steps.x))
     batches = [replace(steps, x=steps.x[first::count]) for first in range(count)]
 
-    def step(parts: list[Moments]) -> tuple[list[Moments], float]:
+    def step(parts: list[ComponentMoments]) -> tuple[list[ComponentMoments], float]:
         parts, entropy = list(parts), 0.0
         for index, batch in enumerate(batches):
             theta, log_prior = steps.maximise(pooled(parts), with_prior)
@@ -94,7 +96,7 @@ def _incremental(standard: Iteration[Moments], steps: Steps, with_prior: bool) -
     )
 
 
-def _monte_carlo(standard: Iteration[Moments], steps: Steps, with_prior: bool) -> Iteration[Sampled]:
+def _monte_carlo(standard: Iteration[ComponentMoments], steps: Steps, with_prior: bool) -> Iteration[Sampled]:
     """The E step averages over drawn assignments (11.29), more each time, so that its noise dies away."""
 
     def step(state: Sampled) -> tuple[Sampled, float]:
@@ -117,7 +119,7 @@ def _monte_carlo(standard: Iteration[Moments], steps: Steps, with_prior: bool) -
 
 
 class _Variational(NamedTuple):
-    moments: Moments
+    moments: ComponentMoments
     bound: float = -np.inf
     pruned: bool = False  # whether emptying each component has been tried, and gained nothing
 

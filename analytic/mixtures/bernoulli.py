@@ -10,7 +10,7 @@ from scipy.special import betaln, digamma
 
 from bayeszoo.analytic.core.laws import Beta, Law
 from bayeszoo.analytic.core.reference import Draws
-from bayeszoo.analytic.mixtures.moments import TINY, Moments
+from bayeszoo.analytic.mixtures.moments import TINY, ComponentMoments
 from bayeszoo.data.dataset import Array
 
 
@@ -22,7 +22,7 @@ class Bernoullis:
     def log_densities(self, x: Array) -> Array:
         return (self.log_one - self.log_zero) @ x.mT + self.log_zero.sum(axis=-1, keepdims=True)  # (9.48)
 
-    def total(self, moments: Moments) -> Array:
+    def total(self, moments: ComponentMoments) -> Array:
         return moments.size * np.sum(self.log_zero + moments.mean * (self.log_one - self.log_zero), axis=-1)
 
     def draw(self, rng: Generator, chosen: Array) -> Array:
@@ -39,11 +39,11 @@ class Betas:
 
     scatters: ClassVar[bool] = False
 
-    def after(self, moments: Moments) -> "Betas":
+    def after(self, moments: ComponentMoments) -> "Betas":
         size, mean = moments.size[..., None], np.minimum(moments.mean, 1)
         return Betas(self.a + size * mean, self.b + size * (1 - mean))
 
-    def log_marginal(self, moments: Moments) -> Array:
+    def log_marginal(self, moments: ComponentMoments) -> Array:
         after = self.after(moments)
         return np.sum(betaln(after.a, after.b) - betaln(self.a, self.b), axis=-1)
 
@@ -85,16 +85,16 @@ class Betas:
         both = digamma(self.a + self.b)
         return Bernoullis(digamma(self.a) - both, digamma(self.b) - both)
 
-    def collapsed_sweeps(self, *arguments: Any) -> Moments:
+    def collapsed_sweeps(self, *arguments: Any) -> ComponentMoments:
         from bayeszoo.analytic.mixtures.collapsed import bernoulli_sweeps
 
-        return Moments(*bernoulli_sweeps(*arguments, float(self.a[0]), float(self.b[0])))
+        return ComponentMoments(*bernoulli_sweeps(*arguments, float(self.a[0]), float(self.b[0])))
 
     def components(self, theta: Draws) -> Bernoullis:
         """A mean of exactly 0 or 1 keeps a finite logarithm, so that nought times it is nought."""
         return Bernoullis(np.log(np.maximum(theta["mu"], TINY)), np.log(np.maximum(1 - theta["mu"], TINY)))
 
-    def maximum_likelihood(self, moments: Moments) -> Draws:
+    def maximum_likelihood(self, moments: ComponentMoments) -> Draws:
         return {"mu": np.minimum(moments.mean, 1)}  # (9.59)
 
     def completed(self, theta: Draws) -> Draws:

@@ -7,7 +7,7 @@ from numpy.random import Generator
 from scipy.special import expit, gammaln, logsumexp
 
 from bayeszoo.analytic.core.reference import Draws
-from bayeszoo.analytic.mixtures.moments import Moments
+from bayeszoo.analytic.mixtures.moments import ComponentMoments
 from bayeszoo.analytic.mixtures.outcomes import blocks
 from bayeszoo.analytic.mixtures.partitions import Partitions, from_sweeps
 from bayeszoo.analytic.mixtures.steps import Steps
@@ -45,7 +45,7 @@ def log_density(partitions: Partitions, theta: Draws) -> Array:
     return np.concatenate(found) + constant
 
 
-def bridged(steps: Steps, sweeps: Moments, rng: Generator) -> tuple[float, float]:
+def bridged(steps: Steps, sweeps: ComponentMoments, rng: Generator) -> tuple[float, float]:
     """The log evidence and its standard error, from the (chains, sweeps, components) moments of a sampler.
 
     The bridge is Meng and Wong's. Its far end is the posterior given a few of the partitions, made symmetric

@@ -13,7 +13,7 @@ from scipy.special import digamma, gammaln, xlogy
 
 from bayeszoo.analytic.core.laws import Law
 from bayeszoo.analytic.core.reference import Draws
-from bayeszoo.analytic.mixtures.moments import TINY, Moments
+from bayeszoo.analytic.mixtures.moments import TINY, ComponentMoments
 from bayeszoo.data.dataset import Array
 
 
@@ -23,7 +23,7 @@ class Components(Protocol):
     def log_densities(self, x: Array) -> Array:
         """(..., components, rows), of x that is (..., rows, columns)."""
 
-    def total(self, moments: Moments) -> Array:
+    def total(self, moments: ComponentMoments) -> Array:
         """The sum of the log densities of the rows that have these moments."""
 
     def draw(self, rng: Generator, chosen: Array) -> Array:
@@ -35,8 +35,8 @@ class Conjugate(Protocol):
 
     scatters: ClassVar[bool]  # whether its moments include the scatter
 
-    def after(self, moments: Moments) -> Self: ...
-    def log_marginal(self, moments: Moments) -> Array: ...
+    def after(self, moments: ComponentMoments) -> Self: ...
+    def log_marginal(self, moments: ComponentMoments) -> Array: ...
     def logpdf(self, theta: Draws) -> Array: ...
     def draw(self, rng: Generator) -> Draws: ...
     def mode(self) -> Draws: ...
@@ -58,11 +58,11 @@ class Conjugate(Protocol):
     def moments_that_exist(self) -> Mapping[str, int]:
         """How many, for each variable that lacks a mean or a variance under any one of these laws."""
 
-    def collapsed_sweeps(self, *arguments: Any) -> Moments:
+    def collapsed_sweeps(self, *arguments: Any) -> ComponentMoments:
         """See `collapsed`."""
 
     def components(self, theta: Draws) -> Components: ...
-    def maximum_likelihood(self, moments: Moments) -> Draws: ...
+    def maximum_likelihood(self, moments: ComponentMoments) -> Draws: ...
 
     def completed(self, theta: Draws) -> Draws:
         """The components' variables alone, with those that follow from them."""
@@ -79,14 +79,14 @@ class MixtureLaw:
     alpha: Array
     family: Conjugate
 
-    def after(self, moments: Moments) -> "MixtureLaw":
+    def after(self, moments: ComponentMoments) -> "MixtureLaw":
         return MixtureLaw(self.alpha + moments.size, self.family.after(moments))  # (10.58)
 
-    def log_marginal(self, moments: Moments) -> Array:
+    def log_marginal(self, moments: ComponentMoments) -> Array:
         """ln p(X, Z), with every parameter integrated out."""
         return self.group_terms(moments).sum(axis=-1) + self.shared_term(moments.size.sum(axis=-1))
 
-    def group_terms(self, moments: Moments) -> Array:
+    def group_terms(self, moments: ComponentMoments) -> Array:
         """Each group's own factor of that. The prior is the same for every component."""
         alpha = self.alpha.flat[0]
         return gammaln(alpha + moments.size) - gammaln(alpha) + self.family.log_marginal(moments)

@@ -12,7 +12,7 @@ from scipy.special import digamma, gammaln
 from bayeszoo.analytic.core.companion import BreakdownError
 from bayeszoo.analytic.core.laws import LOG_2PI, Law, StudentT
 from bayeszoo.analytic.core.reference import Draws
-from bayeszoo.analytic.mixtures.moments import TINY, Moments, outer
+from bayeszoo.analytic.mixtures.moments import TINY, ComponentMoments, outer
 from bayeszoo.data.dataset import Array
 
 ROUNDING = 16 * np.finfo(float).eps
@@ -56,7 +56,7 @@ class Gaussians:
             squares = (self.dof[..., None] + x.shape[-1]) * np.log1p(squares / self.dof[..., None])
         return self.log_constant[..., None] - squares / 2
 
-    def total(self, moments: Moments) -> Array:
+    def total(self, moments: ComponentMoments) -> Array:
         gaps = np.einsum("...ij,...j->...i", self.root, moments.mean - self.mean)
         spread = np.einsum("...ij,...ij->...", self.root.mT @ self.root, moments.scatter)
         return moments.size * (self.log_constant - np.sum(gaps**2, axis=-1) / 2) - spread / 2
@@ -103,7 +103,7 @@ class NormalWisharts:
         gammas = gammaln(self._halves).sum(axis=-1) + d * (d - 1) / 4 * np.log(np.pi)
         return gammas + self.nu * (d / 2 * np.log(2) - log_det(self.root)) + d / 2 * (LOG_2PI - np.log(self.beta))
 
-    def after(self, moments: Moments) -> "NormalWisharts":
+    def after(self, moments: ComponentMoments) -> "NormalWisharts":
         beta, gap = self.beta + moments.size, moments.mean - self.mean
         share = (self.beta / beta)[..., None]
         mean = np.where(share < 0.5, moments.mean - share * gap, self.mean + (1 - share) * gap)  # (10.61)
@@ -113,7 +113,7 @@ class NormalWisharts:
         root = np.linalg.qr(np.concatenate([pull[..., None, :], root], axis=-2), mode="r")
         return NormalWisharts(mean, beta, root, self.nu + moments.size)
 
-    def log_marginal(self, moments: Moments) -> Array:
+    def log_marginal(self, moments: ComponentMoments) -> Array:
         gain = self.after(moments).log_normaliser - self.log_normaliser
         return gain - moments.size * self.columns / 2 * LOG_2PI
 
@@ -173,17 +173,17 @@ class NormalWisharts:
         root = np.sqrt(self.nu)[..., None, None] * self.scale_root
         return Gaussians(self.mean, root, (of_log_det - d / self.beta - d * LOG_2PI) / 2)  # (10.64)
 
-    def collapsed_sweeps(self, *arguments: Any) -> Moments:
+    def collapsed_sweeps(self, *arguments: Any) -> ComponentMoments:
         from bayeszoo.analytic.mixtures.collapsed import gaussian_sweeps
 
         root = np.array(self.root * np.sign(diagonal(self.root))[:, None], order="C")
-        return Moments(*gaussian_sweeps(*arguments, self.mean, float(self.beta), root, float(self.nu)))
+        return ComponentMoments(*gaussian_sweeps(*arguments, self.mean, float(self.beta), root, float(self.nu)))
 
     def components(self, theta: Draws) -> Gaussians:
         root = cholesky(theta["precision"]).mT
         return Gaussians(theta["mu"], root, log_det(root) - self.columns / 2 * LOG_2PI)
 
-    def maximum_likelihood(self, moments: Moments) -> Draws:
+    def maximum_likelihood(self, moments: ComponentMoments) -> Draws:
         """(9.24-25). A variance has collapsed when rounding is all that is left of it, in any units."""
         covariance = moments.scatter / np.maximum(moments.size, TINY)[..., None, None]
         floor = ROUNDING * (ROUNDING * moments.mean**2 + 1000 * diagonal(covariance))

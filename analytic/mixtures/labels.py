@@ -10,7 +10,7 @@ import numpy as np
 
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.analytic.mixtures.family import Conjugate, log_weights
-from bayeszoo.analytic.mixtures.moments import Moments
+from bayeszoo.analytic.mixtures.moments import ComponentMoments
 from bayeszoo.analytic.mixtures.outcomes import blocks
 from bayeszoo.analytic.mixtures.pruning import EMPTY
 from bayeszoo.data.dataset import Array
@@ -22,7 +22,7 @@ MISSING = 2  # nats a row below a cluster's best component: one that is worse ex
 @dataclass(frozen=True)
 class Labelling:
     family: Conjugate
-    pivot: Moments
+    pivot: ComponentMoments
     missing: float
 
     def order(self, theta: Draws) -> Array:
@@ -52,7 +52,7 @@ class Labelling:
         return {name: values[index] for name, values in theta.items()}
 
 
-def labelling(family: Conjugate, clusters: Moments, pruned: bool) -> Labelling:
+def labelling(family: Conjugate, clusters: ComponentMoments, pruned: bool) -> Labelling:
     """Labels rise with the clusters' means in the first column, and empty clusters come last."""
     pivot = clusters.at(np.lexsort((clusters.mean[:, 0], clusters.size < EMPTY)))
     return Labelling(family, pivot.times(pivot.size >= EMPTY), MISSING) if pruned else Labelling(family, pivot, 1e100)

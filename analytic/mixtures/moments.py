@@ -13,41 +13,41 @@ from bayeszoo.data.dataset import Array
 TINY = 1e-300
 
 
-class Moments(NamedTuple):
+class ComponentMoments(NamedTuple):
     size: Array  # (...,)
     mean: Array  # (..., columns)
     scatter: Array  # (..., columns, columns), or (..., 0, 0) for a family that needs none
 
-    def at(self, index: Any) -> "Moments":
-        return Moments(self.size[index], self.mean[index], self.scatter[index])
+    def at(self, index: Any) -> "ComponentMoments":
+        return ComponentMoments(self.size[index], self.mean[index], self.scatter[index])
 
-    def times(self, share: Array | float) -> "Moments":
-        return Moments(self.size * share, self.mean, self.scatter * np.asarray(share)[..., None, None])
+    def times(self, share: Array | float) -> "ComponentMoments":
+        return ComponentMoments(self.size * share, self.mean, self.scatter * np.asarray(share)[..., None, None])
 
-    def merged_axes(self) -> "Moments":
+    def merged_axes(self) -> "ComponentMoments":
         """With the first two axes made one, such as chains and their sweeps."""
         return self.at(tuple(np.indices(self.size.shape[:2]).reshape(2, -1)))
 
 
-def moments_of(x: Array, weights: Array, scatters: bool) -> Moments:
+def moments_of(x: Array, weights: Array, scatters: bool) -> ComponentMoments:
     """Of each group, given every row's weight in it: `weights` is (..., rows)."""
     size = weights.sum(axis=-1)
     divisor = np.maximum(size, TINY)[..., None]
     mean = weights @ x / divisor
     if not scatters:
-        return Moments(size, mean, np.empty((*size.shape, 0, 0)))
+        return ComponentMoments(size, mean, np.empty((*size.shape, 0, 0)))
     deviations = np.ascontiguousarray(x.T) - mean[..., None]
     weighted = deviations * weights[..., None, :]
     excess = weighted.sum(axis=-1)  # what rounding left in the first mean
     scatter = weighted @ deviations.mT - outer(excess, excess / divisor)
-    return Moments(size, mean + excess / divisor, scatter)
+    return ComponentMoments(size, mean + excess / divisor, scatter)
 
 
-def stacked(parts: Sequence[Moments]) -> Moments:
-    return Moments(*map(np.stack, zip(*parts, strict=True)))
+def stacked(parts: Sequence[ComponentMoments]) -> ComponentMoments:
+    return ComponentMoments(*map(np.stack, zip(*parts, strict=True)))
 
 
-def pooled(parts: Sequence[Moments]) -> Moments:
+def pooled(parts: Sequence[ComponentMoments]) -> ComponentMoments:
     """The moments of the same (groups,) over the rows of all the parts."""
     if len(parts) == 1:
         return parts[0]
@@ -55,7 +55,7 @@ def pooled(parts: Sequence[Moments]) -> Moments:
     size, origin = sizes.sum(axis=0), means[sizes.argmax(axis=0), np.arange(sizes.shape[1])]
     shift = np.sum(sizes[..., None] * (means - origin), axis=0) / np.maximum(size, TINY)[:, None]
     gaps = (means - origin - shift)[..., : scatters.shape[-1]]
-    return Moments(size, origin + shift, np.sum(scatters + outer(sizes[..., None] * gaps, gaps), axis=0))
+    return ComponentMoments(size, origin + shift, np.sum(scatters + outer(sizes[..., None] * gaps, gaps), axis=0))
 
 
 def outer(left: Array, right: Array) -> Array:

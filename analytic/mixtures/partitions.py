@@ -9,7 +9,7 @@ from scipy.special import gammaln
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.analytic.mixtures.family import MixtureLaw, normalised
 from bayeszoo.analytic.mixtures.labels import Labelling
-from bayeszoo.analytic.mixtures.moments import TINY, Moments
+from bayeszoo.analytic.mixtures.moments import TINY, ComponentMoments
 from bayeszoo.analytic.mixtures.outcomes import Mixture
 from bayeszoo.analytic.mixtures.steps import Steps
 from bayeszoo.data.dataset import Array
@@ -22,7 +22,7 @@ LABEL_DRAWS = 6000
 @dataclass(frozen=True)
 class Partitions:
     prior: MixtureLaw
-    groups: Moments  # (groups,)
+    groups: ComponentMoments  # (groups,)
     members: Array  # (partitions, components): the group that each component has
     weights: Array  # (partitions,)
 
@@ -48,7 +48,7 @@ class Partitions:
         return Mixture(np.log(weights[kept]), components, labels=(shares / shares.sum(axis=0))[:, kept])
 
 
-def from_sweeps(prior: MixtureLaw, sweeps: Moments) -> Partitions:
+def from_sweeps(prior: MixtureLaw, sweeps: ComponentMoments) -> Partitions:
     """From the (chains, sweeps, components) moments that a sampler visited."""
     members = np.arange(sweeps.size.size).reshape(-1, sweeps.size.shape[-1])
     return Partitions(prior, sweeps.merged_axes().merged_axes(), members, np.full(len(members), 1 / len(members)))

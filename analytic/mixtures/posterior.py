@@ -17,7 +17,7 @@ from bayeszoo.analytic.mixtures.outcomes import Mixture
 from bayeszoo.analytic.mixtures.partitions import Partitions, enumerated, from_sweeps
 from bayeszoo.analytic.mixtures.pruning import pruned
 from bayeszoo.analytic.mixtures.simulation import LEAST_ESS, Simulation, affordable_thinning, simulate
-from bayeszoo.analytic.mixtures.steps import Optimum, Steps, headed, settle
+from bayeszoo.analytic.mixtures.steps import LocalOptimum, Steps, headed, settle
 from bayeszoo.data.dataset import Array
 
 type Axes = Mapping[str, Mapping[str, Sequence[str]]]
@@ -36,7 +36,7 @@ class Posterior:
     whole_clusters: bool = True
 
     @cached_property
-    def _searched(self) -> tuple[Steps, list[Optimum]]:
+    def _searched(self) -> tuple[Steps, list[LocalOptimum]]:
         """The rows searched and their optima. The seed is fixed, so that only the data and settings decide labels."""
         rng = np.random.default_rng(0)
         if affordable_thinning(self.steps):
@@ -45,7 +45,7 @@ class Posterior:
         return sample, sample.kmeans_optima(rng, 3, 30)
 
     @cached_property
-    def optima(self) -> list[Optimum]:
+    def optima(self) -> list[LocalOptimum]:
         sample, found = self._searched
         found = headed(found, sample.merged_optimum)
         fewer = [pruned(sample, *optimum) for optimum in found[: PRUNED if affordable_thinning(self.steps) else 1]]

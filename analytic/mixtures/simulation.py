@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.analytic.mixtures.family import normalised, pick
-from bayeszoo.analytic.mixtures.moments import Moments, stacked
+from bayeszoo.analytic.mixtures.moments import ComponentMoments, stacked
 from bayeszoo.analytic.mixtures.steps import Steps
 from bayeszoo.data.dataset import Array
 
@@ -26,7 +26,7 @@ NEGLIGIBLE = 10  # nats below the best bound: no chain starts at such an optimum
 
 @dataclass(frozen=True)
 class Simulation:
-    sweeps: Moments  # (chains, sweeps, components)
+    sweeps: ComponentMoments  # (chains, sweeps, components)
     draws: Draws  # one for each sweep, in canonical form
     ess: Draws  # of each element
 
@@ -46,7 +46,7 @@ def affordable_thinning(steps: Steps) -> int:
 
 
 def simulate(
-    steps: Steps, optima: list[tuple[Moments, float]], canonical: Callable[[Draws], Draws], rng: Generator
+    steps: Steps, optima: list[tuple[ComponentMoments, float]], canonical: Callable[[Draws], Draws], rng: Generator
 ) -> Simulation:
     """The chains start at rival optima, if there are any, so a sampler that cannot cross has a low ESS."""
     rivals = [optima[0][0]]
@@ -63,14 +63,14 @@ def simulate(
     return found
 
 
-def _differ(one: Moments, other: Moments) -> bool:
+def _differ(one: ComponentMoments, other: ComponentMoments) -> bool:
     """Whether one clustering has a mean that is far from all of the other's."""
     gaps = np.abs(one.mean[:, None] - other.mean) > 0.1 * np.ptp(other.mean, axis=0)
     return bool(gaps.any(axis=2).all(axis=1).any())
 
 
 def _run(
-    steps: Steps, starts: list[Moments], thin: int, canonical: Callable[[Draws], Draws], rng: Generator
+    steps: Steps, starts: list[ComponentMoments], thin: int, canonical: Callable[[Draws], Draws], rng: Generator
 ) -> Simulation:
     x, prior, chains = np.array(steps.x, order="C"), steps.prior, []
     for start in starts:

@@ -12,7 +12,7 @@ from bayeszoo.analytic.core.laws import Normal, StudentT
 from bayeszoo.analytic.regression.linear import triangle, update
 from bayeszoo.data.dataset import Array
 
-type State = tuple[Array, float]  # the weights and the scale
+type WeightsAndScale = tuple[Array, float]  # the weights and the scale
 
 BLOCK_CELLS = 100_000
 
@@ -47,10 +47,10 @@ class StudentLine:
         likelihood = rows * (self._constant - log_scale) - (self.nu + 1) / 2 * tails  # (2.159)
         return likelihood + self.log_prior(w, scale) + jacobian * log_scale
 
-    def log_posterior(self, state: State) -> float:
+    def log_posterior(self, state: WeightsAndScale) -> float:
         return float(self.log_joint(np.append(state[0], np.log(state[1]))[None], jacobian=False)[0])
 
-    def trust(self, state: State) -> Array:
+    def trust(self, state: WeightsAndScale) -> Array:
         """The mean of each row's hidden precision, as a multiple of 1/scale²: near zero for an outlier."""
         return (self.nu + 1) / (self.nu + ((self.targets - self.features @ state[0]) / state[1]) ** 2)
 
@@ -61,7 +61,7 @@ class StudentLine:
     def _squares(self, w: Array, trust: Array) -> float:
         return float(trust @ (self.targets - self.features @ w) ** 2)
 
-    def start(self, rng: Generator) -> State:
+    def start(self, rng: Generator) -> WeightsAndScale:
         """The fit to a few random rows, which may well be free of outliers."""
         rows = len(self.targets)
         few = rng.permutation(rows) < len(self.m0) + rng.integers(1, max(rows // 4, 2))
@@ -69,13 +69,13 @@ class StudentLine:
         residuals = np.abs(self.targets - self.features @ w)
         return w, float(np.median(residuals) + 1e-3 * residuals.mean() + 1e-12 * self.scale0)
 
-    def axes(self, state: State) -> Array:
+    def axes(self, state: WeightsAndScale) -> Array:
         """Moves of about one sd in (w, ln scale), from Fisher's information."""
         trust = self.trust(state) * (self.nu + 1) / (self.nu + 3)
         scale_sd = ((self.nu + 3) / (2 * self.nu * len(trust))) ** 0.5
         return linalg.block_diag(linalg.inv(self.weights_given(trust, state[1]).root), scale_sd)
 
-    def maximise(self, state: State) -> State:
+    def maximise(self, state: WeightsAndScale) -> WeightsAndScale:
         """To a mode by L-BFGS, whitened anew each round, since a start may be far from it in scale."""
         from scipy.optimize import minimize
 
@@ -99,7 +99,7 @@ class StudentLine:
                 break
         return state
 
-    def em_step(self, state: State) -> State:
+    def em_step(self, state: WeightsAndScale) -> WeightsAndScale:
         """Weighted least squares, then the best scale, whose square solves a quadratic."""
         trust, rows = self.trust(state), len(self.targets)
         w = self.weights_given(trust, state[1]).mean
@@ -108,7 +108,7 @@ class StudentLine:
         root = np.sqrt(half**2 + (rows + 2) * squares)
         return w, self.scale0 * float(np.sqrt(squares / (root + half) if half > 0 else (root - half) / (rows + 2)))
 
-    def gibbs_step(self, state: State, rng: Generator) -> State:
+    def gibbs_step(self, state: WeightsAndScale, rng: Generator) -> WeightsAndScale:
         """A half-Cauchy scale's precision is Gam(1/2, rate) with rate ~ Gam(1/2, 1/scale0²), so all is conjugate."""
         trust = self.trust(state) * rng.gamma((self.nu + 1) / 2, 2 / (self.nu + 1), len(self.targets))
         w = self.weights_given(trust, state[1]).draw(rng, 1)[0]

@@ -9,12 +9,12 @@ from bayeszoo.data.columns.sentinels import emptied
 from bayeszoo.data.core.encoding import Encoding
 from bayeszoo.data.core.structure import Role
 from bayeszoo.data.read.options import Reading
-from bayeszoo.data.read.table import Column, Table
+from bayeszoo.data.read.table import Column, RawTable
 
 
 @dataclass(eq=False)
 class Conventions:
-    table: Table
+    table: RawTable
     reading: Reading
     decimal: str | None = None  # settled by the training table, or by a column already read
     dates: str | None = None
@@ -29,7 +29,7 @@ class Conventions:
             self.table = emptied(self.table, self.reading.missing)
 
     @classmethod
-    def after(cls, encoding: Encoding, table: Table, reading: Reading) -> Conventions:
+    def after(cls, encoding: Encoding, table: RawTable, reading: Reading) -> Conventions:
         """For more rows of the table that `encoding` was learnt from."""
         if reading.missing is None:
             reading = replace(reading, missing=encoding.missing)

@@ -8,18 +8,18 @@ import numpy as np
 
 from bayeszoo.data import limits
 from bayeszoo.data.columns.conventions import Conventions
-from bayeszoo.data.columns.variables import Values, roles_of
+from bayeszoo.data.columns.variables import Observed, roles_of
 from bayeszoo.data.core import expression
 from bayeszoo.data.core.encoding import Encoding, Feature, Variable, columns_of
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.cells import number_label
-from bayeszoo.data.read.table import Table
+from bayeszoo.data.read.table import RawTable
 from bayeszoo.data.read.threads import for_each
 
 
 def dataset_of(
-    encoding: Encoding, values: Sequence[Values], kept: Array, context: Conventions, with_target: bool = True
+    encoding: Encoding, values: Sequence[Observed], kept: Array, context: Conventions, with_target: bool = True
 ) -> Dataset:
     table = context.table
     limits.check_shape(f"{table.name}, with its categories expanded,", int(kept.sum()), len(encoding.inputs))
@@ -39,7 +39,7 @@ def dataset_of(
     )
 
 
-def target_of(encoding: Encoding, values: Sequence[Values], kept: Array, table: Table) -> Array:
+def target_of(encoding: Encoding, values: Sequence[Observed], kept: Array, table: RawTable) -> Array:
     y = _matrix(encoding.targets, values, kept, table)
     return y if len(encoding.targets) > 1 else y[:, 0]
 
@@ -50,12 +50,12 @@ def dummies(variable: Variable) -> list[Feature]:
     return [Feature(f"{name}[{level}]", ("==", name, float(code))) for code, level in enumerate(variable.levels)]
 
 
-def kept_columns(values: Sequence[Values], kept: Array) -> dict[str, Array]:
+def kept_columns(values: Sequence[Observed], kept: Array) -> dict[str, Array]:
     rows = slice(None) if kept.all() else kept
     return {each.variable.name: each.numbers[rows] for each in values}
 
 
-def _matrix(features: Sequence[Feature], values: Sequence[Values], kept: Array, table: Table) -> Array:
+def _matrix(features: Sequence[Feature], values: Sequence[Observed], kept: Array, table: RawTable) -> Array:
     needed = set(columns_of(features))
     columns = kept_columns([each for each in values if each.variable.name in needed], kept)
     matrix = np.empty((int(kept.sum()), len(features)))
@@ -78,7 +78,7 @@ def _matrix(features: Sequence[Feature], values: Sequence[Values], kept: Array, 
     return matrix
 
 
-def undefined(feature: Feature, columns: dict[str, Array], row: int, kept: Array, table: Table) -> InputError:
+def undefined(feature: Feature, columns: dict[str, Array], row: int, kept: Array, table: RawTable) -> InputError:
     names = expression.columns_in(feature.expression)
     where = ", ".join(f"column {name!r} is {number_label(float(columns[name][row]))}" for name in names)
     return InputError(

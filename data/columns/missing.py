@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeszoo.data.columns.conventions import Conventions
-from bayeszoo.data.columns.variables import Values, roles_of
+from bayeszoo.data.columns.variables import Observed, roles_of
 from bayeszoo.data.core.structure import structure_of
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.data.read.cells import first
-from bayeszoo.data.read.table import Table, counted
+from bayeszoo.data.read.table import RawTable, counted
 
 DROPPED = "Dropped "
 
@@ -50,7 +50,7 @@ def first_dropped(notes: Sequence[str]) -> tuple[str, ...] | None:
     return next((each.groups() for each in found if each), None)
 
 
-def find_dropped(values: Sequence[Values], table: Table) -> tuple[Array, DroppedRows]:
+def find_dropped(values: Sequence[Observed], table: RawTable) -> tuple[Array, DroppedRows]:
     """Which rows are kept, and the count of the others."""
     incomplete, missing = np.zeros(table.rows, dtype=bool), dict[str, Array]()
     for each in values:
@@ -63,7 +63,7 @@ def find_dropped(values: Sequence[Values], table: Table) -> tuple[Array, Dropped
     return kept, DroppedRows(table.rows, table.rows - int(np.count_nonzero(kept)), by_column, place)
 
 
-def usable_rows(values: Sequence[Values], context: Conventions) -> Array:
+def usable_rows(values: Sequence[Observed], context: Conventions) -> Array:
     """Which rows are kept. The others are counted in a note."""
     kept, dropped = find_dropped(values, context.table)
     context.notes += dropped.notes(context.table.name)

@@ -12,13 +12,13 @@ from bayeszoo.data.columns import variables
 from bayeszoo.data.columns.conventions import Conventions
 from bayeszoo.data.columns.features import dataset_of, target_of
 from bayeszoo.data.columns.missing import usable_rows
-from bayeszoo.data.columns.variables import Values
+from bayeszoo.data.columns.variables import Observed
 from bayeszoo.data.core.encoding import Encoding
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.options import AUTOMATIC, Reading, keeping_text
 from bayeszoo.data.read.sources import read_table, with_target
-from bayeszoo.data.read.table import Table, counted, listed
+from bayeszoo.data.read.table import RawTable, counted, listed
 
 
 def load_new_rows(
@@ -45,12 +45,12 @@ def load_new_rows(
         return dataset_of(encoding, values, kept, context)
     data = dataset_of(encoding, values, kept, context, with_target=False)
     try:
-        return replace(data, y=_target_if_whole(encoding, kept, context))
+        return replace(data, y=_target_if_complete(encoding, kept, context))
     except InputError as error:  # a prediction does not need the target, so a bad one must not stop it
         return replace(data, notes=(*data.notes, f"The target is ignored. {error}"))
 
 
-def read_variables(encoding: Encoding, names: Sequence[str], context: Conventions) -> list[Values]:
+def read_variables(encoding: Encoding, names: Sequence[str], context: Conventions) -> list[Observed]:
     wanted = set(names)
     values, dropped = [], np.zeros(context.table.rows, dtype=bool)
     # Categories come last: a label that training lost with its incomplete row is then no error.
@@ -64,7 +64,7 @@ def read_variables(encoding: Encoding, names: Sequence[str], context: Convention
     return values
 
 
-def _target_if_whole(encoding: Encoding, kept: Array, context: Conventions) -> Array | None:
+def _target_if_complete(encoding: Encoding, kept: Array, context: Conventions) -> Array | None:
     if not all(context.table.counterpart(name, encoding.table_names) for name in encoding.target_columns):
         return None
     values = read_variables(encoding, encoding.target_columns, context)
@@ -73,7 +73,7 @@ def _target_if_whole(encoding: Encoding, kept: Array, context: Conventions) -> A
     return target_of(encoding, values, kept, context.table)
 
 
-def _named(table: Table, encoding: Encoding, needs_target: bool) -> Table:
+def _named(table: RawTable, encoding: Encoding, needs_target: bool) -> RawTable:
     """Give a table with no header the training table's names."""
     inputs, targets = encoding.input_columns, encoding.target_columns
     if table.has_header or not (inputs or needs_target or len(table.columns) == len(targets)):

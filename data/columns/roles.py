@@ -14,14 +14,14 @@ from bayeszoo.data.core.encoding import Kind
 from bayeszoo.data.dataset import Array, Columns
 from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.data.read.cells import MISSING_LABELS, MISSING_VALUES, among, first, is_blank, matches
-from bayeszoo.data.read.table import Column, Names, Table, listed, shortened
+from bayeszoo.data.read.table import Column, Names, RawTable, listed, shortened
 
 _INDEX_NAMES = re.compile(r"Unnamed: 0(\.\d+)?|\.\.\.1|rownames|__index_level_\d+__")
 _LEFT_OUT = "Column {!r} is left out: {}. Name it in --x to use it."
 _FEWEST_IDENTIFIERS = 8  # in fewer rows, real categories may well all differ
 
 
-def is_names(y: Any, table: Table) -> bool:
+def is_names(y: Any, table: RawTable) -> bool:
     """Whether `y` names columns, rather than holding a value for each row."""
     if isinstance(y, str | int):
         return True
@@ -128,7 +128,7 @@ def _default_target(columns: Columns, inputs: list[Column] | None, context: Conv
     raise InputError(f"Which column of {table.name} is the target? Name it with --y: {listed(table.names, 30)}.")
 
 
-def _is_row_index(column: Column, table: Table) -> bool:
+def _is_row_index(column: Column, table: RawTable) -> bool:
     if _INDEX_NAMES.fullmatch(column.name):
         return True
     if not (column.unnamed and table.has_header and column is table.columns[0]):

@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.read.arrow import string, to_arrow
 from bayeszoo.data.read.cells import among, matches, number_label
-from bayeszoo.data.read.table import Column, Table
+from bayeszoo.data.read.table import Column, RawTable
 
 _NUMBER = re.compile(r"[+-]?\d+(\.\d+)?", re.ASCII)
 _NINES = re.compile(r"-9|-?9+[789](\.9+|\.25)?")  # a code fills its field, and surveys count down from it
 
 
-def emptied(table: Table, listed: Sequence[str]) -> Table:
+def emptied(table: RawTable, listed: Sequence[str]) -> RawTable:
     """The table with these cells empty. Words match in any letter case, and numbers by their value."""
     numbers = [float(each) for each in listed if _NUMBER.fullmatch(each)]
     words = set(map(str.lower, listed))

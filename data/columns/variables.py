@@ -24,14 +24,14 @@ _PARTS = {"%": 100, "‰": 1000}  # in a whole
 
 
 @dataclass(frozen=True, eq=False)
-class Values:
+class Observed:
     """A variable in each row of a table, with NaN where it is missing."""
 
     variable: Variable
     numbers: Array
 
 
-def roles_of(values: Sequence[Values], rows: Array | slice = slice(None)) -> Roles:
+def roles_of(values: Sequence[Observed], rows: Array | slice = slice(None)) -> Roles:
     return {each.variable.role: each.numbers[rows] for each in values if each.variable.role}
 
 
@@ -50,7 +50,7 @@ def kind_of(column: Column, context: Conventions) -> Kind:
     return "real" if number_like(sample).mean() >= 0.5 else "category"
 
 
-def learn(column: Column, kind: Kind, context: Conventions, levels: tuple[str, ...] | None = None) -> Values:
+def learn(column: Column, kind: Kind, context: Conventions, levels: tuple[str, ...] | None = None) -> Observed:
     if kind in ("binary", "category"):
         find = labels.binary_levels if kind == "binary" else labels.category_levels
         variable = Variable(column.name, kind, find(column, context, levels))
@@ -66,16 +66,16 @@ def learn(column: Column, kind: Kind, context: Conventions, levels: tuple[str, .
             "1899-12-30. New rows must give it the same way."
         )
     span = (float(np.nanmin(numbers)), float(np.nanmax(numbers))) if unit in _PARTS else ()
-    return Values(Variable(column.name, kind, unit=unit, span=span), numbers)
+    return Observed(Variable(column.name, kind, unit=unit, span=span), numbers)
 
 
-def _learn_dates(column: Column, context: Conventions) -> Values:
+def _learn_dates(column: Column, context: Conventions) -> Observed:
     moments = read_dates(column, context)
     known = moments[~np.isnat(moments)]
     ends = np.array([known.min(), known.max()] if len(known) else [0, 0], dtype="datetime64[D]")
     origin, span = str(ends[0]), tuple((ends.astype("datetime64[Y]").astype(int) + 1970.0).tolist())
     context.notes.append(f"Column {column.name!r} holds dates, used as days since {origin}.")
-    return Values(Variable(column.name, "date", origin=origin, span=span), _days(moments, origin))
+    return Observed(Variable(column.name, "date", origin=origin, span=span), _days(moments, origin))
 
 
 def _are_serial_dates(name: str, numbers: Array) -> bool:
@@ -87,13 +87,13 @@ def _are_serial_dates(name: str, numbers: Array) -> bool:
     return len(known) > 0 and bool(known.min() >= 20_000 and known.max() <= 60_000)
 
 
-def read(column: Column, variable: Variable, context: Conventions, dropped: Array | None = None) -> Values:
+def read(column: Column, variable: Variable, context: Conventions, dropped: Array | None = None) -> Observed:
     if variable.kind in ("binary", "category"):
         excused = dropped if variable.kind == "category" else None
-        return Values(variable, labels.codes(column, variable.levels, context, excused))
+        return Observed(variable, labels.codes(column, variable.levels, context, excused))
     if variable.kind == "date":
         moments = read_dates(column, context, centuries.first_year_around(variable.span))
-        return Values(variable, _days(moments, variable.origin))
+        return Observed(variable, _days(moments, variable.origin))
     numbers, unit = _numbers(column, variable.kind, context)
     if unit and unit != variable.unit:
         fitted = f"in {variable.unit!r}" if variable.unit else "plain numbers"
@@ -101,7 +101,7 @@ def read(column: Column, variable: Variable, context: Conventions, dropped: Arra
         raise context.table.fault(column, first(~np.isnan(numbers)), problem)
     if not unit and variable.unit in _PARTS and not np.isnan(numbers).all():
         _check_scale(column, numbers, variable, context)
-    return Values(variable, numbers)
+    return Observed(variable, numbers)
 
 
 def _check_scale(column: Column, numbers: Array, variable: Variable, context: Conventions) -> None:
@@ -121,14 +121,14 @@ def _check_scale(column: Column, numbers: Array, variable: Variable, context: Co
     context.notes.append(Caution(note))
 
 
-def without_unseen(values: Values, kept: Array) -> Values:
+def without_unseen(values: Observed, kept: Array) -> Observed:
     """Forget the labels that only dropped rows had: nothing could be learnt about them."""
     seen = np.unique(values.numbers[kept])
     if len(seen) == len(values.variable.levels):
         return values
     levels = tuple(values.variable.levels[int(code)] for code in seen)
     numbers = np.where(kept, np.searchsorted(seen, values.numbers), np.nan)
-    return Values(replace(values.variable, levels=levels), numbers)
+    return Observed(replace(values.variable, levels=levels), numbers)
 
 
 def mapping_note(variable: Variable) -> list[str]:

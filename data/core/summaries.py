@@ -12,7 +12,7 @@ from bayeszoo.data.core.totals import Totals, totals_of
 
 
 @dataclass(frozen=True, eq=False)
-class Whole:
+class StreamedRows:
     totals: Totals  # for the companion
     points: Array  # for PyMC: rows of inputs, then targets, that stand in for all
     weights: Array  # how many rows each point is worth
@@ -20,17 +20,17 @@ class Whole:
     degree: int | None  # of the polynomial in the one input, for a model that has one
 
     @classmethod
-    def of(cls, x: Array, y: Array | None, classes: int, discrete: bool, degree: int | None) -> Whole:
+    def of(cls, x: Array, y: Array | None, classes: int, discrete: bool, degree: int | None) -> StreamedRows:
         totals = totals_of(x, y, classes, degree)
         rows = x if y is None else np.column_stack([x, y])
         return cls(totals, rows, np.ones(len(rows)), discrete, degree)._condensed()
 
-    def merged(self, other: Whole) -> Whole:
+    def merged(self, other: StreamedRows) -> StreamedRows:
         points, weights = np.vstack([self.points, other.points]), np.append(self.weights, other.weights)
         totals = self.totals.merged(other.totals)
         return replace(self, totals=totals, points=points, weights=weights)._condensed()
 
-    def _condensed(self) -> Whole:
+    def _condensed(self) -> StreamedRows:
         if self.degree is not None:
             points, weights = stand_ins.same_curve(self.points, self.weights, self.degree)
         else:
@@ -48,7 +48,7 @@ class Whole:
         return _lists(vars(self) | {"totals": _lists(vars(self.totals))})
 
     @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> Whole:
+    def from_json(cls, saved: dict[str, Any]) -> StreamedRows:
         return replace(cls(**_arrays(saved)), totals=Totals(**_arrays(saved["totals"])))
 
 

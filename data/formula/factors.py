@@ -13,13 +13,13 @@ import numpy as np
 from bayeszoo.data.columns.conventions import Conventions
 from bayeszoo.data.columns.features import dummies, kept_columns, undefined
 from bayeszoo.data.columns.labels import code_of
-from bayeszoo.data.columns.variables import Values
+from bayeszoo.data.columns.variables import Observed
 from bayeszoo.data.core.encoding import Feature, Variable
 from bayeszoo.data.core.expression import MAX_DEPTH, UNARY, Expression, evaluate
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError, unknown
 from bayeszoo.data.read.cells import EXACT_BELOW
-from bayeszoo.data.read.table import Column, Table
+from bayeszoo.data.read.table import Column, RawTable
 
 PLACEHOLDER = re.compile(r"\bv(\d+)\b")
 _STAND_IN = re.compile(rf"{PLACEHOLDER.pattern}|'((?:[0-9a-f]{{2}})*)'")
@@ -53,7 +53,7 @@ def _revealed(constant: object) -> str:
     return bytes.fromhex(constant).decode() if isinstance(constant, str) else str(constant)
 
 
-def restored(text: str, table: Table, quoted: bool = False) -> str:
+def restored(text: str, table: RawTable, quoted: bool = False) -> str:
     """Text with the columns' names and the labels back. `quoted` puts backticks round the names that need them."""
     names = table.names
 
@@ -69,7 +69,7 @@ def restored(text: str, table: Table, quoted: bool = False) -> str:
     return _STAND_IN.sub(original, text)
 
 
-def parse_factor(text: str, table: Table) -> ast.expr:
+def parse_factor(text: str, table: RawTable) -> ast.expr:
     try:
         tree = ast.parse(text.strip(), mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -85,7 +85,7 @@ def parse_factor(text: str, table: Table) -> ast.expr:
     return tree
 
 
-def labelled_columns(tree: ast.expr, table: Table) -> list[Column]:
+def labelled_columns(tree: ast.expr, table: RawTable) -> list[Column]:
     match tree:
         case ast.Call(func=ast.Name("C"), args=[ast.Name(name), *_]) if PLACEHOLDER.fullmatch(name):
             return [table.columns[int(name[1:])]]
@@ -97,7 +97,7 @@ def _function(call: ast.Call) -> str:
 
 
 class Translator:
-    def __init__(self, values: Sequence[Values], kept: Array, context: Conventions) -> None:
+    def __init__(self, values: Sequence[Observed], kept: Array, context: Conventions) -> None:
         self.variables = {each.variable.name: each.variable for each in values}
         self.columns = kept_columns(values, kept)
         self.kept, self.context, self.table = kept, context, context.table

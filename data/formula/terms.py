@@ -24,7 +24,7 @@ from formulaic.parser.types import Factor, Term
 from bayeszoo.data import limits
 from bayeszoo.data.columns.conventions import Conventions
 from bayeszoo.data.columns.roles import check_target_count, default_inputs
-from bayeszoo.data.columns.variables import Values, baseline_note
+from bayeszoo.data.columns.variables import Observed, baseline_note
 from bayeszoo.data.core.encoding import Feature
 from bayeszoo.data.dataset import Array, Columns
 from bayeszoo.data.errors import InputError
@@ -38,7 +38,7 @@ from bayeszoo.data.formula.factors import (
     restored,
 )
 from bayeszoo.data.formula.operators import DOT, lost_target, lost_term
-from bayeszoo.data.read.table import Column, Names, Table, listed
+from bayeszoo.data.read.table import Column, Names, RawTable, listed
 
 _TOKEN = re.compile(
     r"""`(?P<quoted>[^`]+)`|(?P<string>"[^"]*"|'[^']*')|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?(?!\w))"""
@@ -63,7 +63,7 @@ class Formula:
     right: Terms
 
     def features(
-        self, values: Sequence[Values], kept: Array, context: Conventions
+        self, values: Sequence[Observed], kept: Array, context: Conventions
     ) -> tuple[list[Feature], list[Feature]]:
         """The targets and the inputs, with each transform's state learnt from the kept rows."""
         translator = Translator(values, kept, context)
@@ -157,7 +157,7 @@ def _with_placeholders(text: str, context: Conventions) -> str:
     return _TOKEN.sub(replace, text)
 
 
-def _terms(side: str, parser: DefaultFormulaParser, text: str, table: Table) -> Terms:
+def _terms(side: str, parser: DefaultFormulaParser, text: str, table: RawTable) -> Terms:
     """A side's terms, with () for the intercept."""
     side = side.replace("^", "**")
     _check_expansion(_NOT_EXPANDED.sub("f", side))
@@ -180,7 +180,7 @@ def _terms(side: str, parser: DefaultFormulaParser, text: str, table: Table) -> 
 
 
 def _check_nothing_lost(
-    loss_in: Callable[[Any], str | None], side: str, parser: DefaultFormulaParser, table: Table
+    loss_in: Callable[[Any], str | None], side: str, parser: DefaultFormulaParser, table: RawTable
 ) -> None:
     if loss := loss_in(parser.get_ast(side.replace("^", "**"))):
         raise InputError(f"In a formula, {restored(loss, table, quoted=True)}.")
@@ -207,7 +207,7 @@ def _check_expansion(outline: str) -> None:
             raise InputError(f"--formula expands to over {limits.MAX_FORMULA_TERMS:,} terms. Use fewer interactions.")
 
 
-def _columns_in(terms: Terms, table: Table) -> list[Column]:
+def _columns_in(terms: Terms, table: RawTable) -> list[Column]:
     trees = (parse_factor(factor, table) for term in terms for factor in term)
     names = (node.id for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name))
     return list(dict.fromkeys(table.columns[int(name[1:])] for name in names if PLACEHOLDER.fullmatch(name)))

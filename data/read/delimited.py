@@ -28,7 +28,7 @@ from bayeszoo.data.read.layout import HEAD_ROWS, Layout
 from bayeszoo.data.read.options import Reading
 from bayeszoo.data.read.parsing import RULE, Records, parse
 from bayeszoo.data.read.spellings import plain_numbers
-from bayeszoo.data.read.table import Table, counted, folded
+from bayeszoo.data.read.table import RawTable, counted, folded
 from bayeszoo.data.read.threads import one_ahead
 
 LARGE_BYTES = 2**18  # from here on, plain numbers are not kept as text
@@ -42,7 +42,7 @@ _MARGIN = Caution("Ignored what stands in a column with no name on {}, first on 
 _SPANNING = "A quoted cell runs on past the end of {}, first on line {}."
 
 
-def read_delimited(file: IO[bytes], name: str, reading: Reading) -> Generator[Table]:
+def read_delimited(file: IO[bytes], name: str, reading: Reading) -> Generator[RawTable]:
     """A table for each block of the file. The last has the notes."""
     decoder = Decoder(name, reading.encoding)
     blocks = blocks_of(file, decoder)
@@ -71,7 +71,7 @@ def read_delimited(file: IO[bytes], name: str, reading: Reading) -> Generator[Ta
             columns = tuple(replace(column, cells=cells[place]) for place, column in named.items())
             decimal = None if all(column.is_text for column in columns) else layout.decimal
             place = partial(_place, rows, records.lines)
-            yield Table(name, columns, len(records), place, tuple(notes), separator, decimal, guess=decoder.guess)
+            yield RawTable(name, columns, len(records), place, tuple(notes), separator, decimal, guess=decoder.guess)
             rows += len(records)
 
 

@@ -11,14 +11,15 @@ import pandas as pd
 import pyarrow as pa
 
 from bayeszoo.data import limits
+from bayeszoo.data.dataset import FROM_PYTHON
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.cells import has_long, text_cells
 from bayeszoo.data.read.indexes import row_order
 from bayeszoo.data.read.objects import label_of, mixed_cells, title_of
-from bayeszoo.data.read.table import Column, Table, default_name, tidy
+from bayeszoo.data.read.table import Column, RawTable, default_name, tidy
 
 
-def table_of(source: Any, name: str = "the table", schema: pa.Schema | None = None) -> Table:
+def table_of(source: Any, name: str = FROM_PYTHON, schema: pa.Schema | None = None) -> RawTable:
     """`schema` is that of the Arrow table which a DataFrame was made from."""
     if hasattr(source, "__arrow_c_stream__") and hasattr(source, "columns") and not isinstance(source, pd.DataFrame):
         rows = pa.table(source)  # Arrow and Polars tables, whose rows have no labels
@@ -40,7 +41,7 @@ def table_of(source: Any, name: str = "the table", schema: pa.Schema | None = No
         if order and schema is not None and schema.pandas_metadata is None and not values.cat.ordered:
             order = ()  # such a dictionary has its labels as they first occur
         columns.append(Column(title, cells, order, unnamed))
-    return Table(name, tuple(columns), rows, notes=tuple(notes), index=index)
+    return RawTable(name, tuple(columns), rows, notes=tuple(notes), index=index)
 
 
 def index_of(source: Any) -> pd.Index | None:

@@ -18,7 +18,7 @@ from bayeszoo.data import limits
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.memory import table_of
 from bayeszoo.data.read.stacking import stacked
-from bayeszoo.data.read.table import Table
+from bayeszoo.data.read.table import RawTable
 
 BATCH_CELLS = 2**21
 _SUFFIXES = (".parquet", ".parq", ".pq")
@@ -26,13 +26,13 @@ _SUFFIXES = (".parquet", ".parq", ".pq")
 type Parts = dict[Path, dict[str, Any]]  # each file, with the values that its subfolders give to columns
 
 
-def read_parquet(content: bytes, name: str) -> Table:
+def read_parquet(content: bytes, name: str) -> RawTable:
     with _opened(pa.BufferReader(content), name) as file:
         limits.check_shape(name, file.metadata.num_rows, file.metadata.num_columns)
         return _table(file.read(), file, 0, {}, name)
 
 
-def read_folder(folder: Path) -> Table:
+def read_folder(folder: Path) -> RawTable:
     parts = parts_in(folder)
     rows, width = shape_of(parts)
     limits.check_shape(folder.name, rows, width)
@@ -64,7 +64,7 @@ def shape_of(files: Iterable[Path]) -> tuple[int, int]:
     return rows, width
 
 
-def batches(path: Path, keys: dict[str, Any], table: Path) -> Iterator[Table]:
+def batches(path: Path, keys: dict[str, Any], table: Path) -> Iterator[RawTable]:
     """The rows of one file of `table`, which is that file or a folder, a bounded number at a time."""
     within, start = "" if path == table else f" of {path.relative_to(table)}", 0
     with _opened(path, str(path)) as file:
@@ -82,7 +82,7 @@ def _is_marked(path: Path) -> bool:
         return file.read(4) == b"PAR1"
 
 
-def _table(rows: Any, file: Any, start: int, keys: dict[str, Any], name: str) -> Table:
+def _table(rows: Any, file: Any, start: int, keys: dict[str, Any], name: str) -> RawTable:
     """Of that file's rows from `start` on. A named index is a column, as it would be in a CSV."""
     frame = rows.to_pandas(split_blocks=True)
     match (file.schema_arrow.pandas_metadata or {}).get("index_columns"):

@@ -15,20 +15,21 @@ from pathlib import Path
 from typing import IO, Any
 
 from bayeszoo.data import limits
+from bayeszoo.data.dataset import FROM_PYTHON
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.cells import at
 from bayeszoo.data.read.delimited import read_delimited
 from bayeszoo.data.read.indexes import row_order
 from bayeszoo.data.read.options import Reading
 from bayeszoo.data.read.stacking import stacked
-from bayeszoo.data.read.table import Table, counted, listed
+from bayeszoo.data.read.table import RawTable, counted, listed
 
 GZIP_MARK = b"\x1f\x8b"
 PARQUET_MARK = b"PAR1\x15"
 WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_table(source: Any, reading: Reading) -> Table:
+def read_table(source: Any, reading: Reading) -> RawTable:
     if isinstance(source, str) and source == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("'-' reads a table from standard input, but nothing is piped in.")
@@ -36,7 +37,7 @@ def read_table(source: Any, reading: Reading) -> Table:
     elif isinstance(source, str | os.PathLike):
         table = _read_file(path_of(source), reading)
     elif isinstance(source, io.IOBase):
-        table = _read_stream(source, "the table", reading)
+        table = _read_stream(source, FROM_PYTHON, reading)
     else:
         table = _from_python(source)
     if not table.columns:
@@ -46,7 +47,7 @@ def read_table(source: Any, reading: Reading) -> Table:
     return table
 
 
-def with_target(table: Table, y: Any, names: Sequence[str] = ()) -> Table:
+def with_target(table: RawTable, y: Any, names: Sequence[str] = ()) -> RawTable:
     """The table with target values from Python as its last columns."""
     target = _from_python(y, "y")
     if target.rows != table.rows:
@@ -72,13 +73,13 @@ def name_of(path: Path) -> str:
     return os.fsencode(path.name).decode(errors="replace")
 
 
-def _from_python(source: Any, name: str = "the table") -> Table:
+def _from_python(source: Any, name: str = FROM_PYTHON) -> RawTable:
     from bayeszoo.data.read.memory import table_of  # a text file needs no pandas
 
     return table_of(source, name)
 
 
-def _read_file(path: Path, reading: Reading) -> Table:
+def _read_file(path: Path, reading: Reading) -> RawTable:
     name = name_of(path)
     try:
         if path.is_dir():
@@ -96,7 +97,7 @@ def _read_file(path: Path, reading: Reading) -> Table:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def _read_stream(stream: Any, name: str, reading: Reading) -> Table:
+def _read_stream(stream: Any, name: str, reading: Reading) -> RawTable:
     if isinstance(stream, io.TextIOBase):
         stream, reading = io.BytesIO(stream.read().encode(errors="replace")), replace(reading, encoding="utf-8")
     return _read_seekable(_bounded(stream, name), name, reading)
@@ -110,7 +111,7 @@ def _bounded(stream: IO[bytes] | gzip.GzipFile, name: str) -> IO[bytes]:
     return io.BytesIO(content.getvalue())
 
 
-def _read_seekable(file: IO[bytes], name: str, reading: Reading) -> Table:
+def _read_seekable(file: IO[bytes], name: str, reading: Reading) -> RawTable:
     """The format is told by the content, as extensions are often wrong and standard input has none."""
     if file.read(2) == GZIP_MARK:
         try:

@@ -15,23 +15,23 @@ from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.cells import at, text_cells
 from bayeszoo.data.read.objects import cell_text
-from bayeszoo.data.read.table import Column, Table, listed
+from bayeszoo.data.read.table import Column, RawTable, listed
 
 
-def sliced(table: Table, start: int, stop: int) -> Table:
+def sliced(table: RawTable, start: int, stop: int) -> RawTable:
     columns = tuple(replace(column, cells=column.cells[start:stop]) for column in table.columns)
     rows = len(range(table.rows)[start:stop])
     return replace(table, columns=columns, rows=rows, place=lambda row: table.place(start + row))
 
 
-def taken(table: Table, rows: Array) -> Table:
+def taken(table: RawTable, rows: Array) -> RawTable:
     """A copy that holds nothing of the other rows."""
     columns = tuple(replace(column, cells=at(column.cells, rows)) for column in table.columns)
     places = [table.place(row) for row in rows.tolist()]
     return replace(table, columns=columns, rows=len(rows), place=places.__getitem__)
 
 
-def check_same_columns(table: Table, names: Sequence[str]) -> None:
+def check_same_columns(table: RawTable, names: Sequence[str]) -> None:
     if sorted(table.names) != sorted(names):
         raise InputError(
             f"{table.name}, {table.place(0)}: from here the columns are {listed(table.names, 30)}, but above "
@@ -39,7 +39,7 @@ def check_same_columns(table: Table, names: Sequence[str]) -> None:
         )
 
 
-def stacked(tables: Iterable[Table], room: int = 0) -> Table:
+def stacked(tables: Iterable[RawTable], room: int = 0) -> RawTable:
     """`room` is a generous guess at the rows of all. Within it, each table's numbers can be freed once it is added."""
     first, decimal, starts, places, piles, notes = None, None, [0], [], list[_Pile](), dict[str, None]()
     for table in tables:

@@ -39,7 +39,7 @@ def _by_position(row: int) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class RawTable:
     name: str
     columns: tuple[Column, ...]
     rows: int

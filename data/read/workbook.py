@@ -15,12 +15,12 @@ from bayeszoo.data.read.footer import TAIL_ROWS, sums_of, without_footer
 from bayeszoo.data.read.layout import HEAD_ROWS, Head, Row, checked
 from bayeszoo.data.read.objects import cell_text, mixed_cells
 from bayeszoo.data.read.options import Reading
-from bayeszoo.data.read.table import Table, folded, listed
+from bayeszoo.data.read.table import RawTable, folded, listed
 
 type Grid = list[list[Any]]
 
 
-def read_workbook(content: bytes, name: str, reading: Reading) -> Table:
+def read_workbook(content: bytes, name: str, reading: Reading) -> RawTable:
     limits.check_bytes(name, len(content), workbook=True)
     try:
         if content.startswith(b"PK"):
@@ -94,7 +94,7 @@ def _columns(grid: Grid, width: int) -> list[Any]:
     return [mixed_cells([row[index] for row in grid]) for index in range(width)]
 
 
-def _table(grid: Grid, top: int, name: str, reading: Reading, notes: list[str]) -> Table:
+def _table(grid: Grid, top: int, name: str, reading: Reading, notes: list[str]) -> RawTable:
     head = [row for row in _rows(grid[:HEAD_ROWS], top) if row.filled]
     if not head:
         raise InputError(f"{name} is empty.")
@@ -111,4 +111,4 @@ def _table(grid: Grid, top: int, name: str, reading: Reading, notes: list[str]) 
     def place(row: int) -> str:
         return f"row {row + 1} (row {layout.first_line + row} of the sheet)"
 
-    return Table(name, (*columns.values(),), held + end, place, (*notes, *layout.notes, *skipped), "")
+    return RawTable(name, (*columns.values(),), held + end, place, (*notes, *layout.notes, *skipped), "")

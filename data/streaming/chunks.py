@@ -16,9 +16,9 @@ from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.delimited import read_delimited
 from bayeszoo.data.read.options import Reading
 from bayeszoo.data.read.sources import GZIP_MARK, PARQUET_MARK, WORKBOOK_MARKS, name_of, path_of
-from bayeszoo.data.read.table import Table
+from bayeszoo.data.read.table import RawTable
 
-type Part = Callable[[], Iterator[Table]]  # reads one file from its start; it can be sent to a worker
+type Part = Callable[[], Iterator[RawTable]]  # reads one file from its start; it can be sent to a worker
 type Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 _GZIP_RATIO = 4  # a guess on the high side for numbers, which pack by about 2.5
@@ -57,7 +57,7 @@ def _parquet_parts(path: Path, least_cells: int) -> list[Part]:
     return [partial(parquet.batches, *part, path) for part in files.items()] if rows * width >= least_cells else []
 
 
-def _delimited(path: Path, reading: Reading) -> Iterator[Table]:
+def _delimited(path: Path, reading: Reading) -> Iterator[RawTable]:
     try:
         with _opened(path) as file:
             yield from read_delimited(file, name_of(path), reading)

@@ -16,12 +16,12 @@ from bayeszoo.data.columns.missing import DROPPED, DroppedRows, find_dropped
 from bayeszoo.data.columns.new_rows import read_variables
 from bayeszoo.data.columns.redundancy import redundancy_warnings
 from bayeszoo.data.core.encoding import Encoding
-from bayeszoo.data.core.summaries import Whole
+from bayeszoo.data.core.summaries import StreamedRows
 from bayeszoo.data.dataset import Array, Columns, Dataset
 from bayeszoo.data.load import learn
 from bayeszoo.data.read.options import Reading
 from bayeszoo.data.read.stacking import check_same_columns, sliced
-from bayeszoo.data.read.table import Table
+from bayeszoo.data.read.table import RawTable
 from bayeszoo.data.read.threads import one_ahead
 from bayeszoo.data.streaming import survey
 from bayeszoo.data.streaming.chunks import Mapper, Part
@@ -46,13 +46,13 @@ class _Piece:
     """What is kept of consecutive rows."""
 
     gaps: DroppedRows
-    whole: Whole | None  # None if no row is complete
+    streamed: StreamedRows | None  # None if no row is complete
     sample: Dataset
     places: Array  # of the sample's rows, among these
     keys: Array  # every row draws one at random, and those with the least are the sample
 
     def merged(self, later: _Piece) -> _Piece:
-        ours, theirs = self.whole, later.whole
+        ours, theirs = self.streamed, later.streamed
         sample = replace(
             self.sample.joined(later.sample),
             notes=_once_each(self.sample.notes + later.sample.notes),
@@ -86,7 +86,7 @@ def load_in_chunks(
     """As `load`, which takes what is `asked`. Each part is reduced by `mapper`, and they merge in order."""
     table, discrete = survey.opening(parts[0]), columns.target in ("binary", "category", "count")
 
-    def read_like(witnesses: Table, plain: bool) -> tuple[_Piece, Conventions]:
+    def read_like(witnesses: RawTable, plain: bool) -> tuple[_Piece, Conventions]:
         encoding, _, _, context = learn(witnesses, columns, reading=reading, **asked)
         reduction = partial(_reduced, encoding=encoding, reading=reading, discrete=discrete, degree=degree, plain=plain)
         return reduce(_Piece.merged, mapper(reduction, enumerate(parts))), context
@@ -105,9 +105,9 @@ def load_in_chunks(
     notes = [*met, *learnt, *piece.gaps.notes(table.name)]
     kept = np.zeros(piece.gaps.rows, dtype=bool)
     kept[piece.places] = True
-    whole = piece.whole if piece.whole and piece.whole.totals.rows > len(piece.sample) else None
-    notes += [whole.note(len(piece.sample))] if whole else []
-    data = replace(piece.sample, kept=kept, notes=_once_each(notes), whole=whole)
+    streamed = piece.streamed if piece.streamed and piece.streamed.totals.rows > len(piece.sample) else None
+    notes += [streamed.note(len(piece.sample))] if streamed else []
+    data = replace(piece.sample, kept=kept, notes=_once_each(notes), streamed=streamed)
     warnings = (*context.warnings, *data.warnings, *redundancy_warnings(data, columns))
     return data.with_warnings(tuple(dict.fromkeys(warnings)))
 
@@ -118,7 +118,7 @@ def _reduced(
     number, part = task
     rng = np.random.default_rng(number)
 
-    def piece(table: Table) -> _Piece:
+    def piece(table: RawTable) -> _Piece:
         check_same_columns(table, encoding.table_names)
         if plain and any(column.is_text for column in table.columns):
             raise _NotPlain
@@ -127,8 +127,8 @@ def _reduced(
         values = read_variables(encoding, [variable.name for variable in encoding.variables], context)
         kept, gaps = find_dropped(values, table)
         data = dataset_of(encoding, values, kept, context)
-        whole = data.summarised(discrete, degree) if len(data) else None
-        return _Piece(gaps, whole, data, np.flatnonzero(kept), rng.random(len(data))).thinned()
+        streamed = data.summarised(discrete, degree) if len(data) else None
+        return _Piece(gaps, streamed, data, np.flatnonzero(kept), rng.random(len(data))).thinned()
 
     step = max(1, CHUNK_CELLS // (4 + len(encoding.inputs) + (degree or 0)))
     with one_ahead(part()) as tables:
@@ -143,5 +143,5 @@ def _once_each(notes: Iterable[str]) -> tuple[str, ...]:
     return tuple(firsts.values())
 
 
-def _no_longer_than(rows: int, tables: Iterable[Table]) -> Iterator[Table]:
+def _no_longer_than(rows: int, tables: Iterable[RawTable]) -> Iterator[RawTable]:
     return (sliced(table, start, start + rows) for table in tables for start in range(0, table.rows, rows))

@@ -19,30 +19,30 @@ from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.cells import MISSING_VALUES, among, at, distinct
 from bayeszoo.data.read.options import Reading
 from bayeszoo.data.read.stacking import sliced, stacked, taken
-from bayeszoo.data.read.table import Column, Table
+from bayeszoo.data.read.table import Column, RawTable
 from bayeszoo.data.streaming.chunks import Mapper, Part
 
 OPENING_CELLS = 200_000
 
 
-def opening(part: Part) -> Table:
+def opening(part: Part) -> RawTable:
     table = next(part())
     return taken(table, np.arange(min(table.rows, max(100, OPENING_CELLS // max(len(table.columns), 20)))))
 
 
-def is_plain(table: Table) -> bool:
+def is_plain(table: RawTable) -> bool:
     """Whether these rows hold numbers alone."""
     numeric = not any(column.is_text or column.is_date for column in table.columns)
     return numeric and bool((_gaps(table) == 0).any())
 
 
-def with_witnesses(opening: Table, parts: Sequence[Part], reading: Reading, mapper: Mapper) -> Table:
+def with_witnesses(opening: RawTable, parts: Sequence[Part], reading: Reading, mapper: Mapper) -> RawTable:
     tasks = [(part, opening.rows if part is parts[0] else 0) for part in parts]
     later = reduce(partial(_joined, reading=reading), mapper(partial(_surveyed, reading=reading), tasks))
     return opening if later is None else stacked([opening, later])
 
 
-def _surveyed(task: tuple[Part, int], reading: Reading) -> Table | None:
+def _surveyed(task: tuple[Part, int], reading: Reading) -> RawTable | None:
     """The witnesses of a part, below its first so many rows."""
     (part, skipped), found = task, None
     for table in part():
@@ -52,13 +52,13 @@ def _surveyed(task: tuple[Part, int], reading: Reading) -> Table | None:
     return found
 
 
-def _joined(earlier: Table | None, later: Table | None, reading: Reading) -> Table | None:
+def _joined(earlier: RawTable | None, later: RawTable | None, reading: Reading) -> RawTable | None:
     if earlier is None or later is None:
         return earlier or later
     return _witnesses(stacked([earlier, later]), reading)
 
 
-def _witnesses(table: Table, reading: Reading) -> Table:
+def _witnesses(table: RawTable, reading: Reading) -> RawTable:
     """For each column, its earliest date, each way that it writes numbers, and the fullest row for each label."""
     order, context = np.argsort(_gaps(table), kind="stable"), Conventions(table, reading)
     rows = [_one_of_each(column, order) for column in table.columns]
@@ -82,7 +82,7 @@ def _one_of_each(column: Column, order: Array) -> Array:
     return rows[np.sort(firsts)[:enough]]
 
 
-def _gaps(table: Table) -> Array:
+def _gaps(table: RawTable) -> Array:
     """How many cells each row lacks."""
     gaps = np.zeros(table.rows, dtype=np.uint16)
     for column in table.columns:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from bayeszoo.data.dataset import Dataset
+from bayeszoo.data.dataset import FROM_PYTHON, Dataset
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.judge.verdict import Word
 from bayeszoo.inference.problem import GIVEN
@@ -37,7 +37,7 @@ def data_line(data: Dataset) -> str:
     if data.x_names:
         role = "input" if data.y_names else "column"
         parts.append(f"{role}{'s' * (len(data.x_names) > 1)} {listed(data.x_names)}")
-    return "; ".join(parts) + "." + f" Source: {sentence(data.source)}" * (data.source not in ("", "the table"))
+    return "; ".join(parts) + "." + f" Source: {sentence(data.source)}" * (data.source not in ("", FROM_PYTHON))
 
 
 def grade_line(run: RunRecord) -> str:
