@@ -38,7 +38,7 @@ class Dataset:
     """Float64 arrays in the user's units, one row an observation. They are finite, but for the gaps in a sequence.
 
     Whatever folds, resamples or samples the rows asks `structure` which to take.
-    Of a table read in chunks, `x` and `y` are a random sample, and `streamed` speaks for all its rows.
+    Of a table read in chunks, `x` and `y` are a random sample, and `whole` speaks for all its rows.
     """
 
     x: Array  # (rows, inputs), never with a column of ones for the intercept
@@ -52,7 +52,7 @@ class Dataset:
     source: str = ""  # a file's name or a bundled set's credit, for reports
     notes: tuple[str, ...] = ()  # what reading did, such as dropped rows and mapped labels
     warnings: tuple[str, ...] = ()  # constant and collinear columns
-    streamed: StreamedRows | None = field(default=None, repr=False)
+    whole: StreamedRows | None = field(default=None, repr=False)
     roles: Roles = field(default_factory=dict, repr=False)  # the other columns, which go wherever their rows go
 
     def __len__(self) -> int:
@@ -62,7 +62,7 @@ class Dataset:
     @property
     def count(self) -> int:
         """The rows that are fitted."""
-        return len(self) if self.streamed is None else self.streamed.totals.rows
+        return len(self) if self.whole is None else self.whole.totals.rows
 
     @property
     def structure(self) -> Structure:
@@ -72,19 +72,19 @@ class Dataset:
     @cached_property
     def totals(self) -> Totals:
         """Of the rows that are fitted."""
-        return totals_of(self.x, self.y, len(self.labels)) if self.streamed is None else self.streamed.totals
+        return totals_of(self.x, self.y, len(self.labels)) if self.whole is None else self.whole.totals
 
     @property
     def weighted(self) -> tuple[Dataset, Array]:
         """Rows with the likelihood of all that are fitted, and how many times each one counts."""
-        if self.streamed is None:
+        if self.whole is None:
             return self, np.ones(len(self))
-        x, y = np.hsplit(self.streamed.points, [self.x.shape[1]])
+        x, y = np.hsplit(self.whole.points, [self.x.shape[1]])
         targets = None if self.y is None else y.reshape(len(y), *self.y.shape[1:])
-        return replace(self, x=x, y=targets, kept=None, streamed=None), self.streamed.weights
+        return replace(self, x=x, y=targets, kept=None, whole=None), self.whole.weights
 
     def need_every_row(self, purpose: str) -> None:
-        if self.streamed is not None:
+        if self.whole is not None:
             raise InputError(
                 f"{purpose} needs every row, but {self.source} was read in chunks, and only a sample of its "
                 f"{self.count:,} rows is held."
@@ -114,7 +114,7 @@ class Dataset:
     def take(self, rows: Array | slice) -> Dataset:
         y = None if self.y is None else self.y[rows]
         roles = {role: values[rows] for role, values in self.roles.items()}
-        return replace(self, x=self.x[rows], y=y, roles=roles, kept=None, streamed=None)
+        return replace(self, x=self.x[rows], y=y, roles=roles, kept=None, whole=None)
 
     def subsample(self, size: int, rng: Generator | None = None) -> Dataset:
         """At most so many rows, in their own order. With no generator, they are the same ones each time."""
@@ -131,15 +131,14 @@ class Dataset:
         return StreamedRows.of(self.x, self.y, len(self.labels), discrete, degree)
 
     def joined(self, more: Dataset) -> Dataset:
-        streamed, notes = self.streamed, more.notes
-        if streamed is not None:  # the new rows join the sample at the rate that the old ones did
-            streamed = streamed.merged(more.summarised(streamed.discrete, streamed.degree))
+        whole, notes = self.whole, more.notes
+        if whole is not None:  # the new rows join the sample at the rate that the old ones did
+            whole = whole.merged(more.summarised(whole.discrete, whole.degree))
             more = more.take(np.random.default_rng(self.count).random(len(more)) < len(self) / self.count)
-            notes += (streamed.note(len(self) + len(more)),)
+            notes += (whole.note(len(self) + len(more)),)
         y = None if self.y is None else np.concatenate([self.y, more.target])
         roles = {role: np.concatenate([values, more.roles[role]]) for role, values in self.roles.items()}
-        x = np.concatenate([self.x, more.x])
-        return replace(self, x=x, y=y, roles=roles, kept=None, notes=notes, streamed=streamed)
+        return replace(self, x=np.concatenate([self.x, more.x]), y=y, roles=roles, kept=None, notes=notes, whole=whole)
 
     def digest(self) -> str:
         """A hash of the numbers, the same however the table was saved unless it was read in chunks."""
@@ -147,6 +146,6 @@ class Dataset:
         for values in (self.x, self.y, *(self.roles[role] for role in sorted(self.roles))):
             if values is not None:
                 state.update(np.ascontiguousarray(values, dtype="<f8").data)
-        if self.streamed is not None:
-            state.update(json.dumps(self.streamed.to_json()).encode())
+        if self.whole is not None:
+            state.update(json.dumps(self.whole.to_json()).encode())
         return state.hexdigest()

@@ -133,7 +133,7 @@ def _cause(problem: Problem, x: Array, pymc: Array, prior: Array, sides: list[Ar
         "condensed": pymc - by_row.sum(axis=1),
         "cache": (by_row - fresh).sum(axis=1),
         "model": fresh.sum(axis=1) - sides[0],
-        "reference" if problem.data.streamed is None else "chunks": sides[0] - sides[-1],
+        "reference" if problem.data.whole is None else "chunks": sides[0] - sides[-1],
     }
     cause = max(steps, key=lambda step: np.nan_to_num(np.ptp(steps[step]), nan=np.inf if step == "model" else 0))
     if cause != "model":

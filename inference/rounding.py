@@ -44,9 +44,8 @@ def nudged(values: Array, rng: Generator, inwards: bool = False) -> Array:
 
 def nudged_rows(data: Dataset, columns: Columns, rng: Generator) -> Dataset:
     """With every real number nudged, and no class or count."""
-    if (streamed := data.streamed) is not None:
-        points = streamed.points if streamed.discrete else nudged(streamed.points, rng)
-        return replace(data, streamed=replace(streamed, points=points))
+    if (whole := data.whole) is not None:
+        return data if whole.discrete else replace(data, whole=replace(whole, points=nudged(whole.points, rng)))
     x = nudged(data.x, rng) if columns.input_kind == "real" else data.x
     return replace(data, x=x, y=nudged(data.target, rng) if columns.target == "real" else data.y)
 
@@ -59,7 +58,7 @@ def from_beside(
     A nudge alone leaves a broad kernel's every digit as it was, and so would not show what those digits cost.
     """
     rows = nudged_rows(data, columns, rng)
-    if rows.streamed is not None or columns.input_kind != "real" or not rows.x.size:
+    if rows.whole is not None or columns.input_kind != "real" or not rows.x.size:
         return function(rows, points)
     places = [rows.x, *points.values()]
     steps = [np.copysign(STEP * rows.x.std(axis=0) * rng.random(each.shape), each) for each in places]

@@ -17,10 +17,10 @@ NEWTON_STEPS = 3  # enough to find the posterior's place and scale
 
 def of_every_row(density: Callable[[Dataset, Array | None], Density], data: Dataset, columns: Columns) -> Density:
     """The `density(rows, weights)` of all the fitted rows. Stand-ins must first prove right for the sample."""
-    if (streamed := data.streamed) is None:
+    if (whole := data.whole) is None:
         return density(data, None)
     held, rng = data.take(slice(None)), np.random.default_rng(0)
-    sample = replace(held, streamed=held.summarised(streamed.discrete, streamed.degree))
+    sample = replace(held, whole=held.summarised(whole.discrete, whole.degree))
     condensed = density(*sample.weighted)
     mode = find_mode(condensed, condensed.start, NEWTON_STEPS)  # probes about the posterior mean the same in any units
     probes = mode.x + rng.standard_normal((PROBES, condensed.size)) @ mode.basis.T

@@ -31,7 +31,7 @@ class LeastSquares:
 
 
 def least_squares_of(data: Dataset, design: Design) -> LeastSquares:
-    if data.streamed is None:
+    if data.whole is None:
         return least_squares(design.features(data.x), data.target)
     factor = triangle_of(data, design)
     weights = _solved(factor)

@@ -30,7 +30,7 @@ def triangle_of_totals(data: Dataset, design: Design) -> Array:
 
 def triangle_of(data: Dataset, design: Design) -> Array:
     """The `triangle` of every row that is fitted, held or not."""
-    if data.streamed is None:
+    if data.whole is None:
         return triangle(design.features(data.x), data.target)
     return triangle_of_totals(data, design)
 

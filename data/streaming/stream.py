@@ -46,13 +46,13 @@ class _Piece:
     """What is kept of consecutive rows."""
 
     gaps: DroppedRows
-    streamed: StreamedRows | None  # None if no row is complete
+    whole: StreamedRows | None  # None if no row is complete
     sample: Dataset
     places: Array  # of the sample's rows, among these
     keys: Array  # every row draws one at random, and those with the least are the sample
 
     def merged(self, later: _Piece) -> _Piece:
-        ours, theirs = self.streamed, later.streamed
+        ours, theirs = self.whole, later.whole
         sample = replace(
             self.sample.joined(later.sample),
             notes=_once_each(self.sample.notes + later.sample.notes),
@@ -105,9 +105,9 @@ def load_in_chunks(
     notes = [*met, *learnt, *piece.gaps.notes(table.name)]
     kept = np.zeros(piece.gaps.rows, dtype=bool)
     kept[piece.places] = True
-    streamed = piece.streamed if piece.streamed and piece.streamed.totals.rows > len(piece.sample) else None
-    notes += [streamed.note(len(piece.sample))] if streamed else []
-    data = replace(piece.sample, kept=kept, notes=_once_each(notes), streamed=streamed)
+    whole = piece.whole if piece.whole and piece.whole.totals.rows > len(piece.sample) else None
+    notes += [whole.note(len(piece.sample))] if whole else []
+    data = replace(piece.sample, kept=kept, notes=_once_each(notes), whole=whole)
     warnings = (*context.warnings, *data.warnings, *redundancy_warnings(data, columns))
     return data.with_warnings(tuple(dict.fromkeys(warnings)))
 
@@ -127,8 +127,8 @@ def _reduced(
         values = read_variables(encoding, [variable.name for variable in encoding.variables], context)
         kept, gaps = find_dropped(values, table)
         data = dataset_of(encoding, values, kept, context)
-        streamed = data.summarised(discrete, degree) if len(data) else None
-        return _Piece(gaps, streamed, data, np.flatnonzero(kept), rng.random(len(data))).thinned()
+        whole = data.summarised(discrete, degree) if len(data) else None
+        return _Piece(gaps, whole, data, np.flatnonzero(kept), rng.random(len(data))).thinned()
 
     step = max(1, CHUNK_CELLS // (4 + len(encoding.inputs) + (degree or 0)))
     with one_ahead(part()) as tables:

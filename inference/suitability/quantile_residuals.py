@@ -33,7 +33,7 @@ def held_out_residuals(
     counts = problem.model.columns.target == "count"
     if (
         isinstance(generative, LeavesOneOut)
-        and data.streamed is None
+        and data.whole is None
         and len(data) <= CLOSED_FORM_ROWS
         and problem.reference.grade != "none"
     ):

@@ -90,7 +90,7 @@ def test_condensed_rows_have_the_likelihood_of_all_the_rows(form, mean, sd, powe
 
 def in_chunks(model, table):
     problem = problem_for(model, table, y="t")
-    return problem.on(replace(problem.data, streamed=problem.data.summarised(discrete=False, degree=None)))
+    return problem.on(replace(problem.data, whole=problem.data.summarised(discrete=False, degree=None)))
 
 
 @pytest.mark.xdist_group("condensed")

@@ -55,7 +55,7 @@ def both(model, table, **asked):
         patch.setattr(blocks, "BLOCK_BYTES", 2**30)
         held = problem_for(model, table, **asked)
     assert problem_for(model, table, **asked).data.digest() == held.data.digest()  # held, but read by blocks
-    assert (len(streamed.data), held.data.streamed) == (HELD, None)
+    assert (len(streamed.data), held.data.whole) == (HELD, None)
     return streamed, held
 
 
@@ -66,7 +66,7 @@ def assert_same(streamed, held):
     assert list(ours["parameters"]) == list(theirs["parameters"])
     for name, found in ours["parameters"].items():
         assert found == pytest.approx(theirs["parameters"][name], rel=1e-8), name
-    assert set(streamed.data.notes) - set(held.data.notes) == {streamed.data.streamed.note(HELD)}
+    assert set(streamed.data.notes) - set(held.data.notes) == {streamed.data.whole.note(HELD)}
     assert set(held.data.notes) <= set(streamed.data.notes)
     assert streamed.data.warnings == held.data.warnings
 
@@ -235,9 +235,9 @@ def test_wrong_totals_are_caught_by_the_judge(path):
     from bayeszoo.api.runtime.plan import plan_for
 
     problem = problem_for("normal-gamma", path, y="z", stream=True)
-    whole = problem.data.streamed
+    whole = problem.data.whole
     wrong = replace(whole, totals=replace(whole.totals, sums=whole.totals.sums + 0.02 * ROWS))
-    run = execute(problem.on(replace(problem.data, streamed=wrong)), plan_for("nuts"))
+    run = execute(problem.on(replace(problem.data, whole=wrong)), plan_for("nuts"))
     assert run.fits["nuts"].verdict == "disagrees"
 
 
@@ -282,8 +282,8 @@ def test_runs_that_differ_in_one_target_outside_the_sample_do_not_compare(frame,
     frame.loc[7, target] = new
     frame.to_csv(path, index=False)
     other = problem_for(model, path, **asked)
-    assert None not in (first.data.streamed, other.data.streamed)
-    other = other.on(replace(first.data, streamed=other.data.streamed))  # the same sample
+    assert None not in (first.data.whole, other.data.whole)
+    other = other.on(replace(first.data, whole=other.data.whole))  # the same sample
     check_same_outcomes({"one": first, "again": first})
     with pytest.raises(bz.InputError, match="different rows"):
         check_same_outcomes({"one": first, "other": other})

@@ -14,7 +14,7 @@ _REFIT = " Compare the models on the table itself: they are then fitted to the r
 
 def kept_rows(data: Dataset) -> Array:
     """For each row of the table, whether it was fitted. Empty where that is not known."""
-    return np.empty(0, dtype=bool) if data.kept is None or data.streamed is not None else data.kept
+    return np.empty(0, dtype=bool) if data.kept is None or data.whole is not None else data.kept
 
 
 def check_same_outcomes(named: Mapping[str, Problem]) -> None:
@@ -26,7 +26,7 @@ def check_same_outcomes(named: Mapping[str, Problem]) -> None:
             raise _unlike(pair, f"different rows ({sizes[0]:,} and {sizes[1]:,})", _REFIT)
         if _dropped_other_rows(first.data, other.data):
             raise _unlike(pair, "different rows, as each dropped its own for missing values", _REFIT)
-        if (first.data.streamed is None) != (other.data.streamed is None):
+        if (first.data.whole is None) != (other.data.whole is None):
             raise InputError(f"Of {pair}, only one was read in chunks. Compare the models on the table itself.")
         if not _same_outcomes(first, other):
             one, two = (", ".join(each.data.y_names or each.data.x_names) for each in (first, other))
@@ -55,7 +55,7 @@ def _dropped_other_rows(first: Dataset, other: Dataset) -> bool:
 
 def _same_outcomes(first: Problem, other: Problem) -> bool:
     """Of tables read in chunks, by the totals of every row: the rows that are held are only a sample."""
-    one, two = first.data.streamed, other.data.streamed
+    one, two = first.data.whole, other.data.whole
     if one is None or two is None:
         return np.array_equal(_outcomes(first), _outcomes(other))
     labels = first.data.labels, other.data.labels

@@ -52,7 +52,7 @@ def write(run: RunRecord, folder: Path) -> None:
         (folder / name).write_bytes(_netcdf(tree))
     manifest: dict[str, Any] = run.to_json() | {"files": {name: _sha256(folder / name) for name in files}}
     manifest["data"] |= {"intercept": data.intercept, "encoding": data.encoding and data.encoding.to_json()}
-    manifest["data"]["whole"] = data.streamed and data.streamed.to_json()
+    manifest["data"]["whole"] = data.whole and data.whole.to_json()
     manifest["data"]["cautions"] = [note for note in data.notes if isinstance(note, Caution)]
     manifest["ensemble"] = plain(asdict(run.problem.ensemble))
     for name, fit in fitted.items():
@@ -76,7 +76,7 @@ def _rows(data: Dataset) -> xr.DataTree:
     import xarray as xr
 
     values = {name: each for name, each in (("x", data.x), ("y", data.y)) if each is not None and each.size}
-    if data.kept is not None and data.streamed is None and not data.kept.all():
+    if data.kept is not None and data.whole is None and not data.kept.all():
         values["kept"] = data.kept.astype(np.int8)
     axes = {"x": ("row", "input"), "y": ("row", "target"), "kept": ("table_row",)}
     rows = xr.Dataset({name: (axes[name][: each.ndim], each) for name, each in values.items()})
@@ -167,7 +167,7 @@ def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None)
         source=saved["source"],
         notes=tuple(Caution(note) if note in cautions else note for note in saved["notes"]),
         warnings=tuple(saved["warnings"]),
-        streamed=saved.get("whole") and StreamedRows.from_json(saved["whole"]),
+        whole=saved.get("whole") and StreamedRows.from_json(saved["whole"]),
     )
     if data.digest() != saved["hash"]:
         raise ValueError("data.nc does not match its hash")
