@@ -25,7 +25,7 @@ from bayeszoo.data.read.decoding import Decoder
 from bayeszoo.data.read.dialect import below, sniff
 from bayeszoo.data.read.footer import TAIL_ROWS, sums_of, without_footer
 from bayeszoo.data.read.layout import HEAD_ROWS, Layout
-from bayeszoo.data.read.options import Reading
+from bayeszoo.data.read.options import EVERY_COLUMN, Reading
 from bayeszoo.data.read.parsing import RULE, Records, parse
 from bayeszoo.data.read.spellings import plain_numbers
 from bayeszoo.data.read.table import RawTable, counted, folded
@@ -140,5 +140,5 @@ def _converted(columns: list[Text], layout: Layout, reading: Reading, large: boo
         labelled = (as_labels and folded(title) in as_labels) or matches(head, r"0\d+").any()
         return not labelled and isinstance(plain_numbers(head, layout.decimal), np.ndarray)
 
-    plain = set(filter(is_plain, layout.numeric if large else ()))
+    plain = set(filter(is_plain, layout.numeric if large and EVERY_COLUMN not in as_labels else ()))
     return [plain_numbers(each, layout.decimal) if at in plain else text_cells(each) for at, each in enumerate(columns)]

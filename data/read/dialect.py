@@ -49,7 +49,9 @@ def sniff(content: bytes, name: str, reading: Reading) -> tuple[str, Layout]:
             # With commas and no quotes, an extra cell is more likely the second half of a number.
             if candidate != "," or b'\n"' in opening:
                 layout = _with_row_names(head, layout)
-            layout = replace(layout, decimal=reading.decimal or layout.decimal, notes=(*notes, *layout.notes))
+            decimal = reading.decimal or layout.decimal
+            likely = decimal or ("," if candidate == ";" else ".")
+            layout = replace(layout, decimal=decimal, likely_decimal=likely, notes=(*notes, *layout.notes))
             merit = _merit(head, layout, candidate, reading)
             if best is None or merit > best[0]:
                 best = (merit, candidate, layout)

@@ -55,6 +55,7 @@ class Layout:
     decimal: str | None  # the mark that their first cells show
     notes: tuple[str, ...] = ()
     doubt: str = ""  # why the file needs a flag
+    likely_decimal: str = "."  # for finding totals, before the columns have settled the mark
 
     def columns(self, cells: Sequence[Any]) -> dict[int, Column]:
         """By place. Those with neither a name nor a value are margins, or a trailing separator's."""
@@ -125,7 +126,7 @@ class Head:
         shown = numerals_in(text_cells(self.text[top + has_header :, numeric].ravel()))
         decimal = marks[0] if len(marks := [mark for mark in ".," if shown.votes(mark).any()]) == 1 else None
         names = self.rows[top] if has_header else None
-        return Layout(names, first_line, width, valued, tuple(numeric), decimal, tuple(notes), doubt)
+        return Layout(names, first_line, width, valued, tuple(numeric), decimal, tuple(notes), doubt, decimal or ".")
 
     @cached_property
     def _usual_length(self) -> int:

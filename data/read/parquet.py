@@ -52,7 +52,11 @@ def parts_in(folder: Path) -> Parts:
     # As text, since a type inferred from the names may clash with that of the same column in the files.
     folders = (part for file in files for part in Path(file).parent.relative_to(folder).parts if "=" in part)
     keys = pa.schema({unquote(part.split("=")[0]): pa.string() for part in folders})
-    parts = dataset.dataset(files, keys, partitioning=dataset.HivePartitioning(keys), partition_base_dir=str(folder))
+    try:
+        hive = dataset.HivePartitioning(keys)
+        parts = dataset.dataset(files, keys, partitioning=hive, partition_base_dir=str(folder))
+    except pa.ArrowInvalid as error:
+        raise InputError(f"A subfolder of {folder} cannot be read as column=value ({error}). Rename it.") from None
     return {Path(part.path): dataset.get_partition_keys(part.partition_expression) for part in parts.get_fragments()}
 
 
@@ -90,7 +94,8 @@ def _table(rows: Any, file: Any, start: int, keys: dict[str, Any], name: str) ->
             if len(index := pd.RangeIndex(first, stop, step, name=title)) == file.metadata.num_rows:
                 frame.index = index[start : start + len(frame)]
     frame = frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
-    frame = frame.assign(**{key: value or "" for key, value in keys.items() if key not in frame})
+    for key in (key for key in keys if key not in frame):
+        frame[key] = keys[key] or ""
     return replace(table_of(frame, name, rows.schema), index=None)  # a file's rows have no labels
 
 

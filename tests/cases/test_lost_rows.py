@@ -70,10 +70,44 @@ def test_a_total_of_amounts_with_marks_and_a_rate_that_does_not_add_up():
     assert len(read(f"region;rate;sales\n{rows}Alle;3,9 %;22.203,00 €\n", y="sales", x="rate")) == 6
 
 
+@pytest.mark.parametrize(
+    ("rows", "footer"),
+    [
+        ("A,1.5,30.5,100\nB,2.5,20.5,300\nC,4.5,10.5,250", "Total,3.1,18.1,650"),  # two rates and a sum
+        ("A,1.5,30.5,100\nB,2.5,20.5,300\nC,4.5,10.5,250", "Total,2.8,20.5,217"),
+        ("A,1.5,30.5,100\nB,2.5,20.5,300\nC,4.5,10.5,250", "Subtotal,8.5,61.5,650\nTotal,8.5,61.5,650"),
+        ('A,1.5,1,"1,200"\nB,2.5,2,"1,301"\nC,3.5,6,"2,000"', 'Average,2.5,3,"1,500"'),
+        ("A,1,1,4\nB,2,2,5\nC,4,6,7", "Average,2.333,3.000,5.333"),
+        ("A,1.125,1,4\nB,2.251,2,5\nC,4.375,6,9", "Average,2.584,3,6"),
+        ("A,10.1,1,4\nB,20.1,2,5\nC,40.2,6,9", "Average,23.4,3,6"),  # of 10.06, 20.06 and 40.16
+    ],
+)
+def test_a_named_summary_however_it_is_rounded(rows, footer):
+    data = read(f"name,a,b,y\n{rows}\n{footer}", y="y", x="a")
+    assert (len(data), len(cautions(data))) == (3, 1 + footer.count("\n"))
+
+
 def test_a_firm_called_total_is_data():
     data = read(SHOPS + "Total,31,94\n", y="sales", x="staff")
     assert data.y.tolist() == [*SALES, 94]
     assert "is kept as data" in cautions(data)[0]
+
+
+@pytest.mark.parametrize("rows", ["Grand total,31,94", "Average,22,81", "Total,31,94\nOther,25,90"])
+def test_a_named_row_that_is_kept_is_shown(rows):
+    (caution,) = cautions(read(SHOPS + rows, y="sales", x="staff"))
+    assert caution.startswith("'" + rows.split(",")[0]) and "is kept as data" in caution
+
+
+@pytest.mark.parametrize(
+    ("text", "x"),
+    [
+        ("x,y,\n1,2,\n2,4,\n3,6,\n", [1, 2, 3]),
+        ("x,y,note\n1,1,\n2,4,ok\n4,7,\n8,10,\n16,13,\n32,16,\n64,19,\n", [1, 2, 4, 8, 16, 32, 64]),
+    ],
+)
+def test_a_gap_that_other_rows_have_does_not_mark_a_total(text, x):
+    assert read(text, y="y", x="x").x[:, 0].tolist() == x
 
 
 @pytest.mark.parametrize(
@@ -151,6 +185,15 @@ def test_parts_are_known_by_their_content(frame, tmp_path):
         load(tmp_path, REGRESSION, y="y")
 
 
+def test_odd_names_of_subfolders(frame, tmp_path):
+    (tmp_path / "self=a").mkdir()
+    frame.to_parquet(tmp_path / "self=a" / "part.parquet")
+    assert load(tmp_path, Columns("category"), y="self").labels == ("a",)
+    (tmp_path / "self=a").rename(tmp_path / "g=%E9")
+    with pytest.raises(InputError, match="column=value"):
+        load(tmp_path, REGRESSION, y="y")
+
+
 def test_a_delta_table_is_refused(frame, tmp_path):
     (tmp_path / "_delta_log").mkdir()
     frame.to_parquet(tmp_path / "part-0.parquet")
@@ -193,7 +236,8 @@ def test_a_stray_cell_is_refused_at_any_size(cell):
             read("x,y\n" + "1.5,2.25\n" * times + f"1,{cell}\n2,3\n")
 
 
-@pytest.mark.parametrize(("cells", "y"), [(("007", "010"), None), (("1.10", "1.1"), "code")])
+@pytest.mark.parametrize("y", [None, "code"])
+@pytest.mark.parametrize("cells", [("007", "010"), ("1.10", "1.1"), ("1", "none")])
 def test_labels_keep_their_digits_at_any_size(cells, y):
     for times in (2, 40_000):
         data = read("code\n" + "{}\n{}\n".format(*cells) * times, Columns("category"), y=y)
