@@ -54,9 +54,9 @@ def structure(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Hashab
     def refer(variable: Variable) -> Hashable:
         if isinstance(variable, Constant) and variable not in places:
             data = variable.data
-            if isinstance(data, np.ndarray):
-                return variable.type, data.shape, hashlib.sha256(data.tobytes()).digest()
-            return variable.type, repr(data)
+            plain = isinstance(data, np.ndarray) and not data.dtype.hasobject
+            content = data.tobytes() if plain else pickle.dumps(data)  # such as a sparse matrix
+            return variable.type, getattr(data, "shape", ()), hashlib.sha256(content).digest()
         return places[variable]
 
     steps: list[Hashable] = [tuple(variable.type for variable in inputs)]

@@ -101,3 +101,14 @@ def same_in_numba(op, **_):
 def test_a_users_own_operation_gets_no_note_though_pytensor_keeps_its_code(linked, notes):
     assert linked(normal(of=Same()))
     assert not notes.exists()
+
+
+def test_two_sparse_constants_of_one_shape_are_told_apart():
+    import pytensor.sparse
+    from scipy import sparse
+
+    for weights in ([1.0, 2.0], [1.0, 5.0]):
+        with pm.Model() as model:
+            matrix = pytensor.sparse.as_sparse_variable(sparse.csr_matrix(np.diag(weights)))
+            pm.Potential("tilt", pytensor.sparse.structured_dot(matrix, pm.Flat("x", shape=(2, 1))).sum())
+        assert Density(model)(np.zeros(2))[1].tolist() == weights
