@@ -17,14 +17,14 @@ QUANTILES = {"q05": 0.05, "q50": 0.5, "q95": 0.95}
 STATISTICS = ("mean", "sd", *QUANTILES)
 
 
-def no_reference(density: Density) -> Reference:
+def no_reference(density: Density, why: str = "the model has no companion") -> Reference:
     """What is known of a model's variables without its posterior: their labels, and the elements that cannot vary."""
     scattered = density.start + np.random.default_rng(0).uniform(-2, 2, (16, density.size))
     quantities = {
         name: Quantity(None, density.axes[name], fixed=np.isclose(values, values[0], rtol=1e-13, atol=0).all(axis=0))
         for name, values in density.constrain(scattered).items()
     }
-    return Reference("none", "the model has no companion", quantities)
+    return Reference("none", why, quantities)
 
 
 def _of_law(law: Law | None) -> Mapping[str, Array | float]:

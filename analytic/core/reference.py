@@ -53,6 +53,7 @@ class Reference:
     # Draws of every PyMC variable: independent and exact unless the grade is "simulated", where they
     # are picked from those of the reference's own sampler.
     draw: Callable[[Generator, int], Draws] | None = None
+    resampled: bool = False  # whether those are picked from a fixed set whatever the grade, and so have its error
     log_density: Callable[[Draws], Array] | None = None  # the normalised joint posterior
     # (draws, k) coordinates that are independent standard normals under the posterior, along its
     # principal axes, widest first. Without it the judge learns the dependence from `draw`.

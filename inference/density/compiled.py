@@ -122,6 +122,11 @@ class Density:
         )
 
     @cached_property
+    def places(self) -> dict[str, Array]:
+        """For each free variable, its elements of x."""
+        return {name: np.arange(*self._ends[at : at + 2]) for at, name in enumerate(self.names)}
+
+    @cached_property
     def axes(self) -> dict[str, dict[str, list[str]]]:
         """For each variable of `constrain`, the labels along each dimension. PyMC may name neither."""
         found: dict[str, dict[str, list[str]]] = {}

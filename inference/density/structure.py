@@ -4,6 +4,8 @@ from itertools import permutations
 
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.continuous import FlatRV, HalfFlatRV
+from pymc.distributions.transforms import _default_transform
 from pytensor.graph.basic import Variable
 from pytensor.graph.traversal import ancestors, applys_between
 from pytensor.tensor.math import Dot
@@ -14,21 +16,42 @@ def is_hierarchical(model: pm.Model) -> bool:
 
     A regression's noise may also scale its weights, but the rows inform that directly.
     """
-    free = set(model.free_RVs)
-
-    def parents(*outputs: Variable) -> set[Variable]:
-        return free.intersection(ancestors(outputs, blockers=free))
-
     # Centred: a variable that is in other variables' priors, and not in the likelihood.
-    in_priors = parents(*(each for variable in free for each in variable.owner.inputs))
-    if in_priors - parents(*model.observed_RVs, *model.potentials):
+    in_priors = _parents(model, *(each for variable in model.free_RVs for each in variable.owner.inputs))
+    if in_priors - _parents(model, *model.observed_RVs, *model.potentials):
         return True
     # Not centred: a constrained variable, as a scale is, that multiplies a vector of others.
-    scales = {variable for variable in free if model.rvs_to_transforms[variable] is not None}
-    vectors = {variable for variable in free if variable.ndim}
-    return any(
-        parents(first) & scales and (parents(second) - parents(first)) & vectors
-        for node in applys_between(free, [*model.observed_RVs, *model.potentials])
+    return any(model.rvs_to_transforms[variable] is not None for variable in _multipliers(model))
+
+
+def scales_in(model: pm.Model) -> set[str]:
+    """The variables that may set the spread of others: the constrained ones, and a scalar that multiplies a vector."""
+    bounded = {each for each, transform in model.rvs_to_transforms.items() if transform and transform.name != "zerosum"}
+    return {each.name for each in bounded | {each for each in _multipliers(model) if not each.ndim}}
+
+
+def unnormalised(model: pm.Model) -> str:
+    """Why the prior may not integrate to one, if so."""
+    for variable in model.free_RVs:
+        if isinstance(variable.owner.op, FlatRV | HalfFlatRV):
+            return f"the prior of {variable.name} is improper"
+        own, usual = model.rvs_to_transforms[variable], _default_transform(variable.owner.op, variable)
+        if own is not None and own.name != getattr(usual, "name", None):
+            return f"the {own.name} transform of {variable.name} cuts off part of its prior"
+    return ""
+
+
+def _parents(model: pm.Model, *outputs: Variable) -> set[Variable]:
+    return set(model.free_RVs).intersection(ancestors(outputs, blockers=model.free_RVs))
+
+
+def _multipliers(model: pm.Model) -> set[Variable]:
+    """The variables that multiply a vector of others on the way to the likelihood."""
+    return {
+        variable
+        for node in applys_between(model.free_RVs, [*model.observed_RVs, *model.potentials])
         if node.op == pt.mul or isinstance(getattr(node.op, "core_op", node.op), Dot)
         for first, second in permutations(node.inputs, 2)
-    )
+        if any(each.ndim for each in _parents(model, second) - _parents(model, first))
+        for variable in _parents(model, first)
+    }

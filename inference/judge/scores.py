@@ -100,7 +100,7 @@ def joint(draws: Draws, margins: NormalScores, reference: Reference) -> NormalSc
     count = int(np.clip(REFERENCE_CELLS // len(margins.names), 8000, REFERENCE_DRAWS))
     truth = marginal(reference.canonical(reference.draw(np.random.default_rng(0), count)), reference).values
     # A simulated reference repeats its points, so they are parted by their last digits, and copies stay together.
-    simulated = reference.grade == "simulated"
+    simulated = reference.grade == "simulated" or reference.resampled
     learning = (np.abs(truth).sum(axis=1) // 0.003 if simulated else np.arange(count) // (count / 5)) % 5 == 0
     variances, axes = np.linalg.eigh(np.cov(truth[learning].T))
     axes = axes[:, variances > 1e-6][:, ::-1]

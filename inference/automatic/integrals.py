@@ -1,0 +1,113 @@
+"""The posterior as weighted points of x: by quadrature or importance sampling over what is left of a block."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+from scipy import special
+
+from bayeszoo.analytic.core.gaussian import Gaussian
+from bayeszoo.analytic.core.laws import LOG_2PI
+from bayeszoo.analytic.integration import hamiltonian, importance, quadrature
+from bayeszoo.analytic.integration.modes import LogJoint, along, evaluate
+from bayeszoo.analytic.integration.nodes import Nodes
+from bayeszoo.analytic.integration.proposal import MixtureProposal, fit_proposal, normalised
+from bayeszoo.data.dataset import Array
+from bayeszoo.inference.automatic.blocks import Block
+from bayeszoo.inference.automatic.joint import Joint, OutOfTimeError
+
+MOST_EVALUATIONS, FEWEST_EVALUATIONS = 2**19, 2**11
+POINTS, FEWEST_POINTS, CELLS = 2**15, 2**12, 4_000_000  # of x that are kept
+NESTED_ESS, INNER_DRAWS, NESTED_BATCH = 4000, 8, 256
+UNCOVERED = 4  # nats by which the posterior exceeds the proposal at a draw, where too few nodes would fall
+
+
+def affordable(joint: Joint, log_joint: LogJoint, mode: Gaussian) -> int:
+    """How many evaluations half of the time left allows. It is a power of two, so it seldom varies between runs."""
+    began = time.perf_counter()
+    evaluate(log_joint, mode.draw(np.random.default_rng(0), 16))
+    most = min(8 * joint.seconds_left / (time.perf_counter() - began), MOST_EVALUATIONS)
+    if most < FEWEST_EVALUATIONS:
+        raise OutOfTimeError
+    return 2 ** int(np.log2(most))
+
+
+def proposal_for(log_joint: LogJoint, modes: Sequence[Gaussian], most: int, hints: Array) -> MixtureProposal:
+    """Fitted from the modes alone. It gains a component if some `hints` show mass that it hardly covers."""
+    rng, size = np.random.default_rng(0), len(modes[0].mean)
+    proposal = fit_proposal(log_joint, modes, rng, int(np.clip(min(most // 32, 128 * size**2), 128, 4096)))
+    if not len(hints):
+        return proposal
+    own = proposal.draw(rng, 128)
+    typical = special.logsumexp(evaluate(log_joint, own) - proposal.logpdf(own), b=1 / len(own))
+    far = hints[evaluate(log_joint, hints) - proposal.logpdf(hints) > typical + UNCOVERED]
+    if len(far) < max(2, len(hints) / 100):
+        return proposal
+    spread = np.vstack([modes[0].factor.T, (far - far.mean(axis=0)) / np.sqrt(len(far))])
+    return proposal.including(along(far.mean(axis=0), np.linalg.qr(spread, "r").T))
+
+
+def integrated(log_joint: LogJoint, proposal: MixtureProposal, most: int, rng: Generator) -> Nodes:
+    few = proposal.dimensions <= quadrature.MAX_DIMENSIONS
+    settled = quadrature.refined(log_joint, proposal, min(most, 2**17)) if few else None
+    return settled or importance.sample(log_joint, proposal, rng, most // 2)
+
+
+def annealed(joint: Joint, mode: Gaussian, most: int, rng: Generator) -> Nodes:
+    """For many dimensions and one mode, where gradients do what a fitted proposal cannot."""
+    basis = mode.factor
+    constant = len(basis) * LOG_2PI / 2 - mode.half_log_det
+
+    def excess(z: Array) -> tuple[Array, Array]:
+        values, gradients = zip(*map(joint, mode.mean + z @ basis.T), strict=True)
+        return values + np.sum(z**2, axis=1) / 2 + constant, np.nan_to_num(gradients) @ basis + z
+
+    nodes = hamiltonian.anneal(excess, len(basis), rng, most)
+    return replace(nodes, points=mode.mean + nodes.points @ basis.T)
+
+
+def capacity(size: int) -> int:
+    return int(np.clip(CELLS // size, FEWEST_POINTS, POINTS))
+
+
+def completed(block: Block, nodes: Nodes, rng: Generator) -> Nodes | None:
+    """Each node with draws of the Gaussian block. None if those draws show that it is not Gaussian after all."""
+    room = capacity(len(block.anchor))
+    kept = nodes.thinned(room) if nodes.grade == "numerical" else nodes
+    repeats = max(room // len(kept.points), 1) if nodes.grade == "numerical" else 1
+    laws = ((block.given(rest), weight) for rest, weight in zip(kept.points, kept.weights, strict=True))
+    points, expected, weights = zip(
+        *((*block.draw(law, rng, repeats), np.full(repeats, weight / repeats)) for law, weight in laws if law),
+        strict=True,
+    )
+    points, expected, weights = map(np.concatenate, (points, expected, weights))
+    tried = rng.choice(len(points), 2000, p=normalised(np.log(weights)))
+    if block.misfits(points[tried], expected[tried]).sum() > 1:  # one may be deep in a funnel, and lost to rounding
+        return None
+    return replace(nodes, points=points, weights=weights, coarser=None)
+
+
+def nested(block: Block, proposal: MixtureProposal, most: int, rng: Generator) -> Nodes:
+    """The rest from the proposal, and the block from Laplace's Gaussian given that. The weights correct both.
+
+    Of several draws of the block one is kept, by its weight, and takes their mean weight. So points are independent.
+    """
+    typical, points, log_weights = block.given(block.anchor[block.rest]), [], list[float]()
+    assert typical is not None
+    while len(points) < min(most, 4 * capacity(len(block.anchor))):
+        rests = proposal.draw(rng, NESTED_BATCH)
+        for rest, log_proposal in zip(rests, proposal.logpdf(rests), strict=True):
+            if (law := block.given(rest)) is None:  # any Gaussian will do, so long as no point is left out
+                law = typical._replace(x=typical.x.copy())
+                law.x[block.rest] = rest
+            draws, expected = block.draw(law, rng, INNER_DRAWS)
+            inner = np.nan_to_num(
+                block.joint.values(draws) - expected + block.log_integral(law), nan=-np.inf, neginf=-np.inf
+            )
+            points.append(draws[np.argmax(inner + rng.gumbel(size=INNER_DRAWS))].copy())
+            log_weights.append(np.logaddexp.reduce(inner) - np.log(INNER_DRAWS) - log_proposal)
+        if importance.enough(np.array(log_weights), NESTED_ESS):
+            break
+    return importance.judged(np.array(points), np.array(log_weights), "nested importance sampling")

@@ -1,0 +1,58 @@
+"""A model's log density as the automatic reference uses it: safe at any point, and only for so long."""
+
+import time
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayeszoo.data.dataset import Array
+from bayeszoo.inference.density import LogDensity
+from bayeszoo.inference.density.compiled import Density
+
+
+class DeclinedError(Exception):
+    """There is no reference. The message says why, to follow "The reference is missing: "."""
+
+
+class OutOfTimeError(DeclinedError):
+    """The budget is spent."""
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    density: Density
+    deadline: float  # by `time.monotonic`
+    likelihood: float = 1.0  # its weight
+
+    @cached_property
+    def _log_density(self) -> LogDensity:
+        return self.density.weighted(likelihood=self.likelihood)
+
+    def __call__(self, x: Array) -> tuple[float, Array]:
+        if time.monotonic() > self.deadline:
+            raise OutOfTimeError
+        try:
+            value, gradient = self._log_density(x)
+        except (ArithmeticError, ValueError, AssertionError):  # such as a covariance that cannot be factorised
+            return -np.inf, np.full(len(x), np.nan)
+        return value if value < np.inf else -np.inf, gradient
+
+    def gradient(self, x: Array) -> Array:
+        return self(x)[1]
+
+    def values(self, points: Array) -> Array:
+        return np.array([self(x)[0] for x in points])
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def names(self, places: Array) -> list[str]:
+        """The variables that have these elements of x."""
+        return [name for name, own in self.density.places.items() if np.isin(own, places).any()]
+
+
+def in_words(names: list[str]) -> str:
+    names = names if len(names) <= 6 else [*names[:5], f"{len(names) - 5} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
