@@ -73,9 +73,7 @@ def replicates(problem: Problem, engine: Engine | None, request: Request, number
 
 
 def _replicate(problem: Problem, engine: Engine | None, request: Request, rng: Generator) -> Replicate:
-    theta = problem.generative.draw_prior(rng, 1)
-    outcome = draw_outcome(problem.generative, theta, problem.data, rng)[0].astype(float)
-    simulated = problem.on(problem.data.with_outcome(outcome))
+    theta, simulated = problem.simulated(rng, with_reference=engine is None)
     reference = simulated.reference
     if engine is not None:
         estimate = engine.fit(simulated, replace(request, rng=rng))
@@ -98,7 +96,7 @@ def _replicate(problem: Problem, engine: Engine | None, request: Request, rng: G
 def _tested(problem: Problem, theta: Draws) -> Array:
     """Each quantity that varies, and the log likelihood, which shows up a fit that ignores the data."""
     reference, draws = problem.reference, problem.reference.canonical(theta)
-    likelihood = log_likelihood(problem.generative, draws, problem.data)
+    likelihood = problem.log_likelihood(draws)
     values = reference.by_element(lambda name, _: draws[name], lead=(len(likelihood),))
     return np.column_stack([values[:, scores.varying(reference)], likelihood])
 

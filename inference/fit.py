@@ -8,8 +8,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.random import Generator
 
-from bayeszoo.inference.estimate import Estimate
+from bayeszoo.analytic.core.reference import Reference
+from bayeszoo.inference.estimate import Estimate, as_chains
 from bayeszoo.inference.judge.verdict import Check, Word
 from bayeszoo.inference.summary import Parameters
 
@@ -63,3 +65,13 @@ class Fit:
             stats = {name: (tuple(index), values) for name, values in estimate.stats.items()}
             groups[of_stats] = xr.Dataset(stats, index)
         return groups
+
+
+def of_reference(reference: Reference, rng: Generator, chains: int = 4, draws: int = 1000) -> xr.DataTree | None:
+    """Its own draws of its parameters, as ArviZ takes them. None if it has none."""
+    if reference.draw is None or reference.grade == "none":
+        return None
+    drawn = reference.canonical(reference.draw(rng, chains * draws))
+    axes = {name: quantity.axes for name, quantity in reference.quantities.items() if quantity.parameter}
+    estimate = Estimate("particles", as_chains({name: drawn[name] for name in axes}, chains))
+    return Fit("reference", "unverified", "", estimate=estimate, axes=axes).idata

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Companion, Generative, log_likelihood
+from bayeszoo.analytic.core.companion import Companion, Generative, draw_outcome, log_likelihood
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.data.dataset import Array, Dataset
@@ -54,7 +54,7 @@ class Problem:
 
     @cached_property
     def companion(self) -> Companion:
-        companion: Callable[..., Companion] = self.model.companion
+        companion: Callable[..., Any] = self.model.companion
         return companion(self.data, **self.settings)
 
     @property
@@ -79,6 +79,15 @@ class Problem:
     def log_joint(self, theta: Draws) -> Array:
         """By the companion, in the parameters as the model states them."""
         return self.companion.log_prior(theta) + log_likelihood(self.companion, theta, self.data)
+
+    def log_likelihood(self, theta: Draws) -> Array:
+        return log_likelihood(self.generative, theta, self.data)
+
+    def simulated(self, rng: Generator, with_reference: bool) -> tuple[Draws, Problem]:
+        """Parameters from the prior, and the problem that outcomes drawn from them pose."""
+        theta = self.generative.draw_prior(rng, 1)
+        outcome = draw_outcome(self.generative, theta, self.data, rng)[0].astype(float)
+        return theta, self.on(self.data.with_outcome(outcome))
 
     def on(self, data: Dataset) -> Problem:
         """The same model and settings on other rows, which take the settings as known."""

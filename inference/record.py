@@ -59,7 +59,7 @@ def describe(reference: Reference) -> dict[str, Any]:
         "method": reference.method,
         "log_evidence": reference.log_evidence,
         "log_evidence_error": None if reference.log_evidence is None else reference.log_evidence_error,
-        "notes": [*reference.notes, *no_mode],
+        "notes": [*reference.notes, *no_mode, *filter(None, [reference.no_evidence])],
         "parameters": summary.by_parameter(summary.of_reference(reference), reference),
     }
 

@@ -1,8 +1,10 @@
 """Runs an engine and has its result judged."""
 
 import os
+import sys
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -21,6 +23,7 @@ from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.judge import judge
 from bayeszoo.inference.judge.identity import with_identity, without_identity
 from bayeszoo.inference.judge.verdict import Verdict
+from bayeszoo.inference.judge.stein import with_identities
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling.diagnostics import pareto_k
 
@@ -53,7 +56,7 @@ def run_on_density(density: Density, engine: Engine, request: Request, reference
     """Fits a PyMC model that has no table and no companion. With no reference, a healthy fit is `unverified`."""
     if not isinstance(engine.fit, OnDensity):
         return Fit(engine.name, "skipped", "It takes its steps from a companion, and this model has none.")
-    held = partial(_held_against, reference or summary.no_reference(density), engine.name)
+    held = partial(_held_against, reference or summary.no_reference(density), engine.name, lambda: density)
     return _run(engine, request, partial(engine.fit.algorithm, density), held)
 
 
@@ -87,14 +90,14 @@ def _run(engine: Engine, request: Request, fit: Callable[[Request], Estimate], h
 
 
 def judged(problem: Problem, method: str, estimate: Estimate) -> Fit:
-    return _held_against(problem.reference, method, estimate, problem.log_joint)
+    return _held_against(problem.reference, method, lambda: problem.density, estimate, problem.log_joint)
 
 
 def _held_against(
-    reference: Reference, method: str, estimate: Estimate, log_joint: Callable[[Draws], Array] | None = None
+    reference: Reference, method: str, density: Callable[[], Density], estimate: Estimate, log_joint: Callable[[Draws], Array] | None = None
 ) -> Fit:
     """The companion's `log_joint` tells a second mode from a second model."""
-    figures = dict(estimate.figures)
+    figures, as_drawn = dict(estimate.figures), estimate
     with np.errstate(all="ignore"):
         estimate = estimate.transformed(reference.canonical)
         if estimate.kind == "mode" and reference.mode is not None and log_joint is not None:
@@ -107,6 +110,8 @@ def _held_against(
         figures["pareto_k"] = pareto_k(estimate.log_ratios)
     estimate = replace(estimate, figures=figures)
     verdict = judge(estimate, reference)
+    if reference.grade == "none" and estimate.kind in ("chains", "particles"):
+        verdict = _with_identities(verdict, as_drawn, density)
     statistics = summary.of_estimate(estimate, reference) | dict(verdict.by_element)
     return Fit(
         method,
@@ -120,12 +125,23 @@ def _held_against(
     )
 
 
+@np.errstate(all="ignore")
+def _with_identities(verdict: Verdict, estimate: Estimate, compiled: Callable[[], Density]) -> Verdict:
+    """They need usable draws of every free variable. A fit that does without PyMC does not import it for them."""
+    usable = any(check.name in ("r_hat", "ess") for check in verdict.checks)
+    with suppress(NoAnswerError):
+        if usable and "pymc" in sys.modules and set((density := compiled()).names) <= set(estimate.draws):
+            x = density.unconstrain(estimate.pooled)
+            return with_identities(verdict, estimate, x, density.or_nothing(), density.element_names)
+    return verdict
+
+
 def cross_checked(
     problem: Problem, fits: Mapping[str, Fit], compare: identity.Compare = identity.compare_if_loaded
 ) -> dict[str, Fit]:
     """Each verdict with the identity of the two log densities, or why it lacks it. Call it after the last fit."""
     estimates = [fits[method].estimate for method in sorted(fits)]
-    if not any(estimates):
+    if not any(estimates) or problem.model.is_own:
         return dict(fits)
     try:
         amend = partial(with_identity, identity=compare(problem, identity.points_for(problem, filter(None, estimates))))

@@ -23,6 +23,7 @@ def no_reference(density: Density, why: str = "the model has no companion") -> R
     quantities = {
         name: Quantity(None, density.axes[name], fixed=np.isclose(values, values[0], rtol=1e-13, atol=0).all(axis=0))
         for name, values in density.constrain(scattered).items()
+        if name in density.judged
     }
     return Reference("none", why, quantities)
 

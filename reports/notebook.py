@@ -24,7 +24,9 @@ def run_as_text(run: RunRecord) -> str:
         for method, fit in run.fits.items()
         for text in [fit.reason] * (fit.verdict != "agrees") + wording.remarks(fit)
     ]
-    lead = f"<Run {run.problem.model.name}, {run.problem.data.count:,} rows{verdicts}>"
+    if (model := run.problem.model).is_own:
+        return as_text(f"<Run {model.name}{verdicts}>", [*on_fits, wording.grade_line(run), *remarks.of_run(run)])
+    lead = f"<Run {model.name}, {run.problem.data.count:,} rows{verdicts}>"
     return as_text(lead, [*remarks.of_run(run), *on_fits])
 
 

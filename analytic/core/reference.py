@@ -53,7 +53,6 @@ class Reference:
     # Draws of every PyMC variable: independent and exact unless the grade is "simulated", where they
     # are picked from those of the reference's own sampler.
     draw: Callable[[Generator, int], Draws] | None = None
-    resampled: bool = False  # whether those are picked from a fixed set whatever the grade, and so have its error
     log_density: Callable[[Draws], Array] | None = None  # the normalised joint posterior
     # (draws, k) coordinates that are independent standard normals under the posterior, along its
     # principal axes, widest first. Without it the judge learns the dependence from `draw`.
@@ -63,6 +62,8 @@ class Reference:
     canonical: Callable[[Draws], Draws] = _unchanged
     gaussian: bool = False  # then Laplace and full-rank ADVI must be exact, and mean-field's mean too
     notes: tuple[str, ...] = ()
+    resampled: bool = False  # whether `draw` picks from a fixed set whatever the grade, and so has its error
+    no_evidence: str = ""  # why there is none, if the prior is the cause
 
     def element_names(self) -> list[str]:
         return [element for name, quantity in self.quantities.items() for element in quantity.element_names(name)]

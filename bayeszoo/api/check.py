@@ -1,12 +1,15 @@
-"""Judge draws that came from somewhere else. Nothing here imports PyMC."""
+"""Judge draws that came from somewhere else. For a model with a reference of its own, nothing here imports PyMC."""
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from bayeszoo.api.arguments.command import check_command
 from bayeszoo.api.arguments.problems import Specification
+from bayeszoo.api.own import with_draws
 from bayeszoo.api.run import Run, announced
 from bayeszoo.api.runtime.execute import versions
 from bayeszoo.api.runtime.lock import in_turn
@@ -17,11 +20,14 @@ from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.external.draws import as_estimate
 from bayeszoo.inference.external.files import read_samples
 from bayeszoo.inference.external.names import Index
+from bayeszoo.inference.own import OwnProblem
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import describe
 from bayeszoo.inference.runner import cross_checked, judged
+from bayeszoo.models.core.own import is_pymc
 
 EXTERNAL = "external"
+OFFER = "The reference's own draws can take their place: they are run.to_arviz(), and reference.nc in a saved run."
 
 
 @in_turn
@@ -32,6 +38,7 @@ def check(
     *,
     rename: Mapping[str, str] | None = None,
     index: Index = None,
+    approximate: bool = False,
     y: ColumnsLike | None = None,
     x: ColumnsLike | None = None,
     formula: str | None = None,
@@ -46,6 +53,7 @@ def check(
             (chain, draw, ...) arrays. A `weight` or `log_weight` among them weights the draws.
         rename: The model's name for each of their names that differs.
         index: "labels" or "positions": what the 1 of `mu[1]` is, where it could be either.
+        approximate: Whether the draws are of an approximation, such as ADVI. The verdict then gives its distance.
         model, table, y, x, formula, reading, seed, **settings: As in `fit`.
 
     Returns:
@@ -56,23 +64,38 @@ def check(
         >>> bz.check("beta-bernoulli", [1, 1, 0], draws, a=1, b=1).verdicts
         {'external': 'agrees'}
     """
+    if samples is None and is_pymc(model):  # which takes no table, so its draws may come second
+        table, samples = None, cast(Samples, table)
     if samples is None:
         raise InputError("Give the draws to judge, as samples=. The second argument is the table that was fitted.")
     spec, rename = Specification(model, table, y, x, formula, reading, settings, seed), rename or {}
     problem = spec.problem(stream=True)
-    command = check_command(spec, problem, samples, rename, index)
-    return announced(check_samples(problem, samples, rename, command, index))
+    command = check_command(spec, problem, samples, rename, index, approximate)
+    return announced(check_samples(problem, samples, rename, command, index, approximate))
 
 
 def check_samples(
-    problem: Problem, samples: Samples, rename: Mapping[str, str], command: str = "", index: Index = None
+    problem: Problem,
+    samples: Samples,
+    rename: Mapping[str, str],
+    command: str = "",
+    index: Index = None,
+    approximate: bool = False,
 ) -> Run:
-    return check_estimate(problem, as_estimate(read_samples(samples), problem.reference, rename, index), command)
+    found = read_samples(samples)
+    if isinstance(problem, OwnProblem):
+        problem = with_draws(problem, found, rename, index)
+    estimate = as_estimate(found, problem.reference, rename, index)
+    if approximate:
+        estimate = Estimate("approximation", estimate.resampled().draws)
+    return check_estimate(problem, estimate, command)
 
 
 def check_estimate(problem: Problem, estimate: Estimate, command: str = "") -> Run:
     began = time.perf_counter()
     with np.errstate(all="ignore"):
         fit = judged(problem, EXTERNAL, estimate)
+    if problem.model.is_own and problem.reference.draw and fit.verdict != "agrees":
+        fit = replace(fit, reason=f"{fit.reason} {OFFER}")
     fits = cross_checked(problem, {EXTERNAL: fit})
     return Run(problem, describe(problem.reference), fits, versions(), command, time.perf_counter() - began)

@@ -33,7 +33,7 @@ def fit(
     """Fit a model by each method, and judge each fit against the model's reference.
 
     Args:
-        model: A name from `bayeszoo list`, or the path of a model's file.
+        model: A name from `bayeszoo list`, the path of a model's file, or your own PyMC or Bambi model.
         table: A file's path, a DataFrame, a dict of columns or an array. Without one, the model's example is used.
         y: The target's column or columns. With an array as the table, it may be the targets themselves.
         x: The input columns. By default they are all the usable ones but the target.

@@ -69,6 +69,10 @@ def _rule(problem: Problem, loss: Any, reject: Any) -> Rule | None:
 
 
 def new_rows(problem: Problem, table: Any, reading: Reading | None, **how: Any) -> Dataset:
+    if problem.model.is_own:
+        raise InputError(
+            "A PyMC model of your own takes no table. Pass run.to_arviz() to pm.sample_posterior_predictive."
+        )
     if problem.data.encoding is None:
         raise InputError("This run was not fitted to a table, so it cannot tell how to read one.")
     return load_new_rows(problem.data.encoding, table, reading=reading or Reading(), **how)

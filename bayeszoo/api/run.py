@@ -15,13 +15,16 @@ from bayeszoo.api.runtime.warning import warn
 from bayeszoo.api.storage import runs
 from bayeszoo.api.types import ColumnsLike, TableLike
 from bayeszoo.api.update import updated
+from bayeszoo.data.errors import InputError, unknown
 from bayeszoo.data.read.options import Reading
+from bayeszoo.inference.fit import of_reference
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.reports import notebook
 from bayeszoo.reports.pages import remarks
 
 if TYPE_CHECKING:
     import pandas as pd
+    import xarray as xr
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,6 +54,27 @@ class Run(RunRecord):
             name: pd.DataFrame.from_dict(rows, orient="index", dtype=float) for name, rows in sources.items() if rows
         }
         return pd.concat(tables, axis=1).rename_axis("parameter")
+
+    @in_turn
+    def to_arviz(self, method: str | None = None) -> xr.DataTree:
+        """Give draws of the posterior, as ArviZ takes them.
+
+        Args:
+            method: The fit whose draws are wanted. By default they are 4,000 of the reference's own.
+
+        Returns:
+            A tree with a `posterior` group, under the model's names and coordinates.
+
+        Example:
+            >>> bz.fit("beta-bernoulli", method="exact").to_arviz().posterior["mu"].shape
+            (4, 1000)
+        """
+        if method is not None and method not in self.fits:
+            raise unknown("method of this run:", method, self.fits)
+        tree = self.fits[method].idata if method else of_reference(self.reference, self.problem.rng("arviz"))
+        if tree is None:
+            raise InputError(f"{method or 'The reference'} has no draws. Name a method that has.")
+        return tree
 
     @in_turn
     def predict(

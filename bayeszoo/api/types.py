@@ -10,9 +10,10 @@ from bayeszoo.models.core.model import Model
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pymc as pm
     import xarray as xr
 
-type ModelName = str | Path | Model  # a name from `bayeszoo list`, a model's file, or its record
+type ModelName = str | Path | Model | pm.Model  # a name from `bayeszoo list`, a model's file, its record, or your own
 type TableLike = str | Path | pd.DataFrame | Mapping[str, ArrayLike] | ArrayLike
 type ColumnsLike = str | Sequence[str] | ArrayLike  # names, or the values themselves
 type SettingValue = ArrayLike | Mapping[str, SettingValue] | None  # a number and text are ArrayLike too

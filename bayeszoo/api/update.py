@@ -22,7 +22,7 @@ def updated(
 ) -> RunRecord:
     """The first prior with all the rows, which equals the sequential update and carries no rounding."""
     problem, plan = run.problem, plan_for(method)
-    if run.truth["grade"] != "exact":
+    if run.truth["grade"] != "exact" or problem.model.is_own:
         raise InputError(f"{problem.model.name} has no closed-form posterior to update. Fit it again on all the rows.")
     more = new_rows(problem, table, reading, outcome="required", y=y)
     data = replace(problem.data.joined(more), source=f"{problem.data.source}, then {more.source}")

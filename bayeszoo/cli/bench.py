@@ -36,6 +36,9 @@ def check(
     index: Annotated[
         str | None, Option(metavar="labels|positions", help="What the 1 of mu[1] is, where it could be either.")
     ] = None,
+    approximate: Annotated[
+        bool, Option("--approximate", help="The draws are of an approximation, such as ADVI.")
+    ] = False,
     asked: ProblemOptions,
     out: Annotated[Path | None, Option(metavar="DIR", help="Also save the run, with its report.")] = None,
     json: Json = False,
@@ -45,12 +48,14 @@ def check(
 
     \b
     bayeszoo check curve-fitting --samples chain_*.csv --rename beta=w
+    bayeszoo check schools.py --samples trace.nc
     """
     from bayeszoo.api.check import check_samples
 
     asked.refuse_method_options("check")
     problem = asked.spec(model, table, reading).problem(stream=True)
-    run = check_samples(problem, samples, pairs("--rename", rename), command_line(), index)
+    with progress_bar(f"{problem.model.name}: {'checking' if problem.model.is_own else 'reference'}"):
+        run = check_samples(problem, samples, pairs("--rename", rename), command_line(), index, approximate)
     finish(run, out, json)
 
 

@@ -10,15 +10,12 @@ from bayeszoo.analytic.core.reference import Reference
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.density.compiled import Density
 
-BUDGET = 120.0  # seconds
 BLIND_SPOT = (
     "The reference is worked out from the model as declared, so it checks the fit and cannot see a slip in the model."
 )
 
 
-def automatic_reference(
-    density: Density, rng: Generator, budget: float = BUDGET, hints: Array | None = None
-) -> Reference:
+def automatic_reference(density: Density, rng: Generator, budget: float, hints: Array | None = None) -> Reference:
     """Of grade "none", with the reason, if no rung holds within `budget` seconds.
 
     `hints` are a sampler's draws of x. They change nothing unless they show mass that the reference would miss.
@@ -28,7 +25,8 @@ def automatic_reference(
     from bayeszoo.inference.automatic.joint import DeclinedError, Joint, OutOfTimeError
     from bayeszoo.inference.automatic.rungs import Ladder
     from bayeszoo.inference.automatic.search import scattered
-    from bayeszoo.inference.density.structure import unnormalised
+    from bayeszoo.inference.density.discrete import SUMMED_OUT
+    from bayeszoo.inference.density.structure import is_hierarchical, unnormalised
     from bayeszoo.inference.summary import no_reference
 
     joint, notes = Joint(density, time.monotonic() + budget), list[str]()
@@ -42,8 +40,11 @@ def automatic_reference(
     except DeclinedError as error:
         return no_reference(density, f"missing: {error}")
     if why := unnormalised(density.model):
-        reference = replace(reference, log_evidence=None)
-        notes.append(f"There is no evidence, since {why}.")
-    elif density.model.potentials:
+        reference = replace(reference, log_evidence=None, no_evidence=f"The evidence is not defined, since {why}.")
+    elif any(each.name != SUMMED_OUT for each in density.model.potentials):
         notes.append("The evidence counts each Potential as part of the likelihood.")
+    if is_hierarchical(density.model):
+        reference = replace(
+            reference, no_mode="The joint density of a hierarchical model peaks far from its mass, if at all."
+        )
     return replace(reference, notes=(*notes, BLIND_SPOT))

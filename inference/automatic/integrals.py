@@ -94,7 +94,7 @@ def nested(block: Block, proposal: MixtureProposal, most: int, rng: Generator) -
 
     Of several draws of the block one is kept, by its weight, and takes their mean weight. So points are independent.
     """
-    typical, points, log_weights = block.given(block.anchor[block.rest]), [], list[float]()
+    typical, points, log_weights = block.given(block.anchor[block.rest]), list[Array](), list[float]()
     assert typical is not None
     while len(points) < min(most, 4 * capacity(len(block.anchor))):
         rests = proposal.draw(rng, NESTED_BATCH)

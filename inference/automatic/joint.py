@@ -27,16 +27,12 @@ class Joint:
 
     @cached_property
     def _log_density(self) -> LogDensity:
-        return self.density.weighted(likelihood=self.likelihood)
+        return self.density.or_nothing(self.likelihood)
 
     def __call__(self, x: Array) -> tuple[float, Array]:
         if time.monotonic() > self.deadline:
             raise OutOfTimeError
-        try:
-            value, gradient = self._log_density(x)
-        except (ArithmeticError, ValueError, AssertionError):  # such as a covariance that cannot be factorised
-            return -np.inf, np.full(len(x), np.nan)
-        return value if value < np.inf else -np.inf, gradient
+        return self._log_density(x)
 
     def gradient(self, x: Array) -> Array:
         return self(x)[1]

@@ -13,20 +13,13 @@ from bayeszoo.inference.automatic.blocks import Block, Conditional
 from bayeszoo.inference.density import Draws
 from bayeszoo.inference.density.compiled import Density
 
-MOST_DETERMINISTIC = 2000  # elements. They follow from the free variables, so the largest go unjudged.
 _CHUNK = 256
-
-
-def judged_names(density: Density) -> list[str]:
-    sizes = {name: int(np.prod([*map(len, axes.values())])) for name, axes in density.axes.items()}
-    others = sorted((name for name in sizes if name not in density.names), key=sizes.__getitem__)
-    fitting = np.cumsum([sizes[name] for name in others]) <= max(MOST_DETERMINISTIC, density.size)
-    return [name for name in sizes if name in density.names or fitting[others.index(name)]]
 
 
 def constrained(density: Density, points: Array) -> Draws:
     """The judged variables, a few points at a time."""
-    names, step = judged_names(density), _CHUNK * 16 if len(judged_names(density)) == len(density.axes) else _CHUNK
+    names = density.judged
+    step = 16 * _CHUNK if len(names) == len(density.axes) else _CHUNK
     found = {name: np.empty((len(points), *map(len, density.axes[name].values()))) for name in names}
     for start in range(0, len(points), step):
         chunk = density.constrain(points[start : start + step])

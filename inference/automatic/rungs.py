@@ -149,8 +149,8 @@ class Ladder:
         if labels is None:
             return reference
         self.notes.append(
-            f"The {labels.count} components of {in_words(list(labels.axes))} can exchange labels, so each draw has them "
-            f"sorted by {labels.key[0]}."
+            f"The {labels.count} components of {in_words(list(labels.axes))} can exchange labels, so each draw "
+            f"has them sorted by {labels.key[0]}."
         )
         return replace(reference, canonical=partial(_relabelled, labels))
 

@@ -22,7 +22,7 @@ RADII = 2.0 ** np.append(np.arange(0, 10, 0.5), np.arange(10, 41, 5))
 
 
 def scattered(joint: Joint, rng: Generator) -> Array:
-    """Points of x that have some density: near PyMC's initial point, far from it, and from the prior if it has draws."""
+    """Points of x with some density: near PyMC's initial point, far from it, and from the prior if it has draws."""
     density = joint.density
     sizes = np.resize([0.1, 1, 1, 2, 3, 6], (STARTS, 1))
     points = [density.start + sizes * rng.uniform(-1, 1, (STARTS, density.size))]

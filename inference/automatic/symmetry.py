@@ -43,7 +43,7 @@ class Labels:
     def keyed(self, mode: Gaussian, rng: Generator) -> "Labels | None":
         """With the element that best tells the components apart. None if they coincide, and so cannot switch."""
         draws = self.density.constrain(np.vstack([mode.mean, mode.draw(rng, 200)]))
-        gaps = {}
+        gaps: dict[tuple[str, int], tuple[float, float]] = {}
         for name in (name for name, axes in self.axes.items() if len(axes) == 1):
             values = self._by_component(draws, name)
             apart = np.nan_to_num(np.diff(np.sort(values[0], axis=0), axis=0) / values.std(axis=0).mean(axis=0))
@@ -78,7 +78,7 @@ def _candidates(density: Density, count: int) -> list[Axes]:
         for name in density.names
     }
     every = {name: tuple(own) for name, own in dims.items() if own}
-    ends = [{name: (own[end],) for name, own in every.items()} for end in (0, -1)]
+    ends: list[Axes] = [{name: (own[end],) for name, own in every.items()} for end in (0, -1)]
     named = [
         {name: found for name in every if (found := tuple(at for at, each in dims[name].items() if each == dim))}
         for dim in dict.fromkeys(dim for own in dims.values() for dim in own.values())

@@ -39,6 +39,8 @@ class Scorer:
             "K-fold": lambda: self.k_fold(folds, seed),
             "AIC or BIC": lambda: criteria(self.problem),
         }
+        if self.problem.model.is_own:  # it has no rows to leave out
+            parts = {"log evidence": self.evidence}
         for name, part in parts.items():
             try:
                 found |= part()
@@ -51,6 +53,8 @@ class Scorer:
         if reference.log_evidence is not None:
             kind = "estimate" if reference.grade == "simulated" else reference.grade
             return _evidence(reference.log_evidence, reference.log_evidence_error, kind, "the reference")
+        if self.problem.model.is_own:
+            raise NoAnswerError(reference.no_evidence or f"The reference is {reference.method}.")
         tried = "smc" if self.problem.model.multimodal else "bridge"  # a bridge covers one mode
         if not any(each.evidence == "estimate" for each in self._evidences().values()) and tried not in self.fits:
             self.fits[tried] = run_engine(self.problem, engines.find(tried))

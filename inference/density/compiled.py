@@ -9,7 +9,7 @@ import copy
 import pickle
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import zip_longest
+from itertools import product, zip_longest
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,6 +19,8 @@ from bayeszoo.inference.density import Draws, LogDensity, NoAnswerError
 
 if TYPE_CHECKING:
     import pymc as pm
+
+MOST_DETERMINISTIC = 2000  # elements. They follow from the free variables, so the largest go unjudged.
 
 
 class Density:
@@ -70,6 +72,19 @@ class Density:
         def log_density(x: Array) -> tuple[float, Array]:
             value, gradient, _ = function(np.ascontiguousarray(x), *inputs)
             return float(value), gradient
+
+        return log_density
+
+    def or_nothing(self, likelihood: float = 1.0) -> LogDensity:
+        """The log density, with -inf wherever it fails, as when a covariance cannot be factorised."""
+        weighted = self.weighted(likelihood=likelihood)
+
+        def log_density(x: Array) -> tuple[float, Array]:
+            try:
+                value, gradient = weighted(x)
+            except (ArithmeticError, ValueError, AssertionError):
+                return -np.inf, np.full(len(x), np.nan)
+            return value if value < np.inf else -np.inf, gradient
 
         return log_density
 
@@ -137,6 +152,23 @@ class Density:
                 own = f"{name}_dim_{axis}" if dim is None or dim in axes else dim
                 axes[own] = labels if len(set(labels)) == length else [str(index) for index in range(length)]
         return found
+
+    @cached_property
+    def element_names(self) -> list[str]:
+        """Of x. Where a transform changes a variable's size, its elements have no labels."""
+        found = []
+        for name, places in self.places.items():
+            labels = [f"[{','.join(each)}]" * bool(each) for each in product(*self.axes[name].values())]
+            found += [name + label for label in labels] if len(labels) == len(places) else [name] * len(places)
+        return found
+
+    @cached_property
+    def judged(self) -> list[str]:
+        """The free variables, and the deterministic ones from the smallest up."""
+        sizes = {name: int(np.prod([*map(len, axes.values())])) for name, axes in self.axes.items()}
+        others = sorted((name for name in sizes if name not in self.names), key=sizes.__getitem__)
+        fitting = np.cumsum([sizes[name] for name in others]) <= max(MOST_DETERMINISTIC, self.size)
+        return [name for name in sizes if name in self.names or fitting[others.index(name)]]
 
     def _blocks(self, points: Array) -> list[Array]:
         blocks = np.split(points, self._ends[1:-1], axis=1)

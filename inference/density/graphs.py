@@ -1,6 +1,6 @@
 """The PyTensor graphs of a PyMC model, as functions of arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -38,9 +38,9 @@ class Graphs:
         inputs = [row_weights, *self.model.value_vars]
         return pm.compile(inputs, rewrite_pregrad(terms), mode=INTERPRETED, on_unused_input="ignore")
 
-    def prior(self, seed: int) -> Function:
-        """One draw of the free variables a call. That advances generators, so it gets others than the model's."""
-        free = self.model.free_RVs
+    def prior(self, seed: int, more: Sequence[Variable] = ()) -> Function:
+        """One draw of the free variables, and any `more`, a call. It has generators of its own to advance."""
+        free = [*self.model.free_RVs, *more]
         free = graph_replace(free, {own: pytensor.shared(np.random.default_rng(0)) for own in find_rng_nodes(free)})
         return pm.compile([], free, random_seed=seed, mode=INTERPRETED)
 

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -112,7 +113,7 @@ def _from_xarray(tree: Any) -> Found:
         variables = {name: values for name, values in groups[stats].data_vars.items() if role(name)} | variables
     if not (by_draw := {str(name): values for name, values in variables.items() if "draw" in values.dims}):
         raise InputError("The samples have no posterior group with a 'draw' dimension.")
-    return _from_labelled(by_draw)
+    return replace(_from_labelled(by_draw), interface=groups.get(draws, tree).attrs.get("modeling_interface", ""))
 
 
 def _from_labelled(variables: Mapping[str, Any]) -> Found:

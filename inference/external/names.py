@@ -22,6 +22,7 @@ class Found:
     arrays: Mapping[str, Array]  # each (chain, draw, ...)
     axes: Mapping[str, AxisLabels] = field(default_factory=dict)  # where a file has them
     notes: tuple[str, ...] = ()
+    interface: str = ""  # the library that built the model, where ArviZ records one
 
 
 def stem(name: str) -> str:

@@ -47,19 +47,19 @@ def agreement(
         tests += on_axes
         if len(axes.names) > 1:
             pairs.append(_pairs(averages, axes, product_ess))
-    limit = _limit(FALSE_ALARMS * (1 - PAIR_SHARE), tests)
-    checks = [_worst_of(test, limit) for test in tests]
-    checks += [_worst_of(test, _limit(FALSE_ALARMS * PAIR_SHARE, pairs)) for test in pairs]
+    limit = bonferroni(FALSE_ALARMS * (1 - PAIR_SHARE), tests)
+    checks = [worst_of(test, limit) for test in tests]
+    checks += [worst_of(test, bonferroni(FALSE_ALARMS * PAIR_SHARE, pairs)) for test in pairs]
     dof = max(min(ess.min() / 8, averages.dof), 1)
     return checks, float((special.ndtri(POWER) - special.stdtrit(dof, special.ndtr(-limit))) / np.sqrt(ess.min()))
 
 
-def _limit(false_alarms: float, family: list[Tests]) -> float:
-    """Bonferroni's, which holds however the tests depend on each other."""
+def bonferroni(false_alarms: float, family: list[Tests]) -> float:
+    """The limit on each test, which holds however the tests depend on each other."""
     return float(-special.ndtri(false_alarms / sum(len(tests.errors) for tests in family) / 2))
 
 
-def _worst_of(tests: Tests, limit: float) -> Check:
+def worst_of(tests: Tests, limit: float) -> Check:
     at = worst(tests.errors)
     return at_most(tests.name, tests.quantities(at), tests.errors[at], limit, tests.describe(at))
 

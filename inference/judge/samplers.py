@@ -11,6 +11,7 @@ from bayeszoo.inference.judge import health, scores
 from bayeszoo.inference.judge.agreement import agreement
 from bayeszoo.inference.judge.gross import gross_errors
 from bayeszoo.inference.judge.modes import missed_mode
+from bayeszoo.inference.judge.regions import missed_tail
 from bayeszoo.inference.judge.verdict import Check, Verdict, at_most, first_failure, sentence
 from bayeszoo.inference.sampling import diagnostics
 
@@ -53,7 +54,9 @@ def judge_sampler(estimate: Estimate, reference: Reference) -> Verdict:
     sharpness = at_most("resolution", "", resolution, RESOLUTION, detail)
     rows = (*checks, *tests, *gross, sharpness)
     somewhere = all(check.passed for check in gross if check.name == "overlap")  # in some mode, if not in all
-    missed = missed_mode(estimate, reference) if somewhere and first_failure(rows) else ""
+    missed = mode = missed_mode(estimate, reference) if somewhere and first_failure(rows) else ""
+    if not missed and somewhere and first_failure(rows):
+        missed = missed_tail(estimate, reference, margins)
     wrong = first_failure([test for test in tests if not unhealthy or test.value > GROSS])
     if wrong and not np.isnan(wrong.value):
         reason = f"{sentence(wrong)} That is {wrong.value:.1f} standard errors, where chance allows {wrong.limit:.1f}."
@@ -61,7 +64,7 @@ def judge_sampler(estimate: Estimate, reference: Reference) -> Verdict:
     if wrong := first_failure(gross):
         return Verdict("disagrees", f"{missed} {sentence(wrong)}".strip(), rows, resolution, by_element)
     if doubt := first_failure(rows):
-        reason = f"{missed} {_advised(doubt, otherwise='')}".strip() if missed else _advised(doubt)
+        reason = f"{missed} {_advised(doubt, otherwise='' if mode else MORE_DRAWS)}".strip()
         return Verdict("inconclusive", reason, rows, resolution, by_element)
     reason = (
         f"Means, spreads and tails match the {reference.grade} reference. "

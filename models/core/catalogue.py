@@ -5,9 +5,11 @@ import importlib.util
 import pkgutil
 import sys
 from pathlib import Path
+from typing import Any
 
 from bayeszoo import models
 from bayeszoo.data.errors import InputError, unknown
+from bayeszoo.models.core import own
 from bayeszoo.models.core.model import Model
 
 
@@ -30,10 +32,12 @@ def every_model() -> list[Model]:
     return sorted(map(built_in, names()), key=place)
 
 
-def find(model: str | Path | Model) -> Model:
-    """A model by name, or by the path of the Python file that defines it."""
+def find(model: Any) -> Model:
+    """A model by name, by the path of the Python file that defines it, or as PyMC or Bambi holds it."""
     if isinstance(model, Model):
         return model
+    if own.is_pymc(model):
+        return own.of_pymc(model)
     return _from_file(Path(model)) if str(model).endswith(".py") else built_in(str(model))
 
 
@@ -46,6 +50,8 @@ def _from_file(path: Path) -> Model:
         sys.path.append(folder)  # so that it can import a companion that stands beside it
     spec.loader.exec_module(module)
     model = getattr(module, "MODEL", None)
+    if model is None and own.is_pymc(getattr(module, "model", None)):
+        return own.of_pymc(module.model, path.stem)
     if not isinstance(model, Model):
-        raise InputError(f"{path} must define MODEL, a bayeszoo Model.")
+        raise InputError(f"{path} must define MODEL, a bayeszoo Model, or else model, a PyMC or Bambi model.")
     return model

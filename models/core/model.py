@@ -23,6 +23,10 @@ class Example:
     settings: Settings = field(default_factory=dict)
 
 
+class NoCompanion:
+    """In the place of a companion, for a user's own PyMC model."""
+
+
 def _no_defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
     return {}
 
@@ -36,7 +40,7 @@ class Model:
     settings: tuple[Setting, ...]
     example: Example
     build: Callable[..., pm.Model]  # (data, **settings)
-    companion: type[Companion]  # (data, **settings)
+    companion: type[Companion] | type[NoCompanion]  # (data, **settings)
     grade: Grade = "exact"  # of the example's reference
     # Chooses each setting that is neither given nor has a fixed default, and refuses those that do not
     # suit the data. What it returns for a given setting is ignored.
@@ -45,6 +49,11 @@ class Model:
     start: Callable[..., Draws] | None = None
     approximates: str = ""  # the name of a model that this one stands in for
     modes: Literal["one", "several"] | None = None  # of the posterior; unstated, several only if there is a `start`
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it is a user's own PyMC model, which has no table and no companion."""
+        return self.companion is NoCompanion
 
     @property
     def multimodal(self) -> bool:

@@ -10,13 +10,18 @@ from bayeszoo.reports.pages import remarks, wording
 
 def title(run: RunRecord) -> str:
     model = run.problem.model
-    return f"{model.name}: {model.title} (PRML {model.section})"
+    return f"{model.name}: {model.title}" + f" (PRML {model.section})" * bool(model.section)
 
 
 def above(run: RunRecord) -> list[Block]:
     data = run.problem.data
     return [
-        *paragraphs([wording.data_line(data), *remarks.of_data(data)]),
+        *paragraphs(
+            [
+                wording.observed_line(data) if run.problem.model.is_own else wording.data_line(data),
+                *remarks.of_data(data),
+            ]
+        ),
         Section("Priors", [_settings(run, prior=True)]),
         Section("Other settings", [_settings(run, prior=False)]),
         Section("Posterior", paragraphs([wording.grade_line(run), *remarks.of_reference(run.truth["notes"])])),

@@ -31,6 +31,11 @@ _MEANINGS = {
     "overlap": "The share of draws that lie more than 5 sd from the posterior.",
     "reach": "How far the wildest draw is beyond the reference, as a share of what is plausible.",
     "dependence": f"How far the correlations are from the reference's, {_ERRORS}.",
+    # The identities, where there is no reference
+    "stein_mean": f"How far the gradient's mean is from zero, {_ERRORS}.",
+    "stein_shift": f"The same along directions in which the posterior is wide, {_ERRORS}.",
+    "stein_spread": f"How far the draws' width is from what the gradient implies, {_ERRORS}.",
+    "stein_overall": f"The same for all the parameters together, {_ERRORS}.",
     # Points and objectives
     "mode": "How far the point is from the reference's mode, in reference sd.",
     "height": "How much the log density at this mode differs from that at the reference's.",

@@ -21,6 +21,8 @@ LETTERS = 108  # across a table that still fits on paper
 @styled()
 def report(run: RunRecord) -> Document:
     model = run.problem.model
+    if model.is_own:
+        return _of_own_model(run)
     sections = [
         Section("Verdict", [*_verdict(run)]),
         Section("Data and predictions", [*_data(run)]),
@@ -33,6 +35,19 @@ def report(run: RunRecord) -> Document:
     size = counted(run.problem.data.count, "row").replace(" ", "\N{NO-BREAK SPACE}")
     subtitle = f"bayeszoo {model.name} · PRML {model.section} · {size}"
     return Document(model.title, subtitle, sections)
+
+
+def _of_own_model(run: RunRecord) -> Document:
+    """It has no table, so nothing is predicted and nothing is said of how it suits the data."""
+    model = run.problem.model
+    sections = [
+        Section("Verdict", [*_verdict(run)]),
+        Section("Posterior", [*_posterior(run)]),
+        Section("Checks on the fits", [*checks.of_fits(run)]),
+        Section("Model", [Paragraph(wording.observed_line(run.problem.data)), Code("\n".join(model.maths))]),
+        Section("Reproduce", [*_reproduce(run)]),
+    ]
+    return Document(model.title, f"bayeszoo {model.name}", sections)
 
 
 def _verdict(run: RunRecord) -> Iterator[Block]:

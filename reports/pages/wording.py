@@ -40,6 +40,15 @@ def data_line(data: Dataset) -> str:
     return "; ".join(parts) + "." + f" Source: {sentence(data.source)}" * (data.source not in ("", FROM_PYTHON))
 
 
+def observed_line(data: Dataset) -> str:
+    """For a user's own PyMC model."""
+    return (
+        f"{counted(data.count, 'observed value')}, of {listed(data.y_names)}."
+        if data.y_names
+        else "No variable is observed."
+    )
+
+
 def grade_line(run: RunRecord) -> str:
     line, problem = GRADES[run.truth["grade"]].format(run.truth["method"].rstrip(".")), run.problem
     if problem.fitted:

@@ -132,3 +132,9 @@ def posteriordb_kilpisjarvi(table):
         mean = pm.Normal("alpha", 9.31290322580645, 100) + pm.Normal("beta", 0, 1 / 30) * table["x"].to_numpy()
         pm.Normal("y", mean, pm.HalfFlat("sigma"), observed=table["y"])
     return model
+
+
+NAMES = (
+    *("eight_schools", "eight_schools_noncentred", "radon", "epilepsy", "gp_poisson", "hmm_example"),
+    *(f"posteriordb_{name}" for name in ("ark", "earnings", "garch", "gauss_mix", "gp_regr", "kidiq", "kilpisjarvi")),
+)

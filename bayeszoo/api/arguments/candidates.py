@@ -24,6 +24,7 @@ from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.models.core import catalogue
 from bayeszoo.models.core.model import Example, Model
+from bayeszoo.models.core.own import is_pymc
 
 MAX_CANDIDATES = 200
 COLUMN_CHOICES = ("x", "formula")  # these can be varied too
@@ -86,7 +87,8 @@ def candidates(entries: Sequence[Any], shared: Specification, vary: Mapping[str,
     source, own_grids = _rereadable(shared.table), iter(grids)
 
     def candidate(model: Model, varied: Mapping[str, Any], among: Array | None = None) -> Candidate:
-        problem = _problem(model, models[0].example, replace(shared, table=source(), among=among), varied)
+        example = next((each.example for each in models if not each.is_own), model.example)
+        problem = _problem(model, example, replace(shared, table=source(), among=among), varied)
         return Candidate(problem, {name: problem.stated.get(name, varied[name]) for name in varied})
 
     asked = list[Candidate | OnRows]()
@@ -125,6 +127,8 @@ def _on_shared_rows(asked: Sequence[Candidate | OnRows]) -> list[Candidate]:
 def _entry(entry: Any) -> Model | Candidate:
     if isinstance(entry, RunRecord):
         return Candidate(entry.problem, fits=entry.fits)
+    if is_pymc(entry):
+        return catalogue.find(entry)
     if not isinstance(entry, Model | str | Path):
         raise InputError(f"A {type(entry).__name__} is not a model or a run. Give a table as data=.")
     if not isinstance(entry, Model) and str(entry) not in catalogue.names() and Path(entry).is_dir():
@@ -142,6 +146,8 @@ def _problem(model: Model, example: Example, spec: Specification, varied: Mappin
     settings = {name: value for name, value in {**spec.settings, **varied}.items() if _has(model, name)}
     spec = replace(spec, **{name: varied[name] for name in COLUMN_CHOICES if name in varied})
     table, y, x, columns, own = spec.table, spec.y, spec.x, model.columns, model.example
+    if model.is_own:
+        return replace(spec, model=model, settings=settings).problem()
     if table is None and (own.table, own.y, own.x) != (example.table, example.y, example.x):
         table = table_of(example)
         if y is None and spec.formula is None:

@@ -28,11 +28,11 @@ def fit_command(spec: Specification, problem: Problem, plan: Plan) -> str:
 
 
 def check_command(
-    spec: Specification, problem: Problem, samples: Any, rename: Mapping[str, str], index: str | None
+    spec: Specification, problem: Problem, samples: Any, rename: Mapping[str, str], index: str | None, approximate: bool
 ) -> str:
     files = samples if isinstance(samples, list | tuple) else [samples]
     names = list(map(str, files)) if all(map(_is_path, files)) else [DRAWS]
-    more = [*_pairs("--rename", rename), *(["--index", index] if index else [])]
+    more = [*_pairs("--rename", rename), *(["--index", index] if index else []), *["--approximate"] * approximate]
     return _line("check", spec, problem, ["--samples", *names, *more])
 
 
@@ -53,8 +53,8 @@ def _model(spec: Specification, problem: Problem) -> str:
 
 def _table(spec: Specification, problem: Problem) -> list[str]:
     """The columns go by their names in the table, since Python may give positions, or the target's values."""
-    encoding = problem.data.encoding
-    assert encoding is not None
+    if (encoding := problem.data.encoding) is None:  # a PyMC model holds its own data
+        return []
     columns = {
         "y": None if spec.y is None else encoding.target_columns,
         "x": None if spec.x is None else encoding.input_columns,

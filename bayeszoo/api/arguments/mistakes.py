@@ -10,6 +10,7 @@ from bayeszoo.data.errors import InputError, unknown
 from bayeszoo.data.read.options import Reading
 from bayeszoo.inference.engines import every_engine
 from bayeszoo.models.core.model import Model
+from bayeszoo.models.core.own import is_pymc
 from bayeszoo.models.core.settings import Setting
 
 _TABLES = (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".xls", ".ods", ".parquet")
@@ -18,9 +19,9 @@ _OWN_FLAGS = ("y", "x", "formula", "method", "draws", "chains", "max_iterations"
 
 
 def check_places(model: Any, table: Any, reading: Any) -> None:
-    if not isinstance(model, str | Path | Model):
+    if not (isinstance(model, str | Path | Model) or is_pymc(model)):
         raise InputError(f"The model's name comes first, and then the table. The first is a {type(model).__name__}.")
-    if not isinstance(model, Model) and Path(model).suffix.lower() in _TABLES:
+    if isinstance(model, str | Path) and Path(model).suffix.lower() in _TABLES:
         raise InputError(f"{model} is not a model. Name a model from `bayeszoo list` first, and then the table.")
     if isinstance(table, str) and _SETTING.fullmatch(table) and not Path(table).exists():
         raise InputError(f"There is no file {table}. Each setting needs its own flag: --set {table}.")

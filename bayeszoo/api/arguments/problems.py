@@ -16,10 +16,12 @@ from bayeszoo.data.load import load
 from bayeszoo.data.read.options import Reading, keeping_text, labelled_in
 from bayeszoo.data.streaming.chunks import parts_of
 from bayeszoo.data.streaming.stream import can_stream, load_in_chunks
+from bayeszoo.inference.own import Declaration, OwnProblem
 from bayeszoo.inference.problem import EXAMPLE, Problem, make_problem
 from bayeszoo.models.core import catalogue
 from bayeszoo.models.core.axes import read_by_label, with_labels
 from bayeszoo.models.core.model import Example, Model
+from bayeszoo.models.core.own import observations
 from bayeszoo.models.core.settings import Setting, read_all, whole
 
 SEED = Setting("seed", "of every random draw", whole(0, 2**53))
@@ -51,6 +53,8 @@ class Specification:
         waiting = with_labels(model.settings, self.settings)
         given = read_all(model.settings, {name: each for name, each in self.settings.items() if name not in waiting})
         seed = read_all([SEED], {"seed": self.seed}, "option")
+        if model.is_own:
+            return self._own(model, given, seed.get("seed", 1))
         spec, preset, example = self, {}, model.example
         if self.table is None:
             spec = replace(spec, table=table_of(example))
@@ -63,6 +67,15 @@ class Specification:
             data = replace(data, source=bundled.credit(example.table))
         given |= read_by_label(model.settings, waiting, data, preset | given)
         return make_problem(model, data, preset | given, dict.fromkeys(preset, EXAMPLE), seed.get("seed", 1))
+
+    def _own(self, model: Model, given: Mapping[str, Any], seed: int) -> Problem:
+        if self.table is not None or self.names_columns:
+            raise InputError(
+                "A PyMC model holds its own data, so it takes no table and no columns. Draws go in samples=."
+            )
+        declared = model.build(None)
+        problem = make_problem(model, observations(declared), given, {}, seed)
+        return OwnProblem(**vars(problem), declaration=Declaration(declared))
 
 
 def problem_for(

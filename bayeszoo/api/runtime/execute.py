@@ -46,7 +46,7 @@ def execute(problem: Problem, plan: Plan, watch: Watcher = unwatched, command: s
     fits = cross_checked(problem, fits, plan.compare)
     if not has_estimates(truth, fits):
         truth["notes"].append(_what_to_run(problem, fits))
-    suits = suitability(problem, fits)
+    suits = {} if problem.model.is_own else suitability(problem, fits)
     return RunRecord(problem, truth, fits, versions(), command, time.perf_counter() - began, suits)
 
 

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
+from bayeszoo.analytic.core.tabulated import from_draws
 from bayeszoo.api.runtime.warning import warn
 from bayeszoo.api.storage.folders import recover, writing
 from bayeszoo.api.types import ModelName
@@ -23,11 +25,12 @@ from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.inference.ensemble import Ensemble
 from bayeszoo.inference.estimate import Estimate
-from bayeszoo.inference.fit import PROPOSAL_GROUPS, Fit
+from bayeszoo.inference.fit import PROPOSAL_GROUPS, Fit, of_reference
 from bayeszoo.inference.judge.verdict import Check
+from bayeszoo.inference.own import OwnProblem
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import FORMAT, RunRecord, plain
-from bayeszoo.models.core import catalogue
+from bayeszoo.models.core import catalogue, own
 from bayeszoo.models.core.settings import read_all
 
 if TYPE_CHECKING:
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
 
 MANIFEST = "run.json"
 REPORT = "report.html"
+REFERENCE = "reference.nc"
 _OF_ESTIMATE = ("history", "figures", "standard_errors", "unconverged", "exact_on_gaussian", "settings", "mode")
 
 
@@ -48,12 +52,17 @@ def write(run: RunRecord, folder: Path) -> None:
     data, fitted = run.problem.data, {name: fit for name, fit in run.fits.items() if fit.estimate is not None}
     files = {"data.nc": _rows(data)}
     files |= {f"{name}.nc": fit.idata for name, fit in fitted.items() if fit.idata is not None}
+    if run.problem.model.is_own and (drawn := of_reference(run.reference, run.problem.rng("arviz"))) is not None:
+        files[REFERENCE] = drawn
     for name, tree in files.items():  # through memory, since HDF5 can crash the process when the disk fills under it
         (folder / name).write_bytes(_netcdf(tree))
     manifest: dict[str, Any] = run.to_json() | {"files": {name: _sha256(folder / name) for name in files}}
     manifest["data"] |= {"intercept": data.intercept, "encoding": data.encoding and data.encoding.to_json()}
     manifest["data"]["whole"] = data.whole and data.whole.to_json()
     manifest["data"]["cautions"] = [note for note in data.notes if isinstance(note, Caution)]
+    if (model := run.problem.model).is_own:
+        axes = {name: quantity.axes for name, quantity in run.reference.quantities.items()}
+        manifest["pymc"] = plain({"variables": model.maths, "observed": model.columns.target, "axes": axes})
     manifest["ensemble"] = plain(asdict(run.problem.ensemble))
     for name, fit in fitted.items():
         manifest["fits"][name] |= plain({field: getattr(fit.estimate, field) for field in _OF_ESTIMATE})
@@ -145,6 +154,8 @@ def _sha256(path: Path) -> str:
 
 def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None) -> Problem:
     name = manifest["model"]
+    if declared := manifest.get("pymc"):
+        model = own.described(name, declared["variables"], declared["observed"])
     if model is None and name not in catalogue.names():
         raise InputError(
             f"The run in {folder} is of {name!r}, which is not a built-in model. "
@@ -154,6 +165,7 @@ def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None)
     if found.name != name:
         raise InputError(f"The run in {folder} is of the model {name!r}, not {found.name!r}.")
     arrays, saved = _arrays(_groups(folder / "data.nc")["observed_data"]), manifest["data"]
+    arrays = arrays or {"y": np.empty(0)}  # a PyMC model may observe nothing
     cautions = saved.get("cautions") or [note for note in saved["notes"] if note.startswith(DROPPED)]  # as in 0.1.0
     data = Dataset(
         x=arrays["x"] if "x" in arrays else np.empty((len(arrays["y"]), 0)),
@@ -174,7 +186,25 @@ def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None)
     read_values = read_all(found.settings, manifest["settings"])
     settings = {setting.name: read_values.get(setting.name, setting.default) for setting in found.settings}
     ensemble = Ensemble(**manifest.get("ensemble", {}))
-    return Problem(found, data, settings, manifest["origins"], int(manifest["seed"]), _fitted(manifest), ensemble)
+    problem = Problem(found, data, settings, manifest["origins"], int(manifest["seed"]), _fitted(manifest), ensemble)
+    return OwnProblem(**vars(problem), saved=_reference(folder, manifest)) if declared else problem
+
+
+def _reference(folder: Path, manifest: Mapping[str, Any]) -> Reference:
+    """Of a user's own PyMC model, from its saved draws. The manifest has its figures in full."""
+    saved, axes = manifest["reference"], manifest["pymc"]["axes"]
+    if REFERENCE not in manifest["files"]:
+        return Reference("none", saved["method"], {name: Quantity(None, each) for name, each in axes.items()})
+    draws = Estimate("particles", _arrays(_groups(folder / REFERENCE)["posterior"])).pooled
+    count = len(next(iter(draws.values())))
+
+    def draw(rng: np.random.Generator, size: int) -> Draws:
+        rows = rng.choice(count, size, replace=size > count)
+        return {name: values[rows] for name, values in draws.items()}
+
+    quantities = {name: Quantity(from_draws(draws[name]), each, count) for name, each in axes.items()}
+    evidence = saved["log_evidence"], saved["log_evidence_error"] or 0.0
+    return Reference(saved["grade"], saved["method"], quantities, *evidence, draw=draw, resampled=True)
 
 
 def _fitted(manifest: Mapping[str, Any]) -> tuple[str, ...]:
