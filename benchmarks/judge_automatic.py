@@ -78,7 +78,9 @@ def references(replicates: int) -> Iterator[str]:
         yield row(f"{shape}, {size}-D, {'/'.join(sorted({each.grade for each in found}))}", verdict, replicates)
 
 
-def by_identities(shape: str, size: int, kind: str, shift: float = 0, scale: float = 1) -> Callable[[Generator, int], str]:
+def by_identities(
+    shape: str, size: int, kind: str, shift: float = 0, scale: float = 1
+) -> Callable[[Generator, int], str]:
     def verdict(rng: Generator, replicate: int) -> str:
         draws = TARGETS[shape][0](normals(rng, size, kind))
         draws[..., 0] = shift + scale * draws[..., 0]
@@ -90,15 +92,24 @@ def by_identities(shape: str, size: int, kind: str, shift: float = 0, scale: flo
 
 
 def of_identities(replicates: int) -> Iterator[str]:
-    for name, fault in (("mean off by 0.1 sd", (0.1, 1)), ("sd 8% too wide", (0, 1.08)), ("sd 8% too narrow", (0, 0.92))):
-        yield row(f"Gaussian, 100-D, one {name}", by_identities("Gaussian", 100, "independent", *fault), replicates // 5)
+    for name, fault in (
+        ("mean off by 0.1 sd", (0.1, 1)),
+        ("sd 8% too wide", (0, 1.08)),
+        ("sd 8% too narrow", (0, 0.92)),
+    ):
+        yield row(
+            f"Gaussian, 100-D, one {name}", by_identities("Gaussian", 100, "independent", *fault), replicates // 5
+        )
     for size, kind in ((10, "independent"), (10, "autocorrelated"), (100, "independent")):
         for shape in TARGETS:
             yield row(f"{shape}, {size}-D, {kind}", by_identities(shape, size, kind), replicates)
 
 
 def main() -> None:
-    parser, tables = argparse.ArgumentParser(description=__doc__), {"references": references, "identities": of_identities}
+    parser, tables = (
+        argparse.ArgumentParser(description=__doc__),
+        {"references": references, "identities": of_identities},
+    )
     parser.add_argument("tables", nargs="*", choices=list(tables), help="default: both")
     parser.add_argument("--replicates", type=int, default=1000)
     asked = parser.parse_args()

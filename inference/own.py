@@ -62,7 +62,9 @@ class Declaration:
         why = "it has a Potential" if model.potentials else unnormalised(model)
         if why := why or ("" if model.observed_RVs else "nothing in it is observed"):
             raise InputError(f"Calibration draws parameters and data from the model, and cannot, since {why}.")
-        holders = {each: pytensor.shared(model.rvs_to_values[each].eval(mode="FAST_COMPILE")) for each in model.observed_RVs}
+        holders = {
+            each: pytensor.shared(model.rvs_to_values[each].eval(mode="FAST_COMPILE")) for each in model.observed_RVs
+        }
         return list(holders.values()), copy_of(model, observed=holders)
 
     def draw(self, rng: Generator) -> tuple[Draws, Sequence[Array]]:

@@ -22,8 +22,8 @@ from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.judge import judge
 from bayeszoo.inference.judge.identity import with_identity, without_identity
-from bayeszoo.inference.judge.verdict import Verdict
 from bayeszoo.inference.judge.stein import with_identities
+from bayeszoo.inference.judge.verdict import Verdict
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling.diagnostics import pareto_k
 
@@ -94,7 +94,11 @@ def judged(problem: Problem, method: str, estimate: Estimate) -> Fit:
 
 
 def _held_against(
-    reference: Reference, method: str, density: Callable[[], Density], estimate: Estimate, log_joint: Callable[[Draws], Array] | None = None
+    reference: Reference,
+    method: str,
+    density: Callable[[], Density],
+    estimate: Estimate,
+    log_joint: Callable[[Draws], Array] | None = None,
 ) -> Fit:
     """The companion's `log_joint` tells a second mode from a second model."""
     figures, as_drawn = dict(estimate.figures), estimate

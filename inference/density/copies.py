@@ -6,7 +6,9 @@ import pymc as pm
 from pytensor.graph.basic import Variable
 
 
-def copy_of(model: pm.Model, without: Collection[Variable] = (), observed: Mapping[Variable, Variable] | None = None) -> pm.Model:
+def copy_of(
+    model: pm.Model, without: Collection[Variable] = (), observed: Mapping[Variable, Variable] | None = None
+) -> pm.Model:
     """`observed` gives some of its observed variables other values."""
     with pm.Model(model=None) as copy:
         for dim, length in model.dim_lengths.items():
@@ -18,7 +20,9 @@ def copy_of(model: pm.Model, without: Collection[Variable] = (), observed: Mappi
                 continue
             if each in model.basic_RVs:
                 transform, start = model.rvs_to_transforms[each], model.rvs_to_initial_values.get(each)
-                copy.register_rv(each, each.name, observed=values.get(each), dims=dims, default_transform=transform, initval=start)
+                copy.register_rv(
+                    each, each.name, observed=values.get(each), dims=dims, default_transform=transform, initval=start
+                )
             else:
                 (pm.Deterministic if each in model.deterministics else pm.Potential)(each.name, each.copy(), dims=dims)
     return copy

@@ -20,7 +20,9 @@ SEGMENTS, JUMP = 40, 0.02  # along which the gradient must add up to the change 
 PASSED = "The draws look healthy, and meet the identities that right draws must. Those cannot see a missed mode."
 
 
-def with_identities(verdict: Verdict, estimate: Estimate, x: Array, log_density: LogDensity, names: Sequence[str]) -> Verdict:
+def with_identities(
+    verdict: Verdict, estimate: Estimate, x: Array, log_density: LogDensity, names: Sequence[str]
+) -> Verdict:
     """`verdict` is that on the draws' health alone, and `x` is the draws in unconstrained space."""
     gradients = np.array([log_density(point)[1] for point in x])
     if not (np.isfinite(x).all() and np.isfinite(gradients).all() and _is_smooth(log_density, x)):
@@ -71,13 +73,18 @@ def _is_smooth(log_density: LogDensity, x: Array) -> bool:
     """Whether the density goes on past the furthest draws, and changes between draws as its gradient says."""
     rng, middle = np.random.default_rng(0), np.median(x, axis=0)
     columns = rng.permutation(x.shape[1])[:100]
-    furthest = x[np.concatenate([x[:, columns].argmin(axis=0), x[:, columns].argmax(axis=0), rng.integers(len(x), size=100)])]
+    furthest = x[
+        np.concatenate([x[:, columns].argmin(axis=0), x[:, columns].argmax(axis=0), rng.integers(len(x), size=100)])
+    ]
     if not np.isfinite([log_density(point)[0] for point in middle + 1.5 * (furthest - middle)]).all():
         return False
     nodes, weights = np.polynomial.legendre.leggauss(24)
     for start, other in x[rng.integers(len(x), size=(SEGMENTS, 2))]:
         half = (other - start) / 8
-        rise = sum(weight * log_density(start + (1 + node) * half)[1] @ half for node, weight in zip(nodes, weights, strict=True))
+        rise = sum(
+            weight * log_density(start + (1 + node) * half)[1] @ half
+            for node, weight in zip(nodes, weights, strict=True)
+        )
         if not abs(log_density(start + 2 * half)[0] - log_density(start)[0] - rise) < JUMP:
             return False
     return True

@@ -80,7 +80,9 @@ def test_a_simplex_and_a_zero_sum_vector():
     assert law(reference, "p").mean == pytest.approx(stats.dirichlet.mean(alpha + counts), abs=1e-3)
     assert law(reference, "effect").mean == pytest.approx(0.8 * (T - T.mean()), abs=0.025)
     of_t = stats.multivariate_normal.logpdf(T, cov=np.eye(12) + 4 * (np.eye(12) - 1 / 12))
-    assert reference.log_evidence == pytest.approx(stats.dirichlet_multinomial.logpmf(counts, alpha, 13) + of_t, abs=3e-3)
+    assert reference.log_evidence == pytest.approx(
+        stats.dirichlet_multinomial.logpmf(counts, alpha, 13) + of_t, abs=3e-3
+    )
 
 
 def two_modes(far):
