@@ -94,6 +94,13 @@ class OwnProblem(Problem):
             raise NoAnswerError(f"It needs the log density and its gradient, but {found}.")
         return found
 
+    @property
+    def no_mode(self) -> str:
+        from bayeszoo.inference.density.structure import is_centred
+
+        centred = self.declaration and is_centred(self.declaration.model)
+        return "The density of a centred hierarchy rises without bound as its scale shrinks." if centred else ""
+
     @cached_property
     def outline(self) -> Reference:
         """The model's variables and their labels, with no laws."""

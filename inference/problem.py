@@ -66,6 +66,11 @@ class Problem:
     def reference(self) -> Reference:
         return self.companion.reference(self.rng("reference"))
 
+    @property
+    def no_mode(self) -> str:
+        """Why the posterior has no interior mode, if that is known."""
+        return self.reference.no_mode
+
     @cached_property
     def density(self) -> Density:
         model = self.model

@@ -4,7 +4,6 @@ import os
 import sys
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -22,7 +21,7 @@ from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.judge import judge
 from bayeszoo.inference.judge.identity import with_identity, without_identity
-from bayeszoo.inference.judge.stein import with_identities
+from bayeszoo.inference.judge.stein import untested, with_identities
 from bayeszoo.inference.judge.verdict import Verdict
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling.diagnostics import pareto_k
@@ -46,7 +45,7 @@ def run_engine(
     options: Mapping[str, Any] | None = None,
     progress: Progress = silent,
 ) -> Fit:
-    if reason := engine.obstacle(problem.model) or (engine.needs_mode and problem.reference.no_mode):
+    if reason := engine.obstacle(problem.model) or (engine.needs_mode and problem.no_mode):
         return Fit(engine.name, "skipped", f"There is no interior mode. {reason}" if engine.needs_mode else reason)
     request = Request(problem.rng(engine.name), draws, chains, max_iterations, options or {}, progress=progress)
     return _run(engine, request, partial(engine.fit, problem), partial(judged, problem, engine.name))
@@ -132,12 +131,20 @@ def _held_against(
 @np.errstate(all="ignore")
 def _with_identities(verdict: Verdict, estimate: Estimate, compiled: Callable[[], Density]) -> Verdict:
     """They need usable draws of every free variable. A fit that does without PyMC does not import it for them."""
-    usable = any(check.name in ("r_hat", "ess") for check in verdict.checks)
-    with suppress(NoAnswerError):
-        if usable and "pymc" in sys.modules and set((density := compiled()).names) <= set(estimate.draws):
-            x = density.unconstrain(estimate.pooled)
-            return with_identities(verdict, estimate, x, density.or_nothing(), density.element_names)
-    return verdict
+    if "pymc" not in sys.modules or not any(check.name in ("r_hat", "ess") for check in verdict.checks):
+        return verdict
+    from bayeszoo.inference.density.structure import angles_in
+
+    try:
+        density = compiled()
+    except NoAnswerError:
+        return verdict
+    if absent := [name for name in density.names if name not in estimate.draws]:
+        return untested(verdict, f"the draws do not hold {absent[0]}")
+    if angles := angles_in(density.model):
+        return untested(verdict, f"{angles[0]} is an angle")
+    x = density.unconstrain(estimate.pooled)
+    return with_identities(verdict, estimate, x, density.or_nothing(), density.element_names)
 
 
 def cross_checked(

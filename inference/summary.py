@@ -18,14 +18,19 @@ STATISTICS = ("mean", "sd", *QUANTILES)
 
 
 def no_reference(density: Density, why: str = "the model has no companion") -> Reference:
-    """What is known of a model's variables without its posterior: their labels, and the elements that cannot vary."""
+    """What is known of a model's variables without its posterior: their labels, and the elements that have atoms."""
     scattered = density.start + np.random.default_rng(0).uniform(-2, 2, (16, density.size))
     quantities = {
-        name: Quantity(None, density.axes[name], fixed=np.isclose(values, values[0], rtol=1e-13, atol=0).all(axis=0))
+        name: Quantity(None, density.axes[name], fixed=_has_ties(values))
         for name, values in density.constrain(scattered).items()
         if name in density.judged
     }
     return Reference("none", why, quantities)
+
+
+def _has_ties(values: Array) -> Array:
+    ordered = np.sort(values, axis=0)
+    return np.isclose(ordered[1:], ordered[:-1], rtol=1e-13, atol=0).any(axis=0)
 
 
 def _of_law(law: Law | None) -> Mapping[str, Array | float]:

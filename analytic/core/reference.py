@@ -24,7 +24,7 @@ class Quantity:
     axes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # labels by dimension, in order
     ess: Array | float = np.inf  # effective draws behind a simulated law: its own Monte Carlo error
     parameter: bool = True  # False for one that is only judged, such as a mixture's density at a point
-    fixed: Array | bool = False  # with no law, the elements that cannot vary, such as a correlation's diagonal
+    fixed: Array | bool = False  # the elements that are not judged, such as a correlation's diagonal
 
     @property
     def shape(self) -> tuple[int, ...]:

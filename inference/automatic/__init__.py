@@ -26,7 +26,7 @@ def automatic_reference(density: Density, rng: Generator, budget: float, hints: 
     from bayeszoo.inference.automatic.rungs import Ladder
     from bayeszoo.inference.automatic.search import scattered
     from bayeszoo.inference.density.discrete import SUMMED_OUT
-    from bayeszoo.inference.density.structure import is_hierarchical, unnormalised
+    from bayeszoo.inference.density.structure import unnormalised
     from bayeszoo.inference.summary import no_reference
 
     joint, notes = Joint(density, time.monotonic() + budget), list[str]()
@@ -43,8 +43,4 @@ def automatic_reference(density: Density, rng: Generator, budget: float, hints: 
         reference = replace(reference, log_evidence=None, no_evidence=f"The evidence is not defined, since {why}.")
     elif any(each.name != SUMMED_OUT for each in density.model.potentials):
         notes.append("The evidence counts each Potential as part of the likelihood.")
-    if is_hierarchical(density.model):
-        reference = replace(
-            reference, no_mode="The joint density of a hierarchical model peaks far from its mass, if at all."
-        )
     return replace(reference, notes=(*notes, BLIND_SPOT))

@@ -12,6 +12,7 @@ from bayeszoo.analytic.core.laws import LOG_2PI
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.automatic.banded import Pattern, Root, pattern_of
 from bayeszoo.inference.automatic.joint import Joint
+from bayeszoo.inference.automatic.search import NEGLIGIBLE
 
 ROUNDING = 1e-9  # of a second difference of the gradient, relative to the gradient
 QUADRATIC = 1e-4  # nats by which the density at a draw may differ from the Gaussian's
@@ -75,8 +76,7 @@ class Block:
 
     def anchored(self, at: Conditional) -> "Block":
         """At a typical law. A long step loses fewest digits, and only a Gaussian allows one."""
-        spread = at.root.backward(np.random.default_rng(0).standard_normal((self.size, 16))).std(axis=1)
-        size = np.abs(at.x[self.pattern.places])
+        spread, size = self._spread(at), np.abs(at.x[self.pattern.places])
         return replace(self, anchor=at.x, steps=size + spread if self.gaussian else 1e-9 * size + 1e-4 * spread)
 
     def given(self, rest: Array) -> Conditional | None:
@@ -107,6 +107,16 @@ class Block:
                     break
                 step = step / 2
         return x, value, gradient
+
+    def has_other_modes(self, known: Conditional, starts: Array) -> bool:
+        """Whether a search from the block's part of any start ends elsewhere, with some mass. Laplace would miss it."""
+        ends = (replace(self, anchor=start).given(known.x[self.rest]) for start in starts)
+        heavy = [end for end in ends if end and self.log_integral(end) > self.log_integral(known) - NEGLIGIBLE]
+        return any((np.abs(end.x - known.x)[self.pattern.places] > 0.3 * self._spread(known)).any() for end in heavy)
+
+    def _spread(self, at: Conditional) -> Array:
+        """Roughly the sd of each element."""
+        return at.root.backward(np.random.default_rng(0).standard_normal((self.size, 16))).std(axis=1)
 
     def log_integral(self, at: Conditional | None) -> float:
         """Of the joint over the block (4.135), which is exact if that is Gaussian."""

@@ -17,7 +17,7 @@ from bayeszoo.inference.automatic.blocks import Block, gaussian_variables
 from bayeszoo.inference.automatic.joint import DeclinedError, Joint, in_words
 from bayeszoo.inference.automatic.search import endless_direction, modes_from
 from bayeszoo.inference.automatic.symmetry import Labels, exchangeable
-from bayeszoo.inference.density import Draws, LogDensity
+from bayeszoo.inference.density import Draws, LogDensity, structure
 from bayeszoo.inference.optimize.starts import MAX_DIMENSION
 
 MOST_LEFT = 30  # dimensions beside a block, since its integral has no gradient
@@ -38,6 +38,8 @@ class Ladder:
 
     def reference(self) -> Reference:
         density, prior = self.joint.density, replace(self.joint, likelihood=0.0)
+        if angles := structure.angles_in(density.model):
+            raise DeclinedError(f"{angles[0]} is an angle, and no rung integrates round a circle")
         points = np.vstack([self.starts[:3], self.hints[:: max(len(self.hints) // 4, 1)]])
         gaussian = gaussian_variables([prior, self.joint], points, density.names, self.rng)
         others = [name for name in density.names if name not in gaussian]
@@ -57,21 +59,19 @@ class Ladder:
         return sum(len(self.joint.density.places[name]) for name in names)
 
     def _latent(self, prior: Joint, gaussian: list[str]) -> list[str]:
-        """Variables that are Gaussian under the prior, if it pays to nest them: in a hierarchy, or when they are many.
+        """Group effects and variables with Gaussian priors, if it pays to nest them: in a hierarchy, or if they are many.
 
         A scale is kept outside, whatever its prior, since the others' law depends on it so much.
         """
-        from bayeszoo.inference.density.structure import is_hierarchical, scales_in  # imports PyMC
-
-        density = self.joint.density
-        left = density.size - self._size(gaussian)
-        if left <= 6:
-            return []
-        free = [name for name in density.names if name not in scales_in(density.model)]
-        latent = gaussian_variables([prior], self.starts[:3], free, self.rng)
-        beside = density.size - self._size(latent)
-        pays = 0 < beside <= MOST_LEFT and left - beside > 4 and (is_hierarchical(density.model) or left > MOST_LEFT)
-        return latent if pays else []
+        density, model = self.joint.density, self.joint.density.model
+        free = [name for name in density.names if name not in structure.scales_in(model)]
+        latent = {*gaussian_variables([prior], self.starts[:3], free, self.rng), *structure.group_effects(model)}
+        left, beside = density.size - self._size(gaussian), density.size - self._size(list(latent))
+        funnel = structure.is_centred(model) and not latent <= set(gaussian)
+        many = left > MOST_LEFT or (left > max(6, beside + 4) and structure.is_hierarchical(model))
+        return (
+            [name for name in density.names if name in latent] if 0 < beside <= MOST_LEFT and (funnel or many) else []
+        )
 
     def _exact(self) -> Reference:
         density = self.joint.density
@@ -90,7 +90,7 @@ class Ladder:
     def _singular(self, block: Block) -> DeclinedError:
         names = in_words(self.joint.names(block.pattern.places))
         if not block.gaussian:
-            return DeclinedError(f"{names} have no single mode given the other variables")
+            return DeclinedError(f"there is no single mode of {names} given the other variables")
         return DeclinedError(
             f"the posterior is improper, or too nearly so to measure: some combination of {names} is settled "
             "neither by the data nor by a prior"
@@ -109,20 +109,24 @@ class Ladder:
             self._check_proper(block.log_marginal, first, block.rest)
             raise NotGaussianError
         modes = self._modes(block.log_marginal, None, block.rest, first)
+        if not block.gaussian and block.has_other_modes(law, np.vstack([self.starts[:8], -law.x, self.hints[::32]])):
+            raise self._singular(block)
         block = replace(block, tolerance=0.1)
         most = integrals.affordable(self.joint, block.log_marginal, modes[0])
         proposal = integrals.proposal_for(block.log_marginal, modes, most, self.hints[:, block.rest])
         names, rest = self.joint.names(block.pattern.places), in_words(self.joint.names(block.rest))
-        subject = f"{in_words(names)} {'are' if len(names) > 1 else 'is'}"
+        subject, was = (f"{in_words(names)} are", "were") if len(names) > 1 else (f"{names[0]} is", "was")
         if not block.gaussian:
             nodes = _trusted(integrals.nested(block, proposal, most // 2, self.rng))
-            said = f"{subject} nearly Gaussian given {rest}, and drawn from Laplace's approximation and weighted"
-            return quantities.of_nodes(self.joint.density, replace(nodes, method=f"{nodes.method}: {said}"))
+            said = f"{subject} nearly Gaussian given {rest}, so Laplace's approximation is the proposal"
+            return quantities.of_nodes(self.joint.density, replace(nodes, method=f"{nodes.method}; {said}"))
         nodes = _trusted(integrals.integrated(block.log_marginal, proposal, most, self.rng))
-        nodes = replace(nodes, method=f"{nodes.method}: {subject} Gaussian given {rest}, and integrated out")
-        if (whole := integrals.completed(block, nodes, self.rng)) is None:
+        nodes = replace(nodes, method=f"{nodes.method}; {subject} Gaussian given {rest}, and {was} integrated out")
+        if (filled := integrals.completed(block, nodes, self.rng)) is None:
             raise NotGaussianError
-        return quantities.of_nodes(self.joint.density, whole, block)
+        thinned = len(nodes.points) > integrals.capacity(len(block.anchor))  # to a rule that was not shown to settle
+        settled = [] if thinned else quantities.apart_from(block, filled.draw(self.rng, 200))
+        return quantities.of_nodes(self.joint.density, filled, settled)
 
     def _plain(self, labels: Labels | None = None) -> Reference:
         """Over all of x. With exchangeable `labels` it is over one of their orders, which all have the same mass."""
@@ -131,7 +135,7 @@ class Ladder:
             raise DeclinedError(f"no large part of its {density.size:,} dimensions is Gaussian, or nearly so")
         log_joint, ladder, every = joint.values, self, np.arange(density.size)
         first = modes_from(log_joint, joint, self.starts[:4] if labels else self.starts[:1])
-        labels = labels and labels.keyed(first[0], self.rng)
+        labels = labels and labels.at(first[0], self.rng)
         if labels is None:
             modes = self._modes(log_joint, joint, every, first)
         else:
@@ -150,7 +154,7 @@ class Ladder:
             return reference
         self.notes.append(
             f"The {labels.count} components of {in_words(list(labels.axes))} can exchange labels, so each draw "
-            f"has them sorted by {labels.key[0]}."
+            "has them matched to those of one mode."
         )
         return replace(reference, canonical=partial(_relabelled, labels))
 
@@ -189,7 +193,7 @@ def _trusted(nodes: Nodes) -> Nodes:
 
 
 def _in_order(labels: Labels, points: Array) -> Array:
-    return labels.density.unconstrain(labels.sorted(labels.density.constrain(points))) if len(points) else points
+    return labels.density.unconstrain(labels.matched(labels.density.constrain(points))) if len(points) else points
 
 
 def _of_one_order(joint: Joint, labels: Labels, points: Array) -> Array:
@@ -197,4 +201,4 @@ def _of_one_order(joint: Joint, labels: Labels, points: Array) -> Array:
 
 
 def _relabelled(labels: Labels, draws: Draws) -> Draws:
-    return quantities.constrained(labels.density, labels.density.unconstrain(labels.sorted(draws)))
+    return quantities.constrained(labels.density, labels.density.unconstrain(labels.matched(draws)))

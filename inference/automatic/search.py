@@ -1,8 +1,10 @@
 """Where the mass is: the modes of a log density, from scattered starts, and any way out to infinity that stays high."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import product
 
 import numpy as np
 from numpy.random import Generator
@@ -18,7 +20,7 @@ STARTS = 24
 BY_VALUES = 12  # dimensions up to which a Hessian from values alone is cheap. It copes with kinks.
 NEGLIGIBLE = 12  # nats of mass below the heaviest mode
 MOST_MODES = 16
-RADII = 2.0 ** np.append(np.arange(0, 10, 0.5), np.arange(10, 41, 5))
+NEAR, FAR = 2.0 ** np.arange(1, 11, 0.25), 2.0 ** np.arange(25, 41, 5)  # distances at which the tails are tried
 
 
 def scattered(joint: Joint, rng: Generator) -> Array:
@@ -41,24 +43,27 @@ def modes_from(
     log_joint: LogJoint, exact: LogDensity | None, starts: Array, known: Sequence[Gaussian] = ()
 ) -> list[Gaussian]:
     """Those `known`, then each new one with any mass. `exact` gives the gradient too, where there is one."""
-    modes = list(known)
+    modes, ends = list(known), Counter[float]()
     values = evaluate(log_joint, starts)
     for start in starts[np.argsort(-values, kind="stable")][: np.isfinite(values).sum()]:
         if modes:  # most starts lead to a known mode, which a cheap search shows
             center, basis = modes[0].mean, modes[0].factor
             local = whitened(exact, center, basis) if exact else partial(_differenced, log_joint, center, basis)
-            start = center + basis @ maximise(local, modes[0].root @ (start - center), 100, 0.03)[0]
+            z = maximise(local, modes[0].root @ (start - center), 100, 0.03)[0]
+            start, (value, gradient) = center + basis @ z, local(z)
+            ends[round(value, 1)] += bool(np.abs(gradient).max() <= 0.03)
             if any(np.linalg.norm(mode.root @ (start - mode.mean)) < 1 for mode in modes):
                 continue
-            if evaluate(log_joint, start[None])[0] < _peaks(log_joint, modes).max() - 3 * NEGLIGIBLE - len(start):
+            if value < _peaks(log_joint, modes).max() - 3 * NEGLIGIBLE - len(start):
                 continue
         modes = distinct([*modes, _polished(log_joint, exact, start)])
     if not modes:
         raise DeclinedError("the search for a mode found no point with any density")
     masses = _peaks(log_joint, modes) - [mode.half_log_det for mode in modes]
     modes = [mode for mode, mass in zip(modes, masses, strict=True) if mass > masses.max() - NEGLIGIBLE]
-    if len(modes) > MOST_MODES:
-        raise DeclinedError(f"{len(starts)} starts led to {len(modes)} different modes, so there are surely more")
+    # The share of starts that end where no other does is the chance that one more would find a new mode (Good, 1953).
+    if len(modes) > MOST_MODES or list(ends.values()).count(1) > max(STARTS, len(starts)) / 3:
+        raise DeclinedError("its starts led to so many different modes that there are surely more")
     return modes
 
 
@@ -84,14 +89,22 @@ def _polished(log_joint: LogJoint, exact: LogDensity | None, start: Array) -> Ga
 def endless_direction(log_joint: LogJoint, mode: Array, bounded: Array) -> tuple[int, int] | None:
     """An element and a sign, along which the density falls too slowly for its integral to be finite.
 
-    Elements that stand for a `bounded` variable, such as the log of a scale, overflow within a few hundred.
+    An element that stands for a `bounded` variable, or any other logarithm, cannot be followed past a few dozen.
     """
-    origin = np.where(bounded, np.clip(mode, -5, 5), mode)
-    for place, unit in enumerate(np.eye(len(mode))):
-        for sign in (-1, 1):
-            radii = RADII[RADII < 40] if bounded[place] else RADII[-4:] * (1 + abs(mode[place]))
-            masses = evaluate(log_joint, origin + sign * radii[:, None] * unit) + np.log(radii)
-            finite = np.flatnonzero(np.isfinite(masses))[-3:]
-            if len(finite) == 3 and radii[finite[-1]] > 10 and (np.diff(masses[finite]) >= 0).all():
+
+    def heights(origin: Array, steps: Array) -> tuple[Array, Array]:
+        """The last three that are finite, with their distances. Nothing if those are near the origin."""
+        values, radii = evaluate(log_joint, origin + steps), np.abs(steps).max(axis=1)
+        last = np.flatnonzero(np.isfinite(values))[-3:]
+        return (values[last], radii[last]) if len(last) == 3 and radii[last[-1]] > 6 else (np.empty(0), np.empty(0))
+
+    for (place, unit), sign in product(enumerate(np.eye(len(mode))), (-1, 1)):
+        origin = mode - unit * (mode[place] - np.clip(mode[place], -3, 3))
+        values, radii = heights(origin, sign * np.outer(NEAR[NEAR < 40] if bounded[place] else NEAR, unit))
+        if not bounded[place]:
+            if len(values) and radii[-1] < NEAR[-1] and np.ptp(values) < 0.1:  # level until it cannot be worked out
                 return place, sign
+            values, radii = heights(mode, sign * np.outer(FAR * (1 + abs(mode[place])), unit))
+        if len(values) and (np.diff(values + np.log(radii)) >= 0).all():
+            return place, sign
     return None

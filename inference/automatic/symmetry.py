@@ -1,9 +1,10 @@
 """Components whose labels can be exchanged with no change to the density, as in a mixture (PRML 9.2.1)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
+from scipy.optimize import linear_sum_assignment
 
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.data.dataset import Array
@@ -20,7 +21,7 @@ class Labels:
     density: Density
     count: int
     axes: Axes
-    key: tuple[str, int] = ("", 0)  # the variable, and the element of each component's part of it, to sort by
+    template: tuple[Array, Array] | None = None  # the mean and sd of each component's elements, at the mode
 
     def permuted(self, draws: Draws, orders: Array) -> Draws:
         """The free variables, with each draw's components in its own order."""
@@ -32,28 +33,37 @@ class Labels:
         return found
 
     def orders(self, draws: Draws) -> Array:
-        return np.argsort(self._by_component(draws, self.key[0])[..., self.key[1]], axis=1)
+        """Those that bring each draw nearest to the template. Sorting by one element would cut modes in pieces."""
+        assert self.template is not None
+        values, (mean, sd) = self._by_component(draws), self.template
+        costs = np.stack([np.sum(((values - mean[at]) / sd[at]) ** 2, axis=2) for at in range(self.count)], axis=1)
+        return np.array([linear_sum_assignment(each)[1] for each in np.fmin(costs, 1e100)])
 
-    def sorted(self, draws: Draws) -> Draws:
+    def matched(self, draws: Draws) -> Draws:
         return self.permuted(draws, self.orders(draws))
 
     def in_order(self, points: Array) -> Array:
         return (self.orders(self.density.constrain(points)) == np.arange(self.count)).all(axis=1)
 
-    def keyed(self, mode: Gaussian, rng: Generator) -> "Labels | None":
-        """With the element that best tells the components apart. None if they coincide, and so cannot switch."""
-        draws = self.density.constrain(np.vstack([mode.mean, mode.draw(rng, 200)]))
-        gaps: dict[tuple[str, int], tuple[float, float]] = {}
-        for name in (name for name, axes in self.axes.items() if len(axes) == 1):
-            values = self._by_component(draws, name)
-            apart = np.nan_to_num(np.diff(np.sort(values[0], axis=0), axis=0) / values.std(axis=0).mean(axis=0))
-            gaps |= {(name, at): (round(each.min(), 1), each.max()) for at, each in enumerate(apart.T)}
-        if max((widest for _, widest in gaps.values()), default=0) < 0.1:
+    def at(self, mode: Gaussian, rng: Generator) -> "Labels | None":
+        """With that mode as the template, in rising order. None if its components coincide, and so cannot switch."""
+        values = self._by_component(self.density.constrain(np.vstack([mode.mean, mode.draw(rng, 400)])))
+        sd = values.std(axis=0)
+        sd = np.where(sd > 0, sd, np.inf)
+        apart = np.ptp(values[0], axis=0) / sd.mean(axis=0)
+        if apart.max(initial=0) < 0.1:
             return None
-        return Labels(self.density, self.count, self.axes, max(gaps, key=gaps.__getitem__))
+        order = np.argsort(values[0, :, apart.argmax()])
+        return replace(self, template=(values[0, order], sd[order]))
 
-    def _by_component(self, draws: Draws, name: str) -> Array:
-        return np.moveaxis(draws[name], self.axes[name][0], 1).reshape(len(draws[name]), self.count, -1)
+    def _by_component(self, draws: Draws) -> Array:
+        """(draws, components, elements). Of a matrix between components, only the diagonal belongs to one."""
+
+        def of(name: str, component: int) -> Array:
+            index = (component if axis in self.axes[name] else slice(None) for axis in range(draws[name].ndim))
+            return draws[name][*index].reshape(len(draws[name]), -1)
+
+        return np.stack([np.hstack([of(name, at) for name in self.axes]) for at in range(self.count)], axis=1)
 
 
 def exchangeable(density: Density, points: Array, among: list[str]) -> Labels | None:

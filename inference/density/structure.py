@@ -5,6 +5,8 @@ from itertools import permutations
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.continuous import FlatRV, HalfFlatRV
+from pymc.distributions.custom import CustomDistRV
+from pymc.distributions.multivariate import CARRV, ICARRV
 from pymc.distributions.transforms import _default_transform
 from pytensor.graph.basic import Variable
 from pytensor.graph.traversal import ancestors, applys_between
@@ -16,12 +18,28 @@ def is_hierarchical(model: pm.Model) -> bool:
 
     A regression's noise may also scale its weights, but the rows inform that directly.
     """
-    # Centred: a variable that is in other variables' priors, and not in the likelihood.
-    in_priors = _parents(model, *(each for variable in model.free_RVs for each in variable.owner.inputs))
-    if in_priors - _parents(model, *model.observed_RVs, *model.potentials):
+    if is_centred(model):
         return True
     # Not centred: a constrained variable, as a scale is, that multiplies a vector of others.
     return any(model.rvs_to_transforms[variable] is not None for variable in _multipliers(model))
+
+
+def is_centred(model: pm.Model) -> bool:
+    """Whether some variable is in other variables' priors, and not in the likelihood."""
+    return bool(_in_priors(model) - _parents(model, *model.observed_RVs, *model.potentials))
+
+
+def group_effects(model: pm.Model) -> list[str]:
+    """The vectors whose prior has unknown parameters, and that are in no other variable's prior."""
+    vectors = (each for each in model.free_RVs if each.ndim and each not in _in_priors(model))
+    return [each.name for each in vectors if _parents(model, *each.owner.inputs)]
+
+
+def angles_in(model: pm.Model) -> list[str]:
+    """The variables that go round a circle, so that the density repeats without end in unconstrained space."""
+    return [
+        each.name for each, transform in model.rvs_to_transforms.items() if transform and transform.name == "circular"
+    ]
 
 
 def scales_in(model: pm.Model) -> set[str]:
@@ -32,13 +50,24 @@ def scales_in(model: pm.Model) -> set[str]:
 
 def unnormalised(model: pm.Model) -> str:
     """Why the prior may not integrate to one, if so."""
-    for variable in model.free_RVs:
-        if isinstance(variable.owner.op, FlatRV | HalfFlatRV):
+    for variable in model.basic_RVs:
+        parts = [
+            node.op for node in applys_between([each for each in model.basic_RVs if each is not variable], [variable])
+        ]
+        if any(isinstance(op, FlatRV | HalfFlatRV) for op in parts):
             return f"the prior of {variable.name} is improper"
+        if any(isinstance(op, CARRV | ICARRV) for op in parts):
+            return f"PyMC leaves a constant out of the density of {variable.name}"
+        if variable in model.free_RVs and any(isinstance(op, CustomDistRV) for op in parts):
+            return f"the prior of {variable.name} is a function of your own, which may not be normalised"
         own, usual = model.rvs_to_transforms[variable], _default_transform(variable.owner.op, variable)
-        if own is not None and own.name != getattr(usual, "name", None):
+        if own is not None and own.name != getattr(usual, "name", None) and not own.name.startswith("cholesky"):
             return f"the {own.name} transform of {variable.name} cuts off part of its prior"
     return ""
+
+
+def _in_priors(model: pm.Model) -> set[Variable]:
+    return _parents(model, *(each for variable in model.free_RVs for each in variable.owner.inputs))
 
 
 def _parents(model: pm.Model, *outputs: Variable) -> set[Variable]:

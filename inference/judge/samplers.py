@@ -19,6 +19,7 @@ RESOLUTION = 0.25
 MAX_JOINT = 5000  # quantities: the tests of their dependence need dense matrices
 GROSS = 10  # standard errors: more than poor mixing can explain
 MORE_DRAWS = "Try more draws."
+ANOTHER_FORM = "Try more draws, or another parameterisation."
 
 
 def judge_sampler(estimate: Estimate, reference: Reference) -> Verdict:
@@ -64,7 +65,7 @@ def judge_sampler(estimate: Estimate, reference: Reference) -> Verdict:
     if wrong := first_failure(gross):
         return Verdict("disagrees", f"{missed} {sentence(wrong)}".strip(), rows, resolution, by_element)
     if doubt := first_failure(rows):
-        reason = f"{missed} {_advised(doubt, otherwise='' if mode else MORE_DRAWS)}".strip()
+        reason = f"{missed} {_advised(doubt, otherwise='' if mode else ANOTHER_FORM if missed else MORE_DRAWS)}".strip()
         return Verdict("inconclusive", reason, rows, resolution, by_element)
     reason = (
         f"Means, spreads and tails match the {reference.grade} reference. "

@@ -1,6 +1,6 @@
 """Stein's identities, which right draws meet in any dimension: E[∇ln p] = 0 and E[(x − m) ∇ln p] = −1.
 
-They need no reference, and cannot see a mode that every chain missed. They fail at a hard edge or a jump in the density.
+They need no reference, and cannot see a mode that every chain missed. They do not hold at an edge or a jump.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ from bayeszoo.inference.judge.averages import Averages
 from bayeszoo.inference.judge.samplers import GROSS
 from bayeszoo.inference.judge.verdict import Check, Verdict, first_failure, sentence
 
-SEGMENTS, JUMP = 40, 0.02  # along which the gradient must add up to the change in the log density, to so many nats
+SEGMENTS, JUMP = 500, 0.02  # along which the gradient must add up to the change in the log density, to so many nats
 PASSED = "The draws look healthy, and meet the identities that right draws must. Those cannot see a missed mode."
 
 
@@ -25,15 +25,20 @@ def with_identities(
 ) -> Verdict:
     """`verdict` is that on the draws' health alone, and `x` is the draws in unconstrained space."""
     gradients = np.array([log_density(point)[1] for point in x])
-    if not (np.isfinite(x).all() and np.isfinite(gradients).all() and _is_smooth(log_density, x)):
-        said = "The identities were not tested, as the density has an edge or a jump near the draws."
-        return replace(verdict, reason=f"{verdict.reason} {said}")
+    if not (np.isfinite(x).all() and np.isfinite(gradients).all()):
+        return untested(verdict, "some draws lie where the density has no gradient")
     checks = identities(estimate, x, gradients, names)
+    if first_failure(checks) and not _is_smooth(log_density, x):
+        return untested(verdict, "the density has an edge or a jump near the draws")
     verdict, healthy = replace(verdict, checks=(*verdict.checks, *checks)), verdict.word == "unverified"
     if wrong := first_failure([check for check in checks if healthy or check.value > GROSS]):
         reason = f"{sentence(wrong)} That is {wrong.value:.1f} standard errors, where chance allows {wrong.limit:.1f}."
         return replace(verdict, word="disagrees", reason=reason)
     return replace(verdict, reason=PASSED) if healthy else verdict
+
+
+def untested(verdict: Verdict, why: str) -> Verdict:
+    return replace(verdict, reason=f"{verdict.reason} The identities were not tested, as {why}.")
 
 
 def identities(estimate: Estimate, x: Array, gradients: Array, names: Sequence[str]) -> list[Check]:
@@ -45,7 +50,7 @@ def identities(estimate: Estimate, x: Array, gradients: Array, names: Sequence[s
         return Tests(name, labels.__getitem__, np.abs(errors), lambda at: what(labels[at], errors[at] > 0))
 
     def location(name: str, rising: bool) -> str:
-        return f"the draws of {name} lie too {'low' if rising else 'high'}: on average the density rises that way from them"
+        return f"the draws of {name} lie too {'low' if rising else 'high'} for the density's gradient"
 
     def spread(name: str, wide: bool) -> str:
         return f"the draws of {name} are too {'wide' if wide else 'narrow'} for the density's gradient"
@@ -79,7 +84,8 @@ def _is_smooth(log_density: LogDensity, x: Array) -> bool:
     if not np.isfinite([log_density(point)[0] for point in middle + 1.5 * (furthest - middle)]).all():
         return False
     nodes, weights = np.polynomial.legendre.leggauss(24)
-    for start, other in x[rng.integers(len(x), size=(SEGMENTS, 2))]:
+    starts = np.vstack([furthest, x[rng.integers(len(x), size=SEGMENTS)]])[:SEGMENTS]
+    for start, other in zip(starts, x[rng.integers(len(x), size=SEGMENTS)], strict=True):
         half = (other - start) / 8
         rise = sum(
             weight * log_density(start + (1 + node) * half)[1] @ half

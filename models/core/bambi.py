@@ -22,6 +22,7 @@ def pymc_model_of(model: Any) -> pm.Model:
     for node in graph.toposort():
         if isinstance(node.op, ModelFreeRV) and node.op.name in moved:
             renamed = ModelFreeRV(f"{node.op.name}_centered", node.op.dims, node.op.transform)
+            node.inputs[1].name = node.inputs[1].name.replace(node.op.name, renamed.name, 1)  # of the copy's value
             graph.replace(node.out, renamed(*node.inputs))
     with model_from_fgraph(graph, mutate_fgraph=True) as copy:
         for name, part in moved.items():

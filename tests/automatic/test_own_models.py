@@ -50,7 +50,7 @@ def checked():
 def test_the_reference_is_the_posterior_and_says_what_was_done():
     truth, (taus, shares) = checked().truth, schools_on_a_grid()
     assert truth["grade"] == "numerical"
-    assert "mu and theta are Gaussian given tau, and integrated out" in truth["method"]
+    assert "mu and theta are Gaussian given tau, and were integrated out" in truth["method"]
     assert any("cannot see a slip" in note for note in truth["notes"])
     assert truth["log_evidence"] == pytest.approx(special.logsumexp(shares), abs=1e-3)
     assert truth["parameters"]["tau"]["mean"] == pytest.approx(special.softmax(shares) @ taus, abs=0.005)
@@ -108,7 +108,8 @@ def test_a_saved_run_opens_without_the_model(cli):
 
 def test_the_command_line_takes_a_file_that_defines_a_model(cli):
     Path("rate.py").write_text(
-        "import pymc as pm\nwith pm.Model() as model:\n    pm.Poisson('n', pm.Gamma('rate', 3, 0.5), observed=[13, 9])\n"
+        "import pymc as pm\nwith pm.Model() as model:\n"
+        "    pm.Poisson('n', pm.Gamma('rate', 3, 0.5), observed=[13, 9])\n"
     )
     np.savez("right.npz", rate=np.random.default_rng(0).gamma(25, 1 / 2.5, (4, 1000)))
     np.savez("wrong.npz", rate=np.random.default_rng(0).gamma(25, 1 / 2, (4, 1000)))

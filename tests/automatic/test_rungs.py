@@ -1,5 +1,7 @@
 """Each way to an automatic reference against a closed form, and the models for which it must decline."""
 
+import re
+
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -152,6 +154,40 @@ def test_counts_in_groups_are_nested():
     assert law(reference, "sd").mean == pytest.approx(joint @ sds / joint.sum(), abs=4 * error)
 
 
+def test_rates_in_groups_are_nested_though_their_prior_is_not_gaussian():
+    counts = np.array([2, 7, 3, 11, 5, 4, 0, 6])
+    with pm.Model() as model:
+        shape = pm.LogNormal("shape", 1, 1)
+        pm.Poisson("n", pm.Gamma("rate", shape, shape / 5, shape=8), observed=counts)
+    logs, step = np.linspace(-5, 8, 2000, retstep=True)
+    given_shape = stats.nbinom.pmf(counts[:, None], np.exp(logs), 1 / (1 + 5 * np.exp(-logs))).prod(axis=0)
+    reference = bz.reference(model)
+    assert "nested" in reference.method
+    exact = np.log(given_shape @ stats.norm.pdf(logs, 1) * step)
+    assert reference.log_evidence == pytest.approx(exact, abs=4 * reference.log_evidence_error)
+
+
+def test_an_indicator_is_summarised_and_a_ratio_has_no_moments():
+    with pm.Model() as model:
+        a, b = pm.Normal("a", 0.3), pm.Normal("b", 3.2)
+        pm.Deterministic("better", b > a)
+        pm.Deterministic("gain", pt.maximum(a, 0))
+        pm.Deterministic("ratio", b / a)
+    a, b = np.random.default_rng(0).normal([[[0.3]], [[3.2]]], 1, (2, 4, 1000))
+    run = bz.check(model, {"a": a, "b": b, "better": b > a, "gain": np.maximum(a, 0), "ratio": b / a})
+    assert run.verdicts == {"external": "agrees"}, run.fits["external"].reason
+    assert run.truth["parameters"]["better"]["mean"] == pytest.approx(stats.norm.cdf(2.9 / np.sqrt(2)), abs=0.003)
+    assert run.truth["parameters"]["ratio"]["sd"] is None
+
+
+def test_a_prior_that_lacks_its_constant_gives_no_evidence():
+    with pm.Model() as model:
+        level = pm.GaussianRandomWalk("level", init_dist=pm.Flat.dist(), shape=12)
+        pm.Normal("y", level, 1, observed=T)
+    reference = bz.reference(model)
+    assert (reference.grade, reference.log_evidence, "improper" in reference.no_evidence) == ("exact", None, True)
+
+
 def unidentified():
     pm.Normal("y", pm.Flat("a") + pm.Flat("b"), 1, observed=T)
 
@@ -164,6 +200,19 @@ def log_flat_scale():
 
 def separated():
     pm.Bernoulli("y", logit_p=pm.Flat("slope") * T, observed=T > 0)
+
+
+def flat_log_scale():
+    pm.Normal("y", pm.Normal("theta", 0, pt.exp(pm.Flat("log_tau")), shape=12), 3, observed=T)
+
+
+def aliases():
+    times = np.linspace(0, 100, 200)
+    pm.Normal("y", pt.sin(pm.Uniform("frequency", 0, 5) * times), 0.3, observed=np.sin(3.7 * times))
+
+
+def angle():
+    pm.VonMises("heading", 2.5, 4)
 
 
 def minibatch():
@@ -186,14 +235,15 @@ def unbounded_count():
         (unidentified, "improper.*a and b"),
         (log_flat_scale, "improper.*tau shrinks"),
         (separated, "improper.*slope grows"),
+        (flat_log_scale, "improper.*log_tau shrinks"),
+        (aliases, "so many different modes"),
+        (angle, "heading is an angle"),
         (minibatch, "minibatch"),
         (black_box, "no gradient"),
         (unbounded_count, "k is discrete"),
     ],
 )
 def test_it_declines_with_the_reason_and_checks_what_it_can(declare, why):
-    import re
-
     with pm.Model() as model:
         declare()
     rng = np.random.default_rng(0)
