@@ -26,7 +26,7 @@ def automatic_reference(density: Density, rng: Generator, budget: float, hints: 
     from bayeszoo.inference.automatic.rungs import Ladder
     from bayeszoo.inference.automatic.search import scattered
     from bayeszoo.inference.density.discrete import SUMMED_OUT
-    from bayeszoo.inference.density.structure import unnormalised
+    from bayeszoo.inference.density.structure import has_own_terms, unnormalised
     from bayeszoo.inference.summary import no_reference
 
     joint, notes = Joint(density, time.monotonic() + budget), list[str]()
@@ -41,6 +41,6 @@ def automatic_reference(density: Density, rng: Generator, budget: float, hints: 
         return no_reference(density, f"missing: {error}")
     if why := unnormalised(density.model):
         reference = replace(reference, log_evidence=None, no_evidence=f"The evidence is not defined, since {why}.")
-    elif any(each.name != SUMMED_OUT for each in density.model.potentials):
-        notes.append("The evidence counts each Potential as part of the likelihood.")
+    elif has_own_terms(density.model, but=SUMMED_OUT):
+        notes.append("The evidence takes any Potential as part of the likelihood, and any CustomDist as normalised.")
     return replace(reference, notes=(*notes, BLIND_SPOT))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from numpy.random import Generator
@@ -59,7 +60,7 @@ def apart_from(block: Block, points: Array) -> list[str]:
 def _quantity(density: Density, nodes: Nodes, name: str, values: Array) -> Quantity:
     """Without the moments that its tails do not allow. An element with an atom, such as `a > b`, is not judged."""
     found = nodes.quantity(values, density.axes[name])
-    assert isinstance(law := found.law, Tabulated)
+    law = cast(Tabulated, found.law)
     flat = np.tensordot(np.diff(special.ndtr(law.scores)), np.diff(law.values, axis=0) == 0, 1)
     atom = (flat > ATOM) & (name not in density.names)
     far, near = law.scores[-1] - np.array([0.3, 1.2])

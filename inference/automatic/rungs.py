@@ -59,7 +59,7 @@ class Ladder:
         return sum(len(self.joint.density.places[name]) for name in names)
 
     def _latent(self, prior: Joint, gaussian: list[str]) -> list[str]:
-        """Group effects and variables with Gaussian priors, if it pays to nest them: in a hierarchy, or if they are many.
+        """Group effects and variables with Gaussian priors, if it pays to nest them: in a hierarchy, or when many.
 
         A scale is kept outside, whatever its prior, since the others' law depends on it so much.
         """
@@ -181,7 +181,7 @@ class Ladder:
         bounded = np.zeros(density.size, dtype=bool)
         for variable in density.model.free_RVs:
             bounded[density.places[variable.name]] = density.model.rvs_to_transforms[variable] is not None
-        if endless := endless_direction(log_joint, modes[0].mean, bounded[places]):
+        if endless := endless_direction(log_joint, modes[0], bounded[places]):
             (name,), way = self.joint.names(places[[endless[0]]]), "grows" if endless[1] > 0 else "shrinks"
             raise DeclinedError(f"the posterior is improper: its density does not fall away as {name} {way}")
 

@@ -20,7 +20,7 @@ STARTS = 24
 BY_VALUES = 12  # dimensions up to which a Hessian from values alone is cheap. It copes with kinks.
 NEGLIGIBLE = 12  # nats of mass below the heaviest mode
 MOST_MODES = 16
-NEAR, FAR = 2.0 ** np.arange(1, 11, 0.25), 2.0 ** np.arange(25, 41, 5)  # distances at which the tails are tried
+NEAR, FAR = np.geomspace(6, 18, 6), 2.0 ** np.arange(25, 41, 5)  # distances at which the tails are tried
 
 
 def scattered(joint: Joint, rng: Generator) -> Array:
@@ -86,25 +86,30 @@ def _polished(log_joint: LogJoint, exact: LogDensity | None, start: Array) -> Ga
     return find_modes(log_joint, mode.x)[0]
 
 
-def endless_direction(log_joint: LogJoint, mode: Array, bounded: Array) -> tuple[int, int] | None:
+def endless_direction(log_joint: LogJoint, mode: Gaussian, bounded: Array) -> tuple[int, int] | None:
     """An element and a sign, along which the density falls too slowly for its integral to be finite.
 
     An element that stands for a `bounded` variable, or any other logarithm, cannot be followed past a few dozen.
     """
 
-    def heights(origin: Array, steps: Array) -> tuple[Array, Array]:
-        """The last three that are finite, with their distances. Nothing if those are near the origin."""
-        values, radii = evaluate(log_joint, origin + steps), np.abs(steps).max(axis=1)
-        last = np.flatnonzero(np.isfinite(values))[-3:]
-        return (values[last], radii[last]) if len(last) == 3 and radii[last[-1]] > 6 else (np.empty(0), np.empty(0))
+    def heights(origin: Array, steps: Array) -> Array:
+        """The last three that are finite, or nothing."""
+        values = evaluate(log_joint, origin + steps)
+        return values[np.isfinite(values)][-3:] if np.isfinite(values).sum() >= 3 else np.empty(0)
 
-    for (place, unit), sign in product(enumerate(np.eye(len(mode))), (-1, 1)):
-        origin = mode - unit * (mode[place] - np.clip(mode[place], -3, 3))
-        values, radii = heights(origin, sign * np.outer(NEAR[NEAR < 40] if bounded[place] else NEAR, unit))
+    wandered = np.sqrt(mode.covariance.diagonal()) > 2  # as a search does along a level stretch
+    for (place, unit), sign in product(enumerate(np.eye(len(bounded))), (-1, 1)):
+        at = mode.mean[place]
+        origin = mode.mean - unit * wandered[place] * (at - np.clip(at, -3, 3))
+        values, ratio = heights(origin, sign * np.outer(NEAR, unit)), NEAR[1] / NEAR[0]
         if not bounded[place]:
-            if len(values) and radii[-1] < NEAR[-1] and np.ptp(values) < 0.1:  # level until it cannot be worked out
+            if (
+                len(values)
+                and np.ptp(values) < 0.01
+                and evaluate(log_joint, origin[None] + sign * 1e3 * unit) == -np.inf
+            ):
                 return place, sign
-            values, radii = heights(mode, sign * np.outer(FAR * (1 + abs(mode[place])), unit))
-        if len(values) and (np.diff(values + np.log(radii)) >= 0).all():
+            values, ratio = heights(mode.mean, sign * np.outer(FAR * (1 + abs(at)), unit)), FAR[1] / FAR[0]
+        if len(values) and (np.diff(values) >= -np.log(ratio)).all():
             return place, sign
     return None

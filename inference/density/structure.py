@@ -58,8 +58,6 @@ def unnormalised(model: pm.Model) -> str:
             return f"the prior of {variable.name} is improper"
         if any(isinstance(op, CARRV | ICARRV) for op in parts):
             return f"PyMC leaves a constant out of the density of {variable.name}"
-        if variable in model.free_RVs and any(isinstance(op, CustomDistRV) for op in parts):
-            return f"the prior of {variable.name} is a function of your own, which may not be normalised"
         own, usual = model.rvs_to_transforms[variable], _default_transform(variable.owner.op, variable)
         if own is not None and own.name != getattr(usual, "name", None) and not own.name.startswith("cholesky"):
             return f"the {own.name} transform of {variable.name} cuts off part of its prior"
@@ -68,6 +66,12 @@ def unnormalised(model: pm.Model) -> str:
 
 def _in_priors(model: pm.Model) -> set[Variable]:
     return _parents(model, *(each for variable in model.free_RVs for each in variable.owner.inputs))
+
+
+def has_own_terms(model: pm.Model, but: str) -> bool:
+    """Whether it has a CustomDist, or a Potential of another name, which PyMC cannot know to be normalised."""
+    custom = any(isinstance(each.owner.op, CustomDistRV) for each in model.basic_RVs)
+    return custom or any(each.name != but for each in model.potentials)
 
 
 def _parents(model: pm.Model, *outputs: Variable) -> set[Variable]:

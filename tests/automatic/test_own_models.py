@@ -71,7 +71,7 @@ def test_nuts_is_told_that_it_missed_the_neck_of_the_funnel():
     run = bz.fit(schools())
     assert run.verdicts["nuts"] in ("disagrees", "inconclusive")
     assert "miss the low end of tau" in run.fits["nuts"].reason
-    assert run.verdicts["map"] == "skipped"
+    assert (run.verdicts["advi"], run.verdicts["map"]) == ("approximate", "skipped")
     assert float((run.to_arviz().posterior["tau"] < 0.25).mean()) == pytest.approx(0.05, abs=0.015)
 
 
