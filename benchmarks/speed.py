@@ -10,18 +10,21 @@ import tempfile
 
 import against_peers
 import growth
+import own_models
 from timing import HERE
+
+TABLES = (against_peers, own_models, growth)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    names = [case.__name__ for case in (*against_peers.CASES, *growth.CASES)]
+    names = [case.__name__ for table in TABLES for case in table.CASES]
     parser.add_argument("cases", nargs="*", choices=names, help="default: all")
     asked = parser.parse_args().cases or names
     for folder in ("analytic", "bayeszoo", "data", "inference", "models", "reports"):
         compileall.compile_dir(HERE.parent / folder, quiet=1)  # as pip has for the peers
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        for table in (against_peers, growth):
+        for table in TABLES:
             if cases := [case for case in table.CASES if case.__name__ in asked]:
                 print(f"\n| {' | '.join(table.HEADINGS)} |", "| --- " * 5 + "|", sep="\n")
             for case in cases:

@@ -12,6 +12,7 @@ from bayeszoo.analytic.gp_sparse import SEARCH_ROWS
 
 WEIGHTS = np.linspace(-1, 1, 10)
 NOISE = 0.1  # about the curve
+GROUPED = {"mu": 1.0, "tau": 0.7, "slope": 0.5, "sigma": 1.0}
 CENTERS = np.random.default_rng(0).normal(0, 6, (8, 5))
 
 
@@ -39,6 +40,13 @@ def clusters(rows: int) -> Path:
     return _saved(f"clusters-{rows}.csv", pd.DataFrame(points, columns=list("abcde")))
 
 
+def groups(count: int) -> Path:
+    rng, group = np.random.default_rng(0), np.repeat(np.arange(count), 5)
+    x = rng.normal(size=len(group))
+    y = rng.normal(GROUPED["mu"], GROUPED["tau"], count)[group] + rng.normal(GROUPED["slope"] * x, GROUPED["sigma"])
+    return _saved(f"groups-{count}.csv", pd.DataFrame({"group": group, "x": x, "y": y}))
+
+
 def longley() -> Path:
     """Longley's (1967) table, which is in the public domain, from statsmodels."""
     from statsmodels.datasets import longley
@@ -53,6 +61,12 @@ def _saved(name: str, table: pd.DataFrame) -> Path:
 
 def slopes(fit: Any) -> np.ndarray:
     return np.array([each["mean"] for each in fit["reference"]["parameters"].values()][1:-1])
+
+
+def check_groups(fit: Any) -> None:
+    for name, value in GROUPED.items():
+        found = fit["reference"]["parameters"][name]
+        assert abs(found["mean"] - value) < 4 * found["sd"] < 0.1, name
 
 
 def check_regression(fit: Any) -> None:
