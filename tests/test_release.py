@@ -5,7 +5,9 @@ That version printed `release-0.1.0.json` with `public_surface.py`, and saved th
 """
 
 import json
+import multiprocessing
 import shutil
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -53,15 +55,20 @@ def test_a_run_that_the_release_saved_opens_whole(cli, name):
     assert saved["model"] in page and "<figure" in page
 
 
-def predictions_of(name):
-    """Given f itself, a GP's sd near a row is rounding. So 0.1.0 has figures for AVX-512, and others for AVX2."""
-    avx2 = any(library.get("architecture") in ("Haswell", "Zen") for library in threadpool_info())
-    return SAVED / (f"{name}-avx2.csv" if name == "gp-regression" and avx2 else f"{name}.csv")
-
-
 @pytest.mark.parametrize("name", RUNS)
-def test_a_run_that_the_release_saved_predicts_what_it_did(name):
-    run, table = bz.load(SAVED / name), pd.read_csv(predictions_of(name), index_col="method")
+def test_a_run_that_the_release_saved_predicts_what_it_did(name, monkeypatch):
+    """Given f itself, a GP's sd near a row is rounding. So 0.1.0 has figures for AVX-512, and others for AVX2."""
+    if name == "gp-regression" and any(each.get("architecture") in ("Haswell", "Zen") for each in threadpool_info()):
+        # BLAS may be held to AVX2 on a processor with more. NumPy must be too, and reads this as it loads.
+        monkeypatch.setenv("NPY_DISABLE_CPU_FEATURES", "X86_V4 AVX512_ICL AVX512_SPR")
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+            fresh.submit(assert_predicts, name, f"{name}-avx2.csv").result()
+    else:
+        assert_predicts(name, f"{name}.csv")
+
+
+def assert_predicts(name, predictions):
+    run, table = bz.load(SAVED / name), pd.read_csv(SAVED / predictions, index_col="method")
     inputs = list(run.problem.data.encoding.input_columns)
     for method, rows in table.groupby("method"):
         expected = rows.drop(columns=inputs)

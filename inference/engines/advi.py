@@ -18,7 +18,7 @@ from bayeszoo.inference.density.compiled import Density
 from bayeszoo.inference.engine import Engine, OnDensity, Request, capped
 from bayeszoo.inference.engines import gaussians
 from bayeszoo.inference.estimate import Estimate
-from bayeszoo.inference.optimize.mode import is_near, maximise, scales_at
+from bayeszoo.inference.optimize.mode import maximise, scales_at
 from bayeszoo.inference.optimize.starts import modes
 
 POINTS = (256, 1024, 4096, 16384)
@@ -69,7 +69,7 @@ def fit(density: Density, request: Request, full_rank: bool) -> Estimate:
     from bayeszoo.inference.density.structure import is_centred  # imports PyMC
 
     mode = modes(density, max_steps=request.max_iterations)[0]
-    if not is_near(density.weighted(), mode) and is_centred(density.model):  # the search ran down a funnel's neck
+    if not mode.converged and is_centred(density.model):  # the search ran down a funnel's neck
         mode = replace(mode, x=density.start, basis=np.diag(scales_at(density.weighted(), density.start)))
     # Mean-field's optimum on a Gaussian has the conditional sds, 1/√Λ_ii (10.12).
     root = mode.basis if full_rank else np.diag(1 / np.linalg.norm(np.linalg.inv(mode.basis), axis=0))
