@@ -40,7 +40,7 @@ def automatic_reference(density: Density, rng: Generator, budget: float, hints: 
     except DeclinedError as error:
         return no_reference(density, f"missing: {error}")
     if why := unnormalised(density.model):
-        reference = replace(reference, log_evidence=None, no_evidence=f"The evidence is not defined, since {why}.")
+        reference = replace(reference, log_evidence=None, no_evidence=f"The evidence is left out, since {why}.")
     elif has_own_terms(density.model, but=SUMMED_OUT):
         notes.append("The evidence takes any Potential as part of the likelihood, and any CustomDist as normalised.")
     return replace(reference, notes=(*notes, BLIND_SPOT))

@@ -15,12 +15,14 @@ from pytensor.compile import SharedVariable
 from pytensor.compile.mode import Mode
 from pytensor.graph.basic import Variable
 from pytensor.graph.replace import graph_replace, vectorize_graph
+from pytensor.graph.rewriting.utils import rewrite_graph
 
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.density.graph_cache import Compile, Function, compiled, remembered, structure
 
 # For maps that are applied once to all the draws, NumPy is done before Numba would have compiled.
 INTERPRETED = Mode(linker="py", optimizer="minimum_compile")
+_tensor = partial(pt.as_tensor, allow_xtensor_conversion=True)
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Graphs:
     def machine_code(self) -> tuple[Function, list[SharedVariable]]:
         """The value, gradient and terms, from x, the terms' weights, x's layout, the rows' weights and those data."""
         row_weights, terms = self._terms()
-        return compiled(_flat(len(self.model.value_vars)), [*self.model.value_vars, row_weights], [terms])
+        return compiled(_flat(len(self.model.value_vars)), *_plain([*self.model.value_vars, row_weights], [terms]))
 
     def interpreted(self) -> Callable[..., Array]:
         """The terms, from the rows' weights and each value variable."""
@@ -62,10 +64,22 @@ class Graphs:
         model, row_weights = self.model, pt.dvector("row_weights")
         prior = model.logp(model.free_RVs, jacobian=False)
         jacobian = model.logp(model.free_RVs, jacobian=True) - prior
-        by_row = model.logp(model.observed_RVs, sum=False) if model.observed_RVs else []
+        by_row = map(_tensor, model.logp(model.observed_RVs, sum=False) if model.observed_RVs else [])
         # The row weights are cycled, so that a single 1 serves for rows that are not compressed.
         likelihood = sum(pt.sum(term.ravel() * row_weights[pt.arange(term.size) % row_weights.size]) for term in by_row)
         return row_weights, pt.stack([prior, likelihood + model.potentiallogp, jacobian])
+
+
+def _plain(inputs: list[Variable], outputs: list[Variable]) -> tuple[list[Variable], list[Variable]]:
+    """The same graph on plain tensors, if it is written with the named dimensions of `pymc.dims`."""
+    tensors = {each: _tensor(each).type() for each in inputs if not isinstance(each, pt.TensorVariable)}
+    if not tensors:
+        return inputs, outputs
+    from pytensor.xtensor import as_xtensor
+
+    named = {each: as_xtensor(tensor, each.dims) for each, tensor in tensors.items()}
+    outputs = graph_replace([*map(_tensor, outputs)], named, strict=False)
+    return [tensors.get(each, each) for each in inputs], rewrite_graph(outputs, ["lower_xtensor", "canonicalize"], clone=True)
 
 
 @cache
@@ -120,5 +134,5 @@ def _batched(count: int) -> Compile:
 
 
 def _over_draws(inputs: list[Variable], outputs: list[Variable]) -> Function:
-    function, shared = compiled(_batched(len(inputs)), inputs, outputs)
+    function, shared = compiled(_batched(len(inputs)), *_plain(inputs, outputs))
     return lambda *draws: function(*draws, *(variable.get_value(borrow=True) for variable in shared))

@@ -51,6 +51,8 @@ def scales_in(model: pm.Model) -> set[str]:
 def unnormalised(model: pm.Model) -> str:
     """Why the prior may not integrate to one, if so."""
     for variable in model.basic_RVs:
+        if not isinstance(variable, pt.TensorVariable):
+            return f"{variable.name} is from pymc.dims, which hides whether its prior is proper"
         parts = [
             node.op for node in applys_between([each for each in model.basic_RVs if each is not variable], [variable])
         ]
