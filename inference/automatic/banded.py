@@ -29,8 +29,12 @@ class Root:
     corner: Array
 
     @property
+    def pivots(self) -> Array:
+        return np.append(self.band[0], self.corner.diagonal())
+
+    @property
     def half_log_det(self) -> float:
-        return float(np.log(self.band[0]).sum() + np.log(self.corner.diagonal()).sum())
+        return float(np.log(self.pivots).sum())
 
     def forward(self, gradient: Array) -> Array:
         """Newton's step in units of sd."""
@@ -71,23 +75,28 @@ class Pattern:
         rows = np.minimum(columns + np.arange(self.width + 1)[:, None], self.length - 1)
         return columns % (2 * self.width + 1), rows
 
-    def root(self, gradient: Gradient, x: Array, at_x: Array, steps: Array) -> Root | None:
-        """At x, whose gradient is `at_x`, by a step along each place. None unless it is positive definite."""
+    def root(self, gradient: Gradient, x: Array, at_x: Array, steps: Array, diagonal: bool = False) -> Root | None:
+        """At x, whose gradient is `at_x`, by a step along each place. None unless it is positive definite.
+
+        With `diagonal`, only the size of each element's own curvature is kept, which leads uphill where it is not.
+        """
         places, length = self.places, self.length
         moved = np.tile(x, (len(self._probes), 1))
         for point, columns in zip(moved, self._probes, strict=True):
             point[places[columns]] += steps[columns]
         falls = (at_x - np.array([gradient(point) for point in moved]))[:, places]
-        band, diagonal = falls[self._in_band] / steps[:length], np.empty(0)
+        band = falls[self._in_band] / steps[:length]
         border = falls[len(falls) - (len(places) - length) :].T / steps[length:]
+        if diagonal:
+            band, border = np.abs(band[:1]), np.abs(border) * np.eye(len(places), k=-length, M=border.shape[1])
         if length:
-            diagonal, (band, failed) = band[0], lapack.dpbtrf(band, lower=1)
-            if failed or not (band[0] ** 2 > SINGULAR * diagonal).all():
+            own, (band, failed) = band[0], lapack.dpbtrf(band, lower=1)
+            if failed or not (band[0] ** 2 > SINGULAR * own).all():
                 return None
         link, corner = _by_band(band, border[:length], "N"), border[length:]
         if len(corner):
-            diagonal, (corner, failed) = corner.diagonal(), lapack.dpotrf(corner - link.T @ link, lower=1)
-            if failed or not (corner.diagonal() ** 2 > SINGULAR * diagonal).all():
+            own, (corner, failed) = corner.diagonal(), lapack.dpotrf(corner - link.T @ link, lower=1)
+            if failed or not (corner.diagonal() ** 2 > SINGULAR * own).all():
                 return None
         return Root(band, link, corner)
 

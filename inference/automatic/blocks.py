@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.laws import LOG_2PI
+from bayeszoo.analytic.core.laws import LOG_2PI, StudentT
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.automatic.banded import Pattern, Root, pattern_of
 from bayeszoo.inference.automatic.joint import Joint
@@ -17,6 +17,7 @@ from bayeszoo.inference.automatic.search import NEGLIGIBLE
 ROUNDING = 1e-9  # of a second difference of the gradient, relative to the gradient
 QUADRATIC = 1e-4  # nats by which the density at a draw may differ from the Gaussian's
 NEWTON_STEPS = 50
+REMEMBERED = 2**24  # numbers, in the laws that a block keeps
 
 
 def gaussian_variables(joints: Sequence[Joint], points: Array, names: Sequence[str], rng: Generator) -> list[str]:
@@ -81,16 +82,32 @@ class Block:
 
     def given(self, rest: Array) -> Conditional | None:
         """None where there is no density, or no curvature that can be measured."""
-        places, x = self.pattern.places, self.anchor.copy()
+        law = self._known.get(key := rest.tobytes()) or self._search(rest)
+        if law and len(self._known) * (law.x.size + sum(each.size for each in vars(law.root).values())) < REMEMBERED:
+            self._known[key] = law
+        return law
+
+    @cached_property
+    def _known(self) -> dict[bytes, Conditional]:
+        """The nodes of a quadrature are met again when the block is drawn."""
+        return {}
+
+    def _search(self, rest: Array) -> Conditional | None:
+        places, x, steps = self.pattern.places, self.anchor.copy(), self.steps
         x[self.rest] = rest
         value, gradient = self.joint(x)
         for _ in range(NEWTON_STEPS):
-            if value == -np.inf or (root := self.pattern.root(self.joint.gradient, x, gradient, self.steps)) is None:
+            curvature = partial(self.pattern.root, self.joint.gradient, x, gradient, steps)
+            concave = value > -np.inf and curvature()
+            # A heavy-tailed prior is not concave far from its centre.
+            if not (root := concave or (value > -np.inf and not self.gaussian and curvature(diagonal=True))):
                 return None
             newton = root.forward(gradient[places, None])
-            if self.gaussian or np.linalg.norm(newton) < self.tolerance:
+            if not self.gaussian and (steps * root.pivots > 0.01).any():  # too long, as in a funnel's neck
+                steps = np.minimum(steps, 1e-4 / root.pivots)
+            elif self.gaussian or np.linalg.norm(newton) < self.tolerance:
                 x[places] += root.backward(newton)[:, 0]
-                return Conditional(x, self.joint(x)[0], root)
+                return Conditional(x, self.joint(x)[0], root) if concave else None
             x, value, gradient = self._uphill(x, value, gradient, root)
         return None
 
@@ -130,6 +147,13 @@ class Block:
         z, points = rng.standard_normal((self.size, count)), np.tile(at.x, (count, 1))
         points[:, self.pattern.places] += at.root.backward(z).T
         return points, at.value - np.sum(z**2, axis=0) / 2
+
+    def propose(self, at: Conditional, rng: Generator, count: int) -> tuple[Array, Array]:
+        """Values of x, and the log density of their block. Its tails are as heavy as so many dimensions can afford."""
+        law, points = StudentT(2 * np.sqrt(self.size) + 1, 0.0, 1.0), np.tile(at.x, (count, 1))
+        z = rng.standard_t(law.dof, (self.size, count))
+        points[:, self.pattern.places] += at.root.backward(z).T
+        return points, law.logpdf(z).sum(axis=0) + at.root.half_log_det
 
     def misfits(self, points: Array, expected: Array) -> Array:
         """Which of those draws show that it is not."""

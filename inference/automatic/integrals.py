@@ -18,7 +18,7 @@ from bayeszoo.data.dataset import Array
 from bayeszoo.inference.automatic.blocks import Block
 from bayeszoo.inference.automatic.joint import Joint, OutOfTimeError
 
-MOST_EVALUATIONS, FEWEST_EVALUATIONS = 2**19, 2**11
+MOST_EVALUATIONS, MOST_NODES, FEWEST_EVALUATIONS = 2**19, 2**17, 2**11
 POINTS, FEWEST_POINTS, CELLS = 2**15, 2**12, 4_000_000  # of x that are kept
 NESTED_ESS, INNER_DRAWS, NESTED_BATCH = 4000, 8, 256
 UNCOVERED = 4  # nats by which the posterior exceeds the proposal at a draw, where too few nodes would fall
@@ -51,8 +51,12 @@ def proposal_for(log_joint: LogJoint, modes: Sequence[Gaussian], most: int, hint
 
 def integrated(log_joint: LogJoint, proposal: MixtureProposal, most: int, rng: Generator) -> Nodes:
     few = proposal.dimensions <= quadrature.MAX_DIMENSIONS
-    settled = quadrature.refined(log_joint, proposal, min(most, 2**17)) if few else None
-    return settled or importance.sample(log_joint, proposal, rng, most // 2)
+    if few and (settled := quadrature.refined(log_joint, proposal, min(most, MOST_NODES))):
+        return settled
+    nodes = importance.sample(log_joint, proposal, rng, most // 2)
+    if few and most < MOST_NODES:
+        return replace(nodes, method=f"{nodes.method}, since quadrature did not settle within the budget")
+    return nodes
 
 
 def annealed(joint: Joint, mode: Gaussian, most: int, rng: Generator) -> Nodes:
@@ -90,7 +94,7 @@ def completed(block: Block, nodes: Nodes, rng: Generator) -> Nodes | None:
 
 
 def nested(block: Block, proposal: MixtureProposal, most: int, rng: Generator) -> Nodes:
-    """The rest from the proposal, and the block from Laplace's Gaussian given that. The weights correct both.
+    """The rest from the proposal, and the block from Laplace's approximation given that. The weights correct both.
 
     Of several draws of the block one is kept, by its weight, and takes their mean weight. So points are independent.
     """
@@ -102,10 +106,8 @@ def nested(block: Block, proposal: MixtureProposal, most: int, rng: Generator) -
             if (law := block.given(rest)) is None:  # any Gaussian will do, so long as no point is left out
                 law = typical._replace(x=typical.x.copy())
                 law.x[block.rest] = rest
-            draws, expected = block.draw(law, rng, INNER_DRAWS)
-            inner = np.nan_to_num(
-                block.joint.values(draws) - expected + block.log_integral(law), nan=-np.inf, neginf=-np.inf
-            )
+            draws, log_inner = block.propose(law, rng, INNER_DRAWS)
+            inner = np.nan_to_num(block.joint.values(draws) - log_inner, nan=-np.inf, neginf=-np.inf)
             points.append(draws[np.argmax(inner + rng.gumbel(size=INNER_DRAWS))].copy())
             log_weights.append(np.logaddexp.reduce(inner) - np.log(INNER_DRAWS) - log_proposal)
         if importance.enough(np.array(log_weights), NESTED_ESS):

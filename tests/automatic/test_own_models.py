@@ -82,6 +82,15 @@ def test_an_approximation_gets_its_distance():
     assert (fit.verdict, fit.parameters["mu"]["sd_ratio"]) == ("approximate", pytest.approx(0.5, abs=0.03))
 
 
+def test_stans_files_are_matched_by_the_models_own_names(tmp_path):
+    draws, header = true_draws(), ",".join(["lp__", "mu", "tau", *(f"theta.{at}" for at in range(1, 9))])
+    files = [tmp_path / f"chain_{chain}.csv" for chain in range(4)]
+    for chain, file in enumerate(files):
+        columns = np.column_stack([np.zeros(1000), *(each[chain] for each in draws.values())])
+        np.savetxt(file, columns, "%.6g", ",", header=f"# model = schools\n{header}", comments="")
+    assert bz.check(schools(), samples=files).verdicts == {"external": "agrees"}
+
+
 def test_a_variable_that_the_draws_lack_is_named():
     with pytest.raises(bz.InputError, match="lack mu"):
         bz.check(schools(), {name: values for name, values in true_draws().items() if name != "mu"})

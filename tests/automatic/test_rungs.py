@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pymc as pm
+import pymc.dims as pmd
 import pytensor.tensor as pt
 import pytest
 from hypothesis import given
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import bayeszoo as bz
+from bayeszoo.inference.automatic import integrals
 from bayeszoo.inference.automatic.banded import pattern_of
 
 RNG = np.random.default_rng(0)
@@ -165,6 +167,49 @@ def test_rates_in_groups_are_nested_though_their_prior_is_not_gaussian():
     assert "nested" in reference.method
     exact = np.log(given_shape @ stats.norm.pdf(logs, 1) * step)
     assert reference.log_evidence == pytest.approx(exact, abs=4 * reference.log_evidence_error)
+
+
+def test_a_funnel_with_heavy_tails_is_nested():
+    with pm.Model() as model:
+        pm.Normal("y", pm.StudentT("theta", nu=4, sigma=pm.HalfNormal("tau", 2), shape=12), 2, observed=T)
+    taus, z = np.arange(0.01, 10, 0.02), stats.t.ppf((np.arange(4000) + 0.5) / 4000, 4)
+    given_tau = np.prod([stats.norm.pdf(t, np.outer(taus, z), 2).mean(axis=1) for t in T], axis=0)
+    joint, reference = given_tau * stats.halfnorm.pdf(taus, scale=2) * 0.02, bz.reference(model)
+    assert "nested" in reference.method
+    assert reference.log_evidence == pytest.approx(np.log(joint.sum()), abs=4 * reference.log_evidence_error)
+    error = law(reference, "tau").sd / np.sqrt(reference.quantities["tau"].ess)
+    assert law(reference, "tau").mean == pytest.approx(joint @ taus / joint.sum(), abs=4 * error)
+
+
+def test_an_lkj_prior_and_a_bound_that_depends_on_another_variable():
+    with pm.Model() as model:
+        pm.LKJCholeskyCov("chol", n=2, eta=3, sd_dist=pm.LogNormal.dist(0, 0.5, shape=2))
+        pm.Uniform("inner", 0, pm.Beta("outer", 3, 2))
+    reference = bz.reference(model)
+    assert reference.log_evidence == pytest.approx(0, abs=3e-3)
+    # The correlation is 2 Beta(eta, eta) − 1, and a uniform share of a Beta(3, 2) has half its mean.
+    assert law(reference, "chol_corr").sd[0, 1] == pytest.approx(2 * stats.beta.std(3, 3), abs=3e-3)
+    assert law(reference, "chol_stds").mean == pytest.approx(stats.lognorm.mean(0.5), abs=3e-3)
+    assert law(reference, "inner").mean == pytest.approx(0.3, abs=1e-3)
+
+
+def test_a_model_with_named_dimensions():
+    with pm.Model(coords={"group": list("abc"), "row": range(4)}) as model:
+        mu, tau = pmd.Normal("mu", 0, 2, dims="group"), pmd.Gamma("tau", 3, 2)
+        pmd.Deterministic("scaled", mu * tau)
+        pmd.Normal("y", mu, 1, observed=pmd.Data("t", T.reshape(4, 3), dims=("row", "group")))
+    found = bz.fit(model, method="exact").truth["parameters"]
+    exact = T.reshape(4, 3).sum(axis=0) / 4.25
+    assert [found[f"mu[{group}]"]["mean"] for group in "abc"] == pytest.approx(exact, abs=0.012)
+    assert found["tau"]["mean"] == pytest.approx(1.5, abs=2e-3)
+
+
+def test_with_little_time_it_steps_down_and_says_so(monkeypatch):
+    monkeypatch.setattr(integrals, "affordable", lambda *_: 2**12)
+    with pm.Model() as model:
+        pm.Gamma("x", np.arange(2, 8), 1)
+    reference = bz.reference(model)
+    assert (reference.grade, "within the budget" in reference.method) == ("simulated", True)
 
 
 def test_an_indicator_is_summarised_and_a_ratio_has_no_moments():
