@@ -30,3 +30,14 @@ def test_a_saved_run_opens_predicts_and_reports(cli, number):
     assert predicted == pytest.approx(w @ [1, np.log(70), 1], abs=0.01)  # the prior is weak
     assert cli("report", "run").code == 0
     assert "log(size)" in Path("run/report.html").read_text(encoding="utf-8")
+
+
+def test_a_saved_check_of_a_users_own_model_opens_and_reports(cli):
+    """Of counts 13 and 9, with a Gamma(3, 0.5) prior on their rate."""
+    shutil.copytree(SAVED / "format-1-own-model", "run")
+    run = bz.load("run")
+    assert run.verdicts == {"external": "agrees"}
+    assert run.summary().loc["rate", "reference"]["mean"] == pytest.approx(25 / 2.5, abs=1e-3)
+    assert float(run.to_arviz().posterior["rate"].std()) == pytest.approx(5 / 2.5, rel=0.05)
+    assert cli("report", "run").code == 0
+    assert "rate ~ Gamma" in Path("run/report.html").read_text(encoding="utf-8")
