@@ -14,7 +14,9 @@ PUBLISHED = HERE.parents[1] / "shared/reference"  # the tables, which are not th
 
 def _sampled_and_checked(name: str, table: Path) -> tuple[Timing, Timing]:
     """Each from empty caches. A check counts only if it found a reference."""
-    sampled, checked = (once((HERE / "sample_or_check.py", call, name, table), cold=True) for call in ("sample", "check"))
+    sampled, checked = (
+        once((HERE / "sample_or_check.py", call, name, table), cold=True) for call in ("sample", "check")
+    )
     assert checked.json["reference"]["grade"] != "none", checked.json["reference"]["method"]
     return sampled, checked
 

@@ -44,7 +44,7 @@ class Declaration:
         try:
             if find_rng_nodes([self.model.logp()]):
                 return "the model's density is random, as with a minibatch or a simulator"
-            return Density(summed_out(self.model))
+            return Density(summed_out(self.model), one_off=True)
         except NoAnswerError as error:
             return str(error).rstrip(".")
         except (NotImplementedError, NullTypeGradError):

@@ -19,6 +19,7 @@ from bayeszoo.inference.density import Draws, LogDensity, NoAnswerError
 
 if TYPE_CHECKING:
     import pymc as pm
+    from pytensor.graph.basic import Variable
 
 MOST_DETERMINISTIC = 2000  # elements. They follow from the free variables, so the largest go unjudged.
 
@@ -27,6 +28,7 @@ class Density:
     """All that a PyMC engine knows of what it fits. The model is read, and never changed.
 
     With `row_weights`, its rows already stand in for others. `starts` gives so many random points to search from.
+    A model that is `one_off` will meet no data of another size, and so compiles sooner.
     """
 
     def __init__(
@@ -35,8 +37,10 @@ class Density:
         row_weights: Array | None = None,
         starts: Callable[[int], list[Draws]] | None = None,
         multimodal: bool = False,
+        one_off: bool = False,
     ) -> None:
         from bayeszoo.inference.density.graphs import Graphs  # imports PyMC
+        from bayeszoo.inference.density.sufficient import pseudo_rows
 
         if discrete := [model.values_to_rvs[value].name for value in model.discrete_value_vars]:
             raise NoAnswerError(f"The PyMC methods need gradients, and {discrete[0]} is discrete. Sum it out.")
@@ -50,7 +54,8 @@ class Density:
         self.names: list[str] = [variable.name for variable in model.free_RVs]
         self._shapes = [block.shape for block in blocks]
         self._ends = np.cumsum([0] + [block.size for block in blocks])
-        self.function, self._rows = self._compile()
+        condensed = pseudo_rows(model) if row_weights is None else None
+        self.function, self._rows = self._compile(one_off and row_weights is None and condensed is None)
         if row_weights is not None:
             self._rows[2] = np.array(row_weights, dtype=float)
         try:
@@ -60,7 +65,7 @@ class Density:
 
             folder = config.base_compiledir
             raise OSError(f"PyTensor's cache of machine code is damaged. Delete {folder} and fit again") from error
-        self._inputs = self._condensed() if row_weights is None else self._rows
+        self._inputs = self._rows if condensed is None else self._with_rows(*condensed)
 
     def __call__(self, x: Array) -> tuple[float, Array]:
         return self.weighted()(x)
@@ -174,9 +179,9 @@ class Density:
         blocks = np.split(points, self._ends[1:-1], axis=1)
         return [block.reshape(len(points), *shape) for block, shape in zip(blocks, self._shapes, strict=True)]
 
-    def _compile(self) -> tuple[Callable[..., Sequence[Array]], list[Array]]:
+    def _compile(self, one_off: bool) -> tuple[Callable[..., Sequence[Array]], list[Array]]:
         """The Numba function of (x, term weights, *inputs), and its inputs for the rows as they are."""
-        function, self._shared = self.graphs.machine_code()
+        function, self._shared = self.graphs.machine_code(tuple(self._shapes) if one_off else None)
         rank = max(map(len, self._shapes))
         layout = np.array([shape + (1,) * (rank - len(shape)) for shape in self._shapes], dtype=np.int64)
         # Copies, since Numba compiles anew for each memory layout, and for read-only arrays.
@@ -187,13 +192,8 @@ class Density:
         ones = np.ones(3)
         return np.array([self.function(x, ones, *inputs)[2] for x in np.array(points, order="C")])
 
-    def _condensed(self) -> list[Array]:
-        """The inputs with a few weighted rows in place of the data, if they give the same likelihood."""
-        from bayeszoo.inference.density.sufficient import pseudo_rows
-
-        if (found := pseudo_rows(self.model)) is None:
-            return self._rows
-        replaced, row_weights = found
+    def _with_rows(self, replaced: dict[Variable, Array], row_weights: Array) -> list[Array]:
+        """The inputs with a few weighted rows in place of the data."""
         data = [
             np.array(replaced[variable], dtype=rows.dtype, order="C") if variable in replaced else rows
             for variable, rows in zip(self._shared, self._rows[3:], strict=True)

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from itertools import accumulate
+from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,8 @@ from pytensor.graph.rewriting.utils import rewrite_graph
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.density.graph_cache import Compile, Function, compiled, remembered, structure
 
+type Shapes = tuple[tuple[int, ...], ...]
+
 # For maps that are applied once to all the draws, NumPy is done before Numba would have compiled.
 INTERPRETED = Mode(linker="py", optimizer="minimum_compile")
 _tensor = partial(pt.as_tensor, allow_xtensor_conversion=True)
@@ -29,10 +33,14 @@ _tensor = partial(pt.as_tensor, allow_xtensor_conversion=True)
 class Graphs:
     model: pm.Model
 
-    def machine_code(self) -> tuple[Function, list[SharedVariable]]:
-        """The value, gradient and terms, from x, the terms' weights, x's layout, the rows' weights and those data."""
-        row_weights, terms = self._terms()
-        return compiled(_flat(len(self.model.value_vars)), *_plain([*self.model.value_vars, row_weights], [terms]))
+    def machine_code(self, shapes: Shapes | None = None) -> tuple[Function, list[SharedVariable]]:
+        """The value, gradient and terms, from x, the terms' weights, x's layout, the rows' weights and those data.
+
+        Given the variables' `shapes`, it ignores the layout and the rows' weights, and compiles in half the time.
+        """
+        row_weights, terms = self._terms(weighted=shapes is None)
+        values = self.model.value_vars
+        return compiled(_flat(len(values), shapes), *_plain([*values, row_weights], [terms]))
 
     def interpreted(self) -> Callable[..., Array]:
         """The terms, from the rows' weights and each value variable."""
@@ -59,15 +67,15 @@ class Graphs:
         outputs = [rv if transforms[rv] is None else transforms[rv].forward(rv, *rv.owner.inputs) for rv in free]
         return _over_draws(free, outputs)
 
-    def _terms(self) -> tuple[Variable, Variable]:
+    def _terms(self, weighted: bool = True) -> tuple[Variable, Variable]:
         """The rows' weights, and the log prior, likelihood and Jacobian given those and the value variables."""
         model, row_weights = self.model, pt.dvector("row_weights")
         prior = model.logp(model.free_RVs, jacobian=False)
         jacobian = model.logp(model.free_RVs, jacobian=True) - prior
-        by_row = map(_tensor, model.logp(model.observed_RVs, sum=False) if model.observed_RVs else [])
-        # The row weights are cycled, so that a single 1 serves for rows that are not compressed.
-        likelihood = sum(pt.sum(term.ravel() * row_weights[pt.arange(term.size) % row_weights.size]) for term in by_row)
-        return row_weights, pt.stack([prior, likelihood + model.potentiallogp, jacobian])
+        by_row = [*map(_tensor, model.logp(model.observed_RVs, sum=False))] if model.observed_RVs else []
+        if weighted:  # The weights are cycled, so that a single 1 serves for rows that are not compressed.
+            by_row = [term.ravel() * row_weights[pt.arange(term.size) % row_weights.size] for term in by_row]
+        return row_weights, pt.stack([prior, sum(map(pt.sum, by_row)) + model.potentiallogp, jacobian])
 
 
 def _plain(inputs: list[Variable], outputs: list[Variable]) -> tuple[list[Variable], list[Variable]]:
@@ -79,32 +87,37 @@ def _plain(inputs: list[Variable], outputs: list[Variable]) -> tuple[list[Variab
 
     named = {each: as_xtensor(tensor, each.dims) for each, tensor in tensors.items()}
     outputs = graph_replace([*map(_tensor, outputs)], named, strict=False)
-    return [tensors.get(each, each) for each in inputs], rewrite_graph(outputs, ["lower_xtensor", "canonicalize"], clone=True)
+    return [tensors.get(each, each) for each in inputs], rewrite_graph(
+        outputs, ["lower_xtensor", "canonicalize"], clone=True
+    )
 
 
 @cache
-def _flat(count: int) -> Compile:
+def _flat(count: int, fixed: Shapes | None) -> Compile:
     """Compiles the three terms, with the first `count` inputs cut from one vector, and with the gradient."""
 
     def compile(inputs: list[Variable], outputs: list[Variable]) -> Function:
-        return remembered(partial(link, inputs, outputs), (count, structure(inputs, outputs), _toolchain()))
+        return remembered(partial(link, inputs, outputs), (count, fixed, structure(inputs, outputs), _toolchain()))
 
     def link(inputs: list[Variable], outputs: list[Variable]) -> Dispatcher:
         x, weights, ends, shapes = pt.dvector(), pt.dvector(), pt.lvector(), pt.lmatrix()
+        cuts = ends if fixed is None else [0, *accumulate(map(prod, fixed))]
+        x = x if fixed is None else pt.vector(dtype="float64", shape=(cuts[-1],))
+        sizes = shapes if fixed is None else fixed
         pieces = {
             value: value.type.filter_variable(
-                x[ends[index] : ends[index + 1]].reshape([shapes[index, axis] for axis in range(value.ndim)])
+                x[cuts[index] : cuts[index + 1]].reshape([sizes[index][axis] for axis in range(value.ndim)])
                 if value.ndim
-                else x[ends[index]]
+                else x[cuts[index]]
             )
             for index, value in enumerate(inputs[:count])
         }
-        terms = rewrite_pregrad(graph_replace(outputs[0], pieces, strict=False))
+        terms = rewrite_pregrad(outputs[0])
         value = weights[0] * terms[0] + weights[1] * terms[1] + weights[2] * terms[2]
+        gradient = pt.concatenate([each.ravel() for each in pt.grad(value, [*pieces], disconnected_inputs="ignore")])
+        results = graph_replace([value, gradient, terms], pieces, strict=False)
         arguments = [x, weights, ends, shapes, *inputs[count:]]
-        return pm.compile(
-            arguments, [value, pt.grad(value, x), terms], mode="NUMBA", on_unused_input="ignore"
-        ).vm.jit_fn
+        return pm.compile(arguments, results, mode="NUMBA", on_unused_input="ignore").vm.jit_fn
 
     return compile
 

@@ -3,21 +3,33 @@
 Arrays are (chain, draw, column). The tests hold each function equal to ArviZ's own.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import special
 
 from bayeszoo.data.dataset import Array
 
 SHORT_LAGS = 20  # enough for chains that mix well, and far cheaper than an FFT
+CELLS = 2**18  # that are worked on at once, which the processor's cache can hold
 
 
 def ess_of_mean(values: Array) -> Array:
-    return _ess(_split(values))
+    return np.concatenate([_ess(series) for series in _in_parts(values)])
 
 
 def rank_diagnostics(values: Array) -> tuple[Array, Array, Array]:
     """Rank R-hat, bulk ESS and tail ESS."""
-    series = _split(values)
+    r_hat, bulk, tail = map(np.concatenate, zip(*map(_by_ranks, _in_parts(values)), strict=True))
+    return r_hat, bulk, tail
+
+
+def _in_parts(values: Array) -> Iterator[Array]:
+    parts = min(values.size // CELLS + 1, max(values.shape[2], 1))
+    return map(_split, np.array_split(values, parts, axis=2))
+
+
+def _by_ranks(series: Array) -> tuple[Array, Array, Array]:
     low, median, high = np.quantile(series, [0.05, 0.5, 0.95], axis=(1, 2), keepdims=True)
     bulk, folded = _rank_scores(series), _rank_scores(np.abs(series - median))
     tails = [_ess((series <= point).astype(float)) for point in (low, high)]
