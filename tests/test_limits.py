@@ -80,6 +80,12 @@ def enforced():
         of("analytic.mixtures.evidence", "MAX_COMPONENTS"),
         of("inference.compare.scoring", "MAX_PSIS_ROWS"),
         of("inference.suitability", "MOST_PARAMETERS"),
+        of("inference.density.discrete", "MOST_STATES"),
+        of("inference.automatic.search", "MOST_MODES"),
+        of("inference.automatic.symmetry", "MOST_LABELS"),
+        of("inference.automatic.rungs", "MOST_LEFT"),
+        of("inference.automatic.rungs", "MAX_DIMENSION"),
+        of("inference.density.compiled", "MOST_DETERMINISTIC"),
     ]
 
 

@@ -36,7 +36,7 @@ class Graphs:
     def machine_code(self, shapes: Shapes | None = None) -> tuple[Function, list[SharedVariable]]:
         """The value, gradient and terms, from x, the terms' weights, x's layout, the rows' weights and those data.
 
-        Given the variables' `shapes`, it ignores the layout and the rows' weights, and compiles in half the time.
+        Given the variables' `shapes`, it ignores the layout and the rows' weights, and compiles sooner.
         """
         row_weights, terms = self._terms(weighted=shapes is None)
         values = self.model.value_vars
