@@ -70,8 +70,9 @@ def _standard_errors(averages: Averages, terms: Array) -> Array:
     mean, ess = averages.mean(terms), np.nan_to_num(averages.ess(terms), nan=1.0)
     sd = np.sqrt(averages.mean((terms - mean) ** 2))
     skew, t = averages.mean(((terms - mean) / sd) ** 3) / np.sqrt(ess), mean / sd * np.sqrt(ess)
-    t = np.nan_to_num(t + skew * (t**2 / 3 + 1 / 6) + skew**2 * t**3 / 27, posinf=1e10, neginf=-1e10)
-    return np.sign(t) * averages.as_normal(np.abs(t), ess)
+    # It may only excuse: in a heavy tail one large term raises both the mean and the skew that is seen.
+    least = np.fmin(np.abs(t), np.abs(t + skew * (t**2 / 3 + 1 / 6) + skew**2 * t**3 / 27))
+    return np.sign(mean) * averages.as_normal(np.nan_to_num(least, posinf=1e10), ess)
 
 
 def _is_smooth(log_density: LogDensity, x: Array) -> bool:

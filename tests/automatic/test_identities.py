@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from bayeszoo.inference.estimate import Estimate
-from bayeszoo.inference.judge.stein import with_identities
+from bayeszoo.inference.judge.stein import identities, with_identities
 from bayeszoo.inference.judge.verdict import Verdict
 
 COVARIANCE = 0.6 ** np.abs(np.subtract.outer(range(100), range(100)))
@@ -31,6 +32,16 @@ def test_one_of_a_hundred_dimensions(shift, scale, word, said):
     x[:, 7] = shift + scale * x[:, 7]
     verdict = judged(x, lambda x: (-x @ PRECISION @ x / 2, -PRECISION @ x))
     assert (verdict.word, said in verdict.reason) == (word, True), verdict.reason
+
+
+def test_one_huge_gradient_from_a_funnels_neck_is_no_sign_of_an_error():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(4000, 1))
+    gradients = x.mean() - x
+    gradients += 3.2 / np.sqrt(len(x))  # as chance may have it
+    gradients[0] = 150  # which adds less to the mean than to its error
+    mean = identities(Estimate("chains", {"x": x.reshape(4, -1, 1)}), x, gradients, ["x"])[0]
+    assert mean.value <= stats.ttest_1samp(gradients[:, 0], 0).statistic + 0.01
 
 
 @pytest.mark.parametrize("drop", [np.inf, 1.0])
