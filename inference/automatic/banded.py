@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from bayeszoo.data.dataset import Array
@@ -45,6 +45,12 @@ class Root:
         """From standard normal columns, deviations that have this precision."""
         last = _by_corner(self.corner, z[len(self.link) :], 1)
         return np.concatenate([_by_band(self.band, z[: len(self.link)] - self.link @ last, "T"), last])
+
+    def whiten(self, deviation: Array) -> Array:
+        """The inverse of `backward`, for one vector."""
+        first, last = np.split(deviation, [len(self.link)])
+        first = blas.dtbmv(len(self.band) - 1, self.band, first, lower=1, trans=1) if first.size else first
+        return np.append(first + self.link @ last, np.tril(self.corner).T @ last)
 
 
 def _by_band(band: Array, columns: Array, transposed: str) -> Array:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.laws import LOG_2PI, StudentT
+from bayeszoo.analytic.core.laws import LOG_2PI
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.automatic.banded import Pattern, Root, pattern_of
 from bayeszoo.inference.automatic.joint import Joint
@@ -147,13 +147,6 @@ class Block:
         z, points = rng.standard_normal((self.size, count)), np.tile(at.x, (count, 1))
         points[:, self.pattern.places] += at.root.backward(z).T
         return points, at.value - np.sum(z**2, axis=0) / 2
-
-    def propose(self, at: Conditional, rng: Generator, count: int) -> tuple[Array, Array]:
-        """Values of x, and the log density of their block. Its tails are as heavy as so many dimensions can afford."""
-        law, points = StudentT(2 * np.sqrt(self.size) + 1, 0.0, 1.0), np.tile(at.x, (count, 1))
-        z = rng.standard_t(law.dof, (self.size, count))
-        points[:, self.pattern.places] += at.root.backward(z).T
-        return points, law.logpdf(z).sum(axis=0) + at.root.half_log_det
 
     def misfits(self, points: Array, expected: Array) -> Array:
         """Which of those draws show that it is not."""

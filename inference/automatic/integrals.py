@@ -20,7 +20,6 @@ from bayeszoo.inference.automatic.joint import Joint, OutOfTimeError
 
 MOST_EVALUATIONS, MOST_NODES, FEWEST_EVALUATIONS = 2**19, 2**17, 2**11
 POINTS, FEWEST_POINTS, CELLS = 2**15, 2**12, 4_000_000  # of x that are kept
-NESTED_ESS, INNER_DRAWS, NESTED_BATCH = 4000, 8, 256
 UNCOVERED = 4  # nats by which the posterior exceeds the proposal at a draw, where too few nodes would fall
 
 
@@ -91,25 +90,3 @@ def completed(block: Block, nodes: Nodes, rng: Generator) -> Nodes | None:
     if block.misfits(points[tried], expected[tried]).sum() > 1:  # one may be deep in a funnel, and lost to rounding
         return None
     return replace(nodes, points=points, weights=weights, coarser=None)
-
-
-def nested(block: Block, proposal: MixtureProposal, most: int, rng: Generator) -> Nodes:
-    """The rest from the proposal, and the block from Laplace's approximation given that. The weights correct both.
-
-    Of several draws of the block one is kept, by its weight, and takes their mean weight. So points are independent.
-    """
-    typical, points, log_weights = block.given(block.anchor[block.rest]), list[Array](), list[float]()
-    assert typical is not None
-    while len(points) < min(most, 4 * capacity(len(block.anchor))):
-        rests = proposal.draw(rng, NESTED_BATCH)
-        for rest, log_proposal in zip(rests, proposal.logpdf(rests), strict=True):
-            if (law := block.given(rest)) is None:  # any Gaussian will do, so long as no point is left out
-                law = typical._replace(x=typical.x.copy())
-                law.x[block.rest] = rest
-            draws, log_inner = block.propose(law, rng, INNER_DRAWS)
-            inner = np.nan_to_num(block.joint.values(draws) - log_inner, nan=-np.inf, neginf=-np.inf)
-            points.append(draws[np.argmax(inner + rng.gumbel(size=INNER_DRAWS))].copy())
-            log_weights.append(np.logaddexp.reduce(inner) - np.log(INNER_DRAWS) - log_proposal)
-        if importance.enough(np.array(log_weights), NESTED_ESS):
-            break
-    return importance.judged(np.array(points), np.array(log_weights), "nested importance sampling")

@@ -15,6 +15,7 @@ from bayeszoo.data.dataset import Array
 from bayeszoo.inference.automatic import integrals, quantities
 from bayeszoo.inference.automatic.blocks import Block, gaussian_variables
 from bayeszoo.inference.automatic.joint import DeclinedError, Joint, in_words
+from bayeszoo.inference.automatic.nested import nested
 from bayeszoo.inference.automatic.search import endless_direction, modes_from
 from bayeszoo.inference.automatic.symmetry import Labels, exchangeable
 from bayeszoo.inference.density import Draws, LogDensity, structure
@@ -117,7 +118,7 @@ class Ladder:
         names, rest = self.joint.names(block.pattern.places), in_words(self.joint.names(block.rest))
         subject, was = (f"{in_words(names)} are", "were") if len(names) > 1 else (f"{names[0]} is", "was")
         if not block.gaussian:
-            nodes = _trusted(integrals.nested(block, proposal, most // 2, self.rng))
+            nodes = _trusted(nested(block, proposal, most // 2, self.hints, self.rng))
             said = f"{subject} nearly Gaussian given {rest}, so Laplace's approximation is the proposal"
             return quantities.of_nodes(self.joint.density, replace(nodes, method=f"{nodes.method}; {said}"))
         nodes = _trusted(integrals.integrated(block.log_marginal, proposal, most, self.rng))

@@ -66,6 +66,8 @@ class Density:
             folder = config.base_compiledir
             raise OSError(f"PyTensor's cache of machine code is damaged. Delete {folder} and fit again") from error
         self._inputs = self._rows if condensed is None else self._with_rows(*condensed)
+        if one_off and len(self(self.start)[1]) != self.size:
+            raise NoAnswerError("the model broadcasts a named dimension of length one, which PyTensor does not allow")
 
     def __call__(self, x: Array) -> tuple[float, Array]:
         return self.weighted()(x)

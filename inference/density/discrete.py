@@ -29,6 +29,8 @@ def summed_out(model: pm.Model) -> pm.Model:
     """A new model of the same continuous variables. What depended on a discrete one becomes a Potential."""
     if not (discrete := discrete_in(model)):
         return model
+    if not all(isinstance(each, pt.TensorVariable) for each in model.basic_RVs):
+        raise NoAnswerError(f"{discrete[0].name} is discrete, and is not summed out of a model that uses pymc.dims")
     depends = partial(_depends, model, set(discrete))
     if free := [each.name for each in model.free_RVs if each not in discrete and depends(*each.owner.inputs)]:
         raise NoAnswerError(f"the prior of {free[0]} depends on a discrete variable, so that cannot be summed out")

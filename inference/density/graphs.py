@@ -80,16 +80,15 @@ class Graphs:
 
 def _plain(inputs: list[Variable], outputs: list[Variable]) -> tuple[list[Variable], list[Variable]]:
     """The same graph on plain tensors, if it is written with the named dimensions of `pymc.dims`."""
-    tensors = {each: _tensor(each).type() for each in inputs if not isinstance(each, pt.TensorVariable)}
-    if not tensors:
+    if all(isinstance(each, pt.TensorVariable) for each in (*inputs, *outputs)):
         return inputs, outputs
     from pytensor.xtensor import as_xtensor
 
-    named = {each: as_xtensor(tensor, each.dims) for each, tensor in tensors.items()}
+    # Every input is replaced, since a random variable would be cloned, and then drawn.
+    tensors = {each: _tensor(each).type() for each in inputs}
+    named = {each: as_xtensor(new, each.dims) if hasattr(each, "dims") else new for each, new in tensors.items()}
     outputs = graph_replace([*map(_tensor, outputs)], named, strict=False)
-    return [tensors.get(each, each) for each in inputs], rewrite_graph(
-        outputs, ["lower_xtensor", "canonicalize"], clone=True
-    )
+    return [*tensors.values()], rewrite_graph(outputs, ["lower_xtensor", "canonicalize"], clone=True)
 
 
 @cache

@@ -25,7 +25,7 @@ def rank_diagnostics(values: Array) -> tuple[Array, Array, Array]:
 
 
 def _in_parts(values: Array) -> Iterator[Array]:
-    parts = min(values.size // CELLS + 1, max(values.shape[2], 1))
+    parts = min(values.size // CELLS + 1, values.shape[2])
     return map(_split, np.array_split(values, parts, axis=2))
 
 

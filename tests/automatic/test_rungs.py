@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 import bayeszoo as bz
-from bayeszoo.inference.automatic import integrals
+from bayeszoo.inference.automatic import integrals, nested
 from bayeszoo.inference.automatic.banded import pattern_of
+from bayeszoo.inference.automatic.blocks import Block
+from bayeszoo.inference.density.compiled import Density
 
 RNG = np.random.default_rng(0)
 T = RNG.normal(1, 2, 12)
@@ -43,6 +45,7 @@ def test_a_shuffled_band_with_a_border_is_measured_and_factorised(seed, length, 
     factor, inverse = root.backward(np.eye(size)), np.linalg.inv(precision[np.ix_(pattern.places, pattern.places)])
     assert factor @ factor.T == pytest.approx(inverse)
     assert root.backward(root.forward(np.eye(size))) == pytest.approx(inverse)
+    assert root.whiten(factor @ x) == pytest.approx(x)
     assert root.half_log_det == pytest.approx(np.linalg.slogdet(precision)[1] / 2)
     assert len(calls) <= min(size, border + 4 * width + 1)
 
@@ -179,6 +182,32 @@ def test_a_funnel_with_heavy_tails_is_nested():
     assert reference.log_evidence == pytest.approx(np.log(joint.sum()), abs=4 * reference.log_evidence_error)
     error = law(reference, "tau").sd / np.sqrt(reference.quantities["tau"].ess)
     assert law(reference, "tau").mean == pytest.approx(joint @ taus / joint.sum(), abs=4 * error)
+
+
+def outlier():
+    theta = pm.StudentT("theta", nu=3, sigma=pm.HalfNormal("tau"), shape=8)
+    pm.Normal("y", theta, 20, observed=[-30, -16, -7, 0, 7, 16, 30, 84])
+
+
+def test_mass_that_nested_sampling_cannot_reach_leaves_no_reference(monkeypatch):
+    """About 7% of it lies where the last effect is real, some 50 prior scales out."""
+    with pm.Model() as model:
+        outlier()
+    assert "tails of theta are too long" in bz.reference(model).method
+    monkeypatch.setattr(nested, "UNSEEN", np.inf)
+    rng = np.random.default_rng(0)
+    draws = {"tau": rng.uniform(0.5, 1.5, (4, 500)), "theta": rng.normal(size=(4, 500, 8))}
+    draws["theta"][..., 7] += 55 * (rng.random((4, 500)) < 0.07)
+    monkeypatch.setattr(Block, "has_other_modes", lambda *_: False)
+    assert "the draws show mass in theta" in bz.check(model, draws).truth["method"]
+
+
+def test_a_model_that_mixes_named_and_plain_variables_is_unconstrained_rightly():
+    with pm.Model(coords={"group": list("abc")}) as model:
+        s, mu = pm.Gamma("s", 5, 5), pmd.Normal("mu", 0, 2, dims="group")
+        pm.Normal("y", mu.values, s, observed=T[:3])
+    x = Density(model, one_off=True).unconstrain({"s": np.array([2.0, 3]), "mu": T[:6].reshape(2, 3)})
+    assert x == pytest.approx(np.column_stack([np.log([2, 3]), T[:6].reshape(2, 3)]))
 
 
 def test_an_lkj_prior_and_a_bound_that_depends_on_another_variable():
