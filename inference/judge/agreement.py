@@ -1,7 +1,7 @@
 """Tests of a sampler's draws against the reference, each in units of its own Monte Carlo error."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -21,6 +21,7 @@ TAILS = (
     ("upper_tail", "above the 95% point", 1.6448536, np.inf),
 )
 FAR = 2.5758293  # 1% of the mass lies further out
+TABLE_END = 4.0
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ def agreement(
 ) -> tuple[list[Check], float]:
     """The checks, and the resolution."""
     averages, draws = Averages(estimate), estimate.pooled
+    if reference.grade != "exact":
+        margins = _within_the_table(margins)
     tests, ess, _ = _column_tests(averages, margins, "")
     if reference.grade == "exact":
         tests.append(_extremes(margins, estimate.weights))
@@ -52,6 +55,13 @@ def agreement(
     checks += [worst_of(test, bonferroni(FALSE_ALARMS * PAIR_SHARE, pairs)) for test in pairs]
     dof = max(min(ess.min() / 8, averages.dof), 1)
     return checks, float((special.ndtri(POWER) - special.stdtrit(dof, special.ndtr(-limit))) / np.sqrt(ess.min()))
+
+
+def _within_the_table(scored: scores.NormalScores) -> scores.NormalScores:
+    """Past a table's end a score is a guess, and a wild one in a heavy tail. A few there count as at its end."""
+    few = np.mean(np.abs(scored.values) > TABLE_END, axis=0) < 1e-3
+    end = np.where(few, TABLE_END, np.inf)
+    return replace(scored, values=np.clip(scored.values, -end, end))
 
 
 def bonferroni(false_alarms: float, family: list[Tests]) -> float:
