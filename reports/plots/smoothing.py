@@ -61,6 +61,15 @@ def _of_law(law: Law, shape: tuple[int, ...], windows: Mapping[int, Window]) -> 
     return {index: (middles[:, index], heights[:, index]) for index in windows}
 
 
+def _blurred(heights: Array) -> Array:
+    """Only between the ends of its mass, so that none is drawn past a boundary, such as a scale's zero."""
+    held = heights > 0.01 * heights.max()
+    inside = np.maximum.accumulate(held) & np.maximum.accumulate(held[::-1])[::-1]
+    blurred = heights.copy()
+    blurred[inside] = gaussian_filter1d(heights[inside], 1.5)
+    return blurred
+
+
 def window_on(run: RunRecord, name: str) -> Window:
     """The bulk of the reference, widened for the methods that lie near it."""
 
@@ -85,7 +94,7 @@ def of_laws(reference: Reference, laws: Mapping[str, Law | None], windows: Mappi
         if own and (law := laws.get(variable)) is not None:
             curves = _of_law(law, quantity.shape, {index: windows[name] for index, name in own.items()})
             noisy = law is quantity.law and np.isfinite(quantity.ess).any()
-            found |= {own[at]: (x, gaussian_filter1d(y, 1.5) if noisy else y) for at, (x, y) in curves.items()}
+            found |= {own[at]: (x, _blurred(y) if noisy else y) for at, (x, y) in curves.items()}
     return found
 
 
