@@ -62,7 +62,7 @@ class Reference:
     canonical: Callable[[Draws], Draws] = _unchanged
     gaussian: bool = False  # then Laplace and full-rank ADVI must be exact, and mean-field's mean too
     notes: tuple[str, ...] = ()
-    resampled: bool = False  # whether `draw` picks from a fixed set whatever the grade, and so has its error
+    draw_ess: float = np.inf  # of the fixed set that `draw` picks from, if it has that error whatever the grade
     no_evidence: str = ""  # why there is none, if the prior is the cause
 
     def element_names(self) -> list[str]:

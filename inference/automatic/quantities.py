@@ -46,7 +46,7 @@ def of_nodes(density: Density, nodes: Nodes, settled: Collection[str] | None = N
         rows = rng.choice(len(nodes.weights), size, p=nodes.weights / nodes.weights.sum())
         return {name: draws[name][rows] for name in quantities}
 
-    return nodes.reference(quantities, draw=draw, resampled=settled is not None)
+    return nodes.reference(quantities, draw=draw, draw_ess=simulated.ess)
 
 
 def apart_from(block: Block, points: Array) -> list[str]:

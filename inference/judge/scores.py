@@ -100,14 +100,14 @@ def joint(draws: Draws, margins: NormalScores, reference: Reference) -> NormalSc
     count = int(np.clip(REFERENCE_CELLS // len(margins.names), 8000, REFERENCE_DRAWS))
     truth = marginal(reference.canonical(reference.draw(np.random.default_rng(0), count)), reference).values
     # A simulated reference repeats its points, so they are parted by their last digits, and copies stay together.
-    simulated = reference.grade == "simulated" or reference.resampled
+    simulated = reference.grade == "simulated" or np.isfinite(reference.draw_ess)
     learning = (np.abs(truth).sum(axis=1) // 0.003 if simulated else np.arange(count) // (count / 5)) % 5 == 0
     variances, axes = np.linalg.eigh(np.cov(truth[learning].T))
     axes = axes[:, variances > 1e-6][:, ::-1]
     rotated = truth[~learning] @ axes
     law = from_draws(rotated)
     truth = normal_scores(law, rotated)
-    ess = 1 / (1 / len(truth) + (1 / (0.8 * margins.reference_ess.min()) if simulated else 0))
+    ess = 1 / (1 / len(truth) + (1 / (0.8 * min(margins.reference_ess.min(), reference.draw_ess)) if simulated else 0))
     mean = truth.T @ truth / len(truth)
     variance = (truth**2).T @ truth**2 / len(truth) - mean**2
     values = normal_scores(law, margins.values @ axes)
