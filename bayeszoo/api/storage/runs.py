@@ -204,7 +204,7 @@ def _reference(folder: Path, manifest: Mapping[str, Any]) -> Reference:
 
     quantities = {name: Quantity(from_draws(draws[name]), each, count) for name, each in axes.items()}
     evidence = saved["log_evidence"], saved["log_evidence_error"] or 0.0
-    return Reference(saved["grade"], saved["method"], quantities, *evidence, draw=draw, resampled=True)
+    return Reference(saved["grade"], saved["method"], quantities, *evidence, draw=draw, draw_ess=count)
 
 
 def _fitted(manifest: Mapping[str, Any]) -> tuple[str, ...]:
