@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -97,10 +97,12 @@ class Block:
         x[self.rest] = rest
         value, gradient = self.joint(x)
         for _ in range(NEWTON_STEPS):
-            curvature = partial(self.pattern.root, self.joint.gradient, x, gradient, steps)
-            concave = value > -np.inf and curvature()
-            # A heavy-tailed prior is not concave far from its centre.
-            if not (root := concave or (value > -np.inf and not self.gaussian and curvature(diagonal=True))):
+            if value == -np.inf:
+                return None
+            root = concave = self.pattern.root(self.joint.gradient, x, gradient, steps)
+            if not (concave or self.gaussian):  # a heavy-tailed prior is not concave far from its centre
+                root = self.pattern.root(self.joint.gradient, x, gradient, steps, diagonal=True)
+            if root is None:
                 return None
             newton = root.forward(gradient[places, None])
             if not self.gaussian and (steps * root.pivots > 0.01).any():  # too long, as in a funnel's neck
@@ -142,11 +144,16 @@ class Block:
     def log_marginal(self, rests: Array) -> Array:
         return np.array([self.log_integral(self.given(rest)) for rest in rests])
 
+    def points(self, at: Conditional, z: Array) -> Array:
+        """A value of x for each column of z, which holds the block's distance from its mode in sd."""
+        points = np.tile(at.x, (z.shape[1], 1))
+        points[:, self.pattern.places] += at.root.backward(z).T
+        return points
+
     def draw(self, at: Conditional, rng: Generator, count: int) -> tuple[Array, Array]:
         """Values of x, and the log joint that each would have if the block were Gaussian."""
-        z, points = rng.standard_normal((self.size, count)), np.tile(at.x, (count, 1))
-        points[:, self.pattern.places] += at.root.backward(z).T
-        return points, at.value - np.sum(z**2, axis=0) / 2
+        z = rng.standard_normal((self.size, count))
+        return self.points(at, z), at.value - np.sum(z**2, axis=0) / 2
 
     def misfits(self, points: Array, expected: Array) -> Array:
         """Which of those draws show that it is not."""

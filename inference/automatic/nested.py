@@ -35,8 +35,7 @@ def nested(block: Block, proposal: MixtureProposal, most: int, hints: Array, rng
         return law
 
     def weighed(law: Conditional, z: Array) -> tuple[Array, Array]:
-        draws = np.tile(law.x, (z.shape[1], 1))
-        draws[:, places] += law.root.backward(z).T
+        draws = block.points(law, z)
         inner = block.joint.values(draws) - tails.logpdf(z).sum(axis=0) - law.root.half_log_det
         return draws, np.nan_to_num(inner, nan=-np.inf, neginf=-np.inf)
 

@@ -21,7 +21,7 @@ TAILS = (
     ("upper_tail", "above the 95% point", 1.6448536, np.inf),
 )
 FAR = 2.5758293  # 1% of the mass lies further out
-TABLE_END = 4.0
+TABLE_END = 4.0  # as a normal score
 
 
 @dataclass(frozen=True)
