@@ -163,7 +163,7 @@ def test_the_students_broken_model_disagrees_with_a_healthy_r_hat(tmp_path):
 
 @pytest.mark.full
 def test_the_added_model_is_built_in_by_two_files(tmp_path):
-    for folder in ("analytic", "bayeszoo", "data", "docs", "inference", "models", "reports", "tests"):
+    for folder in ("analytic", "bayeszoo", "data", "docs", "inference", "models", "reports", "scripts", "tests"):
         shutil.copytree(ROOT / folder, tmp_path / folder, symlinks=True)
     shutil.copy(ROOT / "pyproject.toml", tmp_path)
     companion, declaration = (each.text for each in blocks_of("docs/adding-a-model.md") if "title" in each.options)
