@@ -170,6 +170,8 @@ def test_the_added_model_is_built_in_by_two_files(tmp_path):
     (tmp_path / "analytic/waiting.py").write_text(companion, encoding="utf-8")
     declaration = declaration.replace("waiting_companion", "bayeszoo.analytic.waiting")
     (tmp_path / "models/waiting.py").write_text(declaration, encoding="utf-8")
+    rows = [sys.executable, "-m", "tests.expected_verdicts", "waiting", "--write"]
+    subprocess.run(rows, cwd=tmp_path, check=True)
     command = [sys.executable, "-m", "pytest", "-q", "-k", "waiting", "--ignore", "tests/test_docs.py"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout  # with no test of that name it would be 5
