@@ -13,7 +13,8 @@ from numpy.random import Generator
 
 from bayeszoo.data.core import Array as Array
 from bayeszoo.data.core.encoding import Encoding
-from bayeszoo.data.core.structure import Roles, Structure, structure_of
+from bayeszoo.data.core.grouping import Grouping
+from bayeszoo.data.core.structure import Role, Roles, Structure, structure_of
 from bayeszoo.data.core.summaries import StreamedRows
 from bayeszoo.data.core.totals import Totals, totals_of
 from bayeszoo.data.errors import InputError
@@ -31,6 +32,8 @@ class Columns:
     several_targets: bool = False
     streams: bool = False  # whether its companion reads only `Dataset.totals`, so a table need not be held
     powers: str | None = None  # for a polynomial in the one input, the setting that gives its degree
+    roles: tuple[Role, ...] = ()  # those that its declaration and its companion read from `Dataset.roles`
+    groups: bool = False  # whether a formula may have group terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,7 @@ class Dataset:
     warnings: tuple[str, ...] = ()  # constant and collinear columns
     whole: StreamedRows | None = field(default=None, repr=False)
     roles: Roles = field(default_factory=dict, repr=False)  # the other columns, which go wherever their rows go
+    groups: tuple[Grouping, ...] = field(default=(), repr=False)  # of a formula's group terms
 
     def __len__(self) -> int:
         """The rows that are held."""
@@ -114,7 +118,8 @@ class Dataset:
     def take(self, rows: Array | slice) -> Dataset:
         y = None if self.y is None else self.y[rows]
         roles = {role: values[rows] for role, values in self.roles.items()}
-        return replace(self, x=self.x[rows], y=y, roles=roles, kept=None, whole=None)
+        groups = tuple(each.take(rows) for each in self.groups)
+        return replace(self, x=self.x[rows], y=y, roles=roles, groups=groups, kept=None, whole=None)
 
     def subsample(self, size: int, rng: Generator | None = None) -> Dataset:
         """At most so many rows, in their own order. With no generator, they are the same ones each time."""

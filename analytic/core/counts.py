@@ -68,6 +68,36 @@ class NegativeBinomial:
         return Poisson(rng.gamma(self.shape, 1 / self.rate)).draw(rng)
 
 
+@dataclass(frozen=True)
+class Binomial:
+    trials: Values
+    probability: Values
+
+    @property
+    def mean(self) -> Array:
+        return np.asarray(self.trials * self.probability, dtype=float)
+
+    @property
+    def sd(self) -> Array:
+        return np.sqrt(self.mean * (1 - self.probability))
+
+    def logpdf(self, x: Values) -> Array:
+        count = np.clip(x, 0, self.trials)
+        ways = -special.betaln(self.trials - count + 1, count + 1) - np.log1p(self.trials)
+        kernel = special.xlogy(count, self.probability) + special.xlog1py(self.trials - count, -self.probability)
+        return _on_counts(x, np.where(np.greater(x, self.trials), -np.inf, ways + kernel))  # (2.9)
+
+    def cdf(self, x: Values) -> Array:
+        below = special.betaincc(np.floor(x) + 1, self.trials - np.floor(x), self.probability)
+        return np.select([np.less(x, 0), np.greater_equal(x, self.trials)], [0.0, 1.0], below)
+
+    def quantile(self, p: Values) -> Array:
+        return np.minimum(_least_count(self, p), self.trials)
+
+    def draw(self, rng: Generator) -> Array:
+        return np.asarray(rng.binomial(np.asarray(self.trials, dtype=np.int64), self.probability), dtype=float)
+
+
 def _on_counts(x: Values, log_mass: Array) -> Array:
     return np.where(np.greater_equal(x, 0) & (np.mod(x, 1) == 0), log_mass, -np.inf)
 

@@ -19,7 +19,8 @@ from numpy.random import Generator
 from bayeszoo.data.core import Array
 from bayeszoo.data.errors import InputError
 
-type Role = Literal["group", "time"]  # of a column that is neither an input nor a target
+# Of a column that is neither an input nor a target.
+type Role = Literal["group", "time", "trials", "exposure", "weights", "se", "offset"]
 type Roles = Mapping[Role, Array]
 type Folds = Iterator[tuple[Array, Array]]
 

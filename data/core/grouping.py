@@ -1,0 +1,31 @@
+"""The group terms of a formula, such as (1 + x | g), gathered by the column that makes the groups."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from itertools import accumulate, combinations, pairwise
+
+from bayeszoo.data.core import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """Every coefficient that varies over one set of groups.
+
+    A level may have no rows, as in a fold. New rows have the fitted levels first, and then any that are new.
+    """
+
+    name: str  # "g", or "a:b" for b within a
+    levels: tuple[str, ...]
+    coefficients: tuple[str, ...]  # "Intercept", "x", ...
+    blocks: tuple[int, ...]  # lengths of the runs of correlated coefficients: (2,) for (x|g), (1, 1) for (x||g)
+    index: Array  # (rows,) integers: each row's place in `levels`
+    x: Array  # (rows, coefficients): what each coefficient multiplies, so ones for the intercept
+
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        """The coefficients that have a correlation."""
+        return [pair for ends in pairwise([0, *accumulate(self.blocks)]) for pair in combinations(range(*ends), 2)]
+
+    def take(self, rows: Array | slice) -> Grouping:
+        return replace(self, index=self.index[rows], x=self.x[rows])
