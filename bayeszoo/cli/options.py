@@ -84,6 +84,10 @@ class ProblemOptions:
             help="A setting that `bayeszoo show MODEL` lists, or a method's option, as nuts.tune=1000. Repeats.",
         ),
     ] = None
+    prior: Annotated[
+        list[str] | None,
+        Option(metavar="'NAME ~ PRIOR'", help='A prior in the data\'s units, as "age ~ normal(0.5, 0.2)". Repeats.'),
+    ] = None
     seed: Seed = 1
 
     @property
@@ -97,7 +101,9 @@ class ProblemOptions:
     def spec(self, model: str, table: str | None, reading: ReadingOptions) -> "Specification":
         from bayeszoo.api.arguments.problems import Specification
 
-        settings = {name: value for name, value in pairs("--set", self.set).items() if "." not in name}
+        settings: dict[str, Any] = {name: value for name, value in pairs("--set", self.set).items() if "." not in name}
+        if self.prior:
+            settings["priors"] = [*self.prior, settings.get("priors", {})]
         return Specification(
             model, table, joined(self.y), joined(self.x), self.formula, reading.reading(), settings, self.seed
         )

@@ -6,7 +6,7 @@ from typing import Any
 from bayeszoo.analytic.core.companion import Settings
 from bayeszoo.data.columns.aligning import Labels, as_lists, in_order, labelled, matches
 from bayeszoo.data.dataset import Dataset
-from bayeszoo.models.core.settings import Setting, decoded, labels, read_all
+from bayeszoo.models.core.settings import Setting, decoded, labels, named_priors, read_all
 
 
 def each_input(data: Dataset, settings: Settings) -> Labels:
@@ -45,7 +45,7 @@ def with_labels(declared: tuple[Setting, ...], given: Settings) -> dict[str, Any
         value = decoded(given.get(setting.name)) if setting.axes else given.get(setting.name)
         if isinstance(value, Mapping) and own_keys in setting.axes:
             found[setting.name] = value
-        elif setting.read is not labels and (setting.axes or not isinstance(value, Mapping)):
+        elif setting.read not in (labels, named_priors) and (setting.axes or not isinstance(value, Mapping)):
             found[setting.name] = labelled(value)
     return {name: value for name, value in found.items() if value is not None}
 

@@ -1,7 +1,7 @@
 """Typed settings, and the readers that check a value from the command line or from Python."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from bayeszoo.analytic.core.companion import Numbers, Points, Settings
 from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.design.priors import parse_prior
 from bayeszoo.data.errors import InputError, unknown
 
 type Reader = Callable[[Any], Any]  # returns plain JSON, or raises ValueError("must be ...")
@@ -112,6 +113,34 @@ def labels(value: object) -> list[str]:
     if len(texts) < 2 or len(set(texts)) < len(texts):
         raise ValueError("must be a list of two or more distinct labels")
     return texts
+
+
+def named_priors(value: object) -> dict[str, str]:
+    """Each name's prior, in its usual spelling: from a mapping, its JSON, or texts like "x ~ normal(0, 1)"."""
+    found: dict[str, str] = {}
+    for name, text in _prior_pairs(value):
+        if not (isinstance(name, str) and name.strip() and isinstance(text, str)):
+            raise ValueError('must give each name a prior as text, as in {"x": "normal(0.5, 0.2)"}')
+        if name.strip() in found:
+            raise InputError(f"{name.strip()!r} is given two priors. Keep one.")
+        found[name.strip()] = str(parse_prior(text.strip()))
+    return found
+
+
+def _prior_pairs(value: object) -> Iterator[tuple[object, object]]:
+    items = decoded(value)
+    if isinstance(items, Mapping):
+        yield from items.items()
+    elif isinstance(items, list | tuple) and all(isinstance(item, str | Mapping) for item in items):
+        for item in items:
+            yield from _prior_pairs(item)
+    elif isinstance(value, str):
+        name, _, text = value.rpartition("~")  # a column's name may hold one too
+        if not name.strip():
+            raise InputError(f'A prior is a name, ~ and a distribution, as in "x ~ normal(0.5, 0.2)"; got {value!r}.')
+        yield name, text
+    else:
+        yield None, value
 
 
 def points(value: object) -> Points:

@@ -38,7 +38,8 @@ def check_command(
 
 def _line(verb: str, spec: Specification, problem: Problem, more: list[str]) -> str:
     given = {name: value for name, value in problem.settings.items() if problem.origins[name] == GIVEN}
-    words = ["bayeszoo", verb, _model(spec, problem), *_table(spec, problem), *_pairs("--set", given), *more]
+    priors = [word for name, text in given.pop("priors", {}).items() for word in ("--prior", f"{name} ~ {text}")]
+    words = ["bayeszoo", verb, _model(spec, problem), *_table(spec, problem), *_pairs("--set", given), *priors, *more]
     missing = [name for name in (MODEL, TABLE, DRAWS) if name in words]
     comment = f"  # save what was given in Python as {' and '.join(missing)}" if missing else ""
     return shlex.join([*words, "--seed", str(problem.seed)]) + comment
