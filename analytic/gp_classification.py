@@ -88,7 +88,7 @@ class GPClassification(KnownKernel):
 
     def given(self, theta: Draws, rows: Dataset) -> Prediction:
         f = self.latent.at(theta, rows.x)
-        return Prediction(Categorical(_class_probabilities(f)), f)
+        return Prediction(_Classes(f), f)
 
     def predictive(self, rows: Dataset) -> Prediction:
         """(6.76) over the reference's points. The function is the log odds, given by its mean and sd."""
@@ -113,6 +113,17 @@ class GPClassification(KnownKernel):
             return replace(answer, draws=self._with_faint_axes(answer.draws["w"], rng), marginals={"f": f})
 
         return replace(inner, finish=finish)
+
+
+class _Classes(Categorical):
+    """Their probabilities cost an integral each, which a joint draw of f has no use for."""
+
+    def __init__(self, f: Normal) -> None:
+        self.f = f
+
+    @cached_property
+    def probabilities(self) -> Array:
+        return _class_probabilities(self.f)
 
 
 def _class_probabilities(f: Normal) -> Array:

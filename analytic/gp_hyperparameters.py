@@ -137,7 +137,7 @@ class GPHyperparameters:
     def given(self, theta: Draws, rows: Dataset) -> Prediction:
         """For further observations at these inputs, given the fitted rows as well as the scales."""
         f, noises = zip(*((one.function(rows.x), one.noise) for one in self.marginal.each(theta)), strict=True)
-        return with_noise(_stacked(f), np.array(noises)[:, None])
+        return with_noise(_stacked(f) if len(f) > 1 else _as_one_draw(f[0]), np.array(noises)[:, None])
 
     def given_others(self, theta: Draws) -> Normal:
         """For each fitted row, given the scales and all the other rows."""
@@ -150,6 +150,11 @@ class GPHyperparameters:
 
     def evidence(self) -> Iteration[Iterate]:
         return self.posterior.evidence()
+
+
+def _as_one_draw(function: Normal) -> Normal:
+    """Unlike a stack of several, it keeps its covariance."""
+    return replace(function, loc=function.mean[None])
 
 
 def _stacked(laws: Iterable[Law]) -> Normal:

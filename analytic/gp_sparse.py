@@ -16,7 +16,7 @@ from scipy.linalg import solve_triangular
 
 from bayeszoo.analytic.core.companion import Choice, Points, Prediction, Settings, with_noise
 from bayeszoo.analytic.core.defaults import in_force
-from bayeszoo.analytic.core.gaussian import Gaussian
+from bayeszoo.analytic.core.gaussian import Gaussian, Process
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered
 from bayeszoo.analytic.processes import kernels
@@ -222,13 +222,21 @@ class GPSparse(KnownKernel):
 
     def given(self, theta: Draws, rows: Dataset) -> Prediction:
         features, missed = self.bound.features(rows.x)
-        return with_noise(Normal(self.offset + self._z(theta) @ features.T, np.sqrt(missed)), 1 / self.beta)
+        mean = self.offset + self._z(theta) @ features.T
+        return with_noise(Process(mean, np.sqrt(missed), lambda: self._missed(rows.x, features)), 1 / self.beta)
+
+    def _missed(self, x: Array, features: Array) -> Array:
+        return kernels.matrix(self.bound.process.kernel, x) - features @ features.T
 
     def predictive(self, rows: Dataset) -> Prediction:
         """Far from the points all the variance is missed, so the prior's comes back."""
         features, missed = self.bound.features(rows.x)
         seen = self.posterior.projected(features)
-        return with_noise(Normal(self.offset + seen.mean, np.sqrt(missed + seen.sd**2)), 1 / self.beta)
+
+        def covariance() -> Array:
+            return self._missed(rows.x, features) + self.posterior.covariance_of(features)
+
+        return with_noise(Process(self.offset + seen.mean, np.sqrt(missed + seen.sd**2), covariance), 1 / self.beta)
 
     def leave_one_out(self) -> Normal:
         errors, variances = [], []

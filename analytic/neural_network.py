@@ -20,6 +20,7 @@ from bayeszoo.analytic.core.companion import (
 )
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
 from bayeszoo.analytic.core.fitted import Fitted, with_posterior
+from bayeszoo.analytic.core.gaussian import Process
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered, single
 from bayeszoo.analytic.regression.known_noise import KnownNoise
@@ -197,8 +198,9 @@ class NeuralNetwork:
         network, v = self.network, mode["v"][0] - self._v_prior.mean
         w = v if self.frozen else np.append(mode["u"], v)
         y, gradients = network.linearised(w, self._scaled(rows.x))
-        variance = network.posterior(Trained(w, network.precisions)).variance_of(gradients)
-        return with_noise(Normal(self.offset + y, np.sqrt(variance)), 1 / self.beta)
+        posterior = network.posterior(Trained(w, network.precisions))
+        sd, covariance = np.sqrt(posterior.variance_of(gradients)), partial(posterior.covariance_of, gradients)
+        return with_noise(Process(self.offset + y, sd, covariance), 1 / self.beta)
 
     def evidence(self) -> Iteration[Trained]:
         """Re-estimates the precision of each layer and of the noise, whatever the settings hold."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -58,6 +59,8 @@ class Dataset:
     whole: StreamedRows | None = field(default=None, repr=False)
     roles: Roles = field(default_factory=dict, repr=False)  # the other columns, which go wherever their rows go
     groups: tuple[Grouping, ...] = field(default=(), repr=False)  # of a formula's group terms
+    # The table's own columns that a formula transforms, as their variables' numbers. Only effects read them.
+    columns: Mapping[str, Array] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         """The rows that are held."""
@@ -85,7 +88,7 @@ class Dataset:
             return self, np.ones(len(self))
         x, y = np.hsplit(self.whole.points, [self.x.shape[1]])
         targets = None if self.y is None else y.reshape(len(y), *self.y.shape[1:])
-        return replace(self, x=x, y=targets, kept=None, whole=None), self.whole.weights
+        return replace(self, x=x, y=targets, columns={}, kept=None, whole=None), self.whole.weights
 
     def need_every_row(self, purpose: str) -> None:
         if self.whole is not None:
@@ -119,7 +122,8 @@ class Dataset:
         y = None if self.y is None else self.y[rows]
         roles = {role: values[rows] for role, values in self.roles.items()}
         groups = tuple(each.take(rows) for each in self.groups)
-        return replace(self, x=self.x[rows], y=y, roles=roles, groups=groups, kept=None, whole=None)
+        columns = {name: values[rows] for name, values in self.columns.items()}
+        return replace(self, x=self.x[rows], y=y, roles=roles, groups=groups, columns=columns, kept=None, whole=None)
 
     def subsample(self, size: int, rng: Generator | None = None) -> Dataset:
         """At most so many rows, in their own order. With no generator, they are the same ones each time."""
@@ -143,7 +147,9 @@ class Dataset:
             notes += (whole.note(len(self) + len(more)),)
         y = None if self.y is None else np.concatenate([self.y, more.target])
         roles = {role: np.concatenate([values, more.roles[role]]) for role, values in self.roles.items()}
-        return replace(self, x=np.concatenate([self.x, more.x]), y=y, roles=roles, kept=None, notes=notes, whole=whole)
+        columns = {name: np.concatenate([values, more.columns[name]]) for name, values in self.columns.items()}
+        x = np.concatenate([self.x, more.x])
+        return replace(self, x=x, y=y, roles=roles, columns=columns, kept=None, notes=notes, whole=whole)
 
     def digest(self) -> str:
         """A hash of the numbers, the same however the table was saved unless it was read in chunks."""

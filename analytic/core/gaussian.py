@@ -1,5 +1,6 @@
 """Multivariate Gaussians, held by triangular factors: of a vector of parameters, and of a table's rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,6 +13,13 @@ from bayeszoo.data.dataset import Array
 
 # Taking a row back out of a sum leaves too few digits if less than this share of the sum remains.
 CANCELLED = 1e-6
+
+
+@dataclass(frozen=True)
+class Process(Normal):
+    """A function's values at some rows, which are correlated. As a law it is each one's marginal."""
+
+    covariance: Callable[[], Array]  # (rows, rows), worked out only for joint draws
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,11 @@ class Gaussian:
     def variance_of(self, rows: Array) -> Array:
         """The variance of each element of `rows @ w`."""
         return np.sum(linalg.solve_triangular(self.root, rows.T, trans="T") ** 2, axis=0)
+
+    def covariance_of(self, rows: Array) -> Array:
+        """Of the elements of `rows @ w`."""
+        white = linalg.solve_triangular(self.root, rows.T, trans="T")
+        return white.T @ white
 
     def projected(self, rows: Array) -> Normal:
         """The law of each element of `rows @ w`."""

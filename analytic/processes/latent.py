@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.linalg import lapack, svd
 
+from bayeszoo.analytic.core.gaussian import Process
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.analytic.processes import kernels
@@ -74,7 +75,8 @@ class Latent:
             own = slice(None) if np.array_equal(x, self.x) else [place[row.tobytes()] for row in x]
             return Normal(self.values(theta)[..., own], 0.0)
         loadings, left = self.loadings(x)
-        return Normal(self.offset + self.to_axes(theta) @ loadings.T, left)
+        mean = self.offset + self.to_axes(theta) @ loadings.T
+        return Process(mean, left, lambda: kernels.matrix(self.kernel, x) - loadings @ loadings.T)
 
 
 def _principal_axes(gram: Array) -> tuple[Array, Array]:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import blas, lapack, solve_triangular
 
+from bayeszoo.analytic.core.gaussian import Process
 from bayeszoo.analytic.core.laws import LOG_2PI, Normal
 from bayeszoo.analytic.processes import kernels
 from bayeszoo.analytic.processes.distances import Distances
@@ -91,7 +92,11 @@ class NoisyProcess:
             mean[rows] = self.offset + cross @ self.weights  # (6.66)
             explained = solve_triangular(self.factor, cross.T, trans="T", overwrite_b=True, check_finite=False)
             variance[rows] -= np.einsum("nm,nm->m", explained, explained)  # (6.67)
-        return Normal(mean, np.sqrt(np.maximum(variance, 0)))
+        return Process(mean, np.sqrt(np.maximum(variance, 0)), lambda: self._covariance(x))
+
+    def _covariance(self, x: Array) -> Array:
+        explained = solve_triangular(self.factor, kernels.matrix(self.kernel, self.x, x), trans="T", check_finite=False)
+        return kernels.matrix(self.kernel, x) - explained.T @ explained
 
     @cached_property
     def _precisions(self) -> Array:

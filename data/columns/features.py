@@ -36,7 +36,14 @@ def dataset_of(
         notes=tuple(dict.fromkeys([*table.notes, *context.notes])),
         warnings=tuple(context.warnings),
         roles=roles_of(values, kept),
+        columns=_transformed(encoding, values, kept),
     )
+
+
+def _transformed(encoding: Encoding, values: Sequence[Observed], kept: Array) -> dict[str, Array]:
+    """The columns that a formula uses, but for those that are an input as they stand."""
+    hidden = set(columns_of(encoding.inputs)) - {feature.expression for feature in encoding.inputs}
+    return kept_columns([each for each in values if encoding.formula and each.variable.name in hidden], kept)
 
 
 def target_of(encoding: Encoding, values: Sequence[Observed], kept: Array, table: RawTable) -> Array:

@@ -45,6 +45,13 @@ class PosteriorSample:
         chosen = rng.choice(len(self), size, replace=self.weights is not None, p=self.weights)
         return {name: values[chosen] for name, values in self.draws.items()}
 
+    def resampled(self, size: int, rng: Generator) -> Draws:
+        """Exactly `size` of them, each as often as its weight says, in no particular order."""
+        order = rng.permutation(len(self))
+        weights = np.full(len(self), 1 / len(self)) if self.weights is None else self.weights[order]
+        chosen = rng.permutation(order[evenly(weights, size)])
+        return {name: values[chosen] for name, values in self.draws.items()}
+
 
 def sample_of(estimate: Estimate, method: str) -> PosteriorSample:
     count = estimate.shape[0] * estimate.shape[1]
@@ -102,7 +109,7 @@ class Predictor:
         else:
             grade = problem.reference.grade
             source = "the exact predictive distribution" if grade == "exact" else f"the {grade} reference's predictive"
-        names, count = ", ".join(problem.ensemble.alternatives), len(self._members)
+        names, count = ", ".join(problem.ensemble.alternatives), len(self.members)
         how = f"averaged over {count} values from their posterior" if count > 1 else "as fitted to all the rows"
         return f"{source} given {names}, {how}" if count else source
 
@@ -110,11 +117,11 @@ class Predictor:
     def taken_as_known(self) -> list[str]:
         """The settings that were fitted to the rows, and whose uncertainty the predictions leave out."""
         own = self.sample.settings if self.sample else {}
-        averaged = self.problem.ensemble.alternatives if self._members else {}
+        averaged = self.problem.ensemble.alternatives if self.members else {}
         return [name for name in dict.fromkeys([*self.problem.fitted, *own]) if name not in averaged]
 
     @cached_property
-    def _members(self) -> list[Generative]:
+    def alternatives(self) -> list[Problem]:
         """One for each alternative to the fitted settings, if the predictions can allow for them.
 
         Draws were made at one value of each setting. Only the noise can be changed under them.
@@ -122,21 +129,31 @@ class Predictor:
         problem, sample = self.problem, self.sample
         if sample is not None and (sample.settings or sample.mode or len(sample) == 1 or not problem.ensemble.of_noise):
             return []
-        return [problem.with_settings(member).generative for member in problem.ensemble.members]
+        return [problem.with_settings(member) for member in problem.ensemble.members]
+
+    @property
+    def members(self) -> list[Generative]:
+        return [each.generative for each in self.alternatives]
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether it predicts in closed form, as a method does that fits only the settings of an exact model."""
+        if self.sample is None:
+            return True
+        exact = isinstance(self.generative, Predicts) and self.problem.reference.grade == "exact"
+        return bool(self.sample.settings) and exact
 
     @cached_property
-    def _generative(self) -> Generative:
+    def generative(self) -> Generative:
         return self.problem.with_settings(self.sample.settings if self.sample else {}).generative
 
     def __call__(self, rows: Dataset) -> Prediction:
-        sample, generative = self.sample, self._generative
-        if self._members:
+        sample, generative = self.sample, self.generative
+        if self.members:
             return self._over_settings(rows)
         if sample is not None and sample.mode:
             return cast(Linearises, generative).linearised(sample.mode, rows)
-        if sample is None or (
-            sample.settings and isinstance(generative, Predicts) and self.problem.reference.grade == "exact"
-        ):
+        if sample is None or self.is_closed:
             return cast(Predicts, generative).predictive(rows)
         each, weights = generative.given(sample.draws, rows), sample.weights
         function = None if each.function is None else Blend(each.function, weights)
@@ -145,10 +162,10 @@ class Predictor:
     def _over_settings(self, rows: Dataset) -> Prediction:
         weights, sample = np.array(self.problem.ensemble.weights), self.sample
         if sample is None:
-            return _blended([cast(Predicts, each).predictive(rows) for each in self._members], np.stack, weights)
+            return _blended([cast(Predicts, each).predictive(rows) for each in self.members], np.stack, weights)
         owner = np.array(evenly(weights, len(sample)))  # each member takes its share of the draws
         parts = [
-            self._members[place].given({name: values[owner == place] for name, values in sample.draws.items()}, rows)
+            self.members[place].given({name: values[owner == place] for name, values in sample.draws.items()}, rows)
             for place in np.unique(owner)
         ]
         return _blended(parts, np.concatenate, sample.weights)

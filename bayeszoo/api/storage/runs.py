@@ -59,6 +59,7 @@ def write(run: RunRecord, folder: Path) -> None:
     manifest: dict[str, Any] = run.to_json() | {"files": {name: _sha256(folder / name) for name in files}}
     manifest["data"] |= {"intercept": data.intercept, "encoding": data.encoding and data.encoding.to_json()}
     manifest["data"]["whole"] = data.whole and data.whole.to_json()
+    manifest["data"]["columns"] = [*data.columns]
     manifest["data"]["cautions"] = [note for note in data.notes if isinstance(note, Caution)]
     if (model := run.problem.model).is_own:
         axes = {name: quantity.axes for name, quantity in run.reference.quantities.items()}
@@ -87,7 +88,9 @@ def _rows(data: Dataset) -> xr.DataTree:
     values = {name: each for name, each in (("x", data.x), ("y", data.y)) if each is not None and each.size}
     if data.kept is not None and data.whole is None and not data.kept.all():
         values["kept"] = data.kept.astype(np.int8)
-    axes = {"x": ("row", "input"), "y": ("row", "target"), "kept": ("table_row",)}
+    if data.columns:
+        values["columns"] = np.column_stack([*data.columns.values()])
+    axes = {"x": ("row", "input"), "y": ("row", "target"), "kept": ("table_row",), "columns": ("row", "column")}
     rows = xr.Dataset({name: (axes[name][: each.ndim], each) for name, each in values.items()})
     return xr.DataTree.from_dict({"observed_data": rows})
 
@@ -176,6 +179,7 @@ def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None)
         intercept=saved["intercept"],
         encoding=saved["encoding"] and Encoding.from_json(saved["encoding"]),
         kept=arrays["kept"].astype(bool) if "kept" in arrays else None,
+        columns={name: arrays["columns"][:, place] for place, name in enumerate(saved.get("columns", ()))},
         source=saved["source"],
         notes=tuple(Caution(note) if note in cautions else note for note in saved["notes"]),
         warnings=tuple(saved["warnings"]),
