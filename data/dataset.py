@@ -17,7 +17,7 @@ from bayeszoo.data.core.encoding import Encoding
 from bayeszoo.data.core.grouping import Grouping
 from bayeszoo.data.core.structure import Role, Roles, Structure, structure_of
 from bayeszoo.data.core.summaries import StreamedRows
-from bayeszoo.data.core.totals import Totals, totals_of
+from bayeszoo.data.core.totals import Totals, total, totals_of
 from bayeszoo.data.errors import InputError
 
 FROM_PYTHON = "the table"  # the source of rows that came from no file
@@ -36,6 +36,15 @@ class Columns:
     roles: tuple[Role, ...] = ()  # those that its declaration and its companion read from `Dataset.roles`
     groups: bool = False  # whether a formula may have group terms
 
+    @property
+    def holds_weights(self) -> bool:
+        """Whether it can weigh rows without repeating them."""
+        return self.streams or "weights" in self.roles
+
+    def target_of(self, data: Dataset) -> str | None:
+        """What these rows' target is. Successes in so many trials are a count."""
+        return "count" if "trials" in data.roles else self.target
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -43,6 +52,7 @@ class Dataset:
 
     Whatever folds, resamples or samples the rows asks `structure` which to take.
     Of a table read in chunks, `x` and `y` are a random sample, and `whole` speaks for all its rows.
+    Weights have become repeated rows, unless they are fractions or too large. Then they are held, in `roles`.
     """
 
     x: Array  # (rows, inputs), never with a column of ones for the intercept
@@ -61,6 +71,7 @@ class Dataset:
     groups: tuple[Grouping, ...] = field(default=(), repr=False)  # of a formula's group terms
     # The table's own columns that a formula transforms, as their variables' numbers. Only effects read them.
     columns: Mapping[str, Array] = field(default_factory=dict, repr=False)
+    repeats: Array | None = field(default=None, repr=False)  # how many times each kept row is here, if weights said so
 
     def __len__(self) -> int:
         """The rows that are held."""
@@ -68,8 +79,21 @@ class Dataset:
 
     @property
     def count(self) -> int:
-        """The rows that are fitted."""
-        return len(self) if self.whole is None else self.whole.totals.rows
+        """The rows that are fitted, each as many times as its weight. With fractional weights it need not be whole."""
+        if self.whole is not None:
+            return self.whole.totals.rows
+        return total(self.roles["weights"]) if "weights" in self.roles else len(self)
+
+    @property
+    def has_every_row(self) -> bool:
+        """Whether `x` and `y` are the fitted rows, each counting once."""
+        return self.whole is None and "weights" not in self.roles
+
+    @property
+    def places(self) -> Array:
+        """Each row's index in the table."""
+        repeats = np.ones(len(self), dtype=int) if self.repeats is None else self.repeats
+        return np.repeat(np.arange(len(repeats)) if self.kept is None else np.flatnonzero(self.kept), repeats)
 
     @property
     def structure(self) -> Structure:
@@ -79,11 +103,16 @@ class Dataset:
     @cached_property
     def totals(self) -> Totals:
         """Of the rows that are fitted."""
-        return totals_of(self.x, self.y, len(self.labels)) if self.whole is None else self.whole.totals
+        if self.whole is not None:
+            return self.whole.totals
+        return totals_of(self.x, self.y, len(self.labels), weights=self.roles.get("weights"))
 
     @property
     def weighted(self) -> tuple[Dataset, Array]:
         """Rows with the likelihood of all that are fitted, and how many times each one counts."""
+        if "weights" in self.roles:
+            others: Roles = {role: values for role, values in self.roles.items() if role != "weights"}
+            return replace(self, roles=others), self.roles["weights"]
         if self.whole is None:
             return self, np.ones(len(self))
         x, y = np.hsplit(self.whole.points, [self.x.shape[1]])
@@ -95,6 +124,11 @@ class Dataset:
             raise InputError(
                 f"{purpose} needs every row, but {self.source} was read in chunks, and only a sample of its "
                 f"{self.count:,} rows is held."
+            )
+        if "weights" in self.roles:
+            raise InputError(
+                f"{purpose} needs a row for each observation, but the weights of {self.source} are fractions, or too "
+                "large for its rows to be repeated."
             )
 
     def with_warnings(self, warnings: tuple[str, ...]) -> Dataset:
@@ -123,7 +157,8 @@ class Dataset:
         roles = {role: values[rows] for role, values in self.roles.items()}
         groups = tuple(each.take(rows) for each in self.groups)
         columns = {name: values[rows] for name, values in self.columns.items()}
-        return replace(self, x=self.x[rows], y=y, roles=roles, groups=groups, columns=columns, kept=None, whole=None)
+        taken = replace(self, x=self.x[rows], y=y, roles=roles, groups=groups, columns=columns)
+        return replace(taken, kept=None, whole=None, repeats=None)
 
     def subsample(self, size: int, rng: Generator | None = None) -> Dataset:
         """At most so many rows, in their own order. With no generator, they are the same ones each time."""
@@ -141,20 +176,27 @@ class Dataset:
 
     def joined(self, more: Dataset) -> Dataset:
         whole, notes = self.whole, more.notes
+        if ("weights" in self.roles) != ("weights" in more.roles):
+            ours, theirs = (replace(each, roles={**each.roles, "weights": each.weighted[1]}) for each in (self, more))
+            return ours.joined(theirs)
         if whole is not None:  # the new rows join the sample at the rate that the old ones did
             whole = whole.merged(more.summarised(whole.discrete, whole.degree))
             more = more.take(np.random.default_rng(self.count).random(len(more)) < len(self) / self.count)
             notes += (whole.note(len(self) + len(more)),)
         y = None if self.y is None else np.concatenate([self.y, more.target])
         roles = {role: np.concatenate([values, more.roles[role]]) for role, values in self.roles.items()}
+        groups = tuple(ours.joined(theirs) for ours, theirs in zip(self.groups, more.groups, strict=True))
         columns = {name: np.concatenate([values, more.columns[name]]) for name, values in self.columns.items()}
-        x = np.concatenate([self.x, more.x])
-        return replace(self, x=x, y=y, roles=roles, columns=columns, kept=None, notes=notes, whole=whole)
+        both = replace(self, x=np.concatenate([self.x, more.x]), y=y, roles=roles, groups=groups, columns=columns)
+        encoding = more.encoding if groups else self.encoding  # which has gained the new groups
+        return replace(both, encoding=encoding, kept=None, repeats=None, notes=notes, whole=whole)
 
     def digest(self) -> str:
         """A hash of the numbers, the same however the table was saved unless it was read in chunks."""
         state = hashlib.sha256(repr(self.x.shape).encode())
-        for values in (self.x, self.y, *(self.roles[role] for role in sorted(self.roles))):
+        state.update(" ".join([*sorted(self.roles), *(repr(each.blocks) for each in self.groups)]).encode())
+        of_groups = (values for each in self.groups for values in (each.index, each.x))
+        for values in (self.x, self.y, *(self.roles[role] for role in sorted(self.roles)), *of_groups):
             if values is not None:
                 state.update(np.ascontiguousarray(values, dtype="<f8").data)
         if self.whole is not None:

@@ -6,16 +6,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from bayeszoo.data.columns import variables
+from bayeszoo.data.columns import amounts, groups, variables
 from bayeszoo.data.columns.conventions import Conventions
 from bayeszoo.data.columns.features import dataset_of, dummies
 from bayeszoo.data.columns.labels import given_levels
 from bayeszoo.data.columns.missing import usable_rows
+from bayeszoo.data.columns.needs import Needs, Unsuited, check_takes, not_binary
 from bayeszoo.data.columns.redundancy import redundancy_warnings
 from bayeszoo.data.columns.roles import choose_roles, input_kind, is_names
 from bayeszoo.data.columns.variables import Observed
-from bayeszoo.data.core.encoding import Encoding, Feature, Kind, Variable
-from bayeszoo.data.core.structure import Role
+from bayeszoo.data.core.encoding import Encoding, Feature, GroupTerms, Kind, Variable
+from bayeszoo.data.core.structure import AMOUNTS, Role
 from bayeszoo.data.dataset import Array, Columns, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.options import AUTOMATIC, Reading, keeping_text, labelled_in
@@ -34,21 +35,29 @@ def load(
     categories: str | Sequence[Any] | None = None,
     intercept: bool | None = None,
     among: Array | None = None,
-    roles: Mapping[Role, str] | None = None,
+    roles: Mapping[Role, Any] | None = None,
 ) -> Dataset:
     """Read a path, "-" for standard input, a DataFrame, a Series, a dict of columns or an array.
 
     `y` and `x` name columns; `y` may instead hold the target's values. `categories` fixes the labels of
     the target and their order. Without an `intercept`, the first category input keeps all its labels.
-    `among` says of each row whether it may be used, and `roles` names the columns that have another role.
+    `among` says of each row whether it may be used, and `roles` names the columns that have another role, or holds
+    their values.
     """
     table = read_table(source, keeping_text(reading, labelled_in(formula, y, columns.target)))
     if y is not None and not is_names(y, table):
         width = len(table.columns)
         table = with_target(table, y)
         y = table.names[width:]
-    encoding, values, kept, context = learn(table, columns, y, x, formula, reading, categories, intercept, among, roles)
-    data = dataset_of(encoding, values, kept, context)
+    names = dict[Role, str]()
+    for role, given in (roles or {}).items():
+        if not isinstance(given, str):
+            table = with_target(table, given, [f"({role})"], role)
+        names[role] = given if isinstance(given, str) else table.names[-1]
+    encoding, values, labels, kept, context = learn(
+        table, columns, y, x, formula, reading, categories, intercept, among, names
+    )
+    data = amounts.weighed(dataset_of(encoding, values, kept, context, group_labels=labels), columns)
     return data.with_warnings(data.warnings + redundancy_warnings(data, columns))
 
 
@@ -63,26 +72,35 @@ def learn(
     intercept: bool | None = None,
     among: Array | None = None,
     roles: Mapping[Role, str] | None = None,
-) -> tuple[Encoding, list[Observed], Array, Conventions]:
-    """How to read this table, with what that gives: its variables, its usable rows and the notes."""
+) -> tuple[Encoding, list[Observed], list[Observed], Array, Conventions]:
+    """How to read this table, with what that gives: its variables, groups' labels, usable rows and notes."""
     context = Conventions(table, reading)
     context.roles = {role: context.table.column(name) for role, name in (roles or {}).items()}
     if formula is None:
+        check_takes(columns, tuple(context.roles), False, x is not None)
         targets, inputs = choose_roles(columns, y, x, context)
-        as_labels = set()
+        as_labels, grouping = set(), []
     else:
         from bayeszoo.data.formula.terms import parse_formula  # formulaic is slow to import
 
         parsed = parse_formula(formula, columns, y, x, intercept, context)
         targets, inputs, as_labels, intercept = parsed.targets, parsed.inputs, parsed.as_labels, parsed.intercept
+        grouping = list(dict.fromkeys(column for each in parsed.varying for column in each.columns))
+        offset_role: tuple[Role, ...] = ("offset",) if parsed.offsets else ()
+        check_takes(columns, (*context.roles, *offset_role), bool(grouping), bool(inputs))
+    _check_roles(targets, context)
 
     levels = None if categories is None else given_levels(categories)
-    values = [variables.learn(column, columns.target or "real", context, levels) for column in targets]
+    values = [_target(column, columns, context, levels) for column in targets]
     for column in inputs:
         kind = "category" if column in as_labels else input_kind(column, columns, context)
         values.append(variables.learn(column, kind, context))
     others = [_with_role(column, role, context) for role, column in context.roles.items()]
-    kept = usable_rows(values + others, context)
+    amounts.check_amounts(others, context)
+    for target in values[: len(targets)]:
+        amounts.check_successes(target, others, context)
+    labels = [groups.learn_labels(column, context) for column in grouping]
+    kept = amounts.counting(others, usable_rows(values + others + labels, context), context)
     if among is not None:
         kept &= among
     values[len(targets) :] = [
@@ -93,18 +111,20 @@ def learn(
     for variable in used:
         context.notes += variables.mapping_note(variable)
 
+    terms: tuple[GroupTerms, ...] = ()
     if formula is None:
+        offset = None
         y_features = [Feature(column.name, column.name) for column in targets]
         x_features = _plain_features(used[len(targets) :], intercept is not False, context)
     else:
-        y_features, x_features = parsed.features(values, kept, context)
+        y_features, x_features, terms, offset = parsed.features(values, kept, context)
     context.warnings += [
         f"Column {variable.name!r} is constant: every row has {listed(variable.levels)}."
         for variable in used[len(targets) :]
         if variable.kind == "category" and len(variable.levels) == 1
     ]
     if intercept is not False and columns.target is not None:
-        x_features = [_apart_from_intercept(feature) for feature in x_features]
+        x_features = [feature.beside_intercept() for feature in x_features]
     _check_inputs(x_features, columns, context)
     encoding = Encoding(
         variables=used + tuple(each.variable for each in others),
@@ -116,13 +136,30 @@ def learn(
         dates=context.dates or reading.dates,
         table_names=table.names,
         missing=None if reading.missing is None else tuple(reading.missing),
+        groups=terms,
+        offset=offset,
     )
-    return encoding, values + others, kept, context
+    return encoding, values + others, labels, kept, context
+
+
+def _target(column: Column, columns: Columns, context: Conventions, levels: tuple[str, ...] | None) -> Observed:
+    kind = "count" if "trials" in context.roles else columns.target or "real"
+    try:
+        return variables.learn(column, kind, context, levels)
+    except InputError as error:
+        raise (not_binary(error, column, context) if kind == "binary" and levels is None else error) from None
+
+
+def _check_roles(targets: Sequence[Column], context: Conventions) -> None:
+    uses = dict.fromkeys(targets, "the target")
+    for role, column in context.roles.items():
+        if role in AMOUNTS and (other := uses.setdefault(column, f"--{role}")) != f"--{role}":
+            raise InputError(f"Column {column.name!r} cannot be both {other} and --{role}. Name another.")
 
 
 def _with_role(column: Column, role: Role, context: Conventions) -> Observed:
-    clock: Kind = "date" if variables.kind_of(column, context) == "date" else "real"
-    values = variables.learn(column, "category" if role == "group" else clock, context)
+    clock: Kind = "date" if role == "time" and variables.kind_of(column, context) == "date" else "real"
+    values = groups.learn_labels(column, context) if role == "group" else variables.learn(column, clock, context)
     return replace(values, variable=replace(values.variable, role=role))
 
 
@@ -139,10 +176,6 @@ def _plain_features(inputs: Sequence[Variable], has_constant: bool, context: Con
     return features
 
 
-def _apart_from_intercept(feature: Feature) -> Feature:
-    return replace(feature, name="Intercept (column)") if feature.name == "Intercept" else feature
-
-
 def _check_inputs(features: Sequence[Feature], columns: Columns, context: Conventions) -> None:
     names, table = [feature.name for feature in features], context.table
     if not names and columns.inputs in ("one", "some"):
@@ -154,7 +187,10 @@ def _check_inputs(features: Sequence[Feature], columns: Columns, context: Conven
     if len(names) > 1 and columns.inputs == "one":
         raise InputError(f"This model takes one input, but there are {listed(names)}. Choose one with --x.")
     if names and columns.inputs == "none" and columns.target is not None:
-        raise InputError(f"This model takes no inputs, but was given {listed(names)}. Give only --y.")
+        needs = Needs(inputs=True, roles=tuple(role for role in context.roles if role in columns.roles))
+        raise Unsuited(
+            f"This model takes no inputs, but was given {listed(names)}. Give only --y.", {"For inputs,": needs}
+        )
     if len(set(names)) < len(names):
         twice = next(name for name in names if names.count(name) > 1)
         raise InputError(f"{table.name} gives two inputs named {twice!r}. Rename one of the columns.")

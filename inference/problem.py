@@ -42,6 +42,11 @@ class Problem:
         return stream(self.seed, purpose)
 
     @property
+    def target(self) -> str | None:
+        """The kind of the target: the model's own, but a count if the rows have trials."""
+        return self.model.columns.target_of(self.data)
+
+    @property
     def stated(self) -> dict[str, Any]:
         """The settings that the user or the example gave."""
         return {name: value for name, value in self.settings.items() if self.origins.get(name) in (GIVEN, EXAMPLE)}

@@ -31,7 +31,7 @@ class LeastSquares:
 
 
 def least_squares_of(data: Dataset, design: Design) -> LeastSquares:
-    if data.whole is None:
+    if data.has_every_row:
         return least_squares(design.features(data.x), data.target)
     factor = triangle_of(data, design)
     weights = _solved(factor)

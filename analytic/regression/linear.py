@@ -30,8 +30,11 @@ def triangle_of_totals(data: Dataset, design: Design) -> Array:
 
 def triangle_of(data: Dataset, design: Design) -> Array:
     """The `triangle` of every row that is fitted, held or not."""
-    if data.whole is None:
+    if data.has_every_row:
         return triangle(design.features(data.x), data.target)
+    if data.whole is None:
+        root = np.sqrt(data.weighted[1])
+        return triangle(root[:, None] * design.features(data.x), root * data.target)
     return triangle_of_totals(data, design)
 
 

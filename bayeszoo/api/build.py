@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from bayeszoo.api.arguments.problems import Specification
+from bayeszoo.api.arguments.problems import Specification, roles_given
 from bayeszoo.api.runtime.lock import LOCK
 from bayeszoo.api.runtime.machine import find_room
 from bayeszoo.api.runtime.warning import warn
@@ -23,6 +23,10 @@ def build(
     y: ColumnsLike | None = None,
     x: ColumnsLike | None = None,
     formula: str | None = None,
+    trials: ColumnsLike | None = None,
+    exposure: ColumnsLike | None = None,
+    se: ColumnsLike | None = None,
+    weights: ColumnsLike | None = None,
     reading: Reading | None = None,
     **settings: SettingValue,
 ) -> pm.Model:
@@ -30,6 +34,7 @@ def build(
 
     Args:
         model, table, y, x, formula, reading, **settings: As in `fit`.
+        trials, exposure, se, weights: As in `fit`.
 
     Returns:
         A fresh model of every row.
@@ -39,7 +44,8 @@ def build(
         [precision, mu]
     """
     find_room()
+    roles = roles_given(trials, exposure, se, weights)
     with LOCK:  # under the user's own PyTensor flags, with which they will sample it
-        problem = Specification(model, table, y, x, formula, reading, settings).problem()
+        problem = Specification(model, table, y, x, formula, reading, settings, roles=roles).problem()
         warn(remarks.of_data(problem.data))
         return problem.model.build(problem.data, **problem.settings)

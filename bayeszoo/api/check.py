@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from bayeszoo.api.arguments.command import check_command
-from bayeszoo.api.arguments.problems import Specification
+from bayeszoo.api.arguments.problems import Specification, roles_given
 from bayeszoo.api.own import with_draws
 from bayeszoo.api.run import Run, announced
 from bayeszoo.api.runtime.execute import versions
@@ -42,6 +42,10 @@ def check(
     y: ColumnsLike | None = None,
     x: ColumnsLike | None = None,
     formula: str | None = None,
+    trials: ColumnsLike | None = None,
+    exposure: ColumnsLike | None = None,
+    se: ColumnsLike | None = None,
+    weights: ColumnsLike | None = None,
     reading: Reading | None = None,
     seed: int = 1,
     **settings: SettingValue,
@@ -55,6 +59,7 @@ def check(
         index: "labels" or "positions": what the 1 of `mu[1]` is, where it could be either.
         approximate: Whether the draws are of an approximation, such as ADVI. The verdict then gives its distance.
         model, table, y, x, formula, reading, seed, **settings: As in `fit`.
+        trials, exposure, se, weights: As in `fit`.
 
     Returns:
         A run whose one fit is named "external".
@@ -68,7 +73,8 @@ def check(
         table, samples = None, cast(Samples, table)
     if samples is None:
         raise InputError("Give the draws to judge, as samples=. The second argument is the table that was fitted.")
-    spec, rename = Specification(model, table, y, x, formula, reading, settings, seed), rename or {}
+    roles = roles_given(trials, exposure, se, weights)
+    spec, rename = Specification(model, table, y, x, formula, reading, settings, seed, roles=roles), rename or {}
     problem = spec.problem(stream=True)
     command = check_command(spec, problem, samples, rename, index, approximate)
     return announced(check_samples(problem, samples, rename, command, index, approximate))

@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 from bayeszoo.api.arguments.candidates import Candidate, candidates
 from bayeszoo.api.arguments.outcomes import check_same_outcomes
-from bayeszoo.api.arguments.problems import Specification
+from bayeszoo.api.arguments.problems import Specification, roles_given
 from bayeszoo.api.run import Run
 from bayeszoo.api.runtime.cluster import spread
 from bayeszoo.api.runtime.execute import Watcher, unwatched
@@ -133,6 +133,10 @@ def compare(
     y: ColumnsLike | None = None,
     x: ColumnsLike | None = None,
     formula: str | None = None,
+    trials: ColumnsLike | None = None,
+    exposure: ColumnsLike | None = None,
+    se: ColumnsLike | None = None,
+    weights: ColumnsLike | None = None,
     reading: Reading | None = None,
     vary: Mapping[str, str | Iterable[SettingValue]] | None = None,
     folds: int | None = None,
@@ -149,6 +153,7 @@ def compare(
         folds: The folds of cross-validation, or 0 for none.
         scheduler: The address of a Dask scheduler, whose workers then score the models.
         y, x, formula, reading, seed: As in `fit`.
+        trials, exposure, se, weights: As in `fit`.
         **settings: Settings, each for the models that have it.
 
     Returns:
@@ -159,7 +164,8 @@ def compare(
         'degree=3'
     """
     entries = [each for model in models for each in (model if isinstance(model, list | tuple) else [model])]
-    shared = Specification("", data, y, x, formula, reading, settings, seed)
+    roles = roles_given(trials, exposure, se, weights)
+    shared = Specification("", data, y, x, formula, reading, settings, seed, roles=roles)
     result = compared(candidates(entries, shared, vary or {}), folds, seed, scheduler=scheduler)
     warn(result._remarks())
     return result

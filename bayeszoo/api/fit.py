@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from bayeszoo.api.arguments.command import fit_command
-from bayeszoo.api.arguments.problems import Specification
+from bayeszoo.api.arguments.problems import Specification, roles_given
 from bayeszoo.api.run import Run, announced
 from bayeszoo.api.runtime.execute import execute
 from bayeszoo.api.runtime.lock import in_turn
@@ -20,6 +20,10 @@ def fit(
     y: ColumnsLike | None = None,
     x: ColumnsLike | None = None,
     formula: str | None = None,
+    trials: ColumnsLike | None = None,
+    exposure: ColumnsLike | None = None,
+    se: ColumnsLike | None = None,
+    weights: ColumnsLike | None = None,
     reading: Reading | None = None,
     method: str | Iterable[str] = DEFAULT_METHODS,
     draws: int = 1000,
@@ -37,7 +41,11 @@ def fit(
         table: A file's path, a DataFrame, a dict of columns or an array. Without one, the model's example is used.
         y: The target's column or columns. With an array as the table, it may be the targets themselves.
         x: The input columns. By default they are all the usable ones but the target.
-        formula: The target and the inputs at once, as in "price ~ log(area) + town".
+        formula: The target and the inputs at once, as in "price ~ log(area) + town", or "y ~ x + (1 | school)".
+        trials: The column, or the values, of the trials in which the target counts successes.
+        exposure: That to which the mean of a count is proportional, such as the time observed.
+        se: That of the known sd of each row's noise.
+        weights: That of how many rows each one stands for.
         reading: How to read a file that does not speak for itself.
         method: Names from `bayeszoo list`, in a list or joined by commas. "exact" is the reference alone.
         draws: The draws in each chain.
@@ -56,6 +64,7 @@ def fit(
         {'ml': 'agrees'}
     """
     plan = plan_for(method, options, draws=draws, chains=chains, max_iterations=max_iterations)
-    spec = Specification(model, table, y, x, formula, reading, settings, seed)
+    roles = roles_given(trials, exposure, se, weights)
+    spec = Specification(model, table, y, x, formula, reading, settings, seed, roles=roles)
     problem = spec.problem(stream=True, scheduler=scheduler)
     return announced(execute(problem, plan, command=fit_command(spec, problem, plan)))

@@ -90,7 +90,7 @@ def _columns(source: Predictor, rows: Dataset, rule: Rule | None) -> dict[str, A
         return found
     if isinstance(outcome, Categorical):
         chances = outcome.probabilities
-        if problem.model.columns.target == "binary":
+        if problem.target == "binary":
             found = {"probability": chances[:, 1]}
         else:
             found = {f"probability[{label}]": each for label, each in zip(data.labels, chances.T, strict=True)}
@@ -103,7 +103,7 @@ def _columns(source: Predictor, rows: Dataset, rule: Rule | None) -> dict[str, A
         raise InputError(f"The predictions of {problem.model.name} have no quantiles to report.")
     found = {"mean": outcome.mean, "sd": outcome.sd}
     for name, share in (("q05", 0.05), ("q95", 0.95)):
-        counts = problem.model.columns.target == "count"
+        counts = problem.target == "count"
         found[name] = np.round(outcome.quantile(share)) if counts else outcome.quantile(share)
     if prediction.function is not None:
         found |= {"f_mean": prediction.function.mean, "f_sd": prediction.function.sd}
@@ -139,10 +139,10 @@ def _remarks(source: Predictor, rows: Dataset, rule: Rule | None) -> list[str]:
     said = [f"Predictions are from {source.source}.", *rows.notes]
     if (known := source.taken_as_known) and data.count <= MANY_ROWS:
         doubt = f"They take the fitted {', '.join(known)} as known, so they may be too sure."
-        said.append(Caution(doubt) if problem.model.columns.target == "real" else doubt)
+        said.append(Caution(doubt) if problem.target == "real" else doubt)
     if rows.kept is not None and not rows.kept.all():
         said.append("Each row with a missing input has an empty row of predictions.")
-    if problem.model.columns.target == "binary":
+    if problem.target == "binary":
         said.append(f"The probability is that {data.y_names[0]} is {data.labels[1]!r}.")
     elif data.encoding is not None and data.y_names != data.encoding.target_columns:
         said.append(f"The target is {', '.join(data.y_names)}.")

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bayeszoo.analytic.core.reference import Reference
-from bayeszoo.api.arguments.problems import Specification
+from bayeszoo.api.arguments.problems import Specification, roles_given
 from bayeszoo.api.runtime.lock import in_turn
 from bayeszoo.api.runtime.warning import warn
 from bayeszoo.api.types import ColumnsLike, ModelName, SettingValue, TableLike
@@ -19,6 +19,10 @@ def reference(
     y: ColumnsLike | None = None,
     x: ColumnsLike | None = None,
     formula: str | None = None,
+    trials: ColumnsLike | None = None,
+    exposure: ColumnsLike | None = None,
+    se: ColumnsLike | None = None,
+    weights: ColumnsLike | None = None,
     reading: Reading | None = None,
     seed: int = 1,
     **settings: SettingValue,
@@ -27,6 +31,7 @@ def reference(
 
     Args:
         model, table, y, x, formula, reading, seed, **settings: As in `fit`.
+        trials, exposure, se, weights: As in `fit`.
 
     Returns:
         The posterior, with its grade. Its `notes` begin with those on the table.
@@ -36,7 +41,8 @@ def reference(
         >>> posterior.grade, float(posterior.quantities["mu"].law.mean)
         ('exact', 0.6)
     """
-    problem = Specification(model, table, y, x, formula, reading, settings, seed).problem(stream=True)
+    roles = roles_given(trials, exposure, se, weights)
+    problem = Specification(model, table, y, x, formula, reading, settings, seed, roles=roles).problem(stream=True)
     found, on_data = problem.reference, remarks.of_data(problem.data)
     warn([*on_data, *remarks.of_reference(found.notes)])
     return replace(found, notes=(*map(remarks.labelled, on_data), *found.notes))

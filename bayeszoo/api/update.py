@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from bayeszoo.api.arguments.alternatives import redirected
 from bayeszoo.api.predict import new_rows
 from bayeszoo.api.runtime.execute import execute
 from bayeszoo.api.runtime.plan import plan_for
 from bayeszoo.api.types import ColumnsLike, TableLike
+from bayeszoo.data.columns.amounts import weighed
+from bayeszoo.data.columns.needs import Unsuited
 from bayeszoo.data.columns.redundancy import redundancy_warnings
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.options import Reading
@@ -25,7 +28,11 @@ def updated(
     if run.truth["grade"] != "exact" or problem.model.is_own:
         raise InputError(f"{problem.model.name} has no closed-form posterior to update. Fit it again on all the rows.")
     more = new_rows(problem, table, reading, outcome="required", y=y)
-    data = replace(problem.data.joined(more), source=f"{problem.data.source}, then {more.source}")
+    try:
+        both = problem.data.joined(weighed(more, problem.model.columns))
+    except Unsuited as error:
+        raise redirected(error, problem.model) from None
+    data = replace(both, source=f"{problem.data.source}, then {more.source}")
     settings = {name: value for name, value in problem.settings.items() if value is not None}
     origins = dict(problem.origins) | {
         name: problem.origins[name].removesuffix(BEFORE) + BEFORE for name in problem.chosen_from_data

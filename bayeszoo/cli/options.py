@@ -77,6 +77,10 @@ class ProblemOptions:
     formula: Annotated[str | None, Option(metavar="TEXT", help='Instead of --y and --x: "y ~ x + log(z) + group".')] = (
         None
     )
+    trials: Annotated[str | None, Option(metavar="COL", help="The target counts successes in so many trials.")] = None
+    exposure: Annotated[str | None, Option(metavar="COL", help="The count's mean is proportional to it.")] = None
+    se: Annotated[str | None, Option(metavar="COL", help="The known sd of each row's noise.")] = None
+    weights: Annotated[str | None, Option(metavar="COL", help="Each row stands for so many.")] = None
     set: Annotated[
         list[str] | None,
         Option(
@@ -99,13 +103,23 @@ class ProblemOptions:
             raise InputError(f"{command} takes no method's options, such as {next(iter(self.method_options))}.")
 
     def spec(self, model: str, table: str | None, reading: ReadingOptions) -> "Specification":
-        from bayeszoo.api.arguments.problems import Specification
+        from bayeszoo.api.arguments.problems import Specification, roles_given
 
         settings: dict[str, Any] = {name: value for name, value in pairs("--set", self.set).items() if "." not in name}
         if self.prior:
             settings["priors"] = [*self.prior, settings.get("priors", {})]
+        roles = roles_given(self.trials, self.exposure, self.se, self.weights)
         return Specification(
-            model, table, joined(self.y), joined(self.x), self.formula, reading.reading(), settings, self.seed
+            model,
+            table,
+            joined(self.y),
+            joined(self.x),
+            self.formula,
+            reading.reading(),
+            settings,
+            self.seed,
+            None,
+            roles,
         )
 
 

@@ -22,6 +22,7 @@ class Conventions:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     roles: dict[Role, Column] = field(default_factory=dict)
+    reserved: list[Column] = field(default_factory=list)  # by group terms and offsets, and so no default inputs
     marks_in_table: set[str] | None = None  # the decimal marks that any column shows, once looked for
 
     def __post_init__(self) -> None:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from bayeszoo.data import limits
 from bayeszoo.data.columns.conventions import Conventions
+from bayeszoo.data.columns.groups import placed
 from bayeszoo.data.columns.variables import Observed, roles_of
 from bayeszoo.data.core import expression
 from bayeszoo.data.core.encoding import Encoding, Feature, Variable, columns_of
@@ -19,9 +21,19 @@ from bayeszoo.data.read.threads import for_each
 
 
 def dataset_of(
-    encoding: Encoding, values: Sequence[Observed], kept: Array, context: Conventions, with_target: bool = True
+    encoding: Encoding,
+    values: Sequence[Observed],
+    kept: Array,
+    context: Conventions,
+    with_target: bool = True,
+    group_labels: Sequence[Observed] = (),
 ) -> Dataset:
-    table = context.table
+    """Its encoding has gained the levels of these rows' groups."""
+    table, roles = context.table, dict(roles_of(values, kept))
+    if encoding.offset:
+        roles["offset"] = _matrix([encoding.offset], values, kept, table)[:, 0]
+    by_name = {each.variable.name: each for each in group_labels}
+    groups = [placed(terms, by_name, kept, context) for terms in encoding.groups]
     limits.check_shape(f"{table.name}, with its categories expanded,", int(kept.sum()), len(encoding.inputs))
     return Dataset(
         x=_matrix(encoding.inputs, values, kept, table),
@@ -30,19 +42,22 @@ def dataset_of(
         y_names=tuple(feature.name for feature in encoding.targets),
         labels=encoding.labels,
         intercept=encoding.intercept,
-        encoding=encoding,
+        encoding=replace(encoding, groups=tuple(terms for terms, _ in groups)),
         kept=kept,
         source=table.name,
         notes=tuple(dict.fromkeys([*table.notes, *context.notes])),
         warnings=tuple(context.warnings),
-        roles=roles_of(values, kept),
+        roles=roles,
         columns=_transformed(encoding, values, kept),
+        groups=tuple(terms.of_rows(index, _matrix(terms.coefficients, values, kept, table)) for terms, index in groups),
     )
 
 
 def _transformed(encoding: Encoding, values: Sequence[Observed], kept: Array) -> dict[str, Array]:
     """The columns that a formula uses, but for those that are an input as they stand."""
-    hidden = set(columns_of(encoding.inputs)) - {feature.expression for feature in encoding.inputs}
+    slopes = [each for terms in encoding.groups for each in terms.coefficients]
+    used = columns_of([*encoding.inputs, *slopes, *filter(None, [encoding.offset])])
+    hidden = set(used) - {feature.expression for feature in encoding.inputs}
     return kept_columns([each for each in values if encoding.formula and each.variable.name in hidden], kept)
 
 
@@ -59,7 +74,7 @@ def dummies(variable: Variable) -> list[Feature]:
 
 def kept_columns(values: Sequence[Observed], kept: Array) -> dict[str, Array]:
     rows = slice(None) if kept.all() else kept
-    return {each.variable.name: each.numbers[rows] for each in values}
+    return {each.variable.name: each.numbers[rows] for each in values if not each.variable.role}
 
 
 def _matrix(features: Sequence[Feature], values: Sequence[Observed], kept: Array, table: RawTable) -> Array:

@@ -41,20 +41,28 @@ class _Spellings:
         return first(np.array([known == label for known in self.labels])[self.rows])
 
 
-def category_levels(column: Column, context: Conventions, given: Sequence[str] | None) -> tuple[str, ...]:
+def group_levels(column: Column, context: Conventions) -> tuple[str, ...]:
+    return category_levels(column, context, None, grouping=True)
+
+
+def category_levels(
+    column: Column, context: Conventions, given: Sequence[str] | None, grouping: bool = False
+) -> tuple[str, ...]:
+    """Those of a `grouping` are names, of which there may be many, and numbers among words are no surprise."""
     if given is not None:
         return tuple(given)
     spellings = _spellings(column)
     counts = _counts(spellings, context.missing_words(MISSING_LABELS) if column.order is None else {""})
     if column.order is None and column not in context.categorical:
         counts = _merge_cases(counts, column, context)
-        _warn_of_numbers(counts, column, context)
+        if not grouping:
+            _warn_of_numbers(counts, column, context)
     if not (column.is_text or column.is_date) and has_long(column.cells):
         context.warnings.append(
             f"Column {column.name!r} was stored as floating point, which keeps about 16 digits, so some of its labels "
             "may have merged. Store it as text or as integers."
         )
-    if len(counts) > limits.MAX_LEVELS:
+    if len(counts) > limits.MAX_LEVELS and not grouping:
         raise InputError(
             f"{context.table.name}, column {column.name!r} has over {limits.MAX_LEVELS:,} different labels, "
             "which is the limit. Group the rare ones, or choose other columns with --x or --y."
@@ -104,8 +112,17 @@ def binary_levels(column: Column, context: Conventions, given: Sequence[str] | N
     raise context.table.fault(column, spellings.first_row(stray), problem + advice)
 
 
-def codes(column: Column, levels: tuple[str, ...], context: Conventions, dropped: Array | None) -> Array:
-    """Each row's index in `levels`, or NaN. Only rows already `dropped` may hold an unknown label."""
+def codes(
+    column: Column,
+    levels: tuple[str, ...],
+    context: Conventions,
+    dropped: Array | None,
+    unseen: list[str] | None = None,
+) -> Array:
+    """Each row's index in `levels`, or NaN. Only rows already `dropped` may hold an unknown label.
+
+    If there is a list of the `unseen`, such labels are added to it instead, and numbered on from `levels`.
+    """
     exact = {level: index for index, level in enumerate(levels)}
     loose = defaultdict(list)
     for level, index in exact.items():
@@ -124,8 +141,15 @@ def codes(column: Column, levels: tuple[str, ...], context: Conventions, dropped
                 context.notes.append(note if folded(label) in MISSING_LABELS else Caution(note))
         elif len(near := loose.get(_loose(label), [])) == 1:
             found.append(near[0])
+            if unseen is not None and not _NUMBER.fullmatch(label):
+                context.notes.append(
+                    f"Column {column.name!r}: {label!r} is taken to be the fitted {levels[near[0]]!r}."
+                )
         elif label.isdecimal() and (rounded := repr(float(label))) in exact and "e" in rounded:
             found.append(exact[rounded])  # a long ID that was fitted as floating point
+        elif unseen is not None:
+            found.append(exact.setdefault(label, len(exact)))
+            unseen.append(label)
         elif len(levels) == 2 and truths.keys() == {0, 1} and _truth(label) is not None:
             found.append(truths[_truth(label)])
         elif not is_needed:

@@ -8,12 +8,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bayeszoo.data.columns import variables
+from bayeszoo.data.columns import amounts, groups, variables
 from bayeszoo.data.columns.conventions import Conventions
 from bayeszoo.data.columns.features import dataset_of, target_of
 from bayeszoo.data.columns.missing import usable_rows
 from bayeszoo.data.columns.variables import Observed
-from bayeszoo.data.core.encoding import Encoding
+from bayeszoo.data.core.encoding import Encoding, Variable
+from bayeszoo.data.core.structure import AMOUNTS
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.read.options import AUTOMATIC, Reading, keeping_text
@@ -29,45 +30,76 @@ def load_new_rows(
     outcome: Literal["required", "optional"] = "optional",
     y: Any = None,
 ) -> Dataset:
-    """`y` gives target values beside an array of inputs."""
+    """`y` gives target values beside an array of inputs. Rows to fit, whose outcome is required, hold their weights."""
     if _is_one_row(source, encoding.input_columns):
         source = source.to_frame().T
     categories = [each.name for each in encoding.variables if each.kind == "category"]
-    table = read_table(source, keeping_text(reading, categories))
+    table = read_table(source, keeping_text(reading, [*categories, *encoding.group_columns]))
     table = _named(table, encoding, needs_target=outcome == "required" and y is None)
     if y is not None:
         table = with_target(table, y, encoding.target_columns)
     context = Conventions.after(encoding, table, reading)
-    needed = encoding.input_columns + (encoding.target_columns if outcome == "required" else ())
-    values = read_variables(encoding, needed, context)
+    return _to_fit(encoding, context) if outcome == "required" else _to_predict(encoding, context)
+
+
+def _to_fit(encoding: Encoding, context: Conventions) -> Dataset:
+    values, fitted = read_variables(encoding, encoding.variables, context), encoding.table_names
+    amounts.check_amounts(values, context)
+    _check_successes(encoding, values, context)
+    for name in encoding.group_columns:
+        context.table.fitted_column(name, fitted)  # refuses a table that lacks it
+    labels = [groups.read_labels(name, encoding.groups, context, fitted) for name in encoding.group_columns]
+    kept = amounts.counting(values, usable_rows([*values, *labels], context), context)
+    return dataset_of(encoding, values, kept, context, group_labels=labels)
+
+
+def _to_predict(encoding: Encoding, context: Conventions) -> Dataset:
+    fitted, inputs = encoding.table_names, set(encoding.input_columns)
+
+    def is_read(variable: Variable) -> bool:
+        if variable.role in AMOUNTS:
+            return variable.role != "weights" and context.table.counterpart(variable.name, fitted) is not None
+        return variable.name in inputs
+
+    values = read_variables(encoding, [*filter(is_read, encoding.variables)], context)
+    amounts.check_amounts(values, context, predicting=True)
     kept = usable_rows(values, context)
-    if outcome == "required" or not encoding.targets:
-        return dataset_of(encoding, values, kept, context)
-    data = dataset_of(encoding, values, kept, context, with_target=False)
+    labels = [groups.read_labels(name, encoding.groups, context, fitted) for name in encoding.group_columns]
+    labels = [groups.with_unnamed(each, kept, context, fitted) for each in labels]
+    data = amounts.with_absent(dataset_of(encoding, values, kept, context, False, labels), values)
     try:
-        return replace(data, y=_target_if_complete(encoding, kept, context))
+        return replace(data, y=_target_if_complete(encoding, values, kept, context))
     except InputError as error:  # a prediction does not need the target, so a bad one must not stop it
         return replace(data, notes=(*data.notes, f"The target is ignored. {error}"))
 
 
-def read_variables(encoding: Encoding, names: Sequence[str], context: Conventions) -> list[Observed]:
-    wanted = set(names)
+def read_variables(encoding: Encoding, wanted: Sequence[Variable], context: Conventions) -> list[Observed]:
     values, dropped = [], np.zeros(context.table.rows, dtype=bool)
     # Categories come last: a label that training lost with its incomplete row is then no error.
-    for variable in sorted(encoding.variables, key=lambda variable: variable.kind == "category"):
-        if variable.name in wanted:
-            column = context.table.fitted_column(variable.name, encoding.table_names)
-            if column.name != variable.name:
-                context.notes.append(f"Column {column.name!r} is taken to be the fitted {variable.name!r}.")
-            values.append(variables.read(column, variable, context, dropped))
-            dropped |= np.isnan(values[-1].numbers)
+    for variable in sorted(wanted, key=lambda variable: variable.kind == "category"):
+        column = context.table.fitted_column(variable.name, encoding.table_names)
+        if column.name != variable.name:
+            context.notes.append(f"Column {column.name!r} is taken to be the fitted {variable.name!r}.")
+        values.append(variables.read(column, variable, context, dropped))
+        dropped |= np.isnan(values[-1].numbers)
     return values
 
 
-def _target_if_complete(encoding: Encoding, kept: Array, context: Conventions) -> Array | None:
-    if not all(context.table.counterpart(name, encoding.table_names) for name in encoding.target_columns):
+def _check_successes(encoding: Encoding, values: Sequence[Observed], context: Conventions) -> None:
+    for each in values:
+        if each.variable.name in encoding.target_columns and not each.variable.role:
+            amounts.check_successes(each, values, context)
+
+
+def _target_if_complete(
+    encoding: Encoding, inputs: Sequence[Observed], kept: Array, context: Conventions
+) -> Array | None:
+    names = encoding.target_columns
+    needed = [*names, *(name for role, name in encoding.role_columns.items() if role in amounts.ABSENT)]
+    if not names or not all(context.table.counterpart(name, encoding.table_names) for name in needed):
         return None
-    values = read_variables(encoding, encoding.target_columns, context)
+    values = read_variables(encoding, [each for each in encoding.variables if each.name in names], context)
+    _check_successes(encoding, [*values, *inputs], context)
     if any(np.isnan(each.numbers[kept]).any() for each in values):
         return None
     return target_of(encoding, values, kept, context.table)
@@ -76,9 +108,10 @@ def _target_if_complete(encoding: Encoding, kept: Array, context: Conventions) -
 def _named(table: RawTable, encoding: Encoding, needs_target: bool) -> RawTable:
     """Give a table with no header the training table's names."""
     inputs, targets = encoding.input_columns, encoding.target_columns
+    others = (*encoding.group_columns, *encoding.role_columns.values())
     if table.has_header or not (inputs or needs_target or len(table.columns) == len(targets)):
         return table
-    used = [name for name in encoding.table_names if name in inputs + targets]
+    used = [name for name in encoding.table_names if name in (*inputs, *targets, *others)]
     untargeted = [name for name in encoding.table_names if name not in targets]
     choices = [encoding.table_names, used] if needs_target else [encoding.table_names, inputs, untargeted, used]
     numbers = [*map(str, range(len(table.columns)))]

@@ -97,7 +97,7 @@ def _usable_columns(taken: list[Column], context: Conventions, *, drop_identifie
     """The other columns, without those that cannot be meant as data. Each one left out gets a note."""
     usable = []
     for column in context.table.columns:
-        if column in taken or column in context.roles.values():
+        if column in taken or column in context.roles.values() or column in context.reserved:
             continue
         if _is_row_index(column, context.table):
             reason = "it is an unnamed row index"

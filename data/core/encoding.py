@@ -9,12 +9,13 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from bayeszoo.data.core import expression
+from bayeszoo.data.core import Array, expression
 from bayeszoo.data.core.expression import Expression
-from bayeszoo.data.core.structure import Role
+from bayeszoo.data.core.grouping import Grouping
+from bayeszoo.data.core.structure import AMOUNTS, Role
 from bayeszoo.data.errors import InputError
 
-FORMAT = 1
+FORMAT = 2  # 1 is still written where that can say it all, for the sake of older versions
 
 type Kind = Literal["real", "count", "date", "binary", "category"]
 
@@ -37,6 +38,37 @@ class Feature:
     name: str
     expression: Expression
 
+    def beside_intercept(self) -> Feature:
+        return Feature("Intercept (column)", self.expression) if self.name == "Intercept" else self
+
+
+@dataclass(frozen=True)
+class GroupTerms:
+    """A formula's terms on one set of groups. The columns that make the groups are labels here, whatever they hold."""
+
+    columns: tuple[str, ...]
+    coefficients: tuple[Feature, ...]
+    blocks: tuple[int, ...]  # as in `Grouping`
+    levels: tuple[tuple[str, ...], ...] = ()  # of each group, its label in each column
+
+    @property
+    def name(self) -> str:
+        return ":".join(self.columns)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the levels. Labels that hold a colon could give two of them one name, and the later is then marked."""
+        names = dict[str, None]()
+        for level in self.levels:
+            name = ":".join(level)
+            while name in names:
+                name += "'"
+            names[name] = None
+        return tuple(names)
+
+    def of_rows(self, index: Array, x: Array) -> Grouping:
+        return Grouping(self.name, self.names, tuple(each.name for each in self.coefficients), self.blocks, index, x)
+
 
 @dataclass(frozen=True)
 class Encoding:
@@ -49,6 +81,8 @@ class Encoding:
     dates: str | None = None
     table_names: tuple[str, ...] = ()  # all the training columns, to place those of a table with no header
     missing: tuple[str, ...] | None = None  # the cells that stand for no value, if the user listed them
+    groups: tuple[GroupTerms, ...] = ()
+    offset: Feature | None = None  # the sum of a formula's offsets
 
     @property
     def input_columns(self) -> tuple[str, ...]:
@@ -56,7 +90,16 @@ class Encoding:
         # A category with one label gives no input, yet another label in new rows must still be refused.
         used = columns_of(self.inputs)
         accounted = {*used, *self.target_columns}
-        return used + tuple(each.name for each in self.variables if each.name not in accounted)
+        others = (each.name for each in self.variables if each.name not in accounted and each.role not in AMOUNTS)
+        return used + tuple(others)
+
+    @property
+    def group_columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for terms in self.groups for name in terms.columns))
+
+    @property
+    def role_columns(self) -> dict[Role, str]:
+        return {each.role: each.name for each in self.variables if each.role}
 
     @property
     def target_columns(self) -> tuple[str, ...]:
@@ -68,19 +111,25 @@ class Encoding:
         return next((variable.levels for variable in self.variables if variable.name in plain), ())
 
     def to_json(self) -> dict[str, Any]:
+        later = self.groups or self.offset or {*self.role_columns} & {*AMOUNTS}
         return {
-            "format": FORMAT,
+            "format": FORMAT if later else 1,
             "variables": [
                 asdict(each) | {"levels": list(each.levels), "span": list(each.span)} for each in self.variables
             ],
-            "inputs": [[each.name, expression.to_json(each.expression)] for each in self.inputs],
-            "targets": [[each.name, expression.to_json(each.expression)] for each in self.targets],
+            "inputs": _pairs(self.inputs),
+            "targets": _pairs(self.targets),
             "intercept": self.intercept,
             "formula": self.formula,
             "decimal": self.decimal,
             "dates": self.dates,
             "table_names": list(self.table_names),
             "missing": None if self.missing is None else list(self.missing),
+            "groups": [
+                [list(each.columns), _pairs(each.coefficients), list(each.blocks), list(map(list, each.levels))]
+                for each in self.groups
+            ],
+            "offset": _pairs([self.offset] if self.offset else []),
         }
 
     @classmethod
@@ -90,7 +139,7 @@ class Encoding:
             case {"format": int(version)} if version > FORMAT:
                 raise InputError("This run was saved by a newer bayeszoo. Upgrade, or fit it again.")
             case {
-                "format": 1,
+                "format": 1 | 2,
                 "variables": list(columns),
                 "inputs": list(inputs),
                 "targets": list(targets),
@@ -105,7 +154,9 @@ class Encoding:
                     known = {variable.name for variable in used}
                     x, y = _features(inputs, known), _features(targets, known)
                     missing = None if saved.get("missing") is None else _strings(saved["missing"])
-                    return cls(used, x, y, intercept, formula, decimal, dates, _strings(names), missing)
+                    groups = tuple(_group_terms(each, known) for each in saved.get("groups", []))
+                    offset = next(iter(_features(saved.get("offset", []), known)), None)
+                    return cls(used, x, y, intercept, formula, decimal, dates, _strings(names), missing, groups, offset)
                 except (ValueError, TypeError, OverflowError) as error:
                     problem = str(error)
             case _:
@@ -115,6 +166,23 @@ class Encoding:
 
 def columns_of(features: Sequence[Feature]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for each in features for name in expression.columns_in(each.expression)))
+
+
+def _pairs(features: Sequence[Feature]) -> list[Any]:
+    return [[each.name, expression.to_json(each.expression)] for each in features]
+
+
+def _group_terms(saved: Any, columns: set[str]) -> GroupTerms:
+    match saved:
+        case [list(names), list(coefficients), list(blocks), list(levels)] if (
+            all(isinstance(size, int) and size > 0 for size in blocks)
+            and sum(blocks) == len(coefficients)
+            and {*map(len, levels)} == {len(names)}
+        ):
+            return GroupTerms(
+                _strings(names), _features(coefficients, columns), tuple(blocks), tuple(map(_strings, levels))
+            )
+    raise ValueError("a group term's columns, coefficients or levels are not valid")
 
 
 def _strings(saved: list[Any]) -> tuple[str, ...]:

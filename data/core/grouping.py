@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from itertools import accumulate, combinations, pairwise
 
+import numpy as np
+
 from bayeszoo.data.core import Array
 
 
@@ -29,3 +31,7 @@ class Grouping:
 
     def take(self, rows: Array | slice) -> Grouping:
         return replace(self, index=self.index[rows], x=self.x[rows])
+
+    def joined(self, more: Grouping) -> Grouping:
+        """With new rows, whose levels begin with these."""
+        return replace(more, index=np.concatenate([self.index, more.index]), x=np.concatenate([self.x, more.x]))

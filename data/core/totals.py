@@ -20,7 +20,7 @@ _LEAF_CELLS = 4096
 class Totals:
     """Of the columns v: the inputs, then the targets."""
 
-    rows: int
+    rows: int  # or the sum of their weights, which need not be whole
     origin: Array
     sums: Array  # of v - origin
     low: Array
@@ -94,11 +94,15 @@ class Totals:
 
 
 @np.errstate(over="ignore", invalid="ignore")  # near the largest double; the model then says so
-def totals_of(x: Array, y: Array | None, classes: int = 0, degree: int | None = None) -> Totals:
+def totals_of(
+    x: Array, y: Array | None, classes: int = 0, degree: int | None = None, weights: Array | None = None
+) -> Totals:
     """One pass, by blocks that stay in the processor's cache."""
     parts = [x] if y is None else [x, y if y.ndim > 1 else y[:, None]]
     some = np.hstack([part[:: 1 + len(x) // 1000] for part in parts])
     origin = some[0] + np.sum((some - some[0]) / max(len(some), 1), axis=0) if len(x) else some.sum(axis=0)
+    if weights is not None and len(x):  # a few rows may hold nearly all the weight
+        origin += weights @ (np.hstack(parts) - origin) / weights.sum()
     width, inputs = len(origin), x.shape[1]
     low, high, sums = np.full(width, np.inf), np.full(width, -np.inf), np.zeros(width)
     factor, step = np.zeros((1, width + 1)), max(8192, 4 * width)
@@ -111,17 +115,28 @@ def totals_of(x: Array, y: Array | None, classes: int = 0, degree: int | None = 
             values[:, inputs:] = parts[1][start : start + step]
         low, high = np.minimum(low, values.min(axis=0)), np.maximum(high, values.max(axis=0))
         values -= origin
-        sums += values.sum(axis=0)
+        if weights is None:
+            sums += values.sum(axis=0)
+        else:
+            sums += weights[start : start + step] @ values
+            block[:size] *= np.sqrt(weights[start : start + step, None])
         factor = _triangular(block)
-    counts = np.bincount(y.astype(int), minlength=classes) if classes and y is not None else np.zeros(0, int)
+    counts = np.bincount(y.astype(int), weights, minlength=classes) if classes and y is not None else np.zeros(0, int)
     powers = None
     if degree is not None and y is not None:
         (middle, half), powers = _frame(low[0], high[0]), np.zeros((degree + 2, degree + 2))
         for start in range(0, len(x), step):
             features = np.vander((x[start : start + step, 0] - middle) / half, degree + 1, increasing=True)
             block = np.column_stack([features, y[start : start + step] - origin[-1]])
+            block *= 1.0 if weights is None else np.sqrt(weights[start : start + step, None])
             powers = _triangular(np.vstack([block, powers]))
-    return Totals(len(x), origin, sums, low, high, factor, counts, powers)
+    return Totals(len(x) if weights is None else total(weights), origin, sums, low, high, factor, counts, powers)
+
+
+def total(weights: Array) -> Any:
+    """A whole number if it is one, and otherwise without the last digit's rounding."""
+    rows = float(f"{weights.sum():.15g}")
+    return int(rows) if rows.is_integer() else rows
 
 
 def _frame(low: float, high: float) -> tuple[float, float]:

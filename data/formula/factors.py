@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -120,6 +121,13 @@ class Translator:
         if (variable := self._variable(tree)) and variable.kind == "category":
             return Coded(dummies(variable), variable)
         return Coded([Feature(self._name(tree), self._number(tree))])
+
+    def offset(self, texts: Sequence[str]) -> Feature | None:
+        """Their sum."""
+        trees = [parse_factor(text, self.table) for text in texts]
+        parts = [self._number(tree) for tree in trees]
+        name = " + ".join(f"offset({self._name(tree)})" for tree in trees)
+        return Feature(name, reduce(lambda a, b: ("+", a, b), parts)) if parts else None
 
     def _name(self, tree: ast.expr) -> str:
         return restored(ast.unparse(tree), self.table)

@@ -9,8 +9,8 @@ from __future__ import annotations
 import ast
 import math
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import product
 from typing import Any
@@ -25,7 +25,7 @@ from bayeszoo.data import limits
 from bayeszoo.data.columns.conventions import Conventions
 from bayeszoo.data.columns.roles import check_target_count, default_inputs
 from bayeszoo.data.columns.variables import Observed, baseline_note
-from bayeszoo.data.core.encoding import Feature
+from bayeszoo.data.core.encoding import Feature, GroupTerms
 from bayeszoo.data.dataset import Array, Columns
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.formula.factors import (
@@ -37,6 +37,7 @@ from bayeszoo.data.formula.factors import (
     parse_factor,
     restored,
 )
+from bayeszoo.data.formula.groups import Bar, split_special
 from bayeszoo.data.formula.operators import DOT, lost_target, lost_term
 from bayeszoo.data.read.table import Column, Names, RawTable, listed
 
@@ -54,6 +55,15 @@ type Terms = list[tuple[str, ...]]  # each a product of factors
 
 
 @dataclass(frozen=True)
+class Varying:
+    """Coefficients that vary over the groups that some columns make."""
+
+    columns: tuple[Column, ...]
+    terms: Terms  # with () for the intercept
+    correlated: bool
+
+
+@dataclass(frozen=True)
 class Formula:
     targets: list[Column]
     inputs: list[Column]
@@ -61,23 +71,55 @@ class Formula:
     intercept: bool
     left: Terms
     right: Terms
+    varying: list[Varying]
+    offsets: list[str]
 
     def features(
         self, values: Sequence[Observed], kept: Array, context: Conventions
-    ) -> tuple[list[Feature], list[Feature]]:
-        """The targets and the inputs, with each transform's state learnt from the kept rows."""
+    ) -> tuple[list[Feature], list[Feature], tuple[GroupTerms, ...], Feature | None]:
+        """The targets, inputs, group terms and offset, with each transform's state learnt from the kept rows."""
         translator = Translator(values, kept, context)
         targets = [feature for (factor,) in self.left for feature in translator.target(factor)]
-        coded = {factor: translator.factor(factor) for term in self.right for factor in term}
-        inputs = list[Feature]()
-        for term in _full_rank_terms(self.right, coded, self.intercept):
-            factors = [each.columns(reduced) for each, reduced in term]
-            limits.check_shape("The formula", 1, len(inputs) + math.prod(map(len, factors)))
-            inputs += [reduce(_times, reversed(parts)) for parts in product(*reversed(factors))]
-            for each, reduced in term:
-                if reduced and each.category:
-                    context.notes += baseline_note(each.category, each.baseline)
-        return targets, inputs
+        inputs = _expanded(self.right, self.intercept, translator)
+        return targets, inputs, _gathered(self.varying, translator), translator.offset(self.offsets)
+
+
+def _expanded(terms: Terms, intercept: bool, translator: Translator) -> list[Feature]:
+    coded = {factor: translator.factor(factor) for term in terms for factor in term}
+    features = list[Feature]()
+    for term in _full_rank_terms(terms, coded, intercept):
+        factors = [each.columns(reduced) for each, reduced in term]
+        limits.check_shape("The formula", 1, len(features) + math.prod(map(len, factors)))
+        features += [reduce(_times, reversed(parts)) for parts in product(*reversed(factors))]
+        for each, reduced in term:
+            if reduced and each.category:
+                translator.context.notes += baseline_note(each.category, each.baseline)
+    return features
+
+
+def _gathered(varying: Sequence[Varying], translator: Translator) -> tuple[GroupTerms, ...]:
+    """One for each set of groups, however its columns were ordered."""
+    found = dict[frozenset[Column], GroupTerms]()
+    for each in varying:
+        slopes = _expanded([term for term in each.terms if term], () in each.terms, translator)
+        own = (*[Feature("Intercept", 1.0)] * (() in each.terms), *(slope.beside_intercept() for slope in slopes))
+        terms = found.get(frozenset(each.columns), GroupTerms(tuple(column.name for column in each.columns), (), ()))
+        if not own:
+            raise InputError(f"A term on {terms.name} in --formula has no coefficient. Write (1 | {terms.name}).")
+        if twice := [feature.name for feature in own if feature in terms.coefficients]:
+            raise InputError(
+                f"--formula lets {twice[0]} vary over {terms.name} twice. Give it once: a term has an intercept unless "
+                f"it begins with 0, as in (1 | {terms.name}) + (0 + x | {terms.name})."
+            )
+        blocks = (len(own),) if each.correlated else (1,) * len(own)
+        terms = replace(terms, coefficients=terms.coefficients + own, blocks=terms.blocks + blocks)
+        if len(terms.coefficients) > limits.MAX_GROUP_COEFFICIENTS:
+            raise InputError(
+                f"--formula lets {len(terms.coefficients):,} coefficients vary over {terms.name}, and the limit is "
+                f"{limits.MAX_GROUP_COEFFICIENTS}. For a category c with many labels, write (1 | {terms.name}:c)."
+            )
+        found[frozenset(each.columns)] = terms
+    return tuple(found.values())
 
 
 def parse_formula(
@@ -96,6 +138,15 @@ def parse_formula(
     left_text, tilde, right_text = _with_placeholders(text, context).rpartition("~")
     if not tilde and _EQUATION.match(right_text):
         raise InputError("A formula has ~ between its sides, not =. Write it like 'y ~ x + log(z)'.")
+    if re.search(r"\||\b(cbind|p|prop|proportion)\s*\(", left_text):
+        raise InputError(
+            "The left of --formula is the target alone. Name its trials, weights or known errors with --trials, "
+            "--weights or --se."
+        )
+    right_text, bars, offsets = split_special(right_text, table)
+    varying = [each for bar in bars for each in _varying(bar, text, table)]
+    offsets = [each.replace("^", "**") for each in offsets]
+    context.reserved += [*(column for each in varying for column in each.columns), *_columns_in([(*offsets,)], table)]
     named: Terms = [(f"v{table.columns.index(column)}",) for column in table.select(() if y is None else y)]
     left = named
     if left_text.strip():
@@ -116,12 +167,13 @@ def parse_formula(
         others = " + ".join(f"v{table.columns.index(column)}" for column in default_inputs(targets, context))
     right = _terms(_DOT.sub(f"({others or 1})", right_text), _RIGHT, text, table)
     _check_nothing_lost(lost_term, _DOT.sub(DOT, right_text), _RIGHT, table)
-    inputs = _columns_in(right, table)
-    if targets and set(targets) <= set(inputs):
+    used = [*right, *(term for each in varying for term in each.terms), (*offsets,)]
+    inputs = _columns_in(used, table)
+    if targets and set(targets) <= {*inputs, *context.reserved}:
         raise InputError(f"{targets[0].name!r} is on both sides of --formula. Take it off the right.")
     if intercept and () not in right:
         raise InputError("--formula removes the intercept, but intercept is set to true. Give one of them.")
-    trees = [parse_factor(factor, table) for term in right for factor in term]
+    trees = [parse_factor(factor, table) for term in used for factor in term]
     return Formula(
         targets=[column for column in targets if column not in inputs],
         inputs=inputs,
@@ -129,14 +181,30 @@ def parse_formula(
         intercept=() in right and intercept is not False,
         left=left,
         right=[term for term in right if term],
+        varying=varying,
+        offsets=offsets,
     )
+
+
+def _varying(bar: Bar, text: str, table: RawTable) -> Iterator[Varying]:
+    """One for each set of groups: a/b makes two, which are a and a:b."""
+    if _DOT.search(f"{bar.coefficients} {bar.groups}"):
+        raise InputError("A group term in --formula cannot hold a dot. Name its columns, as in (1 + x | g).")
+    terms = _terms(bar.coefficients, _RIGHT, text, table)
+    _check_nothing_lost(lost_term, bar.coefficients, _RIGHT, table)
+    groups = re.sub(r"\b(?:C|factor)\s*\(\s*(v\d+)\s*\)", r"\1", bar.groups)
+    for term in _terms(groups, _LEFT, text, table) or [()]:
+        if not term or not all(map(PLACEHOLDER.fullmatch, term)):
+            shown = restored(bar.groups.strip(), table, quoted=True)
+            raise InputError(f"--formula cannot make groups of {shown}. After | write columns, as in g, a:b or a/b.")
+        yield Varying(tuple(_columns_in([term], table)), terms, bar.correlated)
 
 
 def _with_placeholders(text: str, context: Conventions) -> str:
     """Put v0, v1, ... for column names, which may then hold anything and be in any letter case, and hide labels."""
     table, spellings = context.table, dict[Column, str]()
 
-    def replace(token: re.Match[str]) -> str:
+    def stand_in(token: re.Match[str]) -> str:
         if token["string"]:
             return hidden(token["string"][1:-1])
         name = token["quoted"] or token["name"]
@@ -154,7 +222,7 @@ def _with_placeholders(text: str, context: Conventions) -> str:
             context.warnings.append(f"In --formula, {listed([other, name])} are the same column, {column.name!r}.")
         return f"v{table.columns.index(column)}"
 
-    return _TOKEN.sub(replace, text)
+    return _TOKEN.sub(stand_in, text)
 
 
 def _terms(side: str, parser: DefaultFormulaParser, text: str, table: RawTable) -> Terms:

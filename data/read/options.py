@@ -71,8 +71,9 @@ AUTOMATIC = Reading()
 
 
 def labelled_in(formula: str | None, y: object, target: str | None) -> list[str]:
-    """The names inside a formula's C(), and that of a target of classes. They are needed before the table is read."""
+    """The names of a formula's C() and groups, and of a target of classes. They are needed before the table is read."""
     names = [quoted or bare for quoted, bare in re.findall(r"\bC\s*\(\s*(?:`([^`]+)`|([^\s,)]+))", formula or "")]
+    names += re.findall(r"\|((?:`[^`]*`|[^`|)])+)", formula or "")
     y = EVERY_COLUMN if y is None and formula is None else y  # any of them may turn out to be the target
     return [*names, y if isinstance(y, str) else (formula or "").split("~")[0]] if target == "category" else names
 

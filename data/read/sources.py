@@ -47,19 +47,21 @@ def read_table(source: Any, reading: Reading) -> RawTable:
     return table
 
 
-def with_target(table: RawTable, y: Any, names: Sequence[str] = ()) -> RawTable:
-    """The table with target values from Python as its last columns."""
-    target = _from_python(y, "y")
+def with_target(table: RawTable, y: Any, names: Sequence[str] = (), what: str = "y") -> RawTable:
+    """The table with target values, or others, from Python as its last columns."""
+    target = _from_python(y, what)
     if target.rows != table.rows:
-        raise InputError(f"y has {counted(target.rows, 'value')}, but {table.name} has {counted(table.rows, 'row')}.")
+        raise InputError(
+            f"{what} has {counted(target.rows, 'value')}, but {table.name} has {counted(table.rows, 'row')}."
+        )
     if names and len(names) != len(target.columns):
-        raise InputError(f"y has {counted(len(target.columns), 'column')}, but the model has {len(names)}.")
+        raise InputError(f"{what} has {counted(len(target.columns), 'column')}, but the model has {len(names)}.")
     names = names or [f"y{column.name[1:]}" if column.unnamed else column.name for column in target.columns]
     if shared := [name for name in names if name in table.names]:
         raise InputError(f"{table.name} already has a column {shared[0]!r}. Pass its name as y, or drop it.")
     pairs = zip(target.columns, names, strict=True)
     added = [replace(column, name=name, unnamed=True) for column, name in pairs]
-    order, notes = row_order(table.index, target.index, f"{table.name} and y")
+    order, notes = row_order(table.index, target.index, f"{table.name} and {what}")
     if order is not None:
         added = [replace(column, cells=at(column.cells, order)) for column in added]
     return replace(table, columns=(*table.columns, *added), notes=(*table.notes, *target.notes, *notes))

@@ -34,7 +34,9 @@ _MOST_NOTES = 30
 def can_stream(columns: Columns, y: Any, formula: str | None) -> bool:
     """Not with target values from Python, nor with a formula whose columns are fitted to all the rows."""
     named = y is None or isinstance(y, str | int)
-    return columns.streams and named and not re.search(r"\b(center|scale|standardize|poly)\s*\(", formula or "")
+    return (
+        columns.streams and named and not re.search(r"\b(center|scale|standardize|poly|offset)\s*\(|\|", formula or "")
+    )
 
 
 class _NotPlain(Exception):
@@ -87,7 +89,7 @@ def load_in_chunks(
     table, discrete = survey.opening(parts[0]), columns.target in ("binary", "category", "count")
 
     def read_like(witnesses: RawTable, plain: bool) -> tuple[_Piece, Conventions]:
-        encoding, _, _, context = learn(witnesses, columns, reading=reading, **asked)
+        encoding, *_, context = learn(witnesses, columns, reading=reading, **asked)
         reduction = partial(_reduced, encoding=encoding, reading=reading, discrete=discrete, degree=degree, plain=plain)
         return reduce(_Piece.merged, mapper(reduction, enumerate(parts))), context
 
@@ -124,7 +126,7 @@ def _reduced(
             raise _NotPlain
         context = Conventions.after(encoding, table, reading)
         context.marks_in_table = {encoding.decimal} if encoding.decimal else None  # it is the same table
-        values = read_variables(encoding, [variable.name for variable in encoding.variables], context)
+        values = read_variables(encoding, encoding.variables, context)
         kept, gaps = find_dropped(values, table)
         data = dataset_of(encoding, values, kept, context)
         whole = data.summarised(discrete, degree) if len(data) else None

@@ -53,8 +53,7 @@ class Examination:
 
     @property
     def kind(self) -> replicates.OutcomeKind:
-        columns = self.problem.model.columns
-        kind = columns.target or columns.input_kind
+        kind = self.problem.target or self.problem.model.columns.input_kind
         return "real" if kind == "real" else "count" if kind == "count" else "classes"
 
     @cached_property
@@ -98,7 +97,7 @@ class Examination:
     def curve_rows(self) -> int:
         """How many the tests for curves use. They are for two classes only."""
         data = self.problem.data
-        if self.problem.model.columns.target != "binary" or not data.x_names or self._few is None:
+        if self.problem.target != "binary" or not data.x_names or self._few is None:
             return 0
         return min(len(data), CURVE_ROWS, CURVE_CELLS // len(data.x_names))
 
@@ -115,8 +114,7 @@ class Examination:
     def residual_checks(self) -> Iterator[Check | None]:
         if (scores := self.scores) is None:
             return
-        kept = self.problem.data.kept
-        places = 1 + (self.chosen if kept is None else np.flatnonzero(kept)[self.chosen])
+        places = 1 + self.problem.data.places[self.chosen]
         names = ["the table's rows"] if scores.of_density else self.names[: replicates.MOST_COLUMNS]
         for column, name in enumerate(names):
             z, along = scores.values[:, column], self.directions(column)
@@ -156,7 +154,7 @@ def suitability(problem: Problem, fits: Mapping[str, Fit]) -> dict[str, Any]:
     }
     if found.kind == "count":  # first, since it is the usual cause when the others fail
         families = {"dispersion": found.dispersion_checks} | families
-    if problem.fitted and problem.model.columns.target == "real" and problem.data.count <= MOST_REFITTED:
+    if problem.fitted and problem.target == "real" and problem.data.count <= MOST_REFITTED:
         families["refit calibration"] = lambda: residuals.refit_calibration(problem)
     for name, family in families.items():
         try:

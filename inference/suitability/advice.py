@@ -45,7 +45,7 @@ class Advice:
 
     @property
     def outliers(self) -> str:
-        target = self.problem.model.columns.target
+        target = self.problem.target
         if target == "count":  # the check of dispersion speaks for these
             return ""
         if target != "real" or self._in_force("kernel") or self._in_force("units"):
@@ -75,7 +75,7 @@ class Advice:
 
     @property
     def shape(self) -> str:
-        if self.problem.model.columns.target == "count":
+        if self.problem.target == "count":
             return ""
         return "Try more components" if self._in_force("components") else "Try a model with another shape"
 

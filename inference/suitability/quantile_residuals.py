@@ -30,10 +30,10 @@ def held_out_residuals(
 ) -> QuantileResiduals | None:
     """Of the `chosen` rows."""
     generative, data = problem.generative, problem.data
-    counts = problem.model.columns.target == "count"
+    counts = problem.target == "count"
     if (
         isinstance(generative, LeavesOneOut)
-        and data.whole is None
+        and data.has_every_row
         and len(data) <= CLOSED_FORM_ROWS
         and problem.reference.grade != "none"
     ):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from bayeszoo.analytic.core.companion import Choice, Companion, Settings
 from bayeszoo.analytic.core.reference import Draws, Grade
+from bayeszoo.data.core.structure import Role
 from bayeszoo.data.dataset import Columns, Dataset
 from bayeszoo.models.core.settings import Setting
 
@@ -21,6 +22,8 @@ class Example:
     y: str | None = None
     x: str | None = None
     settings: Settings = field(default_factory=dict)
+    formula: str | None = None  # in place of `y` and `x`
+    roles: Mapping[Role, str] = field(default_factory=dict)  # as in {"trials": "size"}
 
 
 class NoCompanion:

@@ -44,7 +44,7 @@ def scene_of(run: RunRecord) -> Scene | None:
 
 
 def predictions(run: RunRecord) -> Iterator[Block]:
-    scene, target = scene_of(run), run.problem.model.columns.target
+    scene, target = scene_of(run), run.problem.target
     if scene is None:
         yield Paragraph("There is no reference and no usable fit to predict from.", "quiet")
     elif target in ("binary", "category") or (target is not None and scene.data.x.shape[1]):

@@ -49,7 +49,8 @@ def show_model(model: Model) -> None:
     ]
     terminal.show_rows(settings, ("name", "default", "example", "meaning"))
     terminal.heading("Example")
-    roles = "".join(f" --{role} {name}" for role, name in (("y", example.y), ("x", example.x)) if name)
+    flags = {"y": example.y, "x": example.x, "formula": example.formula and f'"{example.formula}"'}
+    roles = "".join(f" --{flag} {name}" for flag, name in (*flags.items(), *example.roles.items()) if name)
     terminal.say(f"The table {example.table}{roles and ', with' + roles}. Its reference is: {model.grade}.")
     terminal.heading("Methods (--method a,b,c)")
     methods = [("exact", "The reference alone")]

@@ -15,7 +15,7 @@ import numpy as np
 
 from bayeszoo.api.arguments.mistakes import check_settings
 from bayeszoo.api.arguments.outcomes import kept_rows
-from bayeszoo.api.arguments.problems import Specification, table_of
+from bayeszoo.api.arguments.problems import Specification, table_of, target_in
 from bayeszoo.api.storage.runs import read
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import Caution, InputError
@@ -74,7 +74,7 @@ def candidates(entries: Sequence[Any], shared: Specification, vary: Mapping[str,
     found = [_entry(entry) for entry in entries]
     models = [each for each in found if isinstance(each, Model)]
     grid = {name: values_of(name, values) for name, values in vary.items()}
-    if not models and (grid or shared.settings or shared.table is not None or shared.names_columns):
+    if not models and (grid or shared.settings or shared.table is not None or shared.names_columns or shared.roles):
         raise InputError("Finished runs have their data and settings already. Name a model to give it others.")
     named = (*shared.settings, *(name for name in grid if name not in COLUMN_CHOICES))
     check_settings(named, (setting for model in models for setting in model.settings))
@@ -148,12 +148,16 @@ def _problem(model: Model, example: Example, spec: Specification, varied: Mappin
     table, y, x, columns, own = spec.table, spec.y, spec.x, model.columns, model.example
     if model.is_own:
         return replace(spec, model=model, settings=settings).problem()
-    if table is None and (own.table, own.y, own.x) != (example.table, example.y, example.x):
+    if table is None and replace(own, settings={}) != replace(example, settings={}):
         table = table_of(example)
         if y is None and spec.formula is None:
-            y, x = example.y, x or (None if columns.inputs == "none" else example.x)
+            if x is None and example.formula and columns.inputs != "none":
+                spec = replace(spec, formula=example.formula)
+            else:
+                y, x = target_in(example) or None, x or (None if columns.inputs == "none" else example.x)
+        spec = replace(spec, roles=replace(spec, y=y).on_example(example).roles)
     elif table is None and x is not None and y is None:
-        y = example.y
+        y = target_in(example) or None
     if columns.target is None and y is not None and x is None:
         y, x = None, y  # a density model of the others' target
     elif columns.inputs == "none" and columns.target is not None:

@@ -60,10 +60,12 @@ def _table(spec: Specification, problem: Problem) -> list[str]:
         "y": None if spec.y is None else encoding.target_columns,
         "x": None if spec.x is None else encoding.input_columns,
         "formula": spec.formula,
+        **{str(role): name for role, name in encoding.role_columns.items() if role in spec.roles},
     }
     y_is_values = spec.y is not None and np.size(spec.y) > max(len(encoding.targets), 1)
     reading = spec.reading or Reading()
-    if y_is_values or not (spec.table is None or _is_path(spec.table)):
+    roles_are_values = not all(isinstance(each, str) for each in spec.roles.values())
+    if y_is_values or roles_are_values or not (spec.table is None or _is_path(spec.table)):
         return [TABLE, *_flags(columns | {"categorical": reading.categorical, "missing": reading.missing})]
     file = [] if spec.table is None else [str(spec.table)]
     return [*file, *_flags(columns | asdict(reading))]

@@ -76,5 +76,4 @@ def _outcomes(problem: Problem) -> Array:
 
 
 def _is_continuous(problem: Problem) -> bool:
-    columns = problem.model.columns
-    return (columns.target or columns.input_kind) == "real"
+    return (problem.target or problem.model.columns.input_kind) == "real"

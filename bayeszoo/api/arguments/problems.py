@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from bayeszoo.api.arguments import mistakes
+from bayeszoo.api.arguments.alternatives import redirected
 from bayeszoo.api.runtime.cluster import spread
 from bayeszoo.api.types import ColumnsLike, ModelName, SettingValue, TableLike
 from bayeszoo.data import bundled, limits
+from bayeszoo.data.columns.needs import Unsuited
+from bayeszoo.data.core.structure import AMOUNTS, Role
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.load import load
@@ -40,6 +43,7 @@ class Specification:
     settings: Mapping[str, SettingValue] = field(default_factory=dict)
     seed: int = 1
     among: Array | None = None  # for each row of the table, whether it may be used
+    roles: Mapping[Role, ColumnsLike] = field(default_factory=dict)
 
     @property
     def names_columns(self) -> bool:
@@ -57,19 +61,27 @@ class Specification:
             return self._own(model, given, seed.get("seed", 1))
         spec, preset, example = self, {}, model.example
         if self.table is None:
-            spec = replace(spec, table=table_of(example))
+            spec = self.on_example(example)
         if self.table is None and not self.names_columns:
-            spec = replace(spec, y=example.y, x=example.x)
             unset = {name: each for name, each in example.settings.items() if name not in given | waiting}
             preset = read_all(model.settings, unset)
-        data = _dataset(model, spec, preset | given, stream, scheduler)
+        try:
+            data = _dataset(model, spec, preset | given, stream, scheduler)
+        except Unsuited as error:
+            raise redirected(error, model) from None
         if self.table is None and not example.table.endswith(".csv"):
             data = replace(data, source=bundled.credit(example.table))
         given |= read_by_label(model.settings, waiting, data, preset | given)
         return make_problem(model, data, preset | given, dict.fromkeys(preset, EXAMPLE), seed.get("seed", 1))
 
+    def on_example(self, example: Example) -> "Specification":
+        """Its columns unless others are named, and its roles as long as the target is its own."""
+        spec = self if self.names_columns else replace(self, y=example.y, x=example.x, formula=example.formula)
+        own = str(target_in(spec)).casefold() == target_in(example).casefold()
+        return replace(spec, table=table_of(example), roles={**(example.roles if own else {}), **self.roles})
+
     def _own(self, model: Model, given: Mapping[str, Any], seed: int) -> Problem:
-        if self.table is not None or self.names_columns:
+        if self.table is not None or self.names_columns or self.roles:
             raise InputError(
                 "A PyMC model holds its own data, so it takes no table and no columns. Draws go in samples=."
             )
@@ -89,6 +101,15 @@ def problem_for(
     return Specification(model, table, **words).problem(stream, scheduler)
 
 
+def roles_given(*columns: ColumnsLike | None) -> dict[Role, ColumnsLike]:
+    """From the trials, exposure, se and weights, in that order."""
+    return {role: column for role, column in zip(AMOUNTS, columns, strict=True) if column is not None}
+
+
+def target_in(words: Specification | Example) -> Any:
+    return (words.formula or "").rpartition("~")[0].strip() if words.y is None else words.y
+
+
 def table_of(example: Example) -> Any:
     return example.table if example.table.endswith(".csv") else bundled.bundled(example.table)
 
@@ -97,7 +118,7 @@ def _dataset(
     model: Model, spec: Specification, given: Mapping[str, Any], stream: bool, scheduler: str | None
 ) -> Dataset:
     columns, table, reading = model.columns, spec.table, spec.reading or Reading()
-    streams, parts = stream and can_stream(columns, spec.y, spec.formula), []
+    streams, parts = stream and not spec.roles and can_stream(columns, spec.y, spec.formula), []
     if scheduler is not None:
         if not (isinstance(table, str | Path) and Path(table).expanduser().is_dir()):
             raise InputError("For one fit, --scheduler spreads the reading of a folder of Parquet files. Name one.")
@@ -109,7 +130,7 @@ def _dataset(
     asked: dict[str, Any] = {"y": spec.y, "x": spec.x, "formula": spec.formula, "reading": reading}
     asked |= {name: given.get(name) for name in ("categories", "intercept")}
     if not parts:
-        return load(table, columns, among=spec.among, **asked)
+        return load(table, columns, among=spec.among, roles=spec.roles, **asked)
     values = {setting.name: setting.default for setting in model.settings} | dict(given)
     degree = None if columns.powers is None else values[columns.powers]
     return load_in_chunks(parts, columns, degree=degree, mapper=partial(spread, scheduler=scheduler), **asked)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from bayeszoo.api.arguments.problems import Specification
+from bayeszoo.api.arguments.problems import Specification, roles_given
 from bayeszoo.api.runtime.cluster import spread
 from bayeszoo.api.runtime.lock import in_turn
 from bayeszoo.api.runtime.plan import plan_for
@@ -35,6 +35,10 @@ def calibrate(
     y: ColumnsLike | None = None,
     x: ColumnsLike | None = None,
     formula: str | None = None,
+    trials: ColumnsLike | None = None,
+    exposure: ColumnsLike | None = None,
+    se: ColumnsLike | None = None,
+    weights: ColumnsLike | None = None,
     reading: Reading | None = None,
     method: str = "nuts",
     replicates: int = 200,
@@ -54,6 +58,7 @@ def calibrate(
         draws: The draws in each fit.
         scheduler: The address of a Dask scheduler, whose workers then fit the data sets.
         model, table, y, x, formula, reading, seed, options, **settings: As in `fit`.
+        trials, exposure, se, weights: As in `fit`.
 
     Returns:
         The `verdict`, with its `reason`, `checks` and `ranks`.
@@ -62,7 +67,8 @@ def calibrate(
         >>> bz.calibrate("beta-bernoulli", method="exact").verdict
         'agrees'
     """
-    problem = Specification(model, table, y, x, formula, reading, settings, seed).problem()
+    roles = roles_given(trials, exposure, se, weights)
+    problem = Specification(model, table, y, x, formula, reading, settings, seed, roles=roles).problem()
     warn(remarks.of_data(problem.data))
     return calibrate_problem(problem, method, replicates, draws, options or {}, scheduler=scheduler)
 

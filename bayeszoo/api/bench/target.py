@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayeszoo.analytic.core.reference import Draws, Reference
-from bayeszoo.api.arguments.problems import Specification
+from bayeszoo.api.arguments.problems import Specification, roles_given
 from bayeszoo.api.check import check_estimate, check_samples
 from bayeszoo.api.run import Run
 from bayeszoo.api.runtime.lock import in_turn
@@ -226,6 +226,10 @@ def target(
     y: ColumnsLike | None = None,
     x: ColumnsLike | None = None,
     formula: str | None = None,
+    trials: ColumnsLike | None = None,
+    exposure: ColumnsLike | None = None,
+    se: ColumnsLike | None = None,
+    weights: ColumnsLike | None = None,
     reading: Reading | None = None,
     **settings: SettingValue,
 ) -> Target:
@@ -233,6 +237,7 @@ def target(
 
     Args:
         model, table, y, x, formula, reading, **settings: As in `fit`.
+        trials, exposure, se, weights: As in `fit`.
 
     Returns:
         The density, for your own sampler.
@@ -241,6 +246,7 @@ def target(
         >>> bz.target("beta-bernoulli", [1, 1, 0], a=1, b=1).dimension
         1
     """
-    problem = Specification(model, table, y, x, formula, reading, settings).problem()
+    roles = roles_given(trials, exposure, se, weights)
+    problem = Specification(model, table, y, x, formula, reading, settings, roles=roles).problem()
     warn(remarks.of_data(problem.data))
     return Target(problem.model.name, problem)

@@ -9,7 +9,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from bayeszoo.api.storage.folders import recover, writing
 from bayeszoo.api.types import ModelName
 from bayeszoo.data.columns.missing import DROPPED
 from bayeszoo.data.core.encoding import Encoding
+from bayeszoo.data.core.structure import Role
 from bayeszoo.data.core.summaries import StreamedRows
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import Caution, InputError
@@ -88,10 +89,16 @@ def _rows(data: Dataset) -> xr.DataTree:
     values = {name: each for name, each in (("x", data.x), ("y", data.y)) if each is not None and each.size}
     if data.kept is not None and data.whole is None and not data.kept.all():
         values["kept"] = data.kept.astype(np.int8)
+    axes = {"x": ("row", "input"), "y": ("row", "target"), "kept": ("table_row",)}
     if data.columns:
-        values["columns"] = np.column_stack([*data.columns.values()])
-    axes = {"x": ("row", "input"), "y": ("row", "target"), "kept": ("table_row",), "columns": ("row", "column")}
-    rows = xr.Dataset({name: (axes[name][: each.ndim], each) for name, each in values.items()})
+        values["columns"], axes["columns"] = np.column_stack([*data.columns.values()]), ("row", "column")
+    if data.repeats is not None:
+        values["repeats"], axes["repeats"] = data.repeats, ("kept_row",)
+    values |= {str(role): each for role, each in data.roles.items()}
+    for place, each in enumerate(data.groups):
+        values |= {f"group_{place}": each.index, f"group_x_{place}": each.x}
+        axes[f"group_x_{place}"] = ("row", f"coefficient_{place}")
+    rows = xr.Dataset({name: (axes.get(name, ("row",))[: each.ndim], each) for name, each in values.items()})
     return xr.DataTree.from_dict({"observed_data": rows})
 
 
@@ -170,6 +177,8 @@ def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None)
     arrays, saved = _arrays(_groups(folder / "data.nc")["observed_data"]), manifest["data"]
     arrays = arrays or {"y": np.empty(0)}  # a PyMC model may observe nothing
     cautions = saved.get("cautions") or [note for note in saved["notes"] if note.startswith(DROPPED)]  # as in 0.1.0
+    encoding = saved["encoding"] and Encoding.from_json(saved["encoding"])
+    groups = enumerate(encoding.groups if encoding else ())
     data = Dataset(
         x=arrays["x"] if "x" in arrays else np.empty((len(arrays["y"]), 0)),
         y=arrays.get("y"),
@@ -177,13 +186,16 @@ def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None)
         y_names=tuple(saved["y"]),
         labels=tuple(saved["labels"]),
         intercept=saved["intercept"],
-        encoding=saved["encoding"] and Encoding.from_json(saved["encoding"]),
+        encoding=encoding,
         kept=arrays["kept"].astype(bool) if "kept" in arrays else None,
         columns={name: arrays["columns"][:, place] for place, name in enumerate(saved.get("columns", ()))},
         source=saved["source"],
         notes=tuple(Caution(note) if note in cautions else note for note in saved["notes"]),
         warnings=tuple(saved["warnings"]),
         whole=saved.get("whole") and StreamedRows.from_json(saved["whole"]),
+        roles={role: arrays[role] for role in get_args(Role.__value__) if role in arrays},
+        groups=tuple(terms.of_rows(arrays[f"group_{place}"], arrays[f"group_x_{place}"]) for place, terms in groups),
+        repeats=arrays.get("repeats"),
     )
     if data.digest() != saved["hash"]:
         raise ValueError("data.nc does not match its hash")

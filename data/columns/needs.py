@@ -1,0 +1,63 @@
+"""What a table asks of a model. The refusal of one model carries it, so that another can be named."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeszoo.data.columns import labels, variables
+from bayeszoo.data.columns.conventions import Conventions
+from bayeszoo.data.core.structure import Role
+from bayeszoo.data.dataset import Columns
+from bayeszoo.data.errors import InputError
+from bayeszoo.data.read.table import Column
+
+MOST_CLASSES = 20  # a column with more values is hardly one of classes
+
+
+@dataclass(frozen=True)
+class Needs:
+    """Besides what the refusing model already offers."""
+
+    target: str | None = None
+    inputs: bool = False
+    groups: bool = False
+    roles: tuple[Role, ...] = ()
+    held_weights: bool = False
+
+
+class Unsuited(InputError):
+    """This model cannot take the table. `remedies` has what each reading of it needs, under the words for that."""
+
+    def __init__(self, message: str, remedies: Mapping[str, Needs] | None = None) -> None:
+        super().__init__(message)
+        self.remedies = remedies or {}
+
+
+def check_takes(columns: Columns, roles: tuple[Role, ...], groups: bool, inputs: bool) -> None:
+    """Any model takes weights, if only as repeated rows, and any takes the columns that order or fold its rows."""
+    asked = tuple(role for role in roles if role not in ("weights", "group", "time"))
+    lacking = ["offset()" if role == "offset" else f"--{role}" for role in asked if role not in columns.roles]
+    if lacking := ["group terms"] * (groups and not columns.groups) + lacking:
+        needs = Needs(inputs=inputs, groups=groups, roles=asked)
+        raise Unsuited(f"This model takes no {' and no '.join(lacking)}.", {"": needs})
+
+
+def not_binary(error: InputError, column: Column, context: Conventions) -> InputError:
+    """The error for a target with more than two values, with what else it may be."""
+    remedies = dict[str, Needs]()
+    try:
+        if variables.kind_of(column, context) == "category":
+            values = len(labels.category_levels(column, context, None))
+        else:
+            counts = variables.learn(column, "count", context).numbers
+            values = len(np.unique(counts[~np.isnan(counts)]))
+            remedies["If it counts successes, name the --trials and"] = Needs(roles=("trials",))
+            remedies["If it counts events,"] = Needs("count")
+    except InputError:
+        return error
+    if 2 < values <= MOST_CLASSES:
+        remedies[f"If it holds {values} classes,"] = Needs("category")
+    return Unsuited(str(error), remedies) if values > 1 else error
