@@ -32,6 +32,10 @@ def setting(value: object, digits: int = 6) -> str:
     return f"{value:.{digits}g}" if isinstance(value, float) else "-" if value is None else str(value)
 
 
+def percent(share: float) -> str:
+    return f"{100 * share:.10g}%"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -13,12 +13,14 @@ from contextlib import contextmanager
 from typing import Any, Literal
 
 import matplotlib.style
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import FixedFormatter, FixedLocator, MaxNLocator
 from rich.cells import cell_len, set_cell_size
 
+from bayeszoo.data.dataset import Array
 from bayeszoo.reports.document import Picture, Plate
 from bayeszoo.reports.palette import GREY, INK, SERIES, Look, look
 from bayeszoo.reports.plots import ticks
@@ -150,6 +152,15 @@ def mark(method: str) -> dict[str, Any]:
     """Keywords that make `Axes.plot` draw a method's points."""
     found = look(method)
     return {"color": found.color, "marker": found.marker, "linestyle": "none"}
+
+
+def whiskers(axes: Axes, at: Array, middle: Array, low: Array, high: Array, shown: Look, sideways: bool) -> None:
+    """A mark and an interval at each place, as two artists however many there are."""
+    gaps, order = np.full(len(at), np.nan), slice(None, None, -1 if sideways else 1)
+    ends = np.column_stack([at, at, gaps]).ravel(), np.column_stack([low, high, gaps]).ravel()
+    width, size, alpha = (1.6, 5, 1.0) if len(at) <= 40 else (0.8, 2.5, 0.5)
+    axes.plot(*ends[order], color=shown.color, linewidth=width, alpha=alpha)
+    axes.plot(*(at, middle)[order], color=shown.color, marker=shown.marker, markersize=size, linestyle="none")
 
 
 def swatch(meaning: str, shown: Look | str, shape: Literal["line", "mark", "area"] = "line") -> Picture:

@@ -10,6 +10,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import Formatter, Locator
 from rich.cells import cell_len
 
+from bayeszoo.data.core.encoding import Variable
 from bayeszoo.data.dataset import Dataset
 
 type Ticks = list[tuple[float, str]]  # each one's place and label
@@ -65,9 +66,14 @@ class IsoDates(Formatter):
 def mark_dates(axis: Axis, data: Dataset, name: str) -> None:
     """If the column on this axis is a date, which the model sees as a number of days."""
     for variable in data.encoding.variables if data.encoding else ():
-        if variable.name == name and variable.kind == "date":
-            axis.set_major_locator(Calendar(variable.origin))
-            axis.set_major_formatter(IsoDates(variable.origin))
+        if variable.name == name:
+            mark_variable(axis, variable)
+
+
+def mark_variable(axis: Axis, variable: Variable) -> None:
+    if variable.kind == "date":
+        axis.set_major_locator(Calendar(variable.origin))
+        axis.set_major_formatter(IsoDates(variable.origin))
 
 
 def in_view(axis: Axis) -> Ticks:

@@ -1,0 +1,119 @@
+"""The expected target along a column, with its interval: in a report, or as a picture of its own."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bayeszoo.inference.answers.effects import Effect
+from bayeszoo.reports.document import Plate
+from bayeszoo.reports.palette import series
+from bayeszoo.reports.plots import ticks
+from bayeszoo.reports.plots.figures import LARGE, STRIP, label, panel, plate, swatch, whiskers
+from bayeszoo.reports.text import capitalised, percent
+
+MOST_LABELS = 30  # along a column of labels, past which only some are named
+MOST_BANDS = 8  # in one panel, past which they would hide each other
+ACROSS = 42  # letters of labels that fit side by side
+
+type View = tuple[Effect, int | None]  # one panel: an effect and its outcome, or None for all the classes at once
+
+
+def _views(effects: Sequence[Effect]) -> list[View]:
+    """Classes share a scale, and so a panel, unless a second column needs the colours."""
+    views: list[View] = []
+    for effect in effects:
+        together = effect.by is None and len(effect.outcomes) > 1 and np.allclose(effect.mean.sum(axis=0), 1)
+        views += [(effect, None)] if together else [(effect, index) for index in range(len(effect.mean))]
+    return views
+
+
+def _names(effect: Effect, outcome: int | None) -> list[str]:
+    """Of each curve in a panel. One that is alone has none."""
+    if outcome is None:
+        return list(effect.outcomes)
+    return [] if effect.by is None else [f"{effect.by.name} = {value}" for value in effect.by.labels]
+
+
+def _title(effect: Effect, outcome: int | None) -> str:
+    return effect.outcomes[outcome] if effect.outcomes and outcome is not None else ""
+
+
+def _on_its_side(effect: Effect) -> bool:
+    names = effect.along.labels
+    return effect.along.discrete and len(names) * (1 + max(map(len, names))) > ACROSS
+
+
+def _height(effect: Effect, least: float) -> float:
+    return max(least, 0.8 + 0.19 * min(len(effect.along.numbers), MOST_LABELS)) if _on_its_side(effect) else least
+
+
+def _draw(axes: Axes, effect: Effect, outcome: int | None) -> None:
+    along, sideways = effect.along, _on_its_side(effect)
+    curves = np.stack([effect.mean, effect.low, effect.high], axis=2)
+    curves = curves[:, 0] if outcome is None else curves[outcome]
+    places = np.arange(len(along.numbers))
+    for index, (mean, low, high) in enumerate(curves):
+        look = series(index)
+        if along.discrete:
+            at = places + 0.5 * (index - (len(curves) - 1) / 2) / len(curves)
+            whiskers(axes, at, mean, low, high, look, sideways)
+            continue
+        if len(curves) <= MOST_BANDS:
+            axes.fill_between(along.numbers, low, high, facecolor=look.color, alpha=0.2, linewidth=0)
+        axes.plot(along.numbers, mean, color=look.color, linewidth=1.8)
+    if along.discrete:
+        step = math.ceil(len(places) / MOST_LABELS)
+        (axes.yaxis if sideways else axes.xaxis).set_ticks(places[::step], [label(x, 22) for x in along.labels[::step]])
+        axes.set(**{"ylim": (len(places) - 0.5, -0.5)} if sideways else {"xlim": (-0.5, len(places) - 0.5)})
+    else:
+        axes.margins(x=0)
+        ticks.mark_variable(axes.xaxis, along.variable)
+
+
+def _axis_titles(effect: Effect, quantity: str) -> tuple[str, str]:
+    return (quantity, effect.along.name) if _on_its_side(effect) else (effect.along.name, quantity)
+
+
+def effects_plate(effects: Sequence[Effect], more: str = "") -> Plate:
+    """Of effects of one run, on one scale. `more` ends the caption."""
+    views, panels, first = _views(effects), [], effects[0]
+    for effect, outcome in views:
+        height = _height(effect, (STRIP if len(views) > 1 else LARGE)[1])
+        axes = panel(_title(effect, outcome), *_axis_titles(effect, ""), size=(LARGE[0], height))
+        axes.set_label(label(f"{effect.quantity} by {effect.along.name}", 200))
+        _draw(axes, effect, outcome)
+        rows = slice(None) if outcome is None else outcome
+        low, high = min(each.low[rows].min() for each in effects), max(each.high[rows].max() for each in effects)
+        if high > low:
+            room = 0.05 * (high - low)
+            (axes.set_xlim if _on_its_side(effect) else axes.set_ylim)(low - room, high + room)
+        panels.append(axes)
+    caption = (
+        f"What the model expects if every row had that value and kept its others, with the {percent(first.interval)} "
+        f"interval. {more}"
+    )
+    key = [swatch(name, series(index).color) for index, name in enumerate(_names(*views[0]))]
+    return plate(capitalised(first.quantity), caption.strip(), panels, key)
+
+
+def figure(effects: Sequence[Effect]) -> Figure:
+    """All of them in one picture, which explains itself. Make and save it inside `styled`."""
+    views = _views(effects)
+    across = min(len(views), 2)
+    down, height = math.ceil(len(views) / across), max(_height(effect, 3.4) for effect in effects)
+    whole = Figure(figsize=(5.6 * across, height * down + 0.3), layout="constrained")
+    for place, (effect, outcome) in enumerate(views, start=1):
+        axes = whole.add_subplot(down, across, place)
+        for axis, title in zip((axes.xaxis, axes.yaxis), _axis_titles(effect, effect.quantity), strict=True):
+            axis.set_major_formatter(ticks.InFull())
+            axis.set_label_text(label(title))
+        _draw(axes, effect, outcome)
+        axes.set_title(label(_title(effect, outcome)))
+        if names := _names(effect, outcome):
+            curves = [each for each in axes.lines if each.get_marker() != "None" or not effect.along.discrete]
+            axes.legend(curves, [label(name) for name in names], fontsize=9, ncols=math.ceil(len(names) / 10))
+    whole.suptitle(f"Averaged over the rows, with {percent(effects[0].interval)} intervals", fontsize=10)
+    return whole
