@@ -11,20 +11,32 @@ from bayeszoo.analytic.classification.logistic import Logistic, LogisticCompanio
 from bayeszoo.analytic.classification.prior import USUAL_ALPHA, bulk_standardising, yielding_alpha
 from bayeszoo.analytic.core import sites
 from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Numbers, Settings
-from bayeszoo.analytic.core.defaults import in_force, standardised
+from bayeszoo.analytic.core.defaults import in_force, magnitude, standardised
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.reference import Reference, single
 from bayeszoo.analytic.regression.least_squares import rank, restated
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.matrices import linear
+from bayeszoo.data.errors import InputError
+
+RAW_TERM, FURTHEST_MEAN = 10, 1e6  # in log odds
 
 
 def defaults(data: Dataset, given: Settings) -> dict[str, Choice]:
-    chosen = bulk_standardising(data, given, raw="alpha" in given) | {"alpha": USUAL_ALPHA}
+    moved = bool(np.any(given.get("m0", 0)))
+    chosen = bulk_standardising(data, given, raw=moved or "alpha" in given) | {"alpha": USUAL_ALPHA}
     values = in_force(chosen, given)
     design = linear(data, values["intercept"], values["center"], values["scale"])
-    check_weights(design, data, design.each(values["alpha"], "alpha"))
-    if not given.keys() & {"alpha", "center", "scale"}:
+    if moved:
+        alpha = (magnitude(design.features(data.x)) / RAW_TERM) ** 2
+        chosen["alpha"] = Choice(alpha.tolist(), f"each term may move the log odds by {RAW_TERM}")
+    check_weights(design, data, design.each(in_force(chosen, given)["alpha"], "alpha"))
+    if not (reach := np.abs(design.features(data.x) @ design.each(given.get("m0", 0), "m0")).max()) <= FURTHEST_MEAN:
+        raise InputError(
+            f"The prior's mean puts a row's log odds at {reach:.2g} in size; the limit is {FURTHEST_MEAN:g}. "
+            "Check its units."
+        )
+    if not moved and not given.keys() & {"alpha", "center", "scale"}:
         chosen["alpha"] = yielding_alpha(data, design)
     return chosen
 
@@ -36,11 +48,12 @@ class LogisticRegression(LogisticCompanion):
     intercept: bool
     center: Numbers
     scale: Numbers
+    m0: Numbers = 0.0
 
     @cached_property
     def weights(self) -> Logistic:
         design = linear(self.data, self.intercept, self.center, self.scale)
-        return Logistic(self.data, design, design.each(self.alpha))
+        return Logistic(self.data, design, design.each(self.alpha), design.each(self.m0))
 
     def reference(self, rng: Generator) -> Reference:
         return self.weights.reference()

@@ -101,8 +101,8 @@ class _Bayesian(BaseEstimator):
             raise InputError(f"{model.name} takes only 0 and 1.")
         names = getattr(self, "feature_names_in_", [f"x{index}" for index in range(inputs)])
         asked = {**more, **(self.settings or {})}
-        waiting = with_labels(model.settings, asked)
-        given = read_all(model.settings, {name: each for name, each in asked.items() if name not in waiting})
+        waiting = with_labels(model.accepted, asked)
+        given = read_all(model.accepted, {name: each for name, each in asked.items() if name not in waiting})
         seed = int(check_random_state(self.random_state).randint(2**31))
         data = replace(data, x_names=tuple(names))
         given |= read_by_label(model.settings, waiting, data, given)

@@ -47,7 +47,7 @@ class Calibration:
         found = {"verdict": self.verdict, "reason": self.reason, "checks": [asdict(check) for check in self.checks]}
         ranks = {"highest_rank": KEPT, "ranks": dict(zip(self.names, self.ranks.T, strict=True))}
         sizes = {"replicates": len(self.ranks), "lost": len(self.failures)}
-        return plain(about | {"settings": problem.settings, "method": self.method} | found | sizes | ranks)
+        return plain(about | {"settings": problem.described, "method": self.method} | found | sizes | ranks)
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Companion, Generative, draw_outcome, log_likelihood
+from bayeszoo.analytic.core.companion import Choice, Companion, Generative, draw_outcome, log_likelihood
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.density.compiled import Density
 from bayeszoo.inference.ensemble import Ensemble
+from bayeszoo.inference.named_priors import restated
 from bayeszoo.inference.streamed import of_every_row
 from bayeszoo.models.core.model import Model
+from bayeszoo.models.core.priors import NAMED
 
 # Of the origins, those that are not a choice from the data. Saved runs hold these very words.
 GIVEN, EXAMPLE, DEFAULT, UNUSED = "given", "the example's", "the default", "not used"
@@ -37,6 +39,7 @@ class Problem:
     seed: int = 0
     fitted: tuple[str, ...] = ()  # the settings that were fitted to make these rows likely
     ensemble: Ensemble = field(default_factory=Ensemble)  # their posterior, where it is known
+    priors: Mapping[str, str] = field(default_factory=dict)  # by name, where they were turned into settings
 
     def rng(self, purpose: str) -> Generator:
         return stream(self.seed, purpose)
@@ -49,12 +52,18 @@ class Problem:
     @property
     def stated(self) -> dict[str, Any]:
         """The settings that the user or the example gave."""
-        return {name: value for name, value in self.settings.items() if self.origins.get(name) in (GIVEN, EXAMPLE)}
+        return {name: value for name, value in self.described.items() if self.origins.get(name) in (GIVEN, EXAMPLE)}
+
+    @property
+    def described(self) -> dict[str, Any]:
+        """The settings, with any priors by name that some of them were made from."""
+        return {**self.settings, **({"priors": dict(self.priors)} if self.priors else {})}
 
     @property
     def chosen_from_data(self) -> list[str]:
         """The numeric settings that were neither given nor fixed defaults, nor left neutral at 0 or 1."""
-        chosen = [name for name, origin in self.origins.items() if origin not in (GIVEN, EXAMPLE, DEFAULT, UNUSED)]
+        not_chosen = (GIVEN, EXAMPLE, DEFAULT, UNUSED, NAMED)
+        chosen = [name for name, origin in self.origins.items() if origin not in not_chosen]
         return [name for name in chosen if self.settings.get(name) is not None and not _neutral(self.settings[name])]
 
     @cached_property
@@ -129,7 +138,12 @@ def make_problem(
     values = {setting.name: setting.default for setting in model.settings if setting.default is not None}
     origins = dict.fromkeys(values, DEFAULT) | dict.fromkeys(given, GIVEN) | dict(origins)
     values |= given
-    chosen = {name: choice for name, choice in model.defaults(data, dict(values)).items() if name not in values}
+    priors, chosen = {} if model.reads_priors else values.pop("priors", {}), dict[str, Choice]()
+    if priors:
+        stated = restated(model, data, priors, values, [name for name in given if origins[name] == GIVEN])
+        chosen, data = dict(stated.chosen), replace(data, notes=(*data.notes, *stated.notes))
+        values |= {name: choice.value for name, choice in chosen.items()}
+    chosen |= {name: choice for name, choice in model.defaults(data, dict(values)).items() if name not in values}
     for name, choice in chosen.items():
         values[name], origins[name] = choice
     order = [setting.name for setting in model.settings]
@@ -137,8 +151,9 @@ def make_problem(
         model,
         data,
         {name: values.get(name) for name in order},
-        {name: origins.get(name, UNUSED) for name in order},
+        {name: origins.get(name, UNUSED) for name in [*order, *["priors"] * bool(priors)]},
         seed,
         tuple(name for name in order if isinstance(chosen.get(name), Fitted)),
         Ensemble.of(chosen),
+        priors,
     )

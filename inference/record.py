@@ -38,7 +38,7 @@ class RunRecord:
                 "model": problem.model.name,
                 "n": data.count,
                 "seed": problem.seed,
-                "settings": problem.settings,
+                "settings": problem.described,
                 "origins": problem.origins,
                 "fitted": dict.fromkeys(problem.fitted) | problem.ensemble.intervals(),
                 "data": described | {"labels": data.labels, "notes": data.notes, "warnings": data.warnings},

@@ -19,6 +19,7 @@ from bayeszoo.data.design.bases import Basis, by_target, prior_means
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
 from bayeszoo.models.core.axes import PER_TARGET, each_target
 from bayeszoo.models.core.bases import BASIS_SETTINGS
+from bayeszoo.models.core.priors import by_name, common_weights
 from bayeszoo.models.core.settings import positives, reals_or_matrix
 
 
@@ -50,6 +51,7 @@ MODEL = Model(
     build=build,
     companion=BasisRegression,
     defaults=defaults,
+    by_name=by_name(common_weights("m0", "alpha", clashes=("center", "scale")), instead="multilevel-regression"),
 )
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
 from bayeszoo.models.core.grouping import by_distance
 from bayeszoo.models.core.mixture import MIXTURE_SETTINGS, bernoulli_mixture
+from bayeszoo.models.core.priors import by_name, parameter
 from bayeszoo.models.core.settings import positive
 
 
@@ -55,6 +56,7 @@ MODEL = Model(
     defaults=defaults,
     start=start,
     modes="several",
+    by_name=by_name(parameter("mu", "beta", "a", "b")),
 )
 
 if __name__ == "__main__":

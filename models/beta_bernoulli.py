@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from bayeszoo.analytic.beta_bernoulli import BetaBernoulli
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
+from bayeszoo.models.core.priors import by_name, parameter
 from bayeszoo.models.core.settings import positive
 
 
@@ -32,6 +33,7 @@ MODEL = Model(
     example=Example("penguins", y="sex", settings={"a": 2, "b": 2}),
     build=build,
     companion=BetaBernoulli,
+    by_name=by_name(parameter("mu", "beta", "a", "b"), instead="binomial-regression"),
 )
 
 if __name__ == "__main__":

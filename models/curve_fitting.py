@@ -12,6 +12,7 @@ from __future__ import annotations
 from bayeszoo.analytic.curve_fitting import CurveFitting, defaults
 from bayeszoo.data.design.matrices import polynomial
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
+from bayeszoo.models.core.priors import by_name, common_weights
 from bayeszoo.models.core.settings import positive, real, whole
 
 
@@ -45,6 +46,9 @@ MODEL = Model(
     build=build,
     companion=CurveFitting,
     defaults=defaults,
+    by_name=by_name(
+        common_weights(None, "alpha", clashes=("center", "scale", "offset")), instead="multilevel-regression"
+    ),
 )
 
 if __name__ == "__main__":

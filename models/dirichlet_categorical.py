@@ -12,6 +12,7 @@ from bayeszoo.analytic.core.companion import Numbers
 from bayeszoo.analytic.dirichlet_categorical import DirichletCategorical, defaults
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
 from bayeszoo.models.core.axes import PER_CLASS
+from bayeszoo.models.core.priors import by_name
 from bayeszoo.models.core.settings import labels, positives
 
 
@@ -37,6 +38,7 @@ MODEL = Model(
     build=build,
     companion=DirichletCategorical,
     defaults=defaults,
+    by_name=by_name(instead="softmax-regression"),
 )
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ from bayeszoo.analytic.regression.bases import weight_names
 from bayeszoo.data.design.bases import Basis
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
 from bayeszoo.models.core.bases import BASIS_SETTINGS
+from bayeszoo.models.core.priors import by_name, parameter
 from bayeszoo.models.core.settings import positive, reals
 
 
@@ -73,6 +74,9 @@ MODEL = Model(
     defaults=defaults,
     start=start,
     modes="several",
+    by_name=by_name(
+        parameter("alpha", "gamma", "a0", "b0"), parameter("beta", "gamma", "c0", "d0"), instead="multilevel-regression"
+    ),
 )
 
 if __name__ == "__main__":

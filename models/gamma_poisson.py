@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from bayeszoo.analytic.gamma_poisson import GammaPoisson, defaults
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
+from bayeszoo.models.core.priors import by_name, parameter
 from bayeszoo.models.core.settings import positive
 
 
@@ -33,6 +34,7 @@ MODEL = Model(
     build=build,
     companion=GammaPoisson,
     defaults=defaults,
+    by_name=by_name(parameter("rate", "gamma", "a0", "b0"), instead="poisson-regression"),
 )
 
 if __name__ == "__main__":

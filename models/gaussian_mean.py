@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from bayeszoo.analytic.gaussian_mean import GaussianMean, defaults
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
+from bayeszoo.models.core.priors import by_name, parameter
 from bayeszoo.models.core.settings import positive, real
 
 
@@ -34,6 +35,7 @@ MODEL = Model(
     build=build,
     companion=GaussianMean,
     defaults=defaults,
+    by_name=by_name(parameter("mu", "normal", "mu0", "sigma0"), instead="multilevel-regression"),
 )
 
 if __name__ == "__main__":

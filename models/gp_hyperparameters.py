@@ -28,7 +28,8 @@ from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inpu
 from bayeszoo.models.core.axes import PER_INPUT, SCALES
 from bayeszoo.models.core.declare import Tensor
 from bayeszoo.models.core.kernels import covariance
-from bayeszoo.models.core.process import ARD, KERNEL, by_name, kernel_in, scale_or_prior
+from bayeszoo.models.core.priors import ByName
+from bayeszoo.models.core.process import ARD, KERNEL, by_name, kernel_in, scale_or_prior, scale_priors
 from bayeszoo.models.core.settings import real
 
 TO_VARIANCE = {"noise_sd": 2, "noise_variance": 1, "beta": -1}
@@ -119,6 +120,7 @@ MODEL = Model(
     defaults=defaults,
     start=start,
     modes="several",
+    by_name=ByName((scale_priors(tuple(TO_VARIANCE)),)),
 )
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from typing import Any
 
 from bayeszoo.analytic.gp_regression import GPRegression, defaults
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
+from bayeszoo.models.core.priors import by_name
 from bayeszoo.models.core.process import KNOWN_KERNEL, gram_root, kernel_in
 from bayeszoo.models.core.settings import positive, real
 
@@ -42,6 +43,7 @@ MODEL = Model(
     build=build,
     companion=GPRegression,
     defaults=defaults,
+    by_name=by_name(instead="gp-hyperparameters"),
 )
 
 if __name__ == "__main__":

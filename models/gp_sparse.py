@@ -22,6 +22,7 @@ from bayeszoo.data.dataset import Array
 from bayeszoo.data.design.kernels import Kernel
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, kernels, pm, script
 from bayeszoo.models.core.axes import POINTS
+from bayeszoo.models.core.priors import by_name
 from bayeszoo.models.core.process import KNOWN_KERNEL, kernel_in
 from bayeszoo.models.core.settings import points, positive, real, whole
 
@@ -67,6 +68,7 @@ MODEL = Model(
     companion=GPSparse,
     defaults=defaults,
     approximates="gp-regression",
+    by_name=by_name(instead="gp-hyperparameters"),
 )
 
 if __name__ == "__main__":

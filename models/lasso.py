@@ -15,7 +15,9 @@ from bayeszoo.analytic.lasso import Lasso, defaults
 from bayeszoo.data.design.matrices import linear, per_element
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, script
 from bayeszoo.models.core.axes import PER_INPUT
+from bayeszoo.models.core.priors import by_name
 from bayeszoo.models.core.settings import flag, positive, positives, real, reals
+from bayeszoo.models.core.weight_priors import constant_term
 
 
 def build(
@@ -56,6 +58,7 @@ MODEL = Model(
     companion=Lasso,
     grade="numerical",
     defaults=defaults,
+    by_name=by_name(constant_term("offset", "offset_sd"), instead="multilevel-regression"),
 )
 
 if __name__ == "__main__":

@@ -19,7 +19,9 @@ from bayeszoo.data.columns.aligning import labels_of
 from bayeszoo.data.design.linear_map import linear_map
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
 from bayeszoo.models.core.axes import INPUT_BY_INPUT, PER_INPUT, each_input
+from bayeszoo.models.core.priors import by_name
 from bayeszoo.models.core.settings import positive_definite, reals, reals_or_matrix
+from bayeszoo.models.core.weight_priors import coordinates
 
 
 def build(data: Dataset, mu: Numbers, Lambda: Numbers, A: Numbers, b: Numbers, L: Numbers) -> pm.Model:
@@ -70,6 +72,7 @@ MODEL = Model(
     build=build,
     companion=LinearGaussian,
     defaults=defaults,
+    by_name=by_name(coordinates("x", "mu", "Lambda")),
 )
 
 if __name__ == "__main__":

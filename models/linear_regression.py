@@ -15,7 +15,9 @@ from bayeszoo.analytic.linear_regression import LinearRegression, defaults
 from bayeszoo.data.design.matrices import linear
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
 from bayeszoo.models.core.axes import PER_INPUT, PER_WEIGHT
+from bayeszoo.models.core.priors import by_name, parameter
 from bayeszoo.models.core.settings import flag, positive, positives, reals
+from bayeszoo.models.core.weight_priors import conjugate_weights
 
 
 def build(
@@ -56,6 +58,7 @@ MODEL = Model(
     build=build,
     companion=LinearRegression,
     defaults=defaults,
+    by_name=by_name(parameter("precision", "gamma", "a0", "b0"), conjugate_weights(), instead="multilevel-regression"),
 )
 
 if __name__ == "__main__":

@@ -9,7 +9,9 @@ from __future__ import annotations
 
 from bayeszoo.analytic.normal_gamma import NormalGamma, defaults
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, script
+from bayeszoo.models.core.priors import by_name, parameter
 from bayeszoo.models.core.settings import positive, real
+from bayeszoo.models.core.weight_priors import conjugate_mean
 
 
 def build(data: Dataset, mu0: float, beta0: float, a0: float, b0: float) -> pm.Model:
@@ -37,6 +39,11 @@ MODEL = Model(
     build=build,
     companion=NormalGamma,
     defaults=defaults,
+    by_name=by_name(
+        parameter("precision", "gamma", "a0", "b0"),
+        conjugate_mean("mu", "mu0", "beta0"),
+        instead="multilevel-regression",
+    ),
 )
 
 if __name__ == "__main__":

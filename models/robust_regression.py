@@ -20,7 +20,9 @@ from bayeszoo.analytic.robust_regression import RobustRegression, defaults
 from bayeszoo.data.design.matrices import linear
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, raw_weights, script
 from bayeszoo.models.core.axes import PER_INPUT, PER_WEIGHT
+from bayeszoo.models.core.priors import by_name, parameter
 from bayeszoo.models.core.settings import flag, numbers, positive, positives, reals
+from bayeszoo.models.core.weight_priors import weights
 
 
 def build(
@@ -71,6 +73,9 @@ MODEL = Model(
     defaults=defaults,
     start=start,
     modes="several",
+    by_name=by_name(
+        parameter("scale", "half_cauchy", "scale0"), weights("input_scale"), instead="multilevel-regression"
+    ),
 )
 
 if __name__ == "__main__":

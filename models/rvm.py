@@ -16,8 +16,10 @@ from typing import Any
 from bayeszoo.analytic.rvm import RVM, defaults
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, raw_weights, script
 from bayeszoo.models.core.axes import PER_INPUT
+from bayeszoo.models.core.priors import by_name
 from bayeszoo.models.core.relevance import RELEVANCE_SETTINGS, Precisions, relevant_functions
 from bayeszoo.models.core.settings import flag, positive, positives, real, reals
+from bayeszoo.models.core.weight_priors import constant_term
 
 
 def build(
@@ -57,6 +59,9 @@ MODEL = Model(
     build=build,
     companion=RVM,
     defaults=defaults,
+    by_name=by_name(
+        constant_term("offset", "offset_sd", lambda values: values["kernel"] == "none"), instead="multilevel-regression"
+    ),
 )
 
 if __name__ == "__main__":

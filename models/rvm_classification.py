@@ -15,6 +15,7 @@ from typing import Any
 from bayeszoo.analytic.rvm_classification import RVMClassification, defaults
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, inputs, pm, pt, raw_weights, script
 from bayeszoo.models.core.axes import PER_INPUT
+from bayeszoo.models.core.priors import by_name
 from bayeszoo.models.core.relevance import RELEVANCE_SETTINGS, Precisions, relevant_functions
 from bayeszoo.models.core.settings import flag, positive, positives, reals
 
@@ -51,6 +52,7 @@ MODEL = Model(
     companion=RVMClassification,
     grade="numerical",
     defaults=defaults,
+    by_name=by_name(instead="binomial-regression"),
 )
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ def setting(value: object, digits: int = 6) -> str:
     if isinstance(value, list):
         return "[" + ", ".join([*(setting(item, digits) for item in value[:6]), *["..."] * (len(value) > 6)]) + "]"
     if isinstance(value, dict):
-        return ", ".join(f"{name}={setting(item, digits)}" for name, item in value.items())
+        return ", ".join(f"{name}={setting(item, digits)}" for name, item in value.items()) or "none"
     if isinstance(value, bool):
         return str(value).lower()
     return f"{value:.{digits}g}" if isinstance(value, float) else "-" if value is None else str(value)

@@ -30,7 +30,7 @@ def _cell(text: str) -> str:
 def _section(model: Model) -> str:
     rows = [
         f"| `{each.name}` | {_cell(each.meaning)} | {'chosen' if each.default is None else setting(each.default)} |"
-        for each in model.settings
+        for each in model.listed
     ]
     example = ", ".join(f"{name}={setting(value)}" for name, value in model.example.settings.items())
     parts = [

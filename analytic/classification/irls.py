@@ -17,28 +17,30 @@ def solved(root: Array, vector: Array) -> Array:
     return linalg.cho_solve((root, False), vector, check_finite=False)
 
 
-def log_posterior(signed: Array, alpha: Array, w: Array) -> float:
+def log_posterior(signed: Array, alpha: Array, w: Array, m0: Array | float = 0.0) -> float:
     """Up to the prior's constant, (4.142)."""
-    return float(special.log_expit(signed @ w).sum() - alpha @ w**2 / 2)
+    return float(special.log_expit(signed @ w).sum() - alpha @ (w - m0) ** 2 / 2)
 
 
-def newton_step(signed: Array, alpha: Array, w: Array) -> Gaussian:
+def newton_step(signed: Array, alpha: Array, w: Array, m0: Array | float = 0.0) -> Gaussian:
     """(4.99), halved while it goes downhill; with the curvature (4.143) where it began."""
     a = signed @ w
     root = root_given(signed, special.expit(a) * special.expit(-a), alpha)
-    step, before = solved(root, special.expit(-a) @ signed - alpha * w), log_posterior(signed, alpha, w)
+    step, before = solved(root, special.expit(-a) @ signed - alpha * (w - m0)), log_posterior(signed, alpha, w, m0)
     for _ in range(60):
-        if log_posterior(signed, alpha, w + step) >= before - 1e-13 * abs(before):
+        if log_posterior(signed, alpha, w + step, m0) >= before - 1e-13 * abs(before):
             break
         step = step / 2
     return Gaussian(w + step, root)
 
 
-def maximise(signed: Array, alpha: Array, start: Array | None = None, steps: int = 500) -> tuple[Gaussian, bool]:
+def maximise(
+    signed: Array, alpha: Array, start: Array | None = None, steps: int = 500, m0: Array | float = 0.0
+) -> tuple[Gaussian, bool]:
     """The Laplace approximation (4.144), and whether the steps came to rest."""
     w = np.zeros(len(alpha)) if start is None else start
     for _ in range(steps):
-        before, laplace = w, newton_step(signed, alpha, w)
+        before, laplace = w, newton_step(signed, alpha, w, m0)
         w = laplace.mean
         if np.abs(signed @ (w - before)).max() < AT_REST:
             return laplace, True

@@ -32,15 +32,16 @@ WIDEST_PRIOR = 1e12  # in log odds: past it the sigmoid is a step to within roun
 
 @dataclass(frozen=True)
 class Logistic:
-    """w ~ N(0, diag(1/alpha)) and t ~ Bernoulli(σ(Φw))."""
+    """w ~ N(m0, diag(1/alpha)) and t ~ Bernoulli(σ(Φw))."""
 
     data: Dataset
     design: Design
     alpha: Array
+    m0: Array | float = 0.0
 
     @cached_property
     def prior(self) -> Gaussian:
-        return Gaussian(np.zeros(len(self.alpha)), np.diag(np.sqrt(self.alpha)))
+        return Gaussian(np.zeros(len(self.alpha)) + self.m0, np.diag(np.sqrt(self.alpha)))
 
     @cached_property
     def signed(self) -> Array:
@@ -48,7 +49,7 @@ class Logistic:
 
     @cached_property
     def laplace(self) -> Gaussian:
-        return irls.maximise(self.signed, self.alpha)[0]
+        return irls.maximise(self.signed, self.alpha, m0=self.m0)[0]
 
     def log_joint(self, w: Array) -> Array:
         return self.prior.logpdf(w) + sigmoid.log_likelihoods(self.signed, w)
@@ -141,12 +142,13 @@ class Logistic:
 
     def _given_sites(self, factors: sites.Sites) -> Gaussian:
         root = root_given(self.signed, factors.precision, self.alpha)
-        return Gaussian(irls.solved(root, factors.shift @ self.signed), root)
+        return Gaussian(irls.solved(root, factors.shift @ self.signed + self.alpha * self.m0), root)
 
     def _marginals(self, factors: sites.Sites) -> sites.Marginals:
         q = self._given_sites(factors)
         mean = self.signed @ q.mean
         log_mass = self.prior.half_log_det - q.half_log_det + factors.shift @ mean / 2
+        log_mass += (self.alpha * self.m0) @ (q.mean - self.m0) / 2
         return sites.Marginals(mean, q.variance_of(self.signed), float(log_mass))
 
     def vb(self) -> Iteration[Array]:

@@ -194,7 +194,7 @@ def compared(
         with watch(label):
             scores, remarks, terms = next(scored)
         about = {"label": label, "model": problem.model.name, "n": problem.data.count, "varied": each.varied}
-        settings: dict[str, Any] = {"settings": problem.settings, "chosen_from_data": problem.chosen_from_data}
+        settings: dict[str, Any] = {"settings": problem.described, "chosen_from_data": problem.chosen_from_data}
         settings["maximised"] = {name: _size(problem.settings[name]) for name in problem.fitted}
         notes = [*of_data(problem.data), *remarks]
         rows.append(about | settings | scores | {"notes": notes})

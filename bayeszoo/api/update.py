@@ -39,6 +39,7 @@ def updated(
     }
     data = replace(data, warnings=redundancy_warnings(data, problem.model.columns))
     updated = replace(make_problem(problem.model, data, settings, origins, problem.seed), fitted=problem.fitted)
+    updated = replace(updated, origins={**origins, **updated.origins}, priors=problem.priors)
     if problem.ensemble:  # the fitted settings stay, but all the rows say which others predictions must allow for
         fresh = make_problem(problem.model, data, problem.stated, {}, problem.seed)
         sharp = Ensemble({name: [fresh.settings[name]] for name in fresh.fitted}, [1.0])

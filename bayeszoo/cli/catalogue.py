@@ -39,7 +39,7 @@ def show(model: ModelArgument, json: Json = False) -> None:
 
     found = find(model)
     if json:
-        settings = {each.name: {"meaning": each.meaning, "default": each.default} for each in found.settings}
+        settings = {each.name: {"meaning": each.meaning, "default": each.default} for each in found.listed}
         print_json(
             _describe(found) | {"maths": found.maths, "settings": settings, "source": inspect.getsource(found.build)}
         )

@@ -28,6 +28,17 @@ SMALLEST, LARGEST = 1e-100, 1e100
 _CALL = re.compile(r"\s*([A-Za-z][\w -]*?)\s*\(([^()]*)\)\s*")
 
 
+class UnknownNameError(InputError):
+    """A prior is for a name that the model does not have. In a comparison, another model may have it."""
+
+    def __init__(self, name: str, message: str) -> None:
+        super().__init__(name, message)
+        self.name, self.message = name, message
+
+    def __str__(self) -> str:
+        return self.message
+
+
 class Prior(NamedTuple):
     family: str
     arguments: tuple[float, ...]

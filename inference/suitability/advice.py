@@ -56,7 +56,7 @@ class Advice:
 
     @property
     def prior(self) -> str:
-        if given := self._given(self._priors):
+        if given := self._given((*self._priors, "priors")):
             return f"Widen the prior ({given}), or check its centre and the data's units"
         if not self._priors:
             return "Check the data's units"

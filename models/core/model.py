@@ -10,7 +10,8 @@ from bayeszoo.analytic.core.companion import Choice, Companion, Settings
 from bayeszoo.analytic.core.reference import Draws, Grade
 from bayeszoo.data.core.structure import Role
 from bayeszoo.data.dataset import Columns, Dataset
-from bayeszoo.models.core.settings import Setting
+from bayeszoo.models.core.priors import ByName
+from bayeszoo.models.core.settings import Setting, named_priors
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -52,6 +53,27 @@ class Model:
     start: Callable[..., Draws] | None = None
     approximates: str = ""  # the name of a model that this one stands in for
     modes: Literal["one", "several"] | None = None  # of the posterior; unstated, several only if there is a `start`
+    by_name: ByName = field(default_factory=ByName)  # the priors by name that its settings can state
+
+    @property
+    def takes_priors(self) -> bool:
+        return bool(self.by_name.slots) or self.reads_priors
+
+    @property
+    def reads_priors(self) -> bool:
+        """Whether priors by name are one of its own settings, as against another way to give them."""
+        return any(setting.name == "priors" for setting in self.settings)
+
+    @property
+    def accepted(self) -> tuple[Setting, ...]:
+        """The settings that a user may give: its own, and `priors`."""
+        meaning = f"by name, with --prior: {self.by_name}"
+        return (Setting("priors", meaning, named_priors, {}, prior=True),) * (not self.reads_priors) + self.settings
+
+    @property
+    def listed(self) -> tuple[Setting, ...]:
+        """The settings to tell a user of."""
+        return self.accepted if self.takes_priors else self.settings
 
     @property
     def is_own(self) -> bool:

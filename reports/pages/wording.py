@@ -9,7 +9,7 @@ from bayeszoo.inference.judge.verdict import Word
 from bayeszoo.inference.problem import GIVEN
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.models.core.axes import names_along
-from bayeszoo.models.core.settings import Setting
+from bayeszoo.models.core.settings import Setting, named_priors
 from bayeszoo.reports.text import counted, listed, number, sentence, setting
 
 VERDICTS: dict[Word, str] = {
@@ -58,19 +58,21 @@ def grade_line(run: RunRecord) -> str:
 
 def settings_in_force(run: RunRecord, prior: bool) -> list[tuple[str, str, str, str]]:
     """The name, value, meaning and origin of those that are part of the prior, or of the others."""
-    values, origins = run.problem.settings, dict(run.problem.origins)
+    values, origins = run.problem.described, dict(run.problem.origins)
     for name, ends in run.problem.ensemble.intervals().items():
         origins[name] += f"; 90% interval {setting(ends['q05'], 3)} to {setting(ends['q95'], 3)}"
     return [
         (each.name, _shown(each, run), each.meaning, origins.get(each.name, ""))
-        for each in run.problem.model.settings
+        for each in run.problem.model.listed
         if each.prior == prior and values.get(each.name) is not None
     ]
 
 
 def _shown(declared: Setting, run: RunRecord) -> str:
     """A list beside its elements' names. One that the user gave is shown at length, so that it can be checked."""
-    problem, value = run.problem, run.problem.settings[declared.name]
+    problem, value = run.problem, run.problem.described[declared.name]
+    if declared.read is named_priors:
+        return "; ".join(f"{name} ~ {text}" for name, text in value.items()) or "none"
     if (names := names_along(declared, problem.data, problem.settings)) is None:
         return setting(value)
     most = 50 if problem.origins.get(declared.name) == GIVEN else 6

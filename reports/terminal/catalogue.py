@@ -44,8 +44,7 @@ def show_model(model: Model) -> None:
         terminal.say(model.remarks)
     terminal.heading("Settings (--set name=value)")
     settings = [
-        (each.name, _default(each), setting(example.settings.get(each.name, "")), each.meaning)
-        for each in model.settings
+        (each.name, _default(each), setting(example.settings.get(each.name, "")), each.meaning) for each in model.listed
     ]
     terminal.show_rows(settings, ("name", "default", "example", "meaning"))
     terminal.heading("Example")

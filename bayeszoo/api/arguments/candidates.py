@@ -16,8 +16,10 @@ import numpy as np
 from bayeszoo.api.arguments.mistakes import check_settings
 from bayeszoo.api.arguments.outcomes import kept_rows
 from bayeszoo.api.arguments.problems import Specification, table_of, target_in
+from bayeszoo.api.arguments.shared_priors import SharedPriors
 from bayeszoo.api.storage.runs import read
 from bayeszoo.data.dataset import Array
+from bayeszoo.data.design.priors import UnknownNameError
 from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.problem import Problem
@@ -77,7 +79,7 @@ def candidates(entries: Sequence[Any], shared: Specification, vary: Mapping[str,
     if not models and (grid or shared.settings or shared.table is not None or shared.names_columns or shared.roles):
         raise InputError("Finished runs have their data and settings already. Name a model to give it others.")
     named = (*shared.settings, *(name for name in grid if name not in COLUMN_CHOICES))
-    check_settings(named, (setting for model in models for setting in model.settings))
+    check_settings(named, (setting for model in models for setting in model.accepted))
     fixed = {*shared.settings, *(name for name in COLUMN_CHOICES if getattr(shared, name) is not None)}
     if both := [name for name in grid if name in fixed]:
         raise InputError(f"{both[0]} is both set and varied. Choose one.")
@@ -85,10 +87,16 @@ def candidates(entries: Sequence[Any], shared: Specification, vary: Mapping[str,
     if sum(prod(map(len, each.values())) for each in grids) > MAX_CANDIDATES:
         raise InputError(f"That is more than {MAX_CANDIDATES} models, which is the limit. Vary fewer values.")
     source, own_grids = _rereadable(shared.table), iter(grids)
+    shared_priors = SharedPriors(models, {**shared.settings, **grid}.get("priors"))
 
     def candidate(model: Model, varied: Mapping[str, Any], among: Array | None = None) -> Candidate:
         example = next((each.example for each in models if not each.is_own), model.example)
-        problem = _problem(model, example, replace(shared, table=source(), among=among), varied)
+
+        def posed(priors: Mapping[str, str]) -> Problem:
+            spec = replace(shared, table=source(), among=among)
+            return _problem(model, example, spec, {**varied, "priors": priors or None})
+
+        problem = shared_priors.problem(model, posed, {**shared.settings, **varied}.get("priors"))
         return Candidate(problem, {name: problem.stated.get(name, varied[name]) for name in varied})
 
     asked = list[Candidate | OnRows]()
@@ -98,7 +106,9 @@ def candidates(entries: Sequence[Any], shared: Specification, vary: Mapping[str,
             continue
         own = next(own_grids)
         asked += [partial(candidate, each, dict(zip(own, values, strict=True))) for values in product(*own.values())]
-    return _on_shared_rows(asked)
+    made = _on_shared_rows(asked)
+    shared_priors.check_used()
+    return made
 
 
 def _on_shared_rows(asked: Sequence[Candidate | OnRows]) -> list[Candidate]:
@@ -138,7 +148,7 @@ def _entry(entry: Any) -> Model | Candidate:
 
 
 def _has(model: Model, name: str) -> bool:
-    return any(setting.name == name for setting in model.settings)
+    return any(setting.name == name for setting in model.listed)
 
 
 def _problem(model: Model, example: Example, spec: Specification, varied: Mapping[str, Any]) -> Problem:
@@ -164,6 +174,8 @@ def _problem(model: Model, example: Example, spec: Specification, varied: Mappin
         x = None
     try:
         return replace(spec, model=model, table=table, y=y, x=x, settings=settings).problem()
+    except UnknownNameError:
+        raise
     except InputError as error:
         raise InputError(f"{model.name}: {error}") from None
 

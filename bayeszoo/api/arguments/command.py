@@ -37,7 +37,7 @@ def check_command(
 
 
 def _line(verb: str, spec: Specification, problem: Problem, more: list[str]) -> str:
-    given = {name: value for name, value in problem.settings.items() if problem.origins[name] == GIVEN}
+    given = {name: value for name, value in problem.described.items() if problem.origins[name] == GIVEN}
     priors = [word for name, text in given.pop("priors", {}).items() for word in ("--prior", f"{name} ~ {text}")]
     words = ["bayeszoo", verb, _model(spec, problem), *_table(spec, problem), *_pairs("--set", given), *priors, *more]
     missing = [name for name in (MODEL, TABLE, DRAWS) if name in words]

@@ -19,6 +19,7 @@ from bayeszoo.data.load import load
 from bayeszoo.data.read.options import Reading, keeping_text, labelled_in
 from bayeszoo.data.streaming.chunks import parts_of
 from bayeszoo.data.streaming.stream import can_stream, load_in_chunks
+from bayeszoo.inference.named_priors import check_taken
 from bayeszoo.inference.own import Declaration, OwnProblem
 from bayeszoo.inference.problem import EXAMPLE, Problem, make_problem
 from bayeszoo.models.core import catalogue
@@ -53,9 +54,10 @@ class Specification:
         """`stream` says that the caller can do without every row, so that a large file may be read in chunks."""
         mistakes.check_places(self.model, self.table, self.reading)
         model = catalogue.find(self.model)
-        mistakes.check_settings(self.settings, model.settings)
-        waiting = with_labels(model.settings, self.settings)
-        given = read_all(model.settings, {name: each for name, each in self.settings.items() if name not in waiting})
+        check_taken(model, self.settings.get("priors"))
+        mistakes.check_settings(self.settings, model.accepted)
+        waiting = with_labels(model.accepted, self.settings)
+        given = read_all(model.accepted, {name: each for name, each in self.settings.items() if name not in waiting})
         seed = read_all([SEED], {"seed": self.seed}, "option")
         if model.is_own:
             return self._own(model, given, seed.get("seed", 1))

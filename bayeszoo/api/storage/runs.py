@@ -199,10 +199,11 @@ def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None)
     )
     if data.digest() != saved["hash"]:
         raise ValueError("data.nc does not match its hash")
-    read_values = read_all(found.settings, manifest["settings"])
+    read_values = read_all(found.accepted, manifest["settings"])
     settings = {setting.name: read_values.get(setting.name, setting.default) for setting in found.settings}
     ensemble = Ensemble(**manifest.get("ensemble", {}))
-    problem = Problem(found, data, settings, manifest["origins"], int(manifest["seed"]), _fitted(manifest), ensemble)
+    priors, seed = {} if found.reads_priors else read_values.get("priors", {}), int(manifest["seed"])
+    problem = Problem(found, data, settings, manifest["origins"], seed, _fitted(manifest), ensemble, priors)
     return OwnProblem(**vars(problem), saved=_reference(folder, manifest)) if declared else problem
 
 
