@@ -164,6 +164,12 @@ class Dataset:
         """At most so many rows, in their own order. With no generator, they are the same ones each time."""
         return self.take(np.sort(self.structure.order(rng or np.random.default_rng(0))[:size]))
 
+    def sample(self, size: int, rng: Generator) -> Array:
+        """The rows of so many random observations. Where weights are held, a row comes as often as chance has it."""
+        if (weights := self.roles.get("weights")) is None:
+            return self.structure.sample(size, rng)
+        return rng.choice(len(self), size, p=weights / weights.sum())
+
     def resampled(self, rng: Generator) -> Dataset:
         """One resample of the bootstrap."""
         rows, changed = self.structure.bootstrap(rng)

@@ -2,6 +2,8 @@
 
 mu ~ Beta(a, b)
 x_n ~ Bernoulli(mu)
+
+With --trials, x_n ~ Binomial(trials_n, mu).
 """
 
 from __future__ import annotations
@@ -17,7 +19,11 @@ def build(data: Dataset, a: float, b: float) -> pm.Model:
         x = pm.Data("x_data", data.target.astype(int), dims="row")
         a, b = inputs(a=a, b=b)
         mu = pm.Beta("mu", alpha=a, beta=b)
-        pm.Bernoulli("x", p=mu, observed=x, dims="row")
+        if "trials" in data.roles:
+            trials = pm.Data("trials", data.roles["trials"].astype(int), dims="row")
+            pm.Binomial("x", n=trials, p=mu, observed=x, dims="row")
+        else:
+            pm.Bernoulli("x", p=mu, observed=x, dims="row")
     return model
 
 
@@ -25,7 +31,7 @@ MODEL = Model(
     name="beta-bernoulli",
     section="2.1",
     doc=__doc__,
-    columns=Columns(target="binary", streams=True),
+    columns=Columns(target="binary", streams=True, roles=("trials",)),
     settings=(
         Setting("a", "prior count of ones", positive, 1.0, prior=True),
         Setting("b", "prior count of zeros", positive, 1.0, prior=True),

@@ -2,6 +2,8 @@
 
 rate ~ Gamma(a0, b0)
 x_n ~ Poisson(rate)
+
+With --exposure, x_n ~ Poisson(rate exposure_n).
 """
 
 from __future__ import annotations
@@ -17,7 +19,8 @@ def build(data: Dataset, a0: float, b0: float) -> pm.Model:
         x = pm.Data("x_data", data.target.astype(int), dims="row")
         a0, b0 = inputs(a0=a0, b0=b0)
         rate = pm.Gamma("rate", alpha=a0, beta=b0)
-        pm.Poisson("x", mu=rate, observed=x, dims="row")
+        exposure = pm.Data("exposure", data.roles["exposure"], dims="row") if "exposure" in data.roles else 1
+        pm.Poisson("x", mu=rate * exposure, observed=x, dims="row")
     return model
 
 
@@ -25,10 +28,10 @@ MODEL = Model(
     name="gamma-poisson",
     section="2.4",
     doc=__doc__,
-    columns=Columns(target="count", streams=True),
+    columns=Columns(target="count", streams=True, roles=("exposure",)),
     settings=(
         Setting("a0", "shape of the rate's Gamma prior: the events that it is worth", positive, 1.0, prior=True),
-        Setting("b0", "rate of that prior: the rows that it is worth", positive, prior=True),
+        Setting("b0", "rate of that prior: the rows, or exposure, that it is worth", positive, prior=True),
     ),
     example=Example("discoveries", y="count", settings={"a0": 2, "b0": 0.5}),
     build=build,

@@ -7,7 +7,8 @@ from numpy.random import Generator
 from scipy import special
 
 from bayeszoo.analytic.core.laws import Law, Values
-from bayeszoo.data.dataset import Array
+from bayeszoo.data.core.structure import Role
+from bayeszoo.data.dataset import Array, Dataset
 
 LARGEST_RATE = 1e18  # that NumPy draws from; past it, the noise is under one part in a billion
 
@@ -83,7 +84,7 @@ class Binomial:
 
     def logpdf(self, x: Values) -> Array:
         count = np.clip(x, 0, self.trials)
-        ways = -special.betaln(self.trials - count + 1, count + 1) - np.log1p(self.trials)
+        ways = log_ways(self.trials, count)
         kernel = special.xlogy(count, self.probability) + special.xlog1py(self.trials - count, -self.probability)
         return _on_counts(x, np.where(np.greater(x, self.trials), -np.inf, ways + kernel))  # (2.9)
 
@@ -96,6 +97,69 @@ class Binomial:
 
     def draw(self, rng: Generator) -> Array:
         return np.asarray(rng.binomial(np.asarray(self.trials, dtype=np.int64), self.probability), dtype=float)
+
+
+@dataclass(frozen=True)
+class BetaBinomial:
+    """Successes in so many trials, whose one probability is Beta(a, b)."""
+
+    trials: Values
+    a: Values
+    b: Values
+
+    @property
+    def mean(self) -> Array:
+        return np.asarray(self.trials * self.a / (self.a + self.b), dtype=float)
+
+    @property
+    def sd(self) -> Array:
+        both = self.a + self.b
+        return np.sqrt(self.mean * self.b / both * (both + self.trials) / (both + 1))
+
+    def logpdf(self, x: Values) -> Array:
+        count = np.clip(x, 0, self.trials)
+        kernel = special.betaln(self.a + count, self.b + (self.trials - count)) - special.betaln(self.a, self.b)
+        return _on_counts(x, np.where(np.greater(x, self.trials), -np.inf, log_ways(self.trials, count) + kernel))
+
+    def cdf(self, x: Values) -> Array:
+        """At most k succeed if the probability is below the (k + 1)th least of the trials' uniform numbers."""
+        count = np.clip(np.floor(x), 0, np.maximum(self.trials - 1, 0))
+        below = _beta_below(self.a, self.b, count + 1, np.maximum(self.trials - count, 1))
+        return np.select([np.less(x, 0), np.greater_equal(x, self.trials)], [0.0, 1.0], below)
+
+    def quantile(self, p: Values) -> Array:
+        return np.minimum(_least_count(self, p), self.trials)
+
+    def draw(self, rng: Generator) -> Array:
+        return Binomial(self.trials, rng.beta(self.a, self.b, self.mean.shape)).draw(rng)
+
+
+def log_ways(trials: Values, count: Values) -> Array:
+    """The binomial coefficient (2.10)."""
+    return -special.betaln(trials - count + 1, count + 1) - np.log1p(trials)
+
+
+def summed(data: Dataset, role: Role | None = None) -> float:
+    """Of the target or a role over every fitted row, by its weight. A role that is absent is 1 in each."""
+    if role is not None and role not in data.roles:
+        return data.count
+    if data.whole is not None:
+        return float(np.rint(data.count * data.totals.mean[-1]))
+    return float(data.weighted[1] @ (data.target if role is None else data.roles[role]))
+
+
+def _beta_below(*shapes: Values) -> Array:
+    """P(Beta(a, b) < Beta(c, d)), by tanh-sinh quadrature over the quantiles of the narrower, to about ten digits."""
+    stacked = np.stack(np.broadcast_arrays(*shapes), axis=-1)
+    distinct, which = np.unique(stacked.reshape(-1, 4), axis=0, return_inverse=True)
+    widths = special.polygamma(1, distinct).reshape(-1, 2, 2).sum(axis=2)  # variances of the logits
+    swap = widths[:, 0] > widths[:, 1]
+    a, b, c, d = np.where(swap[:, None], distinct[:, [2, 3, 0, 1]], distinct).T[..., None]
+    steps = np.linspace(-3, 3, 49)
+    shares = special.expit(np.pi * np.sinh(steps))
+    weights = np.cosh(steps) * shares * shares[::-1]
+    above = special.betainc(c, d, special.betaincinv(a, b, shares)) @ (weights / weights.sum())
+    return np.where(swap, above, 1 - above)[which].reshape(stacked.shape[:-1])
 
 
 def _on_counts(x: Values, log_mass: Array) -> Array:

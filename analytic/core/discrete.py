@@ -24,7 +24,7 @@ class Categorical:
         return np.sum(uniform > np.cumsum(self.probabilities[..., :-1], axis=-1), axis=-1).astype(float)
 
 
-def error_of_share(share: Array | float, rows: int) -> Array:
+def error_of_share(share: Array | float, rows: float) -> Array:
     """The standard error of a class's share of the rows. At 0 or 1 there is none, though the formula gives 0."""
     variance = share * (1 - share) / rows
     return np.sqrt(np.where(variance > 0, variance, np.nan))

@@ -36,7 +36,7 @@ def least_squares_of(data: Dataset, design: Design) -> LeastSquares:
     factor = triangle_of(data, design)
     weights = _solved(factor)
     note = "From the totals of all the rows, without the last refinement, which needs the rows themselves."
-    return LeastSquares(weights, float(factor[-1, -1] ** 2), data.count - len(weights.mean), (note,))
+    return LeastSquares(weights, float(factor[-1, -1] ** 2), max(data.count - len(weights.mean), 0), (note,))
 
 
 def _solved(factor: Array) -> Gaussian:

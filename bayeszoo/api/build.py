@@ -9,6 +9,8 @@ from bayeszoo.api.runtime.lock import LOCK
 from bayeszoo.api.runtime.machine import find_room
 from bayeszoo.api.runtime.warning import warn
 from bayeszoo.api.types import ColumnsLike, ModelName, SettingValue, TableLike
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.errors import Caution
 from bayeszoo.data.read.options import Reading
 from bayeszoo.reports.pages import remarks
 
@@ -48,4 +50,16 @@ def build(
     with LOCK:  # under the user's own PyTensor flags, with which they will sample it
         problem = Specification(model, table, y, x, formula, reading, settings, roles=roles).problem()
         warn(remarks.of_data(problem.data))
-        return problem.model.build(problem.data, **problem.settings)
+        rows, times = problem.data.weighted
+        declared = problem.model.build(rows, **problem.settings)
+        return declared if problem.data.has_every_row else _with_weights(declared, times)
+
+
+def _with_weights(declared: pm.Model, weights: Array) -> pm.Model:
+    import pymc as pm
+
+    with declared:
+        terms = (pm.logp(each, declared.rvs_to_values[each]) for each in declared.observed_RVs)
+        pm.Potential("row_weights", sum(((weights - 1) * each).sum() for each in terms))
+    warn([Caution("The weights are in the potential row_weights, which PyMC's pointwise log likelihood leaves out.")])
+    return declared

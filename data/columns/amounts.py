@@ -13,7 +13,7 @@ from bayeszoo.data.columns.needs import Needs, Unsuited
 from bayeszoo.data.columns.variables import Observed, roles_of
 from bayeszoo.data.core.structure import Role
 from bayeszoo.data.dataset import Array, Columns, Dataset
-from bayeszoo.data.errors import InputError
+from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.data.read.cells import first, number_label
 from bayeszoo.data.read.table import counted
 
@@ -91,6 +91,8 @@ def weighed(data: Dataset, columns: Columns) -> Dataset:
     if not fractional.any() and total <= max(most, len(data)):
         rows = data.weighted[0].take(np.repeat(np.arange(len(data)), weights.astype(int)))
         return replace(rows, kept=data.kept, repeats=weights.astype(int), notes=(*data.notes, said))
+    if total < len(data) / 2:  # as when they are shares
+        said = Caution(f"{said} The fit is only as sure as so few rows would make it. If that is wrong, rescale them.")
     if columns.holds_weights:
         return replace(data, notes=(*data.notes, said))
     name = data.encoding.role_columns["weights"] if data.encoding else "weights"

@@ -14,7 +14,7 @@ _MOST_COLUMNS = 2_000  # the check is cubic in the columns
 _MOST_WARNINGS = 10
 _TALLY = (
     "{how} label of {name!r} occurs once. This model takes a row for each observation: if the table holds counts, "
-    "repeat each label as many times as it was counted."
+    "name their column with --weights."
 )
 
 
@@ -22,7 +22,8 @@ def redundancy_warnings(data: Dataset, columns: Columns) -> tuple[str, ...]:
     """Constant and collinear columns, whatever their units and origins, and labels that never repeat."""
     if _is_tally(data, columns):
         return (_TALLY.format(how="Each" if data.totals.counts.max() == 1 else "Nearly every", name=data.y_names[0]),)
-    if data.count == 1:
+    rows = data.count if data.whole else len(data)  # whatever their weights
+    if rows == 1:
         return (f"With one row, {listed(data.x_names)} are collinear.",) if len(data.x_names) > 1 else ()
     inputs = len(data.x_names)
     lows, highs = data.totals.low, data.totals.high
@@ -40,9 +41,9 @@ def redundancy_warnings(data: Dataset, columns: Columns) -> tuple[str, ...]:
         ]
     varying = np.flatnonzero(low < high)
     centred = data.intercept or columns.target is None
-    if len(varying) + centred > data.count:
+    if len(varying) + centred > rows:
         found.append(
-            f"There are {counted(len(varying), 'column')} and only {counted(data.count, 'row')}, so "
+            f"There are {counted(len(varying), 'column')} and only {counted(rows, 'row')}, so "
             f"{listed([data.x_names[index] for index in varying])} are collinear and the prior matters."
         )
     elif 1 < len(varying) <= _MOST_COLUMNS and columns.input_kind == "real":
@@ -58,7 +59,13 @@ def redundancy_warnings(data: Dataset, columns: Columns) -> tuple[str, ...]:
 
 def _is_tally(data: Dataset, columns: Columns) -> bool:
     """Whether a column of labels looks like a table of counts, or like the names beside them."""
-    if not data.labels or columns.inputs != "none" or data.count < 2:
+    if (
+        not data.labels
+        or columns.inputs != "none"
+        or data.count < 2
+        or data.repeats is not None
+        or "weights" in data.roles
+    ):
         return False
     counts = data.totals.counts
     if columns.target == "binary":  # one success and one failure are fair data, if nothing stands beside them

@@ -187,7 +187,7 @@ class Predictor:
 
     def density(self, at: Array) -> Array:
         """Of each of these outcomes, for a model with no inputs."""
-        rows = self.problem.data.take(np.zeros(len(at), int))
+        rows = self.problem.data.take(np.zeros(len(at), int)).weighted[0]
         return np.exp(self.log_density(rows.with_outcome(at.reshape(rows.outcome.shape))))
 
     def probabilities(self, rows: Dataset) -> Array:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -39,12 +40,16 @@ class Examination:
     @cached_property
     def chosen(self) -> Array:
         data = self.problem.data
-        size = min(len(data), MOST_ROWS, max(30, MOST_CELLS // max(len(self.names), len(data.labels))))
-        return np.sort(data.structure.sample(size, self.problem.rng("rows")))
+        size = min(
+            len(data) if data.whole else ceil(data.count),
+            MOST_ROWS,
+            max(30, MOST_CELLS // max(len(self.names), len(data.labels))),
+        )
+        return np.sort(data.sample(size, self.problem.rng("rows")))
 
     @cached_property
     def rows(self) -> Dataset:
-        return self.problem.data.take(self.chosen)
+        return self.problem.data.take(self.chosen).weighted[0]
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -99,12 +104,16 @@ class Examination:
         data = self.problem.data
         if self.problem.target != "binary" or not data.x_names or self._few is None:
             return 0
-        return min(len(data), CURVE_ROWS, CURVE_CELLS // len(data.x_names))
+        return min(
+            len(data) if data.whole else ceil(data.count) // (1 if data.has_every_row else 10),
+            CURVE_ROWS,
+            CURVE_CELLS // len(data.x_names),
+        )
 
     def curves(self) -> Iterator[residuals.Finding]:
         if self._few is not None and self.curve_rows:
             data, source = self.problem.data, Predictor(self.problem, PosteriorSample(self._few, ""))
-            rows = data.take(data.structure.sample(self.curve_rows, self.problem.rng("curves")))
+            rows = data.take(data.sample(self.curve_rows, self.problem.rng("curves")))
             yield from curves(rows, source.probabilities(rows), residuals.directions(rows, rows.target))
 
     def directions(self, column: int) -> dict[str, Array]:
@@ -156,6 +165,9 @@ def suitability(problem: Problem, fits: Mapping[str, Fit]) -> dict[str, Any]:
         families = {"dispersion": found.dispersion_checks} | families
     if problem.fitted and problem.target == "real" and problem.data.count <= MOST_REFITTED:
         families["refit calibration"] = lambda: residuals.refit_calibration(problem)
+    if fractional := bool(np.any(problem.data.roles.get("weights", 0) % 1)):
+        families = {"prior sensitivity": found.sensitivity_checks}
+        notes.append("Only the prior's sensitivity is checked: part of a row cannot be simulated or left out.")
     for name, family in families.items():
         try:
             with np.errstate(all="ignore"):
@@ -173,7 +185,7 @@ def suitability(problem: Problem, fits: Mapping[str, Fit]) -> dict[str, Any]:
     if absent:
         why = "a reference, or a sampler that converged" if found.can_draw else "fewer parameters"
         notes.append(f"These checks were not made, since they need {why}: {', '.join(absent)}.")
-    if len(found.chosen) < problem.data.count:
+    if not fractional and len(found.chosen) < problem.data.count:
         more = f" The tests for curves use {found.curve_rows:,}." * (found.curve_rows > len(found.chosen))
         notes.append(f"The checks use {len(found.chosen):,} of the {problem.data.count:,} rows, taken at random.{more}")
     warnings = [f"The model does not suit the data: {check.detail}." for check in checks if not check.passed]

@@ -85,7 +85,7 @@ def test_the_target_may_come_from_y_or_be_absent():
         ("y ~", "Cannot read"),
         ("y ~ log(x", "Cannot read"),
         ("y ~ x ~ z", "--formula"),
-        ("y ~ (1 | g)", "Cannot read"),
+        ("y ~ (1 | g)", "takes no group terms"),
         ("x + z", "one target|needs a target"),
         ("y ~ poly(k, 3)", "different values"),
         ("y ~ (x + z + k) ** 99", "terms"),

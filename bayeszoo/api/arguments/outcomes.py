@@ -57,7 +57,11 @@ def _same_outcomes(first: Problem, other: Problem) -> bool:
     """Of tables read in chunks, by the totals of every row: the rows that are held are only a sample."""
     one, two = first.data.whole, other.data.whole
     if one is None or two is None:
-        return np.array_equal(_outcomes(first), _outcomes(other))
+        if first.data.has_every_row == other.data.has_every_row:
+            same_weights = np.array_equal(first.data.weighted[1], other.data.weighted[1])
+            return same_weights and np.array_equal(_outcomes(first), _outcomes(other))
+        ours, theirs = (np.repeat(_outcomes(each), each.data.weighted[1].astype(int), 0) for each in (first, other))
+        return np.array_equal(ours, theirs)
     labels = first.data.labels, other.data.labels
     if any(names not in ((), ("0", "1")) for names in labels):
         counts = one.totals.counts, two.totals.counts

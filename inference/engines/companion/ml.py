@@ -9,6 +9,7 @@ import numpy as np
 from bayeszoo.analytic.core.companion import HasML, NoAnswerError
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
+from bayeszoo.data.errors import InputError
 from bayeszoo.inference.engine import Engine, Request, silent
 from bayeszoo.inference.engines.companion.iterate import OPTIONS, iterate, search
 from bayeszoo.inference.estimate import Estimate
@@ -28,6 +29,8 @@ def fit(problem: Problem, request: Request) -> Estimate:
 
 def _with_bootstrap(problem: Problem, estimate: Estimate, request: Request) -> Estimate:
     problem.data.need_every_row("The bootstrap")
+    if problem.data.groups:
+        raise InputError("A bootstrap of the rows would take the groups as fixed, and so be too sure. Leave it out.")
     count, rows, refits = request.options["bootstrap"], len(problem.data), list[Draws]()
     if rows < 2:
         return replace(estimate, standard_errors={}, notes=(*estimate.notes, "One row has no bootstrap."))
