@@ -35,10 +35,10 @@ class Tests:
 
 
 def agreement(
-    estimate: Estimate, reference: Reference, margins: scores.NormalScores, jointly: bool
+    estimate: Estimate, reference: Reference, margins: scores.NormalScores, jointly: bool, wary: bool = False
 ) -> tuple[list[Check], float]:
     """The checks, and the resolution."""
-    averages, draws = Averages(estimate), estimate.pooled
+    averages, draws = Averages(estimate, wary), estimate.pooled
     if reference.grade != "exact":
         margins = _within_the_table(margins)
     tests, ess, _ = _column_tests(averages, margins, "")
@@ -86,6 +86,7 @@ def _column_tests(averages: Averages, scored: scores.NormalScores, prefix: str) 
     mean_ess, square_ess = with_reference(of_mean), with_reference(of_square)
     # A variance is a χ² over its degrees of freedom, whose cube root is very nearly normal (Wilson-Hilferty).
     spread = np.abs(np.cbrt(variance) - 1 + 2 / (9 * square_ess)) * np.sqrt(9 * square_ess / 2)
+    spread *= np.sqrt(averages.share_of_ess(square_ess, variance < 1))
     tests = [
         Tests(
             f"{prefix}mean",
@@ -114,6 +115,7 @@ def _share_tests(
     """By the signed root of the binomial deviance, with half a count given away for discreteness."""
     near = share + np.sign(seen - share) * np.maximum(np.abs(seen - share) - 0.5 / ess, 0)
     deviance = 2 * ess * (special.rel_entr(near, share) + special.rel_entr(1 - near, 1 - share))
+    deviance *= averages.share_of_ess(ess, seen < share)
     return Tests(
         name,
         names.__getitem__,

@@ -15,6 +15,7 @@ class Averages:
     """Chains take their error from autocorrelation; particles from their weights and their families."""
 
     estimate: Estimate
+    wary: bool = False  # whether to allow for heavy draws that were not made; see `share_of_ess`
 
     @cached_property
     def weights(self) -> Array:
@@ -48,6 +49,15 @@ class Averages:
             totals = np.array([np.bincount(self._families, self.weights * each) for each in deviations.T])
             ess = self.mean(deviations**2) / np.sum(totals**2, axis=1) / (1 + 1 / np.float64(self.dof))
             return np.minimum(ess, 1 / np.sum(self.weights**2))
+
+    def share_of_ess(self, ess: Array, short: Array) -> Array:
+        """How much of an ESS holds where the draws fall `short` in a tail: all of it, unless this is `wary`.
+
+        Weighted draws fall short just when the rare heavy ones did not turn up, and their own ESS is then at its
+        most hopeful. If the missing draws are no heavier than the heaviest seen, one over that weight is an ESS at
+        which Chernoff's bound holds.
+        """
+        return np.where(short & self.wary, np.minimum(1 / self.weights.max() / ess, 1), 1.0)
 
     def as_normal(self, errors: Array, ess: Array) -> Array:
         """An ESS is itself estimated, which gives a statistic Student's tails, of about ESS/8 degrees of freedom.

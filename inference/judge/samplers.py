@@ -1,5 +1,6 @@
 """The verdict on chains and particles: health, then agreement, then resolution."""
 
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -20,6 +21,7 @@ MAX_JOINT = 5000  # quantities: the tests of their dependence need dense matrice
 GROSS = 10  # standard errors: more than poor mixing can explain
 MORE_DRAWS = "Try more draws."
 ANOTHER_FORM = "Try more draws, or another parameterisation."
+UNEVEN = "The weights are so uneven that a few heavy draws that were not made could explain it."
 
 
 def judge_sampler(estimate: Estimate, reference: Reference) -> Verdict:
@@ -49,7 +51,8 @@ def judge_sampler(estimate: Estimate, reference: Reference) -> Verdict:
 
     margins, blurred = scores.marginal(estimate.pooled, reference), scores.blurred(estimate, reference)
     too_many = len(margins.names) > MAX_JOINT
-    tests, resolution = agreement(estimate, reference, margins, jointly=not (blurred or too_many))
+    tested = partial(agreement, estimate, reference, margins, jointly=not (blurred or too_many))
+    tests, resolution = tested()
     gross = gross_errors(estimate, reference, margins)
     detail = f"a shift of {resolution:.2g} sd is the least that would surely have shown"
     sharpness = at_most("resolution", "", resolution, RESOLUTION, detail)
@@ -58,12 +61,18 @@ def judge_sampler(estimate: Estimate, reference: Reference) -> Verdict:
     missed = mode = missed_mode(estimate, reference) if somewhere and first_failure(rows) else ""
     if not missed and somewhere and first_failure(rows):
         missed = missed_tail(estimate, reference, margins)
-    wrong = first_failure([test for test in tests if not unhealthy or test.value > GROSS])
+    firm = [test for test in tests if not unhealthy or test.value > GROSS]
+    if unsure := not unhealthy and estimate.weights is not None and first_failure(tests):
+        firm = [test for test in tests if test.value > GROSS] + tested(wary=True)[0]
+    wrong = first_failure(firm)
     if wrong and not np.isnan(wrong.value):
         reason = f"{sentence(wrong)} That is {wrong.value:.1f} standard errors, where chance allows {wrong.limit:.1f}."
         return Verdict("disagrees", f"{missed} {reason}".strip(), rows, resolution, by_element)
     if wrong := first_failure(gross):
         return Verdict("disagrees", f"{missed} {sentence(wrong)}".strip(), rows, resolution, by_element)
+    if unsure and not np.isnan(unsure.value):
+        reason = f"{sentence(unsure)} {UNEVEN} Try more draws, a wider proposal, or nuts."
+        return Verdict("inconclusive", reason, rows, resolution, by_element)
     if doubt := first_failure(rows):
         reason = f"{missed} {_advised(doubt, otherwise='' if mode else ANOTHER_FORM if missed else MORE_DRAWS)}".strip()
         return Verdict("inconclusive", reason, rows, resolution, by_element)

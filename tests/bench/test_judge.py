@@ -19,6 +19,7 @@ from bayeszoo.inference.sampling import many_columns
 
 CURVE = bz.reference("curve-fitting")
 CAUCHY = Reference("exact", "Cauchy", {"x": Quantity(StudentT(1.0, 0.0, 1.0))})
+SHORT = ("spread", "lower_tail", "upper_tail", "far_tails")
 
 
 def exact_draws(count=4000, seed=0):
@@ -128,6 +129,31 @@ def test_a_far_proposal_is_wild_only_if_it_has_weight(far):
         return judge(estimate, Reference("exact", "normal", {"x": Quantity(normal)})).word
 
     assert (word(right), word(np.where(x == far, -5, right))) == ("agrees", "disagrees")
+
+
+def weighted_normal(seed, proposal_sd, target=(0.0, 1.0)):
+    """The verdict on importance draws that were weighted towards `target`, against a standard normal."""
+    x = np.random.default_rng(seed).normal(0, proposal_sd, (1, 4000))
+    estimate = Estimate(
+        "particles", {"x": x}, {"log_weight": Normal(*target).logpdf(x) - Normal(0.0, proposal_sd).logpdf(x)}
+    )
+    return judge(estimate, Reference("exact", "normal", {"x": Quantity(Normal(0.0, 1.0))}))
+
+
+def test_a_tail_that_rare_heavy_draws_would_have_filled_is_a_doubt_and_not_a_disagreement():
+    found = [weighted_normal(seed, 0.65) for seed in range(300)]
+    failed = [each for each in found if any(not check.passed for check in each.checks if check.name in SHORT)]
+    assert len(failed) > 9  # by their own ESS, these right draws fail over three times as often as the 1% allowed
+    assert all(each.word != "agrees" for each in failed)
+    assert sum(each.word == "disagrees" for each in found) <= 6
+
+
+@pytest.mark.parametrize(
+    ("proposal_sd", "target"),
+    [(1.3, (0.0, 0.9)), (1.3, (0.0, 1.1)), (1.3, (0.12, 1.0)), (0.8, (0.25, 1.0)), (0.6, (0.0, 0.7))],
+)
+def test_weights_towards_the_wrong_target_disagree(proposal_sd, target):
+    assert {weighted_normal(seed, proposal_sd, target).word for seed in range(10)} == {"disagrees"}
 
 
 def test_an_evidence_beyond_its_error_disagrees():
