@@ -19,6 +19,7 @@ MAX_WORKBOOK_BYTES = 200 * 2**20  # a sheet unpacks to many times its size
 MAX_SHEET_CELLS = 30_000_000
 MAX_FORMULA_CHARACTERS = 5_000
 MAX_FORMULA_TERMS = 5_000
+MAX_SPLINE_COLUMNS = 100
 
 
 def cores() -> int:

@@ -117,7 +117,7 @@ def learn(
         y_features = [Feature(column.name, column.name) for column in targets]
         x_features = _plain_features(used[len(targets) :], intercept is not False, context)
     else:
-        y_features, x_features, terms, offset = parsed.features(values, kept, context)
+        y_features, x_features, terms, offset = parsed.features(values + others, kept, context)
     context.warnings += [
         f"Column {variable.name!r} is constant: every row has {listed(variable.levels)}."
         for variable in used[len(targets) :]

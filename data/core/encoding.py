@@ -111,7 +111,8 @@ class Encoding:
         return next((variable.levels for variable in self.variables if variable.name in plain), ())
 
     def to_json(self) -> dict[str, Any]:
-        later = self.groups or self.offset or {*self.role_columns} & {*AMOUNTS}
+        splines = any(expression.has_spline(each.expression) for each in self.inputs)
+        later = splines or self.groups or self.offset or {*self.role_columns} & {*AMOUNTS}
         return {
             "format": FORMAT if later else 1,
             "variables": [

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeszoo.data.core import Array
+from bayeszoo.data.core import Array, splines
 
 type Expression = str | float | tuple[Any, ...]
 
@@ -62,7 +62,8 @@ BINARY: dict[str, Callable[..., Array]] = {
     "minimum": np.minimum,
     "maximum": np.maximum,
 }
-_FUNCTIONS: dict[str, Callable[..., Array]] = {**UNARY, **BINARY, "poly": _orthogonal_polynomial}
+SPLINES: dict[str, Callable[..., Array]] = {"bs": splines.b_spline, "cr": splines.natural_spline}
+_FUNCTIONS: dict[str, Callable[..., Array]] = {**UNARY, **BINARY, **SPLINES, "poly": _orthogonal_polynomial}
 
 
 def evaluate(expression: Expression, columns: Mapping[str, Array]) -> Any:
@@ -82,6 +83,10 @@ def columns_in(expression: Expression) -> list[str]:
     return [expression] if isinstance(expression, str) else []
 
 
+def has_spline(expression: Expression) -> bool:
+    return isinstance(expression, tuple) and (expression[0] in SPLINES or any(map(has_spline, expression[1:])))
+
+
 def to_json(expression: Expression) -> Any:
     return [to_json(part) for part in expression] if isinstance(expression, tuple) else expression
 
@@ -93,13 +98,16 @@ def from_json(value: Any, columns: Collection[str], depth: int = 0) -> Expressio
             return value
         case int() | float() if not isinstance(value, bool) and math.isfinite(value):
             return float(value)
-        case [str(function), *arguments] if depth < MAX_DEPTH and _takes(function, len(arguments)):
+        case [str(function), *arguments] if depth < MAX_DEPTH and _takes(function, arguments):
             return (function, *(from_json(argument, columns, depth + 1) for argument in arguments))
     shown = value[0] if isinstance(value, list) and value else value
     raise ValueError(f"{shown!r:.60} is not a column, a number or an allowed use of a function")
 
 
-def _takes(function: str, count: int) -> bool:
+def _takes(function: str, arguments: list[Any]) -> bool:
+    count = len(arguments)
+    if function in SPLINES:
+        return splines.is_valid(function, arguments[1:])
     if function == "poly":
         return count % 2 == 1
     return (function in UNARY and count == 1) or (function in BINARY and count == 2)

@@ -29,6 +29,13 @@ class Grouping:
         """The coefficients that have a correlation."""
         return [pair for ends in pairwise([0, *accumulate(self.blocks)]) for pair in combinations(range(*ends), 2)]
 
+    @property
+    def written(self) -> str:
+        """As a formula would have it."""
+        runs = (self.coefficients[slice(*ends)] for ends in pairwise([0, *accumulate(self.blocks)]))
+        sides = (["1", *run[1:]] if run[0] == "Intercept" else ["0", *run] for run in runs)
+        return " + ".join(f"({' + '.join(side)} | {self.name})" for side in sides)
+
     def take(self, rows: Array | slice) -> Grouping:
         return replace(self, index=self.index[rows], x=self.x[rows])
 

@@ -14,17 +14,18 @@ import numpy as np
 from bayeszoo.data.columns.conventions import Conventions
 from bayeszoo.data.columns.features import dummies, kept_columns, undefined
 from bayeszoo.data.columns.labels import code_of
-from bayeszoo.data.columns.variables import Observed
+from bayeszoo.data.columns.variables import Observed, roles_of
 from bayeszoo.data.core.encoding import Feature, Variable
-from bayeszoo.data.core.expression import MAX_DEPTH, UNARY, Expression, evaluate
+from bayeszoo.data.core.expression import MAX_DEPTH, SPLINES, UNARY, Expression, evaluate
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError, unknown
+from bayeszoo.data.formula.splines import Spline
 from bayeszoo.data.read.cells import EXACT_BELOW
 from bayeszoo.data.read.table import Column, RawTable
 
 PLACEHOLDER = re.compile(r"\bv(\d+)\b")
 _STAND_IN = re.compile(rf"{PLACEHOLDER.pattern}|'((?:[0-9a-f]{{2}})*)'")
-FUNCTIONS = (*UNARY, "minimum", "maximum", "I", "C", "center", "scale", "standardize", "poly")
+FUNCTIONS = (*UNARY, "minimum", "maximum", "I", "C", "center", "scale", "standardize", "poly", *SPLINES)
 MAX_DEGREE = 30
 
 _OPERATORS: dict[type, str] = {
@@ -78,6 +79,10 @@ def parse_factor(text: str, table: RawTable) -> ast.expr:
     if sum(isinstance(node, ast.expr) for node in ast.walk(tree)) > MAX_DEPTH:
         raise InputError("A factor in --formula is too long. Compute it as a column of the table.")
     for node in ast.walk(tree):
+        match node:
+            case ast.keyword("knots", ast.Call(func=ast.Name("c"), args=knots)):  # as R writes a list
+                node.value = ast.List(knots)
+    for node in ast.walk(tree):
         if isinstance(node, ast.Call) and _function(node) not in FUNCTIONS:
             raise unknown("function in --formula:", restored(_function(node), table), FUNCTIONS)
         found = isinstance(node, ast.Name) and PLACEHOLDER.fullmatch(node.id)
@@ -99,7 +104,9 @@ def _function(call: ast.Call) -> str:
 
 class Translator:
     def __init__(self, values: Sequence[Observed], kept: Array, context: Conventions) -> None:
-        self.variables = {each.variable.name: each.variable for each in values}
+        self.variables = {each.variable.name: each.variable for each in values if not each.variable.role}
+        self.weights = roles_of(values, kept).get("weights")  # a transform learns what repeated rows would teach it
+        self.rows = int(kept.sum()) if self.weights is None else float(self.weights.sum())
         self.columns = kept_columns(values, kept)
         self.kept, self.context, self.table = kept, context, context.table
 
@@ -118,6 +125,8 @@ class Translator:
                 return self._declared_category(tree)
             case ast.Call(func=ast.Name("poly")):
                 return Coded(self._polynomial(tree))
+            case ast.Call(func=ast.Name(function)) if function in SPLINES:
+                return Coded(self._spline(function, tree))
         if (variable := self._variable(tree)) and variable.kind == "category":
             return Coded(dummies(variable), variable)
         return Coded([Feature(self._name(tree), self._number(tree))])
@@ -176,6 +185,8 @@ class Translator:
                 type(operator) in _OPERATORS
             ):
                 return (_OPERATORS[type(operator)], self._number(left), self._number(right))
+            case ast.Call(func=ast.Name("bs" | "cr")):
+                return self._call(tree, [])
             case ast.Call(args=arguments, keywords=[]):
                 return self._call(tree, [self._number(argument) for argument in arguments])
         raise self._refusal(tree, f"only columns, numbers, + - * / ^ %, comparisons and {', '.join(FUNCTIONS)}.")
@@ -185,18 +196,20 @@ class Translator:
             case "I", [inner]:
                 return inner
             case "center", [inner]:
-                return ("-", inner, float(self._values(inner, call).mean()))
+                return ("-", inner, self._mean(self._values(inner, call)))
             case "scale" | "standardize" as function, [inner]:
                 values = self._values(inner, call)
                 if values.min() == values.max():
                     raise self._refusal(call, "its column is constant, so it has no spread to divide by.")
-                spread = values.std(ddof=1 if function == "scale" else 0)  # as formulaic defines them
-                return ("/", ("-", inner, float(values.mean())), float(spread))
+                spare = self.rows - (function == "scale" and self.rows > 1)  # as formulaic defines them
+                squares = (values - self._mean(values)) ** 2
+                spread = math.sqrt(np.sum(squares if self.weights is None else self.weights * squares) / spare)
+                return ("/", ("-", inner, self._mean(values)), spread)
             case "minimum" | "maximum" as function, [left, right]:
                 return (function, left, right)
             case function, [inner] if function in UNARY:
                 return (function, inner)
-            case "C" | "poly", _:
+            case "C" | "poly" | "bs" | "cr", _:
                 raise self._refusal(call, "it makes several columns, so it cannot stand inside arithmetic.")
         raise self._refusal(call, "it has the wrong number of arguments.")
 
@@ -205,6 +218,18 @@ class Translator:
         if not (finite := np.isfinite(values)).all():
             raise undefined(Feature(self._name(call), inner), self.columns, int(finite.argmin()), self.kept, self.table)
         return values
+
+    def _mean(self, values: Array) -> float:
+        return float(np.average(values, weights=self.weights))
+
+    def _spline(self, function: str, call: ast.Call) -> list[Feature]:
+        inner = self._number(call.args[0]) if call.args else 0.0
+        values = self._values(inner, call)
+        try:
+            columns = Spline.of(function, call).columns(inner, values, self.weights)
+        except ValueError as advice:
+            raise self._refusal(call, str(advice)) from None
+        return [Feature(f"{self._name(call)}[{place}]", each) for place, each in enumerate(columns, 1)]
 
     def _polynomial(self, call: ast.Call) -> list[Feature]:
         options = {keyword.arg: keyword.value for keyword in call.keywords}
@@ -223,12 +248,12 @@ class Translator:
         if len(np.unique(values)) <= degree:
             raise self._refusal(call, "the degree must be below the number of different values.")
         # Stieltjes' recurrence on centred values, with columns of unit length as in R and formulaic.
-        inner, x = ("-", inner, float(values.mean())), values - values.mean()
+        inner, x = ("-", inner, self._mean(values)), values - self._mean(values)
         features, recurrence = [], list[float]()
         for name in names:
             current = evaluate(("poly", "x", *recurrence), {"x": x})
-            centre = float(np.mean(x * current**2))
+            centre = self._mean(x * current**2)
             unscaled = evaluate(("poly", "x", *recurrence, centre, 1.0), {"x": x})
-            recurrence += [centre, float(np.sqrt(np.mean(unscaled**2)))]
-            features.append(Feature(name, ("/", ("poly", inner, *recurrence), math.sqrt(len(x)))))
+            recurrence += [centre, math.sqrt(self._mean(unscaled**2))]
+            features.append(Feature(name, ("/", ("poly", inner, *recurrence), math.sqrt(self.rows))))
         return features

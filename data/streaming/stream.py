@@ -35,7 +35,9 @@ def can_stream(columns: Columns, y: Any, formula: str | None) -> bool:
     """Not with target values from Python, nor with a formula whose columns are fitted to all the rows."""
     named = y is None or isinstance(y, str | int)
     return (
-        columns.streams and named and not re.search(r"\b(center|scale|standardize|poly|offset)\s*\(|\|", formula or "")
+        columns.streams
+        and named
+        and not re.search(r"\b(center|scale|standardize|poly|bs|cr|offset)\s*\(|\|", formula or "")
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from bayeszoo.data.core.expression import Expression, columns_in
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.read.table import counted, listed
+from bayeszoo.inference.predict.unbent import without_splines
 
 MOST_ROWS = 5000  # of the fitted ones, to look for a neighbour among
 LEAST_GAP = 0.5  # in sds of the inputs
@@ -66,6 +67,10 @@ class Extrapolation:
     fitted: Dataset
     rows: Dataset
     margin: float = ROUNDING
+
+    def __post_init__(self) -> None:
+        for name in ("fitted", "rows"):
+            object.__setattr__(self, name, without_splines(getattr(self, name)))
 
     @cached_property
     def _range(self) -> tuple[Array, Array]:
