@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import softmax
 
 from bayeszoo.api.arguments.candidates import Candidate, candidates
+from bayeszoo.api.arguments.folds import folded_by
 from bayeszoo.api.arguments.outcomes import check_same_outcomes
 from bayeszoo.api.arguments.problems import Specification, roles_given
 from bayeszoo.api.run import Run
@@ -140,6 +141,7 @@ def compare(
     reading: Reading | None = None,
     vary: Mapping[str, str | Iterable[SettingValue]] | None = None,
     folds: int | None = None,
+    fold_by: str | None = None,
     seed: int = 1,
     scheduler: str | None = None,
     **settings: SettingValue,
@@ -151,6 +153,7 @@ def compare(
         data: The table. Without one, the first model's example is used.
         vary: The values to try of a setting, or of `x` or `formula`, as in {"degree": range(10)}.
         folds: The folds of cross-validation, or 0 for none.
+        fold_by: A column whose groups the folds keep whole, so that K-fold scores predictions for new groups.
         scheduler: The address of a Dask scheduler, whose workers then score the models.
         y, x, formula, reading, seed: As in `fit`.
         trials, exposure, se, weights: As in `fit`.
@@ -166,7 +169,9 @@ def compare(
     entries = [each for model in models for each in (model if isinstance(model, list | tuple) else [model])]
     roles = roles_given(trials, exposure, se, weights)
     shared = Specification("", data, y, x, formula, reading, settings, seed, roles=roles)
-    result = compared(candidates(entries, shared, vary or {}), folds, seed, scheduler=scheduler)
+    result = compared(
+        candidates(entries, shared, vary or {}, fold_by), folds, seed, scheduler=scheduler, fold_by=fold_by
+    )
     warn(result._remarks())
     return result
 
@@ -177,6 +182,7 @@ def compared(
     seed: int,
     watch: Watcher = unwatched,
     scheduler: str | None = None,
+    fold_by: str | None = None,
 ) -> Comparison:
     folds = read_all([FOLDS], {"folds": folds}, "option").get("folds")
     if folds == 1:
@@ -185,6 +191,10 @@ def compared(
         raise InputError("Name at least one model or run to compare.")
     labels = _labels(found)
     check_same_outcomes({label: each.problem for label, each in zip(labels, found, strict=True)})
+    if fold_by is not None:
+        if folds == 0:
+            raise InputError("--fold-by makes the folds of K-fold, and --folds 0 leaves that out. Choose one.")
+        found = folded_by(found, fold_by)
     rows, pointwise = [], []
     # A fresh problem holds nothing compiled, so it can be sent to a worker.
     sent = found if scheduler is None else [replace(each, problem=replace(each.problem)) for each in found]
@@ -197,7 +207,9 @@ def compared(
         settings: dict[str, Any] = {"settings": problem.described, "chosen_from_data": problem.chosen_from_data}
         settings["maximised"] = {name: _size(problem.settings[name]) for name in problem.fitted}
         notes = [*of_data(problem.data), *remarks]
-        rows.append(about | settings | scores | {"notes": notes})
+        if fold_by is not None and scores["kfold"] is not None:
+            notes.append(f"K-fold holds out whole groups of {fold_by}, so it scores new groups. LOO holds out one row.")
+        rows.append(about | settings | scores | {"fold_by": fold_by, "notes": notes})
         pointwise.append(terms)
     _against_the_best(rows, pointwise)
     return Comparison(plain(rows))
@@ -255,4 +267,6 @@ def _labels(found: Sequence[Candidate]) -> list[str]:
 
 
 def _choices(candidate: Candidate) -> dict[str, Any]:
-    return candidate.problem.stated | {"x": ",".join(candidate.problem.data.x_names)}
+    data = candidate.problem.data
+    terms = {"groups": " + ".join(each.written for each in data.groups) or "none"}
+    return candidate.problem.stated | {"x": ",".join(data.x_names)} | terms

@@ -25,6 +25,9 @@ def compare(
         int | None,
         Option(help="Folds of K-fold, or 0 for none. Default: 5, unless the reference is simulated."),
     ] = None,
+    fold_by: Annotated[
+        str | None, Option(metavar="COL", help="Hold out this column's groups whole, to score new groups.")
+    ] = None,
     out: Annotated[
         Path | None,
         Option(
@@ -58,8 +61,8 @@ def compare(
 
         out = out / "comparison.html" if out.is_dir() or not out.suffix else out
         comparison_format(out)
-    found = candidates(models, asked.spec("", data, reading), grid)
-    result = compared(found, folds, asked.seed, progress_bar, scheduler)
+    found = candidates(models, asked.spec("", data, reading), grid, fold_by)
+    result = compared(found, folds, asked.seed, progress_bar, scheduler, fold_by)
     if not json:
         with shown_if_unsaved(lambda: show_comparison(result.rows)):
             page = result.save(out or Path(f"{folders.fresh('compare')}.html"))

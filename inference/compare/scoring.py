@@ -127,18 +127,22 @@ class Scorer:
         reference = problem.reference
         if folds == 0:
             return {}
-        data.need_every_row("It")
+        groups = data.roles.get("group")
+        if groups is None:  # a group is held out whole, whatever its rows' weights
+            data.need_every_row("It")
         if len(data) < 2:
             raise NoAnswerError("It needs two rows or more.")
         if reference.grade == "none":
             raise NoAnswerError("The model has no reference to refit.")
-        if folds is None and reference.grade == "simulated":
+        if folds is None and groups is None and reference.grade == "simulated":
             raise NoAnswerError("Each fold would simulate the reference again. Ask for it with --folds 5.")
         # By the comparison's seed and not the run's own, so that every model gets the same folds.
         terms, fold_of = np.empty(len(data)), np.zeros(len(data), dtype=int)
         for fold, (held, predict) in enumerate(refits(problem, folds or FOLDS, np.random.default_rng(seed)), 1):
             terms[held], fold_of[held] = predict.log_density(data.take(held)), fold
-        terms = terms[fold_of > 0]  # the start of a sequence is never held out
+        terms = (terms * data.weighted[1])[fold_of > 0]  # the start of a sequence is never held out
+        if groups is not None:  # their rows' scores go up and down together
+            terms = np.bincount(np.unique(groups, return_inverse=True)[1], terms)
         return {"kfold": float(terms.sum()), "kfold_se": standard_error(terms), "folds": int(fold_of.max())}
 
 

@@ -69,7 +69,9 @@ def _items(text: str, separator: str) -> Iterator[str]:
     yield text[start:]
 
 
-def candidates(entries: Sequence[Any], shared: Specification, vary: Mapping[str, Any]) -> list[Candidate]:
+def candidates(
+    entries: Sequence[Any], shared: Specification, vary: Mapping[str, Any], fold_by: str | None = None
+) -> list[Candidate]:
     """Each model gets what is `shared`, with those of the settings that it has."""
     if not isinstance(vary, Mapping):
         raise InputError(f'vary gives the values of each name, as in {{"degree": range(10)}}; got {vary!r}.')
@@ -86,6 +88,10 @@ def candidates(entries: Sequence[Any], shared: Specification, vary: Mapping[str,
     grids = [{name: grid[name] for name in grid if name in COLUMN_CHOICES or _has(model, name)} for model in models]
     if sum(prod(map(len, each.values())) for each in grids) > MAX_CANDIDATES:
         raise InputError(f"That is more than {MAX_CANDIDATES} models, which is the limit. Vary fewer values.")
+    if fold_by is not None and not isinstance(fold_by, str):
+        raise InputError("fold_by is the name of the column whose groups are held out together.")
+    if fold_by is not None and ":" not in fold_by:  # a:b is no column, but the groups of some model's term
+        shared = replace(shared, roles={**shared.roles, "group": fold_by})
     source, own_grids = _rereadable(shared.table), iter(grids)
     shared_priors = SharedPriors(models, {**shared.settings, **grid}.get("priors"))
 
