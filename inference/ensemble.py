@@ -40,16 +40,16 @@ class Ensemble:
         """Whether only the level of the noise varies."""
         return set(self.alternatives) <= set(NOISE)
 
-    def intervals(self) -> dict[str, Any]:
-        """The 5% and 95% points of the noise and of a kernel's scales, each in the shape of its setting."""
+    def intervals(self, points: Mapping[str, float]) -> dict[str, Any]:
+        """These quantiles of the noise and of a kernel's scales, each in the shape of its setting."""
         shown = (*NOISE, *KERNEL) if len(self) > 1 else ()
-        return {name: self._ends(values) for name, values in self.alternatives.items() if name in shown}
+        return {name: self._ends(values, points) for name, values in self.alternatives.items() if name in shown}
 
-    def _ends(self, values: Sequence[Any]) -> dict[str, Any]:
+    def _ends(self, values: Sequence[Any], points: Mapping[str, float]) -> dict[str, Any]:
         if isinstance(values[0], Mapping):
-            parts = {key: self._ends([each[key] for each in values]) for key in values[0]}
-            return {end: {key: part[end] for key, part in parts.items()} for end in ("q05", "q95")}
+            parts = {key: self._ends([each[key] for each in values], points) for key in values[0]}
+            return {end: {key: part[end] for key, part in parts.items()} for end in points}
         if np.all((numbers := np.array(values)) == numbers[0]):  # such as a kernel's origin, which may be negative
-            return dict.fromkeys(("q05", "q95"), values[0])
-        low, high = np.apply_along_axis(interval, 0, numbers, self.weights)
-        return {"q05": low.tolist(), "q95": high.tolist()}
+            return dict.fromkeys(points, values[0])
+        found = np.apply_along_axis(interval, 0, numbers, self.weights, list(points.values()))
+        return dict(zip(points, found.tolist(), strict=True))

@@ -40,6 +40,7 @@ class Problem:
     fitted: tuple[str, ...] = ()  # the settings that were fitted to make these rows likely
     ensemble: Ensemble = field(default_factory=Ensemble)  # their posterior, where it is known
     priors: Mapping[str, str] = field(default_factory=dict)  # by name, where they were turned into settings
+    is_example: bool = False  # whether it is the model's own, whose point is to compare the methods
 
     def rng(self, purpose: str) -> Generator:
         return stream(self.seed, purpose)

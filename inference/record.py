@@ -8,6 +8,7 @@ import numpy as np
 
 from bayeszoo.analytic.core.reference import Reference
 from bayeszoo.inference import summary
+from bayeszoo.inference.answers.intervals import WIDTH, ends
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.problem import Problem
 
@@ -24,6 +25,7 @@ class RunRecord:
     seconds: float = field(default=0.0, repr=False)
     # Whether the model suits the data, as JSON: "warnings" in plain words, and "checks" rows like a fit's.
     suitability: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    interval: float = WIDTH  # of those that are shown; see `at_interval`
 
     @property
     def reference(self) -> Reference:
@@ -38,9 +40,11 @@ class RunRecord:
                 "model": problem.model.name,
                 "n": data.count,
                 "seed": problem.seed,
+                "interval": self.interval,
+                "example": problem.is_example,
                 "settings": problem.described,
                 "origins": problem.origins,
-                "fitted": dict.fromkeys(problem.fitted) | problem.ensemble.intervals(),
+                "fitted": dict.fromkeys(problem.fitted) | problem.ensemble.intervals(ends(WIDTH) | ends(self.interval)),
                 "data": described | {"labels": data.labels, "notes": data.notes, "warnings": data.warnings},
                 "reference": self.truth,
                 "fits": {method: _fit_json(fit) for method, fit in self.fits.items()},

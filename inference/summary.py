@@ -11,10 +11,10 @@ from bayeszoo.inference.density.compiled import Density
 from bayeszoo.inference.estimate import Estimate
 
 type Statistics = dict[str, Array]
+type Quantiles = Mapping[str, float]  # each one's name and probability
 type Parameters = dict[str, dict[str, float | None]]
 
 QUANTILES = {"q05": 0.05, "q50": 0.5, "q95": 0.95}
-STATISTICS = ("mean", "sd", *QUANTILES)
 
 
 def no_reference(density: Density, why: str = "the model has no companion") -> Reference:
@@ -33,18 +33,18 @@ def _has_ties(values: Array) -> Array:
     return np.isclose(ordered[1:], ordered[:-1], rtol=1e-13, atol=0).any(axis=0)
 
 
-def _of_law(law: Law | None) -> Mapping[str, Array | float]:
+def _of_law(law: Law | None, quantiles: Quantiles) -> Mapping[str, Array | float]:
     if law is None:
-        return dict.fromkeys(STATISTICS, np.nan)
-    return {"mean": law.mean, "sd": law.sd} | {key: law.quantile(p) for key, p in QUANTILES.items()}
+        return dict.fromkeys(["mean", "sd", *quantiles], np.nan)
+    return {"mean": law.mean, "sd": law.sd} | {key: law.quantile(p) for key, p in quantiles.items()}
 
 
-def _of_draws(draws: Array, weights: Array | None) -> Mapping[str, Array | float]:
+def _of_draws(draws: Array, weights: Array | None, quantiles: Quantiles) -> Mapping[str, Array | float]:
     with np.errstate(all="ignore"):
         mean = np.average(draws, axis=0, weights=weights)
         sd = np.sqrt(np.average((draws - mean) ** 2, axis=0, weights=weights))
-        points = np.quantile(draws, list(QUANTILES.values()), axis=0, method="inverted_cdf", weights=weights)
-    return {"mean": mean, "sd": sd} | dict(zip(QUANTILES, points, strict=True))
+        points = np.quantile(draws, list(quantiles.values()), axis=0, method="inverted_cdf", weights=weights)
+    return {"mean": mean, "sd": sd} | dict(zip(quantiles, points, strict=True))
 
 
 def _side_by_side(reference: Reference, of: Callable[[str], Mapping[str, Array | float]]) -> Statistics:
@@ -53,28 +53,29 @@ def _side_by_side(reference: Reference, of: Callable[[str], Mapping[str, Array |
     def column(key: str) -> Array:
         return reference.by_element(lambda name, _: found[name][key])
 
-    return {key: column(key) for key in STATISTICS}
+    return {key: column(key) for key in next(iter(found.values()))}
 
 
 def _at(reference: Reference, point: Mapping[str, Array]) -> Array:
     return reference.by_element(lambda name, _: point[name][0] if name in point else np.nan)
 
 
-def of_reference(reference: Reference) -> Statistics:
-    statistics = _side_by_side(reference, lambda name: _of_law(reference.quantities[name].law))
+def of_reference(reference: Reference, quantiles: Quantiles = QUANTILES) -> Statistics:
+    statistics = _side_by_side(reference, lambda name: _of_law(reference.quantities[name].law, quantiles))
     statistics["mode"] = _at(reference, {} if reference.mode is None else reference.canonical(reference.mode))
     ess = reference.by_element(lambda _, quantity: quantity.ess)
     return statistics | ({"mcse": statistics["sd"] / np.sqrt(ess)} if np.isfinite(ess).any() else {})
 
 
-def of_estimate(estimate: Estimate, reference: Reference) -> Statistics:
+def of_estimate(estimate: Estimate, reference: Reference, quantiles: Quantiles = QUANTILES) -> Statistics:
     draws, known = estimate.pooled, estimate.marginals
     if estimate.is_point:
         errors = {"se": _at(reference, estimate.standard_errors)} if estimate.kind == "likelihood" else {}
         return {"estimate": _at(reference, draws)} | errors
     weights = estimate.weights
     statistics = _side_by_side(
-        reference, lambda name: _of_law(known[name]) if name in known else _of_draws(draws[name], weights)
+        reference,
+        lambda name: _of_law(known[name], quantiles) if name in known else _of_draws(draws[name], weights, quantiles),
     )
     if estimate.kind != "approximation":  # a sample has every moment, but estimates only those that exist
         no_mean = reference.by_element(lambda _, each: each.law is not None and np.isnan(each.law.mean))

@@ -22,6 +22,25 @@ def number(value: float | None, sd: float | None = None) -> str:
     return f"{value:.0f}" if 1e4 <= abs(value) < 1e7 and digits <= math.log10(abs(value)) + 1 else f"{value:.{digits}g}"
 
 
+def alike(values: Sequence[float], step: float) -> list[str]:
+    """To the same decimal place, which shows two digits of `step`; with no step, to three digits of the largest."""
+    largest = max((abs(value) for value in values if math.isfinite(value)), default=0.0)
+    if not largest:
+        return [number(value) for value in values]
+    top = math.floor(math.log10(largest))
+    last = max(math.floor(math.log10(step)) - 1, top - 14) if 0 < step < math.inf else top - 2
+
+    def shown(value: float) -> str:
+        if not math.isfinite(value):
+            return number(value)
+        if last >= -6 and top < 9:
+            return f"{round(value, max(-last, 0)) + 0.0:.{max(-last, 0)}f}"
+        digits = math.floor(math.log10(abs(value))) - last if value else 0
+        return f"{value:.{min(max(digits, 1), 14)}e}"
+
+    return [shown(value) for value in values]
+
+
 def setting(value: object, digits: int = 6) -> str:
     if isinstance(value, list):
         return "[" + ", ".join([*(setting(item, digits) for item in value[:6]), *["..."] * (len(value) > 6)]) + "]"
@@ -29,7 +48,9 @@ def setting(value: object, digits: int = 6) -> str:
         return ", ".join(f"{name}={setting(item, digits)}" for name, item in value.items()) or "none"
     if isinstance(value, bool):
         return str(value).lower()
-    return f"{value:.{digits}g}" if isinstance(value, float) else "-" if value is None else str(value)
+    if isinstance(value, float):
+        return f"{value:.0f}" if 10**digits <= abs(value) + 0.5 < 1e6 else f"{value:.{digits}g}"
+    return "-" if value is None else str(value)
 
 
 def percent(share: float) -> str:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from numpy.random import Generator
@@ -181,6 +182,8 @@ class Logistic:
 
 class LogisticCompanion(ABC):
     """The prior and the predictions of a companion whose settings make one such model."""
+
+    link: ClassVar[str] = "logit"
 
     @property
     @abstractmethod

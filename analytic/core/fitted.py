@@ -50,12 +50,14 @@ def evenly(weights: Sequence[float] | Array, count: int) -> list[int]:
     return np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count).tolist()
 
 
-def interval(values: Array, weights: Sequence[float] | Array) -> Array:
-    """The central 90% of weighted positive values, joined up by their normal scores."""
+def interval(values: Array, weights: Sequence[float] | Array, points: Sequence[float] = (TAIL, 1 - TAIL)) -> Array:
+    """The central 90%, or other quantiles, of weighted positive values, joined up by their normal scores."""
     order = np.argsort(values)
     shares = np.asarray(weights)[order]
     scores = special.ndtri(np.clip(np.cumsum(shares) - shares / 2, 1e-12, 1 - 1e-12))
-    return np.exp(np.interp(special.ndtri([TAIL, 1 - TAIL]), scores, np.log(values[order])))
+    if list(weights) == WEIGHTS:  # each is a known quantile, which its share would place too near the middle
+        scores = SCORES
+    return np.exp(np.interp(special.ndtri(points), scores, np.log(values[order])))
 
 
 def with_posterior(best: Fitted, log_evidence: Callable[[float], float], typical: float, decades: float) -> Fitted:

@@ -29,6 +29,7 @@ def fit(
     draws: int = 1000,
     chains: int = 4,
     max_iterations: int | None = None,
+    interval: float = 0.9,
     seed: int = 1,
     options: Mapping[str, SettingValue] | None = None,
     scheduler: str | None = None,
@@ -51,6 +52,7 @@ def fit(
         draws: The draws in each chain.
         chains: The chains of a sampler.
         max_iterations: A cap on an iterative method's steps.
+        interval: The probability that each interval holds, in the summary and the report.
         seed: The seed of every random draw.
         options: The methods' options, as in {"nuts.tune": 1000}.
         scheduler: The address of a Dask scheduler, whose workers then read a folder of Parquet files.
@@ -63,7 +65,7 @@ def fit(
         >>> bz.fit("curve-fitting", degree=3, method="ml").verdicts
         {'ml': 'agrees'}
     """
-    plan = plan_for(method, options, draws=draws, chains=chains, max_iterations=max_iterations)
+    plan = plan_for(method, options, interval, draws=draws, chains=chains, max_iterations=max_iterations)
     roles = roles_given(trials, exposure, se, weights)
     spec = Specification(model, table, y, x, formula, reading, settings, seed, roles=roles)
     problem = spec.problem(stream=True, scheduler=scheduler)

@@ -17,6 +17,7 @@ from bayeszoo.api.types import ColumnsLike, TableLike
 from bayeszoo.api.update import updated
 from bayeszoo.data.errors import InputError, unknown
 from bayeszoo.data.read.options import Reading
+from bayeszoo.inference.findings.widths import at_interval
 from bayeszoo.inference.fit import of_reference
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.reports import notebook
@@ -54,6 +55,23 @@ class Run(RunRecord):
             name: pd.DataFrame.from_dict(rows, orient="index", dtype=float) for name, rows in sources.items() if rows
         }
         return pd.concat(tables, axis=1).rename_axis("parameter")
+
+    @in_turn
+    def with_interval(self, interval: float) -> Run:
+        """Change the width of the intervals that the run shows and saves, without fitting again.
+
+        Args:
+            interval: The probability that each holds, such as 0.95.
+
+        Returns:
+            A run whose summaries also have the quantiles at the interval's ends. This one is unchanged.
+
+        Example:
+            >>> run = bz.fit("beta-bernoulli", [1], a=1, b=1, method="exact").with_interval(0.5)
+            >>> float(run.summary().loc["mu", ("reference", "q25")].round(6))
+            0.5
+        """
+        return at_interval(self, interval)
 
     @in_turn
     def to_arviz(self, method: str | None = None) -> xr.DataTree:
@@ -162,9 +180,7 @@ class Run(RunRecord):
         return notebook.run_as_text(self)
 
     def _repr_html_(self) -> str:
-        table = self.summary()
-        table = table.loc[:, table.columns.get_level_values(1).isin(["mean", "sd", "estimate"])]
-        return notebook.run_as_html(self, table.to_html(max_rows=60, float_format="{:.5g}".format))
+        return notebook.run_as_html(self, self.summary())
 
 
 def as_run(record: RunRecord) -> Run:

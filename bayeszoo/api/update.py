@@ -24,7 +24,7 @@ def updated(
     run: RunRecord, table: TableLike, y: ColumnsLike | None, method: str | Iterable[str], reading: Reading | None
 ) -> RunRecord:
     """The first prior with all the rows, which equals the sequential update and carries no rounding."""
-    problem, plan = run.problem, plan_for(method)
+    problem, plan = run.problem, plan_for(method, interval=run.interval)
     if run.truth["grade"] != "exact" or problem.model.is_own:
         raise InputError(f"{problem.model.name} has no closed-form posterior to update. Fit it again on all the rows.")
     more = new_rows(problem, table, reading, outcome="required", y=y)

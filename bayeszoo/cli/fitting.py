@@ -44,6 +44,7 @@ def fit(
     draws: Draws = 1000,
     chains: Chains = 4,
     max_iterations: MaxIterations = None,
+    interval: Annotated[float, Option(metavar="P", help="The probability that each interval holds.")] = 0.9,
     scheduler: Scheduler = None,
     out: Out = None,
     json: Json = False,
@@ -60,7 +61,7 @@ def fit(
     from bayeszoo.api.storage import folders
 
     methods = ",".join(method or [DEFAULT_METHODS])
-    plan = plan_for(methods, asked.method_options, draws=draws, chains=chains, max_iterations=max_iterations)
+    plan = plan_for(methods, asked.method_options, interval, draws=draws, chains=chains, max_iterations=max_iterations)
     problem = asked.spec(model, table, reading).problem(stream=True, scheduler=scheduler)
     if out := out or (folders.fresh(problem.model.name) if plan.engines else None):
         folders.ensure_replaceable(out.expanduser())
@@ -130,14 +131,19 @@ def report(
     run: RunArgument,
     model: ModelFile = None,
     markdown: Annotated[bool, Option("--markdown", help="Write report.md instead of the HTML.")] = False,
+    interval: Annotated[
+        float | None, Option(metavar="P", help="The probability that each interval holds. Default: the run's.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Write a saved run's report again, without fitting."""
     from bayeszoo.api.storage.runs import REPORT, read
+    from bayeszoo.inference.findings.widths import at_interval
     from bayeszoo.reports.files import write_markdown, write_report
 
     path = (run if run.is_dir() else run.parent) / ("report.md" if markdown else REPORT)
-    (write_markdown if markdown else write_report)(read(run.expanduser(), model), path)
+    saved = read(run.expanduser(), model)
+    (write_markdown if markdown else write_report)(saved if interval is None else at_interval(saved, interval), path)
     if json:
         print_json({"report": str(path)})
     else:

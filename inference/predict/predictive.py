@@ -72,12 +72,16 @@ def best_sample(problem: Problem, fits: Mapping[str, Fit], size: int = DRAWS) ->
     if reference.draw is not None:
         draws = reference.canonical(reference.draw(problem.rng("predictive"), size))
         return PosteriorSample(draws, f"{size:,} draws from the {reference.grade} reference")
+    return _of_fit(fit) if (fit := best_fit(fits)) else None
+
+
+def best_fit(fits: Mapping[str, Fit]) -> Fit | None:
     usable = [
         ((fit.verdict == "inconclusive", fit.estimate.kind == "approximation"), fit)
         for fit in fits.values()
         if fit.estimate is not None and not fit.estimate.is_point and fit.verdict != "disagrees"
     ]
-    return _of_fit(min(usable, key=lambda pair: pair[0])[1]) if usable else None
+    return min(usable, key=lambda pair: pair[0])[1] if usable else None
 
 
 def sound_samplers(fits: Mapping[str, Fit]) -> dict[str, Fit]:

@@ -32,11 +32,13 @@ def _section(lead: str, checks: Sequence[Check], kind: str = "", failure: str = 
 
 def of_model(run: RunRecord) -> Iterator[Block]:
     warnings, checks = run.suitability.get("warnings", ()), [Check(**row) for row in run.suitability.get("checks", ())]
-    yield from (Paragraph(warning, "warning") for warning in warnings)
-    if checks and not warnings:
+    if warnings:
+        yield Paragraph("Not in every way: see the warnings under Verdict.")
+    elif checks:
         yield Paragraph("No check found a fault. That is not proof that the model is right.")
     yield from (Paragraph(note, "quiet") for note in run.suitability.get("notes", ()))
-    yield _section("", checks)
+    warned = {check.detail for check in checks if any(check.detail in warning for warning in warnings)}
+    yield _section("", [replace(each, detail="see the warning") if each.detail in warned else each for each in checks])
     yield from suitability.plates(run, checks)
 
 

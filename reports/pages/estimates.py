@@ -3,14 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from bayeszoo.inference.answers.intervals import ends
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.inference.summary import Parameters
 from bayeszoo.reports.selection import best_known
-from bayeszoo.reports.text import number
+from bayeszoo.reports.text import number, percent
 
 GAP = "  "
-INTERVAL = {"q05": "5%", "q95": "95%"}
-HEADINGS = INTERVAL | {"q50": "median"}
 
 
 @dataclass(frozen=True)
@@ -32,30 +31,34 @@ class ColumnGroup:
         return 1 + sum(len(GAP) + width for width in self.widths)
 
 
+def _heading(key: str) -> str:
+    return "median" if key == "q50" else percent(float(f".{key[1:]}")) if key.startswith("q") else key
+
+
 def _group(source: str, rows: Parameters, names: Sequence[str], keys: Sequence[str], scale: Parameters) -> ColumnGroup:
     """Without the columns that are empty. `scale` gives the sd that decides how many digits are shown."""
 
     def cell(name: str, key: str) -> str:
         return number(rows.get(name, {}).get(key), None if key in ("sd", "se") else scale.get(name, {}).get("sd"))
 
-    columns = {HEADINGS.get(key, key): [cell(name, key) for name in names] for key in keys}
+    columns = {_heading(key): [cell(name, key) for name in names] for key in keys}
     return ColumnGroup(source, {heading: cells for heading, cells in columns.items() if set(cells) - {"-"}})
 
 
 def _spreads(run: RunRecord, names: Sequence[str], interval: bool) -> list[ColumnGroup]:
     """The reference, then each method that gives a distribution. Only the first has the `interval`."""
-    scale = best_known(run)
+    scale, (low, high) = best_known(run), ends(run.interval)
     keys = ["mean", "sd"]
     if any(scale[name].get("sd") is None for name in names):
-        keys += ["q05", "q50", "q95"] if interval else ["q50"]  # where a moment does not exist
+        keys += [low, "q50", high] if interval else ["q50"]  # where a moment does not exist
     elif interval:
-        keys += INTERVAL
+        keys += [low, high]
     sources = {"reference": run.truth["parameters"]} | {name: fit.parameters for name, fit in run.fits.items()}
     groups: list[ColumnGroup] = []
     for source, rows in sources.items():
         if (found := _group(source, rows, names, keys, scale)).columns:
             groups.append(found)
-            keys = [key for key in keys if key not in INTERVAL]
+            keys = [key for key in keys if key not in (low, high)]
     return groups
 
 
@@ -72,7 +75,7 @@ def _points(run: RunRecord, names: Sequence[str]) -> list[ColumnGroup]:
 def _packed(groups: Sequence[ColumnGroup], room: int) -> list[list[ColumnGroup]]:
     """Split into tables that fit, with the reference repeated in each, but for its interval."""
     lead = [
-        ColumnGroup(each.source, {key: cells for key, cells in each.columns.items() if key not in INTERVAL.values()})
+        ColumnGroup(each.source, {key: cells for key, cells in each.columns.items() if not key.endswith("%")})
         for each in groups[:1]
         if each.source == "reference"
     ]

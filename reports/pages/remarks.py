@@ -33,6 +33,16 @@ def of_run(run: RunRecord) -> list[str]:
     return [*of_data(run.problem.data), *of_answer(run)]
 
 
+def warnings(run: RunRecord) -> list[str]:
+    """Each one once."""
+    return [*dict.fromkeys(remark for remark in of_run(run) if isinstance(remark, Caution))]
+
+
+def notes(said: Iterable[str]) -> list[str]:
+    """Without the warnings."""
+    return [remark for remark in said if not isinstance(remark, Caution)]
+
+
 def labelled(remark: str) -> str:
     """As one line of plain text."""
     return printable(WARNING * isinstance(remark, Caution) + remark)

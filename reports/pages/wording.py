@@ -6,11 +6,8 @@ from collections.abc import Iterable
 from bayeszoo.data.dataset import FROM_PYTHON, Dataset
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.judge.verdict import Word
-from bayeszoo.inference.problem import GIVEN
 from bayeszoo.inference.record import RunRecord
-from bayeszoo.models.core.axes import names_along
-from bayeszoo.models.core.settings import Setting, named_priors
-from bayeszoo.reports.text import counted, listed, number, sentence, setting
+from bayeszoo.reports.text import counted, listed, number, sentence
 
 VERDICTS: dict[Word, str] = {
     "agrees": "Every check against the reference holds.",
@@ -34,9 +31,14 @@ def data_line(data: Dataset) -> str:
     parts = [counted(data.count, "row")]
     if data.y_names:
         parts.append(f"target {listed(data.y_names)}")
-    if data.x_names:
+    if data.encoding and data.encoding.formula:
+        parts[1:] = [data.encoding.formula]
+    elif data.x_names:
         role = "input" if data.y_names else "column"
         parts.append(f"{role}{'s' * (len(data.x_names) > 1)} {listed(data.x_names)}")
+    variables = data.encoding.variables if data.encoding else ()
+    parts += [f"{each.role} {each.name}" for each in variables if each.role in ("trials", "exposure", "weights", "se")]
+    parts += [f"{counted(len(group.levels), 'level')} of {group.name}" for group in data.groups]
     return "; ".join(parts) + "." + f" Source: {sentence(data.source)}" * (data.source not in ("", FROM_PYTHON))
 
 
@@ -54,30 +56,6 @@ def grade_line(run: RunRecord) -> str:
     if problem.fitted:
         line += f" The parameters and the evidence take the fitted {listed(problem.fitted)} as known."
     return line + " Predictions allow for other values." * (len(problem.ensemble) > 1)
-
-
-def settings_in_force(run: RunRecord, prior: bool) -> list[tuple[str, str, str, str]]:
-    """The name, value, meaning and origin of those that are part of the prior, or of the others."""
-    values, origins = run.problem.described, dict(run.problem.origins)
-    for name, ends in run.problem.ensemble.intervals().items():
-        origins[name] += f"; 90% interval {setting(ends['q05'], 3)} to {setting(ends['q95'], 3)}"
-    return [
-        (each.name, _shown(each, run), each.meaning, origins.get(each.name, ""))
-        for each in run.problem.model.listed
-        if each.prior == prior and values.get(each.name) is not None
-    ]
-
-
-def _shown(declared: Setting, run: RunRecord) -> str:
-    """A list beside its elements' names. One that the user gave is shown at length, so that it can be checked."""
-    problem, value = run.problem, run.problem.described[declared.name]
-    if declared.read is named_priors:
-        return "; ".join(f"{name} ~ {text}" for name, text in value.items()) or "none"
-    if (names := names_along(declared, problem.data, problem.settings)) is None:
-        return setting(value)
-    most = 50 if problem.origins.get(declared.name) == GIVEN else 6
-    pairs = [f"{name}={setting(item)}" for name, item in zip(names[:most], value, strict=False)]
-    return f"[{', '.join(pairs + ['...'] * (len(value) > most))}]"
 
 
 def evidences(run: RunRecord) -> list[tuple[str, str, str]]:

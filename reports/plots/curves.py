@@ -9,11 +9,13 @@ import numpy as np
 from bayeszoo.analytic.core.companion import Outcomes, Prediction
 from bayeszoo.analytic.core.laws import Law
 from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.inference.answers.intervals import ends
 from bayeszoo.reports.document import Plate
 from bayeszoo.reports.palette import GREY, INK, PALE, SHADE
 from bayeszoo.reports.plots.figures import panel, plate, swatch
 from bayeszoo.reports.plots.scene import Scene, along_one_input, overlay
 from bayeszoo.reports.plots.ticks import mark_dates
+from bayeszoo.reports.text import percent
 
 MOST_TARGETS = 4
 
@@ -23,9 +25,9 @@ def _columns(values: Array) -> Array:
     return values.reshape(len(values), -1).T[:MOST_TARGETS]
 
 
-def _interval(outcomes: Outcomes) -> tuple[Array, Array]:
-    law = cast(Law, outcomes)
-    return _columns(law.quantile(0.05)), _columns(law.quantile(0.95))
+def _interval(outcomes: Outcomes, width: float) -> tuple[Array, Array]:
+    low, high = (_columns(cast(Law, outcomes).quantile(share)) for share in ends(width).values())
+    return low, high
 
 
 def _centre(prediction: Prediction) -> Array:
@@ -41,9 +43,15 @@ def plates(scene: Scene) -> Iterator[Plate]:
 
 def _band(scene: Scene, column: int, rows: Dataset) -> Plate:
     data, x, prediction = scene.data, rows.x[:, column], scene.best(rows)
-    bands = [("90% of new observations", PALE, _interval(prediction.outcome))]
+    bands = [(f"{percent(scene.interval)} of new observations", PALE, _interval(prediction.outcome, scene.interval))]
     if prediction.function is not None:
-        bands.append(("90% for the underlying function", SHADE, _interval(prediction.function)))
+        bands.append(
+            (
+                f"{percent(scene.interval)} for the underlying function",
+                SHADE,
+                _interval(prediction.function, scene.interval),
+            )
+        )
     centre, panels, lines = _centre(prediction), [], []
     others = {method: _centre(predict(rows)) for method, predict in scene.methods.items()}
     problem = scene.best.problem
@@ -64,7 +72,7 @@ def _band(scene: Scene, column: int, rows: Dataset) -> Plate:
         *(swatch(meaning, color, "area") for meaning, color, _ in bands),
         *dict.fromkeys(lines),
     ]
-    caption = "If the model suits the data, about nine rows in ten lie in the outer band."
+    caption = f"If the model suits the data, about {percent(scene.interval)} of the rows lie in the outer band."
     caption += " A coloured line is a method's own mean." * bool(others)
     caption += " The lines are at the fitted settings, and only the bands allow for others." * at_fitted
     return plate("The data and the predictive band", scene.caption(caption), panels, key)
@@ -73,7 +81,7 @@ def _band(scene: Scene, column: int, rows: Dataset) -> Plate:
 def _against_observed(scene: Scene) -> Plate:
     predictions, panels = [scene.best(part) for part in scene.best.chunks(scene.rows)], []
     centres = np.hstack([_centre(each) for each in predictions])
-    lows, highs = np.concatenate([_interval(each.outcome) for each in predictions], axis=-1)
+    lows, highs = np.concatenate([_interval(each.outcome, scene.interval) for each in predictions], axis=-1)
     observations = _columns(scene.rows.target)
     for name, observed, centre, low, high in zip(scene.data.y_names, observations, centres, lows, highs, strict=False):
         order = np.argsort(centre)
@@ -89,7 +97,7 @@ def _against_observed(scene: Scene) -> Plate:
             panels.append(axes)
     key = [
         swatch("data", INK, "mark"),
-        swatch("90% of new observations", PALE if len(scene.rows) > 150 else SHADE, "area"),
+        swatch(f"{percent(scene.interval)} of new observations", PALE if len(scene.rows) > 150 else SHADE, "area"),
         swatch("a perfect prediction", GREY),
     ]
     caption = "Each row against its prediction. A curve or a funnel is something that the model misses."

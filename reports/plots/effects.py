@@ -77,13 +77,14 @@ def _axis_titles(effect: Effect, quantity: str) -> tuple[str, str]:
     return (quantity, effect.along.name) if _on_its_side(effect) else (effect.along.name, quantity)
 
 
-def effects_plate(effects: Sequence[Effect], more: str = "") -> Plate:
-    """Of effects of one run, on one scale. `more` ends the caption."""
+def effects_plate(effects: Sequence[Effect]) -> Plate:
+    """Of effects of one run, on one scale."""
     views, panels, first = _views(effects), [], effects[0]
     for effect, outcome in views:
         height = _height(effect, (STRIP if len(views) > 1 else LARGE)[1])
         axes = panel(_title(effect, outcome), *_axis_titles(effect, ""), size=(LARGE[0], height))
         axes.set_label(label(f"{effect.quantity} by {effect.along.name}", 200))
+        axes.locator_params(nbins=7)
         _draw(axes, effect, outcome)
         rows = slice(None) if outcome is None else outcome
         low, high = min(each.low[rows].min() for each in effects), max(each.high[rows].max() for each in effects)
@@ -91,12 +92,11 @@ def effects_plate(effects: Sequence[Effect], more: str = "") -> Plate:
             room = 0.05 * (high - low)
             (axes.set_xlim if _on_its_side(effect) else axes.set_ylim)(low - room, high + room)
         panels.append(axes)
-    caption = (
-        f"What the model expects if every row had that value and kept its others, with the {percent(first.interval)} "
-        f"interval. {more}"
-    )
-    key = [swatch(name, series(index).color) for index, name in enumerate(_names(*views[0]))]
-    return plate(capitalised(first.quantity), caption.strip(), panels, key)
+    caption = "What the model expects on average if every row had that value and kept its others, "
+    caption += f"with the {percent(first.interval)} interval."
+    names = next(filter(None, [_names(*view) for view in views]), list[str]())
+    key = [swatch(name, series(index).color) for index, name in enumerate(names)]
+    return plate(capitalised(first.quantity), caption, panels, key)
 
 
 def figure(effects: Sequence[Effect]) -> Figure:

@@ -4,16 +4,28 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bayeszoo.analytic.core.companion import Predicts
+from bayeszoo.data.core.expression import columns_in
+from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.errors import InputError
-from bayeszoo.inference.predict.predictive import PosteriorSample, Predictor, best_sample, sample_of
+from bayeszoo.inference.answers.effects import QUICK, Effect, Effects, has_effects
+from bayeszoo.inference.predict.predictive import (
+    PosteriorSample,
+    Predictor,
+    best_fit,
+    best_sample,
+    predictor,
+    sample_of,
+)
 from bayeszoo.inference.record import RunRecord
-from bayeszoo.reports.document import Block, Paragraph
+from bayeszoo.reports.document import Block, Paragraph, Span
 from bayeszoo.reports.plots import classes, curves, densities
-from bayeszoo.reports.plots.scene import Scene
+from bayeszoo.reports.plots.effects import effects_plate
+from bayeszoo.reports.plots.scene import Scene, one_input
 
 DRAWS = 400  # behind bands and surfaces
 MEAN_DRAWS = 2000  # behind a method's curve over an exact one, where their error would be taken for the method's
 MOST_ROWS = 1000
+MOST_EFFECTS, MOST_CURVES = 6, 5
 
 
 def _from(run: RunRecord, sample: PosteriorSample, size: int) -> Predictor:
@@ -40,7 +52,7 @@ def scene_of(run: RunRecord) -> Scene | None:
     if len(data) > MOST_ROWS:
         rows = data.take(data.structure.sample(MOST_ROWS, problem.rng("report")))
     size = MEAN_DRAWS if best.sample is None else DRAWS
-    return Scene(data, rows, best, {name: _from(run, sample, size) for name, sample in samples.items()})
+    return Scene(data, rows, best, {name: _from(run, sample, size) for name, sample in samples.items()}, run.interval)
 
 
 def predictions(run: RunRecord) -> Iterator[Block]:
@@ -55,3 +67,39 @@ def predictions(run: RunRecord) -> Iterator[Block]:
             yield from draw(replace(scene, margin=0))
     else:
         yield from densities.plates(scene, target or run.problem.model.columns.input_kind)
+
+
+def shows_effect(run: RunRecord) -> bool:
+    """Whether the picture of the data says all that a plot of effects would."""
+    data = run.problem.data
+    if not (data.y_names and data.x_names):
+        return not data.groups
+    return len(data.labels) < 3 and one_input(data) is not None
+
+
+def effects(run: RunRecord) -> Iterator[Block]:
+    """Of the first few columns. One that interacts is drawn by its partner."""
+    problem = run.problem
+    if not has_effects(problem) or (problem.reference.draw is None and best_fit(run.fits) is None):
+        return
+    source, by_partner = Effects(predictor(problem, run.fits), QUICK), dict[str | None, list[Effect]]()
+    shown = source.columns[: MOST_EFFECTS // max(1, len(problem.data.y_names)) or 1]
+    for name in shown:
+        try:
+            found = source.of(name, partner := _partner(problem.data, name, source.columns), run.interval)
+            by_partner.setdefault(partner, []).append(found)
+        except InputError as error:  # the formula is undefined at some mixture of values
+            yield Paragraph(str(error), "quiet")
+    yield from (effects_plate(found) for found in by_partner.values())
+    if len(shown) < len(source.columns):
+        note = f"These are the first {len(shown)} of {len(source.columns):,} columns. "
+        yield Paragraph((note, Span("bayeszoo effects", "code"), " gives any other."), "quiet")
+
+
+def _partner(data: Dataset, name: str, columns: list[str]) -> str | None:
+    """The first column that shares a term with it, and has few enough labels to tell apart."""
+    if data.encoding is None or len(data.labels) > 2:
+        return None
+    few = {each.name for each in data.encoding.variables if len(each.levels) <= MOST_CURVES} & {*columns} - {name}
+    terms = (columns_in(each.expression) for each in data.encoding.inputs)
+    return next((other for term in terms if name in term for other in term if other in few), None)

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from bayeszoo.data.core import expression
+from bayeszoo.data.core.encoding import columns_of
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.predict.predictive import Predictor
 from bayeszoo.reports.document import Picture
@@ -24,6 +25,7 @@ class Scene:
     rows: Dataset  # those of `data` that are drawn one by one
     best: Predictor
     methods: Mapping[str, Predictor]
+    interval: float
     margin: float = 0.06  # how far predictions go beyond the inputs, as a share of their range
 
     def caption(self, text: str, thinned: bool = True) -> str:
@@ -60,17 +62,28 @@ def grid(values: Array, size: int, margin: float) -> Array:
     return np.linspace(low - room, high + room, size)
 
 
+def one_input(data: Dataset) -> int | None:
+    """The input from which a row's prediction follows, if there is one, as x is in y ~ x + log(x)."""
+    if data.groups or data.roles.keys() & {"trials", "exposure", "offset", "se"}:
+        return None
+    if data.encoding is None:
+        return 0 if data.x.shape[1] == 1 else None
+    columns, formulas = columns_of(data.encoding.inputs), [feature.expression for feature in data.encoding.inputs]
+    if any(each.levels for each in data.encoding.variables if each.name in columns):  # nothing lies between labels
+        return None
+    if len(formulas) == 1:
+        return 0
+    return formulas.index(columns[0]) if len(columns) == 1 and columns[0] in formulas else None
+
+
 def along_one_input(scene: Scene, size: int = 160) -> tuple[int, Dataset] | None:
-    """If every input follows from one of them, as in y ~ x + log(x): that one, and rows that run along it."""
+    """That input, and rows that run along it."""
     data = scene.data
-    if data.x.shape[1] == 1:
+    if (column := one_input(data)) is None:
+        return None
+    if data.encoding is None or data.x.shape[1] == 1:
         return 0, scene.at(grid(data.x[:, 0], size, scene.margin)[:, None])
-    if data.encoding is None or len(columns := data.encoding.input_columns) != 1:
-        return None
     formulas = [feature.expression for feature in data.encoding.inputs]
-    if columns[0] not in formulas:
-        return None
-    column = formulas.index(columns[0])
-    values = {columns[0]: grid(data.x[:, column], size, margin=0)}
+    values = {str(formulas[column]): grid(data.x[:, column], size, margin=0)}
     x = np.column_stack([np.broadcast_to(expression.evaluate(formula, values), size) for formula in formulas])
     return column, scene.at(x[np.isfinite(x).all(axis=1)])

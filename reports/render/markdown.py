@@ -10,7 +10,7 @@ from bayeszoo.reports import document as doc
 from bayeszoo.reports.render.disk import replace_file
 from bayeszoo.reports.text import printable
 
-_MARKUP = re.compile(r"[\\`*_\[\]<>|$~&#]|^[-+=]|(?<=^\d)[.)]|(?<=\w):(?=//|\w+:)|(?<=www)\.|@")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|$~&#]|^[-+=](?!\d)|(?<=^\d)[.)](?!\d)|(?<=\w):(?=//|\w+:)|(?<=www)\.|@")
 
 
 def write_document(document: doc.Document, path: Path) -> None:

@@ -76,16 +76,22 @@ class Terminal(Console):
                     self.heading(title)
                     self.show_blocks(inner)
                 case document.Paragraph(words, tone):
-                    self.show_rows([[plain("Warning:", "bold yellow")] * (tone == "warning") + [_styled(words)]])
+                    text = _styled(words)
+                    text.stylize("dim" * (tone == "quiet"))
+                    self.show_rows([[plain("Warning:", "bold yellow")] * (tone == "warning") + [text]])
+                case document.Table(header, rows, "numbers"):
+                    names, *columns = ([str(cell) for cell in column] for column in zip(*rows, strict=True))
+                    group = ColumnGroup("", dict(zip(map(str, header[1:]), columns, strict=True)))
+                    self.show_numbers(names, [group], self.width - len(GAP) - group.span)
                 case document.Table(header, rows):
                     self.show_rows([[*map(_styled, row)] for row in rows], [*map(_styled, header)])
 
-    def name_width(self, names: Sequence[str]) -> int:
-        return min(max(cell_len(printable(name)) for name in names), self.width // 3)
+    def name_width(self, names: Sequence[str], spare: int = 0) -> int:
+        return min(max(cell_len(printable(name)) for name in names), max(self.width // 3, spare))
 
-    def show_numbers(self, names: Sequence[str], groups: Sequence[ColumnGroup]) -> None:
-        """A long name folds onto more lines. Numbers never do."""
-        room = self.name_width(names)
+    def show_numbers(self, names: Sequence[str], groups: Sequence[ColumnGroup], spare: int = 0) -> None:
+        """A long name folds onto more lines, unless it fits in the `spare` letters. Numbers never do."""
+        room = self.name_width(names, spare)
         widths = [group.widths for group in groups]
 
         def line(name: str, cells: Iterable[Iterable[str]], style: str = "") -> None:
@@ -94,7 +100,8 @@ class Terminal(Console):
             self.print(Text(text.rstrip(), style), soft_wrap=True)
 
         titles = (f"{GAP} " + printable(group.source).rjust(group.span - len(GAP) - 1) for group in groups)
-        self.print(Text(GAP + " " * room + "".join(titles), "bold"), soft_wrap=True)
+        if any(group.source for group in groups):
+            self.print(Text(GAP + " " * room + "".join(titles), "bold"), soft_wrap=True)
         line("", (group.columns for group in groups), "dim")
         for index, name in enumerate(names):
             *above, last = chop_cells(printable(name), room) or [""]

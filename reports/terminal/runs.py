@@ -6,7 +6,7 @@ from rich.text import Text
 
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.reports import selection
-from bayeszoo.reports.pages import brief, estimates, wording
+from bayeszoo.reports.pages import brief, estimates, findings, wording
 from bayeszoo.reports.terminal.console import Terminal, plain, verdict
 
 # How many lines of numbers a run may print, and how few parameters a table may have.
@@ -18,23 +18,25 @@ def show_run(run: RunRecord) -> None:
     terminal = Terminal()
     terminal.print(plain(brief.title(run), "bold"))
     terminal.show_blocks(brief.above(run))
-    _show_parameters(terminal, run)
+    if brief.has_table(run):
+        _show_parameters(terminal, run)
     terminal.show_blocks(brief.below(run))
     terminal.print()
 
 
 def _tables(terminal: Terminal, run: RunRecord, names: list[str]) -> list[list[estimates.ColumnGroup]]:
-    """With intervals, unless they would take another table."""
+    """With intervals, unless the findings have given them and they would take another table."""
     room = terminal.width - len(estimates.GAP) - terminal.name_width(names)
-    return min((estimates.tables(run, names, room, interval) for interval in (True, False)), key=len)
+    choices = (True, False) if findings.lead(run) else (True,)
+    return min((estimates.tables(run, names, room, interval) for interval in choices), key=len)
 
 
 def _show_parameters(terminal: Terminal, run: RunRecord) -> None:
-    names = every = list(run.truth["parameters"])
-    if not every:
+    if not (every := list(run.truth["parameters"])):
         return
+    names = selection.chosen(run, len(every))
     if run.fits:
-        most = MOST_LINES // max(1, len(_tables(terminal, run, every)))
+        most = MOST_LINES // (1 + findings.lead(run)) // max(1, len(_tables(terminal, run, names)))
         names = selection.chosen(run, max(most, FEWEST_PARAMETERS))
     for groups in _tables(terminal, run, names):
         terminal.print()

@@ -106,7 +106,9 @@ def test_printing_the_reference_loads_no_plotting():
 
 
 def test_a_missing_moment_gives_way_to_the_median(printed):
-    text = printed(show_run, bz.fit("normal-gamma", [3.0], a0=0.5, method="exact"))
+    run = bz.fit("normal-gamma", [3.0], a0=0.5, method="exact")
+    assert re.search(r"median +5% +95%\n +mu +3\.0* ", printed(show_run, run))
+    text = printed(show_run, replace(run, problem=replace(run.problem, is_example=True)))
     assert re.search(r"mean +sd +5% +median +95%\n +mu +3 +- ", text)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from bayeszoo.api.arguments.problems import Specification
 from bayeszoo.api.runtime.plan import Plan
 from bayeszoo.data.read.options import Reading
+from bayeszoo.inference.answers.intervals import WIDTH
 from bayeszoo.inference.problem import GIVEN, Problem
 from bayeszoo.inference.record import plain
 from bayeszoo.models.core import catalogue
@@ -24,7 +25,8 @@ def fit_command(spec: Specification, problem: Problem, plan: Plan) -> str:
     options = {f"{method}.{name}": value for method, own in plan.options.items() for name, value in own.items()}
     methods = [engine.name for engine in plan.engines] or ["exact"]
     sizes = {"draws": plan.draws, "chains": plan.chains, "max_iterations": plan.max_iterations} if plan.engines else {}
-    return _line("fit", spec, problem, [*_pairs("--set", options), *_flags({"method": methods, **sizes})])
+    flags = {"method": methods, **sizes, "interval": None if plan.interval == WIDTH else plan.interval}
+    return _line("fit", spec, problem, [*_pairs("--set", options), *_flags(flags)])
 
 
 def check_command(

@@ -74,7 +74,8 @@ class Specification:
         if self.table is None and not example.table.endswith(".csv"):
             data = replace(data, source=bundled.credit(example.table))
         given |= read_by_label(model.settings, waiting, data, preset | given)
-        return make_problem(model, data, preset | given, dict.fromkeys(preset, EXAMPLE), seed.get("seed", 1))
+        problem = make_problem(model, data, preset | given, dict.fromkeys(preset, EXAMPLE), seed.get("seed", 1))
+        return replace(problem, is_example=self.table is None and not self.names_columns)
 
     def on_example(self, example: Example) -> "Specification":
         """Its columns unless others are named, and its roles as long as the target is its own."""

@@ -13,6 +13,7 @@ from bayeszoo.api.runtime.plan import Plan, check_size
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference.engine import Progress, silent
 from bayeszoo.inference.engines import engines_for
+from bayeszoo.inference.findings.widths import at_interval
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import RunRecord, describe, has_estimates
@@ -47,7 +48,8 @@ def execute(problem: Problem, plan: Plan, watch: Watcher = unwatched, command: s
     if not has_estimates(truth, fits):
         truth["notes"].append(_what_to_run(problem, fits))
     suits = {} if problem.model.is_own else suitability(problem, fits)
-    return RunRecord(problem, truth, fits, versions(), command, time.perf_counter() - began, suits)
+    run = RunRecord(problem, truth, fits, versions(), command, time.perf_counter() - began, suits)
+    return at_interval(run, plan.interval)
 
 
 def _what_to_run(problem: Problem, fits: Mapping[str, Fit]) -> str:

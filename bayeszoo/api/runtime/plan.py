@@ -7,6 +7,7 @@ from typing import Any
 from bayeszoo.api.types import SettingValue
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference import engines, identity
+from bayeszoo.inference.answers.intervals import WIDTH, ends
 from bayeszoo.inference.engine import Engine
 from bayeszoo.models.core.settings import Setting, read_all, whole
 
@@ -27,12 +28,17 @@ class Plan:
     max_iterations: int | None = None
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by method
     compare: identity.Compare = identity.compare_if_loaded  # the two log densities
+    interval: float = WIDTH
 
 
 def plan_for(
-    method: str | Iterable[str], options: Mapping[str, SettingValue] | None = None, **sizes: int | None
+    method: str | Iterable[str],
+    options: Mapping[str, SettingValue] | None = None,
+    interval: float = WIDTH,
+    **sizes: int | None,
 ) -> Plan:
     """`options` are named `method.option`, as in `nuts.tune`."""
+    ends(interval)  # so that a bad one is refused before any fit
     names = [name.strip().lower() for name in (method.split(",") if isinstance(method, str) else method or ())]
     if not any(names):
         raise InputError(f"Name at least one method, such as exact or {DEFAULT_METHODS}.")
@@ -46,7 +52,7 @@ def plan_for(
         if engine not in chosen:
             raise InputError(f"Option {key} is for {name}, which is not being run. Add it with --method.")
         by_method.setdefault(name, {}).update(read_all(engine.options, {option: value}, f"{name} option"))
-    return Plan(chosen, options=by_method, **read_all(SIZES, sizes, "option"))
+    return Plan(chosen, options=by_method, interval=interval, **read_all(SIZES, sizes, "option"))
 
 
 def check_size(plan: Plan, parameters: int) -> None:

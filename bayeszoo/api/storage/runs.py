@@ -7,7 +7,7 @@ import io
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -18,12 +18,14 @@ from bayeszoo.analytic.core.tabulated import from_draws
 from bayeszoo.api.runtime.warning import warn
 from bayeszoo.api.storage.folders import recover, writing
 from bayeszoo.api.types import ModelName
+from bayeszoo.data.bundled import credit
 from bayeszoo.data.columns.missing import DROPPED
 from bayeszoo.data.core.encoding import Encoding
 from bayeszoo.data.core.structure import Role
 from bayeszoo.data.core.summaries import StreamedRows
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import Caution, InputError
+from bayeszoo.inference.answers.intervals import WIDTH, ends
 from bayeszoo.inference.ensemble import Ensemble
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import PROPOSAL_GROUPS, Fit, of_reference
@@ -32,6 +34,7 @@ from bayeszoo.inference.own import OwnProblem
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import FORMAT, RunRecord, plain
 from bayeszoo.models.core import catalogue, own
+from bayeszoo.models.core.model import Model
 from bayeszoo.models.core.settings import read_all
 
 if TYPE_CHECKING:
@@ -147,7 +150,7 @@ def read(path: Path, model: ModelName | None = None) -> RunRecord:
         problem = _problem(folder, manifest, model)
         fits = {name: _fit(folder, name, saved) for name, saved in manifest["fits"].items()}
         about = {key: manifest[key] for key in ("versions", "command", "seconds", "suitability")}
-        return RunRecord(problem, dict(manifest["reference"]), fits, **about)
+        return RunRecord(problem, dict(manifest["reference"]), fits, **about, interval=_interval(manifest))
     except InputError:
         raise
     except PermissionError as error:
@@ -204,7 +207,22 @@ def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None)
     ensemble = Ensemble(**manifest.get("ensemble", {}))
     priors, seed = {} if found.reads_priors else read_values.get("priors", {}), int(manifest["seed"])
     problem = Problem(found, data, settings, manifest["origins"], seed, _fitted(manifest), ensemble, priors)
+    problem = replace(problem, is_example=bool(manifest.get("example", _was_example(found, data))))
     return OwnProblem(**vars(problem), saved=_reference(folder, manifest)) if declared else problem
+
+
+def _was_example(model: Model, data: Dataset) -> bool:
+    """For a run of 0.1.0, which does not say."""
+    return not model.is_own and not model.example.table.endswith(".csv") and data.source == credit(model.example.table)
+
+
+def _interval(manifest: Mapping[str, Any]) -> float:
+    width = manifest.get("interval", WIDTH)
+    try:
+        ends(width)
+    except InputError:
+        raise ValueError("its interval is not a probability") from None
+    return float(width)
 
 
 def _reference(folder: Path, manifest: Mapping[str, Any]) -> Reference:

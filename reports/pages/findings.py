@@ -1,0 +1,104 @@
+"""What the data say, as tables and sentences. The terminal, a notebook and the report all lead with these."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from bayeszoo.inference.answers.intervals import ends
+from bayeszoo.inference.findings import estimates, explained, ratios
+from bayeszoo.inference.findings.finding import Finding, Posterior
+from bayeszoo.inference.record import RunRecord
+from bayeszoo.reports.document import Block, Paragraph, Section, Table, attempt
+from bayeszoo.reports.pages import meanings, wording
+from bayeszoo.reports.text import alike, listed, percent
+
+MOST_ROWS = 40  # of a table, unless it is the only place where they are shown
+MOST_LEVELS = 100  # of a grouping, in a report's table
+
+
+def lead(run: RunRecord) -> bool:
+    """A bundled example is there to compare methods. So is a check, and the fit of a user's own PyMC model."""
+    return not (run.problem.is_example or run.problem.model.is_own or "external" in run.fits)
+
+
+def verdict(run: RunRecord) -> str:
+    """In one line. A method that is only approximate must not seem to be the source of the findings."""
+    grade = run.truth["grade"]
+    source = f"The findings are from the {grade} reference. " if run.fits and grade != "none" else ""
+    return source + wording.headline(run)
+
+
+def _chance(value: float) -> str:
+    return "-" if np.isnan(value) else ">99.9%" if value > 0.999 else "<0.1%" if value < 0.001 else f"{value:.1%}"
+
+
+def table(found: Sequence[Finding], interval: float, in_words: bool) -> Table:
+    """By the mean and sd if every row has them, and otherwise by the median. An empty column is left out."""
+    moments = all(np.isfinite([each.mean, each.sd]).all() for each in found)
+    first = ["mean", "sd"] if moments else ["median" if any(np.isfinite(each.low) for each in found) else "estimate"]
+    header, rows = ["", *first, *map(percent, ends(interval).values()), "above 0"], []
+    steps = np.array([min(each.median - each.low, each.high - each.median) for each in found])
+    # A row has one more decimal than it needs, if that brings it in line with the others.
+    steps = np.maximum(steps / 10, np.min(steps[steps > 0], initial=np.inf)) if (steps > 0).any() else steps
+    for each, step in zip(found, steps, strict=True):
+        figures = [*([each.mean, each.sd] if moments else [each.median]), each.low, each.high]
+        rows.append([each.label if in_words else each.name, *alike(figures, step), _chance(each.positive)])
+    kept = [index for index in range(len(header)) if index == 0 or any(row[index] != "-" for row in rows)]
+    return Table([header[index] for index in kept], [[row[index] for index in kept] for row in rows], "numbers")
+
+
+def _section(title: str, found: Sequence[Finding], note: str, run: RunRecord, in_words: bool, whole: bool) -> Section:
+    """Of too many rows, a report folds away the whole table, and the terminal shows those most clearly not zero."""
+    blocks: list[Block] = [table(found, run.interval, in_words), Paragraph(note, "quiet")]
+    if len(found) > MOST_ROWS and not whole:
+        clear = np.nan_to_num([abs(each.median) / (each.high - each.low or np.inf) for each in found])
+        some = [found[index] for index in np.sort(np.argsort(-clear, kind="stable")[: MOST_ROWS // 2])]
+        note += f" These are the {len(some)} of {len(found):,} that are best determined."
+        rest = Section(f"All {len(found):,}", blocks[:1] * in_words, folded=True)
+        blocks = [table(some, run.interval, in_words), Paragraph(note.strip(), "quiet"), rest]
+    return Section(title, blocks if found else [])
+
+
+def _explained(run: RunRecord, in_words: bool) -> Iterator[Block]:
+    found, note = (
+        explained.explained(run),
+        "The share of the target's variance that the fit accounts for, in these rows.",
+    )
+    if found and np.isnan(found[0].low):
+        note += " It is from a random sample of them, and so has no interval."
+    yield _section("Variance explained", found, note, run, in_words, True)
+
+
+def tables(run: RunRecord, posterior: Posterior, in_words: bool) -> Iterator[Block]:
+    """`in_words` is for a report. The terminal gives the names that `ask` takes."""
+    found, whole = [*estimates.estimates(posterior)], not (in_words or run.fits)
+    if fit := posterior.fit:
+        yield Paragraph(f"There is no reference, so these are from {fit.method} (verdict: {fit.verdict}).")
+    yield Paragraph(meanings.gist(run, found), "lead")
+    yield _section("Estimates", found, meanings.on_weights(run, found), run, in_words, whole)
+    if found := [*ratios.ratios(posterior)]:
+        title, note = meanings.on_ratios(run)
+        yield _section(title, found, note, run, in_words, whole)
+    scale = meanings.scale(run) if run.problem.data.groups else ""
+    note = f"The groups' sds are on the {scale} scale." if scale else ""
+    if run.problem.fitted:
+        note += "What is a setting fitted to the rows has an approximate interval, or none if it is taken as known."
+    yield _section("Variation", [*estimates.scales(posterior)], note, run, in_words, whole)
+    yield from attempt("the variance explained", _explained, run, in_words)
+
+
+def extremes(posterior: Posterior) -> Iterator[Block]:
+    """Of each group effect, the lowest and the highest level."""
+    found = [each for levels in estimates.group_effects(posterior).values() for each in (levels[0], levels[-1])]
+    sizes = listed([f"{len(group.levels):,} levels of {group.name}" for group in posterior.run.problem.data.groups])
+    note = f"The lowest and the highest departure from the average, among {sizes}. The report plots them all."
+    yield _section("Group effects", found, note, posterior.run, False, True)
+
+
+def levels(posterior: Posterior) -> Iterator[Block]:
+    """A folded table for each group effect."""
+    for (group, name), found in estimates.group_effects(posterior).items():
+        title, half = f"{name} in each {group}", MOST_LEVELS // 4
+        if len(found) > MOST_LEVELS:
+            title, found = f"{title}: the {half} lowest and highest of {len(found):,}", found[:half] + found[-half:]
+        yield Section(title, [table(found, posterior.run.interval, True)], folded=True)
