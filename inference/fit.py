@@ -67,11 +67,16 @@ class Fit:
         return groups
 
 
-def of_reference(reference: Reference, rng: Generator, chains: int = 4, draws: int = 1000) -> xr.DataTree | None:
-    """Its own draws of its parameters, as ArviZ takes them. None if it has none."""
+def drawn_from(reference: Reference, rng: Generator, draws: int = 1000, chains: int = 4) -> Fit | None:
+    """Its own draws, as a fit has them. None if it has none."""
     if reference.draw is None or reference.grade == "none":
         return None
-    drawn = reference.canonical(reference.draw(rng, chains * draws))
-    axes = {name: quantity.axes for name, quantity in reference.quantities.items() if quantity.parameter}
-    estimate = Estimate("particles", as_chains({name: drawn[name] for name in axes}, chains))
-    return Fit("reference", "unverified", "", estimate=estimate, axes=axes).idata
+    estimate = Estimate("particles", as_chains(reference.canonical(reference.draw(rng, chains * draws)), chains))
+    axes = {name: quantity.axes for name, quantity in reference.quantities.items()}
+    return Fit("reference", "unverified", "", estimate=estimate, axes=axes)
+
+
+def of_reference(reference: Reference, rng: Generator) -> xr.DataTree | None:
+    """Its own draws, as ArviZ takes them. None if it has none."""
+    fit = drawn_from(reference, rng)
+    return None if fit is None else fit.idata

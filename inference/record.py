@@ -104,6 +104,8 @@ def plain(value: Any) -> Any:
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
+    if isinstance(value, np.datetime64):
+        return str(value)
     if isinstance(value, np.ndarray | np.generic):
         return plain(value.item() if isinstance(value, np.generic) or value.ndim == 0 else list(value))
     return None if isinstance(value, float) and not np.isfinite(value) else value

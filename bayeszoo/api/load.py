@@ -14,7 +14,7 @@ def load(path: str | Path, model: ModelName | None = None) -> Run:
 
     Args:
         path: Its folder.
-        model: Its model's file, if that is your own. A saved run holds no code.
+        model: Your own model's file, or your PyMC model, which only `to_arviz` needs. A saved run holds no code.
 
     Returns:
         The run as it was saved.

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
-from bayeszoo.api.predict import predictions
+from bayeszoo.api.ask import asked, headings
+from bayeszoo.api.effects import effects_of, records, save_plot
+from bayeszoo.api.predict import DRAWS, Wanted, predictions
 from bayeszoo.api.runtime.lock import in_turn
 from bayeszoo.api.runtime.warning import warn
 from bayeszoo.api.storage import runs
 from bayeszoo.api.types import ColumnsLike, TableLike
 from bayeszoo.api.update import updated
-from bayeszoo.data.errors import InputError, unknown
 from bayeszoo.data.read.options import Reading
+from bayeszoo.inference.answers.intervals import WIDTH
+from bayeszoo.inference.answers.tree import tree_of
 from bayeszoo.inference.findings.widths import at_interval
-from bayeszoo.inference.fit import of_reference
 from bayeszoo.inference.record import RunRecord
+from bayeszoo.models.core.settings import read_all
 from bayeszoo.reports import notebook
 from bayeszoo.reports.pages import remarks
 
@@ -74,24 +77,81 @@ class Run(RunRecord):
         return at_interval(self, interval)
 
     @in_turn
-    def to_arviz(self, method: str | None = None) -> xr.DataTree:
-        """Give draws of the posterior, as ArviZ takes them.
+    def ask(
+        self, *expressions: str | Sequence[str], method: str | None = None, interval: float = WIDTH
+    ) -> pd.DataFrame:
+        """Find the posterior of functions of the parameters, or the probability of statements about them.
 
         Args:
-            method: The fit whose draws are wanted. By default they are 4,000 of the reference's own.
+            *expressions: Such as "exp(w[dose])" or "w[a] > w[b]", in the names that `summary` has. None is run as code.
+            method: The fit whose draws to use. By default it is the reference, where there is one.
+            interval: The probability between the outer quantiles.
 
         Returns:
-            A tree with a `posterior` group, under the model's names and coordinates.
+            A row for each: mean, sd and quantiles, or `probability`, with the Monte Carlo error as `mcse`.
+            A moment that does not exist is NaN. Its `attrs["notes"]` say how they were made.
+
+        Example:
+            >>> run = bz.fit("beta-bernoulli", [1, 1, 0], a=1, b=1, method="exact")
+            >>> float(run.ask("mu > 0.5")["probability"].iloc[0])
+            0.6875
+        """
+        import pandas as pd
+
+        rows, notes = asked(self, expressions, method, interval)
+        index = pd.Index([text for text, _ in rows], name="expression")
+        return _with_notes(pd.DataFrame([row for _, row in rows], index, headings(rows)), notes)
+
+    @in_turn
+    def effects(
+        self,
+        column: str | None = None,
+        by: str | None = None,
+        *,
+        method: str | None = None,
+        interval: float = WIDTH,
+        plot: str | Path | None = None,
+    ) -> pd.DataFrame:
+        """Find the expected target along a column of the table, averaged over the fitted rows.
+
+        Args:
+            column: One that the inputs are made from. By default it is each in turn.
+            by: A second column, along a few of whose values the first is repeated.
+            method, interval: As in `ask`.
+            plot: An .svg, .png or .pdf file to draw them in.
+
+        Returns:
+            A row for each value, with the mean, sd and quantiles of that average. For classes it is their probability.
+
+        Example:
+            >>> list(bz.fit("curve-fitting", method="exact").effects("x"))
+            ['x', 'mean', 'sd', 'q05', 'q95']
+        """
+        import pandas as pd
+
+        found, notes = effects_of(self, column, by, method, interval)
+        if plot is not None:
+            save_plot(found, Path(plot).expanduser())
+        return _with_notes(pd.DataFrame(records(found, column is not None)), notes)
+
+    @in_turn
+    def to_arviz(self, method: str | None = None, *, draws: int | None = None) -> xr.DataTree:
+        """Give the run as ArviZ takes it, for `az.summary`, `az.loo`, `az.compare` and the predictive plots.
+
+        Args:
+            method: The fit whose draws are wanted. By default they are the reference's own, where there is one.
+            draws: In each chain: 1,000 of the reference by default, and all of a method's, which this can only thin.
+
+        Returns:
+            A tree with `posterior`, `observed_data`, `log_likelihood`, `posterior_predictive` and a sampler's
+            `sample_stats`. A warning says why, if any is left out.
 
         Example:
             >>> bz.fit("beta-bernoulli", method="exact").to_arviz().posterior["mu"].shape
             (4, 1000)
         """
-        if method is not None and method not in self.fits:
-            raise unknown("method of this run:", method, self.fits)
-        tree = self.fits[method].idata if method else of_reference(self.reference, self.problem.rng("arviz"))
-        if tree is None:
-            raise InputError(f"{method or 'The reference'} has no draws. Name a method that has.")
+        tree, notes = tree_of(self, method, read_all([DRAWS], {"draws": draws}, "option").get("draws"))
+        warn(notes)
         return tree
 
     @in_turn
@@ -103,6 +163,10 @@ class Run(RunRecord):
         loss: ArrayLike | Mapping[str, Mapping[str, float]] | None = None,
         reject: float | None = None,
         outside: bool = False,
+        interval: float = WIDTH,
+        keep: str | Sequence[str] | None = None,
+        draws: int | None = None,
+        original_scale: bool = False,
         reading: Reading | None = None,
     ) -> pd.DataFrame:
         """Predict new rows, allowing for the uncertainty in the parameters.
@@ -113,6 +177,10 @@ class Run(RunRecord):
             loss: For classes, a matrix with a row for each true class and a column for each choice. It adds a decision.
             reject: For classes, the probability that a class must pass to be chosen. It adds a decision.
             outside: Whether to add a column that names the inputs in which each row lies outside the fitted ones.
+            interval: The probability between the two quantiles, which it names: 0.95 gives q025 and q975.
+            keep: Columns of the table to copy in front, such as an ID.
+            draws: How many columns to add, each with one draw of all the rows' outcomes together.
+            original_scale: Whether to predict y, where the formula's target is its logarithm.
             reading: How to read a file that does not speak for itself.
 
         Returns:
@@ -126,13 +194,12 @@ class Run(RunRecord):
 
         from bayeszoo.data.read.memory import index_of
 
-        parts, notes = predictions(self, table, method, loss, reject, reading, outside)
+        wanted = Wanted(method, loss, reject, outside, interval, keep, draws, original_scale)
+        parts, notes = predictions(self, table, reading, wanted)
         frame = pd.concat(parts)
         if (index := index_of(table)) is not None and len(index) == len(frame):
             frame.index = index
-        frame.attrs["notes"] = [*map(str, notes)]
-        warn(notes)
-        return frame
+        return _with_notes(frame, notes)
 
     @in_turn
     def update(
@@ -181,6 +248,12 @@ class Run(RunRecord):
 
     def _repr_html_(self) -> str:
         return notebook.run_as_html(self, self.summary())
+
+
+def _with_notes(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    frame.attrs["notes"] = [*map(str, notes)]
+    warn(notes)
+    return frame
 
 
 def as_run(record: RunRecord) -> Run:

@@ -14,7 +14,18 @@ import bayeszoo
 from bayeszoo.api.runtime.lock import in_turn
 from bayeszoo.cli.ending import crashes_apart, explained, guarded_streams
 
-FIRST = ("list", "show", "fit", "predict", "compare", "report", "zoo", "book")  # the order of the help
+FIRST = (
+    "list",
+    "show",
+    "fit",
+    "ask",
+    "effects",
+    "predict",
+    "compare",
+    "report",
+    "zoo",
+    "book",
+)  # the order of the help
 
 
 def application() -> typer.Typer:
@@ -56,6 +67,12 @@ def _one_flag_a_file(words: list[str]) -> list[str]:
     return spelled
 
 
+def _with_signs_kept(words: list[str]) -> list[str]:
+    """Click would take the expression `-w[a] / w[b]` for options, unless a space comes first."""
+    signed = (word.startswith("-") and not word.startswith("--") and word != "-h" for word in words)
+    return [" " * sign + word for sign, word in zip(signed, words, strict=True)] if words[:1] == ["ask"] else words
+
+
 def run() -> None:
     """The program's entry point."""
     # The collector would rescan every imported module's objects, while importing and again at exit.
@@ -70,4 +87,4 @@ def run() -> None:
 @in_turn
 def main() -> None:
     with explained():
-        application()(_one_flag_a_file(sys.argv[1:]), prog_name="bayeszoo")
+        application()(_with_signs_kept(_one_flag_a_file(sys.argv[1:])), prog_name="bayeszoo")

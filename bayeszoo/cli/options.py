@@ -34,6 +34,8 @@ Out = Annotated[Path | None, Option(metavar="DIR", help="Where to save. Default:
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="A Dask scheduler to spread the work on. Default: run here.")
 ]
+Source = Annotated[str | None, Option(metavar="NAME", help="Use this method's draws. Default: the reference.")]
+Interval = Annotated[float, Option(metavar="P", help="The probability that an interval holds.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON value and nothing else.")]
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TextIO
 
 from typer import Argument, Option
 
-from bayeszoo.cli.options import Json, ModelFile, ReadingOptions, RunArgument, grouped
+from bayeszoo.cli.options import Interval, Json, ModelFile, ReadingOptions, RunArgument, Source, grouped, joined
 from bayeszoo.cli.output import print_json, print_remarks
 from bayeszoo.data.errors import InputError
 from bayeszoo.reports.render.spreadsheet import spreadsheet_safe
@@ -21,14 +21,28 @@ def write_csv(frames: Iterable[Any], stream: TextIO) -> None:
         frame.to_csv(stream, index=False, header=header, lineterminator="\n")
 
 
+def _with_whole_numbers(frame: Any) -> Any:
+    """The quantiles and the draws of a count, as 3 and not 3.0."""
+    counts = frame.select_dtypes("number").filter(regex=r"^(q\d+|draw\[\d+\])$")
+    return frame.astype(dict.fromkeys(counts.columns[~(counts >= 2**53).any()], "Int64"))
+
+
 @grouped
 def predict(
     run: RunArgument,
     table: Annotated[str, Argument(metavar="TABLE", help="The new rows, or - for standard input.")],
     *,
-    method: Annotated[
-        str | None, Option(metavar="NAME", help="Use this method's draws. Default: the reference.")
+    method: Source = None,
+    interval: Interval = 0.9,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COL,COL", help="Columns of TABLE to copy in front, such as an ID.")
     ] = None,
+    draws: Annotated[
+        int | None, Option(metavar="N", help="Add N columns, each a draw of all the rows' outcomes together.")
+    ] = None,
+    original_scale: Annotated[
+        bool, Option("--original-scale", help="Predict y, of a formula whose target is log(y).")
+    ] = False,
     loss: Annotated[
         str | None, Option(metavar="MATRIX", help="Choose the class of least expected loss: [[0,1],[10,0]].")
     ] = None,
@@ -47,8 +61,9 @@ def predict(
 
     \b
     bayeszoo predict prices new_houses.csv --out predictions.csv
+    bayeszoo predict prices new_houses.csv --keep id --interval 0.95 --original-scale
     """
-    from bayeszoo.api.predict import predictions
+    from bayeszoo.api.predict import Wanted, predictions
     from bayeszoo.api.storage.folders import writing_file
     from bayeszoo.api.storage.runs import read
     from bayeszoo.inference.record import plain
@@ -56,7 +71,9 @@ def predict(
     saved = read(run.expanduser(), model)
     if out is not None:
         _check_out(out, table)
-    frames, notes = predictions(saved, table, method, loss, reject, reading.reading(), outside)
+    wanted = Wanted(method, loss, reject, outside, interval, joined(keep), draws, original_scale)
+    frames, notes = predictions(saved, table, reading.reading(), wanted)
+    frames = map(_with_whole_numbers, frames) if saved.problem.target in ("count", "binary") else frames
     print_remarks(notes)
     if out is not None:
         with writing_file(out) as draft, draft.open("w", encoding="utf-8", newline="") as stream:

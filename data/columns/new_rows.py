@@ -31,15 +31,19 @@ def load_new_rows(
     y: Any = None,
 ) -> Dataset:
     """`y` gives target values beside an array of inputs. Rows to fit, whose outcome is required, hold their weights."""
-    if _is_one_row(source, encoding.input_columns):
-        source = source.to_frame().T
-    categories = [each.name for each in encoding.variables if each.kind == "category"]
-    table = read_table(source, keeping_text(reading, [*categories, *encoding.group_columns]))
+    table = source if isinstance(source, RawTable) else read_new_table(encoding, source, reading)
     table = _named(table, encoding, needs_target=outcome == "required" and y is None)
     if y is not None:
         table = with_target(table, y, encoding.target_columns)
     context = Conventions.after(encoding, table, reading)
     return _to_fit(encoding, context) if outcome == "required" else _to_predict(encoding, context)
+
+
+def read_new_table(encoding: Encoding, source: Any, reading: Reading) -> RawTable:
+    if _is_one_row(source, encoding.input_columns):
+        source = source.to_frame().T
+    categories = [each.name for each in encoding.variables if each.kind == "category"]
+    return read_table(source, keeping_text(reading, [*categories, *encoding.group_columns]))
 
 
 def _to_fit(encoding: Encoding, context: Conventions) -> Dataset:

@@ -66,7 +66,9 @@ SPLINES: dict[str, Callable[..., Array]] = {"bs": splines.b_spline, "cr": spline
 _FUNCTIONS: dict[str, Callable[..., Array]] = {**UNARY, **BINARY, **SPLINES, "poly": _orthogonal_polynomial}
 
 
-def evaluate(expression: Expression, columns: Mapping[str, Array]) -> Any:
+def evaluate(
+    expression: Expression, columns: Mapping[str, Array], functions: Mapping[str, Callable[..., Array]] = _FUNCTIONS
+) -> Any:
     """The expression's value in each row: NaN or infinite where it has none."""
     if isinstance(expression, str):
         return columns[expression]
@@ -74,7 +76,7 @@ def evaluate(expression: Expression, columns: Mapping[str, Array]) -> Any:
         return np.float64(expression)
     function, *arguments = expression
     with np.errstate(all="ignore"):
-        return _FUNCTIONS[function](*(evaluate(argument, columns) for argument in arguments))
+        return functions[function](*(evaluate(argument, columns, functions) for argument in arguments))
 
 
 def columns_in(expression: Expression) -> list[str]:

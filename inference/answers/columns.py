@@ -35,10 +35,28 @@ class TableColumns:
         return self.data.encoding or Encoding(tuple(variables), tuple(inputs), ())
 
     @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns that the inputs and the groups' slopes are made from."""
+        slopes = [each for terms in self.encoding.groups for each in terms.coefficients]
+        return columns_of([*self.encoding.inputs, *slopes])
+
+    @cached_property
     def variables(self) -> dict[str, Variable]:
-        """Those that the inputs are made from."""
-        by_name = {each.name: each for each in self.encoding.variables}
-        return {name: by_name[name] for name in columns_of(self.encoding.inputs)}
+        """All that can be set: those, an offset's, and each that makes groups by itself and in no other way."""
+        encoding = self.encoding
+        by_name = {each.name: each for each in encoding.variables if not each.role}
+        found = {name: by_name[name] for name in columns_of([each for each, _ in self._features(self.data)])}
+        for terms in encoding.groups:
+            if terms.name not in found and sum(terms.name in each.columns for each in encoding.groups) == 1:
+                found[terms.name] = Variable(terms.name, "category", terms.names, role="group")
+        return found
+
+    def _features(self, rows: Dataset) -> list[tuple[Feature, Array]]:
+        """Whatever a formula works out from the columns, each with a view of its values."""
+        found = [*zip(self.encoding.inputs, rows.x.T, strict=True)]
+        for terms, group in zip(self.encoding.groups, rows.groups, strict=True):
+            found += zip(terms.coefficients, group.x.T, strict=True)
+        return [*found, (self.encoding.offset, rows.roles["offset"])] if self.encoding.offset else found
 
     def variable(self, name: str) -> Variable:
         if name not in self.variables:
@@ -55,9 +73,11 @@ class TableColumns:
         return found
 
     def _recovered(self, variable: Variable) -> Array | None:
+        if variable.role == "group":
+            return next(each.index for each in self.data.groups if each.name == variable.name).astype(float)
         own = [
             (feature.expression, values)
-            for feature, values in zip(self.encoding.inputs, self.data.x.T, strict=True)
+            for feature, values in self._features(self.data)
             if columns_in(feature.expression) == [variable.name]
         ]
         if variable.levels:
@@ -66,27 +86,35 @@ class TableColumns:
             undone = [_undone(*each) for each in sorted(own, key=lambda each: each[0] != variable.name)]
         return next((values for values in undone if values is not None and np.isfinite(values).all()), None)
 
+    def needed(self, *names: str) -> tuple[str, ...]:
+        """To set these columns: they, and any that share a term with them."""
+        return columns_of([each for each, _ in self._features(self.data) if {*names} & {*columns_in(each.expression)}])
+
     def lacking(self, *names: str) -> list[str]:
-        """The columns that are needed to set these, and are not known."""
-        changed = [each for each in self.encoding.inputs if {*names} & {*columns_in(each.expression)}]
-        return [name for name in columns_of(changed) if name not in self.values]
+        return [name for name in self.needed(*names) if name not in self.values]
+
+    def why_not(self, *names: str) -> str:
+        why = "was read in chunks" if self.data.whole else "was saved by an earlier version"
+        advice = "Give the column a term of its own in the formula" if self.data.whole else "Fit it again"
+        return (
+            f"This run {why}, and kept only the formula's terms, from which {listed(self.lacking(*names))} cannot be "
+            f"worked out. {advice} to get the effect of {listed(names)}."
+        )
 
     def check(self, *names: str) -> None:
-        if lacking := self.lacking(*names):
-            why = "was read in chunks" if self.data.whole else "was saved by an earlier version"
-            advice = "Give the column a term of its own in the formula" if self.data.whole else "Fit it again"
-            raise InputError(
-                f"This run {why}, and kept only the formula's terms, from which {listed(lacking)} cannot be worked "
-                f"out. {advice} to get the effect of {listed(names)}."
-            )
+        if self.lacking(*names):
+            raise InputError(self.why_not(*names))
 
     def setting(self, places: Array, changes: Mapping[str, Array]) -> Dataset:
         """The fitted rows at `places`, with other values in some columns."""
         rows = self.data.take(places)
         columns = {name: values[places] for name, values in self.values.items()} | dict(changes)
-        for index, feature in enumerate(self.encoding.inputs):
+        for feature, values in self._features(rows):
             if changes.keys() & {*columns_in(feature.expression)}:
-                rows.x[:, index] = evaluate(feature.expression, columns)
+                values[:] = evaluate(feature.expression, columns)
+        for group in rows.groups:
+            if group.name in changes and self.variables[group.name].role == "group":
+                group.index[:] = changes[group.name]
         return replace(rows, columns={})
 
 

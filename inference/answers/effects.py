@@ -15,7 +15,6 @@ from bayeszoo.analytic.core.companion import Prediction
 from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.fitted import evenly
 from bayeszoo.analytic.core.laws import Law
-from bayeszoo.data.core.expression import columns_in
 from bayeszoo.data.core.structure import Role
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
@@ -73,7 +72,7 @@ class Effects:
     @property
     def columns(self) -> list[str]:
         """Those that have an effect to show."""
-        known = self._table.variables if has_effects(self.source.problem) else ()
+        known = self._table.inputs if has_effects(self.source.problem) else ()
         return [name for name in known if not self._table.lacking(name)]
 
     @cached_property
@@ -107,8 +106,7 @@ class Effects:
         """The rows that differ in anything but these columns, and each one's share of the average."""
         data, effort = self._table.data, self.effort
         blank = self._table.setting(np.arange(len(data)), {name: self._first(name) for name in names})
-        changed = [each.expression for each in self._table.encoding.inputs if {*names} & {*columns_in(each.expression)}]
-        partners = {name for expression in changed for name in columns_in(expression)} - {*names}
+        partners = [name for name in self._table.needed(*names) if name not in names]
         parts = [blank.x, *(self._table.values[name] for name in partners), blank.roles.get("offset", blank.x[:, :0])]
         parts += [part for group in blank.groups for part in (group.index, group.x)]
         keys = np.ascontiguousarray(np.column_stack(parts), dtype=float)
@@ -158,7 +156,7 @@ class Effects:
 
 
 def _mean(prediction: Prediction, problem: Problem) -> Array:
-    outcome, target = prediction.outcome, problem.model.columns.target
+    outcome, target = prediction.outcome, problem.target
     if isinstance(outcome, Categorical):
         return outcome.probabilities if target == "category" else outcome.probabilities[..., 1]
     # Noise as heavy as Cauchy's has a centre and no mean.
@@ -167,12 +165,12 @@ def _mean(prediction: Prediction, problem: Problem) -> Array:
 
 def _described(problem: Problem) -> tuple[str, tuple[str, ...]]:
     data, target = problem.data, problem.data.y_names[0]
-    named = {each.role: each.name for each in data.encoding.variables} if data.encoding else {}
+    named = data.encoding.role_columns if data.encoding else {}
     if "trials" in data.roles:
         return f"probability of {target} in each of {named.get('trials', 'the trials')}", ()
     if "exposure" in data.roles:
         return f"expected {target} per unit of {named.get('exposure', 'exposure')}", ()
-    if problem.model.columns.target == "category":
+    if problem.target == "category":
         return f"probability of each class of {target}", data.labels
     if data.labels:
         return f"probability that {target} is {data.labels[1]}", ()

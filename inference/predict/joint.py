@@ -36,7 +36,11 @@ class Joint:
 
     def __call__(self, rows: Dataset, rng: Generator) -> Iterator[Prediction]:
         """A run of the draws at a time, with parameters of shape (draws, rows, ...)."""
-        return (_realised(predict(rows), count, rng) for predict, count in self._parts)
+        return (realised(predict(rows), count, rng) for predict, count in self._parts)
+
+    def outcomes(self, rows: Dataset, rng: Generator) -> Array:
+        """(draws, rows, ...): new observations, with the draws in no particular order."""
+        return rng.permutation(np.concatenate([part.outcome.draw(rng) for part in self(rows, rng)]))
 
     @cached_property
     def is_process(self) -> bool:
@@ -93,7 +97,7 @@ def _shares(weights: Array, size: int, most: int) -> list[tuple[int, int]]:
     return list(zip(places.tolist(), counts.tolist(), strict=True))
 
 
-def _realised(prediction: Prediction, count: int, rng: Generator) -> Prediction:
+def realised(prediction: Prediction, count: int, rng: Generator) -> Prediction:
     """Given a joint draw of the function, where the parameters leave it uncertain."""
     if not isinstance(function := prediction.function, Process):
         return prediction

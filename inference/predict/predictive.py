@@ -19,6 +19,7 @@ from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import Fit
+from bayeszoo.inference.predict.counts import COUNTS, CountBlend
 from bayeszoo.inference.problem import Problem
 
 DRAWS = 4000  # from the reference
@@ -82,6 +83,25 @@ def best_fit(fits: Mapping[str, Fit]) -> Fit | None:
         if fit.estimate is not None and not fit.estimate.is_point and fit.verdict != "disagrees"
     ]
     return min(usable, key=lambda pair: pair[0])[1] if usable else None
+
+
+def chosen_fit(problem: Problem, fits: Mapping[str, Fit], method: str | None) -> Fit | None:
+    """That of `method`. By default it is None, for the reference's own draws, or the best fit if it has none."""
+    if method is not None and method != "exact":
+        if method not in fits:
+            raise InputError(
+                f"This run has no fit by {method!r}. Choose from: {', '.join(['exact', *fits])}; "
+                "or fit it again with that --method."
+            )
+        return fits[method]
+    if problem.reference.draw is not None and problem.reference.grade != "none":
+        return None
+    if (best := best_fit({} if method else fits)) is None:
+        raise InputError(
+            "This model has no reference to draw from. Fit it with a sampler, such as --method nuts, "
+            "or name one of the run's fits with --method."
+        )
+    return best
 
 
 def sound_samplers(fits: Mapping[str, Fit]) -> dict[str, Fit]:
@@ -201,13 +221,8 @@ class Predictor:
 
 def predictor(problem: Problem, fits: Mapping[str, Fit], method: str | None = None) -> Predictor:
     """From the draws of `method`, or by default from the best that there is."""
-    if method is not None and method != "exact":
-        if method not in fits:
-            raise InputError(
-                f"This run has no fit by {method!r}. Choose from: {', '.join(['exact', *fits])}; "
-                "or fit it again with that --method."
-            )
-        return Predictor(problem, _of_fit(fits[method]))
+    if method not in (None, "exact") and (fit := chosen_fit(problem, fits, method)):
+        return Predictor(problem, _of_fit(fit))
     if isinstance(problem.generative, Predicts) and problem.reference.grade != "none":
         return Predictor(problem)
     if (sample := best_sample(problem, {} if method else fits)) is None:
@@ -237,7 +252,7 @@ def _averaged(outcomes: Outcomes, weights: Array | None) -> Outcomes:
     if isinstance(outcomes, Categorical):
         return Categorical(np.average(outcomes.probabilities, axis=0, weights=weights))
     if is_law(outcomes):
-        return Blend(outcomes, weights)
+        return (CountBlend if isinstance(outcomes, COUNTS) else Blend)(outcomes, weights)
     return (_PooledClusters if isinstance(outcomes, Clustered) else _Pooled)(outcomes, weights)
 
 

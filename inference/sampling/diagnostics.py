@@ -42,6 +42,11 @@ def mixing(values: Array) -> Mixing:
         )
 
 
+def ess_of_mean(values: Array) -> float:
+    """Of one quantity, with shape (chain, draw)."""
+    return float(_arviz().ess(values, method="mean", chain_axis=0, draw_axis=1))
+
+
 def energy_fraction(energy: Array) -> float:
     """The lowest E-BFMI of any chain."""
     return float(np.min(_arviz().bfmi(energy, chain_axis=0, draw_axis=1)))

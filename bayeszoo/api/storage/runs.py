@@ -30,7 +30,7 @@ from bayeszoo.inference.ensemble import Ensemble
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import PROPOSAL_GROUPS, Fit, of_reference
 from bayeszoo.inference.judge.verdict import Check
-from bayeszoo.inference.own import OwnProblem
+from bayeszoo.inference.own import Declaration, OwnProblem
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.record import FORMAT, RunRecord, plain
 from bayeszoo.models.core import catalogue, own
@@ -168,7 +168,7 @@ def _sha256(path: Path) -> str:
 def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None) -> Problem:
     name = manifest["model"]
     if declared := manifest.get("pymc"):
-        model = own.described(name, declared["variables"], declared["observed"])
+        given, model = model, own.described(name, declared["variables"], declared["observed"])
     if model is None and name not in catalogue.names():
         raise InputError(
             f"The run in {folder} is of {name!r}, which is not a built-in model. "
@@ -208,7 +208,19 @@ def _problem(folder: Path, manifest: Mapping[str, Any], model: ModelName | None)
     priors, seed = {} if found.reads_priors else read_values.get("priors", {}), int(manifest["seed"])
     problem = Problem(found, data, settings, manifest["origins"], seed, _fitted(manifest), ensemble, priors)
     problem = replace(problem, is_example=bool(manifest.get("example", _was_example(found, data))))
-    return OwnProblem(**vars(problem), saved=_reference(folder, manifest)) if declared else problem
+    if not declared:
+        return problem
+    declaration = None if given is None else _declaration(catalogue.find(given), problem, folder)
+    return OwnProblem(**vars(problem), declaration=declaration, saved=_reference(folder, manifest))
+
+
+def _declaration(given: Model, saved: Problem, folder: Path) -> Declaration:
+    """A user's own PyMC model, if it is the one that was fitted."""
+    if given.is_own and [*given.maths] == [*saved.model.maths]:
+        declared = given.build(None)
+        if own.observations(declared).digest() == saved.data.digest():
+            return Declaration(declared)
+    raise InputError(f"The run in {folder} is of another PyMC model, or of other observations, than the one given.")
 
 
 def _was_example(model: Model, data: Dataset) -> bool:

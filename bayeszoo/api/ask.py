@@ -1,0 +1,29 @@
+"""Questions about a run's parameters, answered a row each."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bayeszoo.data.errors import InputError
+from bayeszoo.inference.answers.ask import Row, answers
+from bayeszoo.inference.record import RunRecord
+from bayeszoo.reports.pages import remarks
+
+
+def asked(
+    run: RunRecord, expressions: Sequence[str | Sequence[str]], method: str | None, interval: float
+) -> tuple[list[tuple[str, Row]], list[str]]:
+    """With the notes and warnings."""
+    texts: list[Any] = [text for each in expressions for text in (each if isinstance(each, list | tuple) else [each])]
+    if not texts or not all(isinstance(text, str) and text.strip() for text in texts):
+        example = next(iter(run.truth["parameters"]), "a")
+        raise InputError(f'Give one or more expressions as text, such as "{example} > 0".')
+    rows, notes = answers(run, texts, method, interval)
+    if fitted := run.problem.fitted:
+        notes.append(f"They take the fitted {', '.join(fitted)} as known, as the run's own estimates do.")
+    return rows, [*notes, *remarks.of_answer(run)]
+
+
+def headings(rows: Sequence[tuple[str, Row]]) -> list[str]:
+    """Those of the numbers, then those of the statements."""
+    used = dict.fromkeys(key for _, row in rows for key in row)
+    return sorted(used, key=lambda key: (key == "mcse", key == "probability"))
