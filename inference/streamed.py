@@ -18,7 +18,7 @@ NEWTON_STEPS = 3  # enough to find the posterior's place and scale
 def of_every_row(density: Callable[[Dataset, Array | None], Density], data: Dataset, columns: Columns) -> Density:
     """The `density(rows, weights)` of all the fitted rows. Stand-ins must first prove right for the sample."""
     if (whole := data.whole) is None:
-        return density(data, None) if data.has_every_row else density(*data.weighted)
+        return density(data, data.roles.get("weights"))
     held, rng = data.take(slice(None)), np.random.default_rng(0)
     sample = replace(held, whole=held.summarised(whole.discrete, whole.degree))
     condensed = density(*sample.weighted)

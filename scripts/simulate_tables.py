@@ -52,6 +52,32 @@ def two_classes(rng: np.random.Generator) -> dict[str, Array]:
     return {"x1": x[:, 0], "x2": x[:, 1], "t": (cluster > 0).astype(int)}
 
 
+@simulated
+def seedlings(rng: np.random.Generator) -> dict[str, Array]:
+    """Ten plants measured for six weeks. Each has a height at the start and a rate of growth of its own."""
+    plant, week = np.divmod(np.arange(60), 6)
+    start, rate = rng.multivariate_normal([12, 3], [[4, 0.7], [0.7, 0.64]], 10, method="cholesky")[plant].T
+    return {"plant": np.array([*"ABCDEFGHIJ"])[plant], "week": week, "height": rng.normal(start + rate * week, 1.2)}
+
+
+@simulated
+def germination(rng: np.random.Generator) -> dict[str, Array]:
+    """Four trays of seeds from each of eight batches, which differ. Half the trays were soaked first."""
+    batch, soaked, seeds = np.arange(32) // 4, np.arange(32) % 2, rng.integers(15, 40, 32)
+    odds = np.exp(-0.4 + 0.8 * soaked + rng.normal(0, 0.6, 8)[batch])
+    sprouted = rng.binomial(seeds, odds / (1 + odds))
+    return {"batch": np.array([*"ABCDEFGH"])[batch], "soaked": soaked, "seeds": seeds, "sprouted": sprouted}
+
+
+@simulated
+def breakdowns(rng: np.random.Generator) -> dict[str, Array]:
+    """Machines watched for unequal times. Breakdowns are Poisson counts, and complaints vary more."""
+    age, serviced, months = rng.integers(1, 13, 80), rng.integers(0, 2, 80), rng.integers(3, 25, 80)
+    mean = months * np.exp(-1.8 + 0.12 * age - 0.5 * serviced)
+    counts = {"breakdowns": rng.poisson(mean), "complaints": rng.poisson(2 * mean * rng.gamma(2, 1 / 2, 80))}
+    return {"age": age, "serviced": serviced, "months": months} | counts
+
+
 def csv_text(name: str) -> str:
     """Seeded by its name, so a new table changes no other; rounded, so every platform writes the same."""
     columns = SIMULATIONS[name](np.random.default_rng(zlib.crc32(name.encode())))

@@ -99,6 +99,12 @@ class CouplesRows(Protocol):
         """From that likelihood. `given` will not do, since it has seen the fitted targets."""
 
 
+@runtime_checkable
+class Hierarchical(Protocol):
+    def log_hyperprior(self, theta: Draws) -> Array:
+        """The part of the prior that a user chooses: all but the law of the group effects."""
+
+
 def draw_outcome(model: Generative, theta: Draws, data: Dataset, rng: Generator) -> Array:
     """(draws, rows, ...): new outcomes for the fitted rows, which owe nothing to the observed ones."""
     if isinstance(model, CouplesRows):
@@ -128,6 +134,8 @@ class Answer:
     # Settings that it fitted, with which it predicts. Given them an exact reference would be its own answer.
     settings: Settings = field(default_factory=dict)
     mode: Draws = field(default_factory=dict)  # one point, where a companion that `Linearises` is to do so
+    # Variables that a maximum of the likelihood is integrated over. Its log_likelihood is then among the figures.
+    integrated: tuple[str, ...] = ()
 
 
 class NoAnswerError(Exception):

@@ -56,7 +56,7 @@ class Design:
         """Add whichever of the raw and the scaled weights is absent."""
         if self.variable in draws:
             return self.named(draws[self.variable]) | draws
-        return draws | {self.variable: np.linalg.solve(self.raw_map, draws["w"].T).T}
+        return draws | {self.variable: np.linalg.solve(self.raw_map, draws["w"].mT).mT}
 
 
 def polynomial(degree: int, center: float = 0.0, scale: float = 1.0) -> Design:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import HasEM, HasML, NoAnswerError, log_likelihood
+from bayeszoo.analytic.core.companion import Answer, HasEM, HasML, NoAnswerError, log_likelihood
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
@@ -18,12 +18,15 @@ _NO_POINT = "This model has no maximum-likelihood estimate."
 def criteria(problem: Problem) -> dict[str, float]:
     """-2 ln L plus the penalty, so lower is better. Raises NoAnswerError where there are none."""
     problem.data.need_every_row("It")
-    point, rows = problem.reference.canonical(_likeliest(problem)), len(problem.data)
+    answer, rows = _likeliest(problem), len(problem.data)
+    point = problem.reference.canonical(answer.draws)
     priors = {setting.name for setting in problem.model.settings if setting.prior}
     fitted = [name for name in problem.fitted if name not in priors]
-    count = _free_parameters(problem, point) + sum(np.size(problem.settings[name]) for name in fitted)
+    count = int(answer.figures.get("free_parameters") or _free_parameters(problem, point))
+    count += sum(np.size(problem.settings[name]) for name in fitted)
     with np.errstate(all="ignore"):
         best = float(log_likelihood(problem.generative, point, problem.data)[0])
+        best = answer.figures["log_likelihood"] if answer.integrated else best
         best += sum(_gain_from_noise(problem, point, name) for name in fitted)
     if not np.isfinite(best) or (fitted and count > problem.data.outcome.size):
         raise NoAnswerError("It fits every row exactly, so its likelihood has no maximum.")
@@ -35,7 +38,7 @@ def criteria(problem: Problem) -> dict[str, float]:
     }
 
 
-def _likeliest(problem: Problem) -> Draws:
+def _likeliest(problem: Problem) -> Answer:
     companion = problem.companion
     found = companion.ml() if isinstance(companion, HasML) else None
     if found is None and isinstance(companion, HasEM) and problem.data.y is None:
@@ -47,7 +50,7 @@ def _likeliest(problem: Problem) -> Draws:
         raise NoAnswerError("The search for its maximum likelihood did not converge.")
     if answer.kind != "likelihood":
         raise NoAnswerError(_NO_POINT)
-    return answer.draws
+    return answer
 
 
 def _free_parameters(problem: Problem, point: Draws) -> int:

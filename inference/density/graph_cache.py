@@ -103,6 +103,7 @@ class _OfLibraries(pickle.Pickler):
     """Writes a graph out to be hashed. It refuses a user's own operation, whose code can change under one name."""
 
     def reducer_override(self, part: object) -> NotImplementedType:
-        if isinstance(part, type | FunctionType) and part.__module__.partition(".")[0] not in _LIBRARIES:
+        foreign = isinstance(part, type | FunctionType) and part.__module__.partition(".")[0] not in _LIBRARIES
+        if foreign and not hasattr(part, "keyed_by_its_source"):
             raise pickle.PicklingError(part)
         return NotImplemented

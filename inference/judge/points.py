@@ -62,11 +62,18 @@ def _against_mode(estimate: Estimate, reference: Reference) -> Verdict:
 def judge_by_pymc(estimate: Estimate, objective: str = "log_likelihood") -> Verdict:
     """A point from the companion's algorithm is not held against the companion, but against the PyMC model."""
     figures, words = estimate.figures, objective.replace("_", " ")
+    if effects := figures.get("unconfirmed_effects"):
+        return Verdict("unverified", f"It converged. PyMC cannot confirm an integral over {effects:,.0f} effects.")
     if "pymc_objective" not in figures:
         return Verdict("unverified", "The maximum is on the boundary, where PyMC cannot confirm it.")
     if np.isfinite(figures["pymc_objective"]) and not figures["pymc_rounding"] < 10:
         return Verdict("unverified", "Rounding swamps the likelihood here, so PyMC cannot confirm the maximum.")
     limit = NATS + figures["pymc_rounding"]
+    if (laplace := figures.get("laplace_log_likelihood", figures[objective])) != figures[objective]:
+        gap = figures["pymc_objective"] - laplace
+        same = at_most("laplace", "", abs(gap), limit, f"Laplace's approximation in PyMC differs by {gap:.3g} nats")
+        reason = "PyMC has the same Laplace approximation there. It cannot confirm the quadrature that improves on it."
+        return Verdict("unverified", reason, (same,)) if same.passed else Verdict("disagrees", sentence(same), (same,))
     gap, gain = figures["pymc_objective"] - figures[objective], figures["pymc_gain"]
     checks = (
         at_most(objective, "", abs(gap), limit, f"PyMC's {words} there differs by {gap:.3g} nats"),

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bayeszoo.analytic.core.companion import Hierarchical
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.inference.judge.verdict import Check, at_most, worst
 from bayeszoo.inference.problem import Problem
@@ -21,7 +22,8 @@ def sensitivity(problem: Problem, theta: Draws, advice: Advice) -> Check | None:
 
     The derivative is the covariance of the parameter with the log prior, so it needs no refit.
     """
-    reference, log_prior = problem.reference, problem.generative.log_prior(theta)
+    reference, model = problem.reference, problem.generative
+    log_prior = model.log_hyperprior(theta) if isinstance(model, Hierarchical) else model.log_prior(theta)
     finite = np.isfinite(log_prior)
     if finite.mean() < 0.9:
         return None

@@ -1,0 +1,227 @@
+"""The maximum of the marginal likelihood, in which the group effects are integrated out."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from bayeszoo.analytic.core.companion import Answer, Iteration, NoAnswerError
+from bayeszoo.analytic.core.defaults import magnitude
+from bayeszoo.analytic.core.reference import Draws, single
+from bayeszoo.analytic.everyday.ascent import Ascent, ascend
+from bayeszoo.analytic.everyday.families import OverdispersedCounts
+from bayeszoo.analytic.everyday.levels import Levels, gauss_hermite, summed
+from bayeszoo.analytic.everyday.likelihood import Reduced, check_overdispersed, estimable, moved
+from bayeszoo.analytic.everyday.linear import Linear
+from bayeszoo.analytic.everyday.mixed import Blocks, Mixed
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.read.table import listed
+
+AT_REST, ZERO = 1e-3, 1e-4  # in sd, for the last step; and for an sd, as a share of the noise's
+NODES = {1: 31, 2: 15, 3: 7}  # along each axis of the quadrature, by a level's number of effects
+
+
+class Marginal(ABC):
+    """Its points begin with the entries of each block's triangular root, of any sign, so zero is no boundary.
+
+    The roots are on columns that are orthonormal over the rows, so the search is the same in any units.
+    """
+
+    def __init__(self, model: Linear) -> None:
+        self.model, self.groups, self.kept = model, model.terms.groups, estimable(model.X)
+        self.X, self.reduced = model.X[:, self.kept], Reduced(model.terms.design, self.kept)
+        inside, self.basis = np.zeros((2, model.scales.sds, model.scales.sds))
+        for block in self.groups.blocks:
+            if not estimable(columns := self.groups.x[:, block]).all():
+                raise NoAnswerError("Maximum likelihood is not unique: a group term's columns are collinear.")
+            inside[block, block] = 1
+            self.basis[block, block] = np.linalg.inv(np.linalg.qr(columns / np.sqrt(len(columns)), mode="r"))
+        self.entries = np.nonzero(np.tril(inside))
+        self.count = len(self.entries[0])
+        self.first = 0.5 * (self.entries[0] == self.entries[1])
+
+    def roots(self, x: Array) -> list[Array]:
+        lower = np.zeros((len(x), *self.basis.shape))
+        lower[:, self.entries[0], self.entries[1]] = x[:, : self.count]
+        return [(self.basis @ lower)[:, own, own] for own in self.groups.sds]
+
+    def scales(self, x: Array, unit: Array | float = 1.0) -> Draws:
+        covariance = np.zeros((len(x), *self.basis.shape))
+        for own, root in zip(self.groups.sds, self.roots(x), strict=True):
+            covariance[:, own, own] = root @ root.mT
+        sd, (first, second) = np.sqrt(np.einsum("paa->pa", covariance)), self.groups.pairs
+        with np.errstate(all="ignore"):
+            corr = np.clip(covariance[:, first, second] / (sd[:, first] * sd[:, second]), -1, 1)
+        return {"sd": sd * np.reshape(unit, (-1, 1))} | ({"corr": corr} if len(first) else {})
+
+    @abstractmethod
+    def start(self) -> Ascent: ...
+
+    @abstractmethod
+    def log_likelihood(self, x: Array) -> Array: ...
+
+    @abstractmethod
+    def at(self, x: Array) -> Draws:
+        """The scales at each point."""
+
+    @abstractmethod
+    def fitted(self, at: Ascent) -> tuple[Array, Array, Array]:
+        """The effects' mode, the weights, and a root of the weights' covariance."""
+
+    @abstractmethod
+    def describe(self, x: Array) -> tuple[dict[str, float], str]: ...
+
+    def iteration(self) -> Iteration[Ascent]:
+        def step(before: Ascent) -> tuple[Ascent, float]:
+            after = before._replace(moved=0.0) if before.moved < AT_REST else ascend(self.log_likelihood, before)
+            if isinstance(family := self.model.family, OverdispersedCounts):
+                check_overdispersed(np.exp(after.x[-1]), family.t)
+            return after, after.value
+
+        return Iteration(lambda rng: self.start(), step, self._answer, "log marginal likelihood", distance=moved)
+
+    def _answer(self, at: Ascent, rng: Generator, size: int) -> Answer:
+        vanishing = np.pad(np.abs(at.x[: self.count]) < ZERO, (0, len(at.x) - self.count))
+        at = at._replace(x=np.where(vanishing, 0, at.x))
+        (u, w, root), (figures, note), scales = self.fitted(at), self.describe(at.x), self.at(at.x[None])
+        ahead, behind = (self.at(at.x + sign * 1e-3 * at.axes.T) for sign in (1, -1))
+        errors = {name: np.linalg.norm(ahead[name] - behind[name], axis=0) / 2e-3 for name in scales}
+        errors |= self.own_errors(errors, scales)
+        notes = [note, "The group effects are their modes, given the other estimates.", *self.reduced.notes]
+        if np.any(singular := vanishing[: self.count] & (self.first > 0)):
+            errors = {
+                name: np.full(each.shape, np.nan) if name in ("sd", "corr") else each for name, each in errors.items()
+            }
+            names = listed([self.groups.sd_names[at] for at in self.entries[0][singular]])
+            notes.append(f"The maximum is on the boundary: for {names}, the sd is 0 or a correlation is ±1.")
+        return Answer(
+            "likelihood",
+            self.reduced.named(w) | scales | single(u=u),
+            standard_errors=single(w=self.reduced.errors(root), **errors),
+            figures=figures | {"free_parameters": float(len(w) + self.count + bool(self.model.terms.dispersion))},
+            notes=tuple(notes),
+            integrated=("u",),
+        )
+
+    def own_errors(self, errors: Draws, scales: Draws) -> Draws:
+        return {}
+
+
+class GaussianMarginal(Marginal):
+    """The weights and sigma have closed forms given the roots, which are in units of sigma."""
+
+    @cached_property
+    def mixed(self) -> Mixed:
+        flat = np.zeros(self.X.shape[1])
+        return self.model.gaussian(
+            Blocks(self.groups, self.X), self.origin @ np.eye(len(self.kept))[self.kept], flat, flat
+        )
+
+    @cached_property
+    def origin(self) -> Array:
+        return np.linalg.lstsq(self.X / magnitude(self.X), self.model.X @ self.model.least_squares)[0] / magnitude(
+            self.X
+        )
+
+    @property
+    def rows(self) -> float:
+        return float(self.model.family.weights.sum())
+
+    def start(self) -> Ascent:
+        if not self.model.terms.dispersion:  # known errors set the unit
+            self.basis = self.basis * np.exp(np.mean(np.log(self.model.terms.data.roles["se"])))
+        elif self.mixed.blocks.effects and self.mixed.blocks.levels * self.mixed.blocks.k >= self.rows:
+            raise NoAnswerError("Maximum likelihood is not unique: a grouping has as many effects as there are rows.")
+        return Ascent(self.first, 0.1 * np.eye(self.count))
+
+    def _profile(self, x: Array) -> tuple[Array, Array]:
+        parts = [
+            self.mixed.given(self.roots(each), np.ones(len(each)))
+            for each in np.array_split(x, -(-len(x) // self.mixed.batch))
+        ]
+        log_dets, squares = np.hstack([np.array([np.add(*each.half_log_dets[:2]), each.squares]) for each in parts])
+        sigma = np.sqrt(squares / self.rows) if self.model.terms.dispersion else np.ones(len(x))  # (3.21)
+        return self.model.family.constant(sigma) - log_dets - squares / sigma**2 / 2, sigma
+
+    def log_likelihood(self, x: Array) -> Array:
+        return self._profile(x)[0]
+
+    def at(self, x: Array) -> Draws:
+        sigma = self._profile(x)[1]
+        return self.scales(x, sigma) | ({"sigma": sigma} if self.model.terms.dispersion else {})
+
+    def own_errors(self, errors: Draws, scales: Draws) -> Draws:
+        """Sigma has an error of its own about its profile, and the sds are multiples of it."""
+        names = ("sigma", "sd") if self.model.terms.dispersion else ()
+        return {name: np.hypot(errors[name], scales[name][0] / np.sqrt(2 * self.rows)) for name in names}
+
+    def fitted(self, at: Ascent) -> tuple[Array, Array, Array]:
+        solved, effects = self.mixed.given(self.roots(at.x[None]), np.ones(1)), self.mixed.blocks.effects
+        u, w = np.split(solved.values()[0], [effects])
+        return u, w + self.origin, solved.head_factor[0, :, -len(w) :].T * self._profile(at.x[None])[1][0]
+
+    def describe(self, x: Array) -> tuple[dict[str, float], str]:
+        note = "It maximises the marginal likelihood, with the group effects integrated out exactly. It is not REML."
+        return {"log_likelihood": float(self.log_likelihood(x[None])[0])}, note
+
+
+class LinkedMarginal(Marginal):
+    """After the roots come the weights, and any log dispersion."""
+
+    def __init__(self, model: Linear, flat: Iteration[Ascent]) -> None:
+        super().__init__(model)
+        self.blocks, self.flat = Blocks(self.groups, self.X[:, :0]), flat
+        self.levels, self.effects = Levels(self.blocks, model.family), np.zeros(self.blocks.effects)
+        self.nodes = 1 if self.blocks.others else NODES.get(self.blocks.k, 1)
+
+    def start(self) -> Ascent:
+        at: Any = self.flat.start(np.random.default_rng(0))
+        for _ in range(100):  # which also finds out if there is no maximum
+            if (at := self.flat.step(at)[0]).moved < AT_REST:
+                break
+        axes = np.diag(np.pad(np.full(self.count, 0.1), (0, len(at.x))))
+        axes[self.count :, self.count :] = at.axes
+        return Ascent(np.append(self.first, at.x), axes)
+
+    def _at_one(self, x: Array, nodes: int) -> float:
+        """By adaptive Gauss-Hermite quadrature. Each search for the effects' mode starts from the last."""
+        model, roots, dispersion = self.model, self.roots(x[None]), self._dispersion(x[None])
+        offset = model.family.offset + self.X @ x[self.count : self.count + self.X.shape[1]]
+        for start in (self.effects, 0 * self.effects):
+            u, mixed = model.mode_given(self.blocks, offset, roots, dispersion[0], start, 1e-9 if nodes < 9 else 1e-3)
+            if np.isfinite(u).all():
+                self.effects = u
+                break
+        solved = mixed.given(roots, np.ones(1))
+        white, head = (each[:, 0] for each in solved.head())
+        terms = self.levels.terms(solved, head, offset, dispersion, gauss_hermite(self.blocks.k, nodes))[0]
+        total = summed(terms)[0] + model.family.constant(dispersion) - solved.half_log_dets[1]
+        return float(total[0] - np.sum(white**2) / 2)
+
+    def _dispersion(self, x: Array) -> Array:
+        return np.exp(x[:, -1]) if self.model.terms.dispersion else np.ones(len(x))
+
+    def log_likelihood(self, x: Array) -> Array:
+        return np.array([self._at_one(each, self.nodes) for each in x])
+
+    def at(self, x: Array) -> Draws:
+        name = self.model.terms.dispersion
+        return self.scales(x) | ({name: self._dispersion(x)} if name else {})
+
+    def fitted(self, at: Ascent) -> tuple[Array, Array, Array]:
+        self._at_one(at.x, 1)
+        own = slice(self.count, self.count + self.X.shape[1])
+        return self.effects, at.x[own], at.axes[own]
+
+    def describe(self, x: Array) -> tuple[dict[str, float], str]:
+        figures = {"log_likelihood": self._at_one(x, self.nodes), "laplace_log_likelihood": self._at_one(x, 1)}
+        if self.nodes == 1:
+            return figures, "It maximises Laplace's approximation to the marginal likelihood, not the true one."
+        error = abs(self._at_one(x, 2 * self.nodes - 1) - figures["log_likelihood"])
+        note = (
+            f"It maximises the marginal likelihood, by quadrature on {self.nodes} nodes for each group effect. "
+            f"Twice as many change its logarithm by {error:.1g}."
+        )
+        return figures | {"log_likelihood_error": error}, note

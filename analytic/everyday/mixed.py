@@ -1,0 +1,246 @@
+"""A linear mixed model with known scales, solved for many values of them at once (PRML 3.5.1, by blocks).
+
+The grouping with the most effects is block diagonal, and is eliminated level by level. That leaves a dense system for
+the head: the other effects, and then the weights. Effects are root @ e with e ~ N(0, I), so an sd may be zero.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from scipy import linalg, sparse
+
+from bayeszoo.data.dataset import Array
+from bayeszoo.data.design.groups import GroupDesign
+
+SMALL = 1_000_000  # numbers: arrays up to this size are held dense, and batches are cut to it
+
+
+class Blocks:
+    """The columns of [Z, X], parted into the largest grouping's and the head's."""
+
+    def __init__(self, groups: GroupDesign, X: Array) -> None:
+        shapes = [(len(group.levels), len(group.coefficients)) for group in groups.groups]
+        self.weights, self.effects = X.shape[1], sum(levels * k for levels, k in shapes)
+        self.largest = max(range(len(shapes)), key=lambda at: np.prod(shapes[at]), default=None)
+        self.levels, self.k = (0, 1) if self.largest is None else shapes[self.largest]
+        self.others = [(at, *shape) for at, shape in enumerate(shapes) if at != self.largest]
+        self.own = slice(0, 0) if self.largest is None else groups.effects[self.largest]
+        Z = groups.matrix if shapes else sparse.csr_array((len(X), 0))
+        self.Z, rest = Z[:, self.own], Z[:, np.delete(np.arange(self.effects), self.own)]
+        self.head = sparse.hstack([rest, X], format="csr") if rest.shape[1] else X
+        self.size = self.head.shape[1]
+        self.index = np.zeros(len(X), dtype=int) if self.largest is None else groups.groups[self.largest].index
+        self.x = np.zeros((len(X), 1)) if self.largest is None else groups.groups[self.largest].x
+
+    def joined(self, head: Array, largest: Array) -> Array:
+        """(points, effects + weights), from (points, size) and (points, k, levels)."""
+        flat = largest.mT.reshape(len(head), -1)
+        return np.hstack([head[:, : self.own.start], flat, head[:, self.own.start :]])
+
+    def predictor(self, values: Array) -> Array:
+        """Of one point, as `joined` has it."""
+        return self.Z @ values[self.own] + self.head @ np.delete(values, self.own)
+
+
+class Mixed:
+    """exp(precision × Σ (pull a - information a²/2)) in each row's a = Zu + Xw, less precision × squares/2.
+
+    The prior of w is Gaussian, and is flat where its precision is zero.
+    """
+
+    def __init__(
+        self, blocks: Blocks, information: Array, pull: Array, squares: float, mean: Array, precision: Array
+    ) -> None:
+        self.blocks, levels, k, size = blocks, blocks.levels, blocks.k, blocks.size
+        products = [
+            np.bincount(blocks.index, information * a * b, levels)[:levels] for a in blocks.x.T for b in blocks.x.T
+        ]
+        self.gram = np.reshape(products, (k, k, levels))
+        weighted, self.pull = blocks.head * information[:, None], (blocks.Z.T @ pull).reshape(levels, k).T
+        cross = (blocks.Z.T @ weighted)[np.arange(levels * k).reshape(levels, k).T.ravel()]  # by coefficient
+        is_small = sparse.issparse(cross) and np.prod(cross.shape) < max(10 * cross.nnz, SMALL / 100)
+        self.cross = cross.toarray() if is_small else cross
+        # The last row and column are those of the pull, so that one Cholesky factor also gives the residual.
+        self.square, self.prior = np.zeros((2, size + 1, size + 1))
+        square, own = blocks.head.T @ weighted, np.arange(size - blocks.weights, size)
+        self.square[:-1, :-1] = square.toarray() if sparse.issparse(square) else square
+        self.square[-1] = self.square[:, -1] = np.append(blocks.head.T @ pull, squares)
+        np.fill_diagonal(
+            self.prior, np.concatenate([np.ones(size - blocks.weights), precision, [1 + precision @ mean**2]])
+        )
+        self.prior[-1, own] = self.prior[own, -1] = precision * mean
+
+    @cached_property
+    def _wide(self) -> Any:
+        columns = [self.cross, self.pull.reshape(-1, 1)]
+        return sparse.hstack(columns, format="csr") if sparse.issparse(self.cross) else np.hstack(columns)
+
+    @cached_property
+    def _outer(self) -> Array | None:
+        """Each level's outer products, where they are few, so that a batch needs one matrix product."""
+        k, levels, width = self.blocks.k, self.blocks.levels, self.blocks.size + 1
+        if sparse.issparse(self.cross) or k * k * levels * width**2 > 4 * SMALL:
+            return None
+        wide = self._wide.reshape(k, levels, width)
+        return (wide[:, None, :, :, None] * wide[None, :, :, None, :]).reshape(-1, width**2)
+
+    @property
+    def cost(self) -> float:
+        """Of one solve, roughly, in nanoseconds on one core."""
+        k, levels, width = self.blocks.k, self.blocks.levels, self.blocks.size + 1
+        if self._outer is not None:
+            eliminating = self._outer.size / 10
+        elif sparse.issparse(self.cross):
+            eliminating = 5e5 + 5 * np.sum(np.diff(self._wide.indptr) ** 2.0)
+        else:
+            eliminating = 2e5 + k * levels * width * (2 + width / 15)
+        return float(300 + 10 * levels * k**2 + eliminating + 20 * width**2 + width**3 / 80)
+
+    @property
+    def batch(self) -> int:
+        """How many points to solve for at once."""
+        return max(1, SMALL // 8 // (self.blocks.levels * self.blocks.k**2 + (self.blocks.size + 1) ** 2))
+
+    def eliminated(self, covariance: Array) -> Array:
+        """Cᵀ V C for each point, where V is block diagonal and C joins the largest grouping to the head."""
+        k, levels, width = self.blocks.k, self.blocks.levels, self.blocks.size + 1
+        if self._outer is not None:
+            return (covariance.reshape(len(covariance), -1) @ self._outer).reshape(-1, width, width)
+        places = np.broadcast_to(np.arange(k * levels).reshape(k, 1, levels), (k, k, levels))
+        where, found = (places.ravel(), places.swapaxes(0, 1).ravel()), []
+        for each in covariance:
+            product = self._wide.T @ (sparse.csr_array((each.ravel(), where)) @ self._wide)
+            found.append(product.toarray() if sparse.issparse(product) else product)
+        return np.array(found)
+
+    def given(self, roots: Sequence[Array], precision: Array) -> "Solved":
+        """`roots` has (points, k, k) for each grouping, and `precision` a number for each point."""
+        return Solved(self, roots, precision)
+
+
+@dataclass(frozen=True, eq=False)
+class Solved:
+    """The Gaussian of the effects and the weights, for each point. Where rounding defeats it, it is NaN."""
+
+    model: Mixed
+    roots: Sequence[Array]
+    precision: Array
+
+    @property
+    def root(self) -> Array:
+        largest = self.model.blocks.largest
+        return np.zeros((len(self.precision), 1, 1)) if largest is None else self.roots[largest]
+
+    @cached_property
+    def level_inverse(self) -> Array:
+        """(points, k, k, levels): L⁻¹, where L Lᵀ is the precision of a level's e given the head."""
+        k, root = self.model.blocks.k, self.root
+        pairs = np.einsum("p,pca,pdb->pabcd", self.precision, root, root).reshape(-1, k * k)
+        matrix = (pairs @ self.model.gram.reshape(k * k, -1)).reshape(len(root), k, k, -1)
+        inverse = np.zeros(matrix.shape)
+        for a in range(k):  # Gaussian elimination, of all the levels at once
+            inverse[:, a, a] = 1
+            scale = 1 / np.sqrt(1 + matrix[:, a, a, None])
+            inverse[:, a, : a + 1] *= scale
+            below = (matrix[:, a + 1 :, a] * scale)[:, :, None]
+            matrix[:, a + 1 :, a + 1 :] -= below * below.swapaxes(1, 2)
+            inverse[:, a + 1 :, : a + 1] -= below * inverse[:, None, a, : a + 1]
+        return inverse
+
+    @cached_property
+    def level_factor(self) -> Array:
+        """F = L⁻¹ rootᵀ, so that a level's u has covariance FᵀF."""
+        return self.root[:, None] @ self.level_inverse
+
+    @cached_property
+    def level_covariance(self) -> Array:
+        return np.einsum("pcaj,pcbj->pabj", self.level_factor, self.level_factor)
+
+    def _scaled(self, matrix: Array, transposed: bool = False) -> Array:
+        """Times the head's block-diagonal root, in place, along the last axis."""
+        start = 0
+        for at, levels, k in self.model.blocks.others:
+            root, part = self.roots[at].mT if transposed else self.roots[at], matrix[..., start : start + levels * k]
+            if k == 1:
+                part *= root
+            else:
+                part[:] = (part.reshape(len(root), -1, k) @ root).reshape(part.shape)
+            start += levels * k
+        return matrix
+
+    @cached_property
+    def _cholesky(self) -> Array:
+        precision = self.precision[:, None, None]
+        matrix = precision * (self.model.square - precision * self.model.eliminated(self.level_covariance))
+        return _cholesky_or_nan(self._scaled(self._scaled(matrix).mT) + self.model.prior)
+
+    @cached_property
+    def half_log_dets(self) -> tuple[Array, Array, Array]:
+        """Of the precision of the largest grouping's e, the other groupings', and the weights."""
+        levels, head = np.einsum("paaj->paj", self.level_inverse), np.log(np.einsum("paa->pa", self._cholesky)[:, :-1])
+        others, weights = np.hsplit(head, [self.model.blocks.size - self.model.blocks.weights])
+        return -np.log(levels).sum(axis=(1, 2)), others.sum(axis=1), weights.sum(axis=1)
+
+    @property
+    def squares(self) -> Array:
+        """The least of the penalised sum of squares, (3.82) doubled."""
+        return self._cholesky[:, -1, -1] ** 2 - 1
+
+    @cached_property
+    def _head_inverse(self) -> Array:
+        lower = self._cholesky[:, :-1, :-1]
+        if not lower.size:
+            return lower
+        sound = np.isfinite(self.squares)[:, None, None]
+        inverse = linalg.inv(np.where(sound, lower, np.eye(lower.shape[1])), assume_a="lower triangular")
+        return np.where(sound, inverse, np.nan)
+
+    @cached_property
+    def head_factor(self) -> Array:
+        """F, where the head's covariance is FᵀF."""
+        return self._scaled(self._head_inverse.copy(), transposed=True)
+
+    def head(self, z: Array | float = 0.0) -> tuple[Array, Array]:
+        """At these normal scores, (points, draws, size): the head in e and w, and in u and w."""
+        white = (self._cholesky[:, -1:, :-1] + z) @ self._head_inverse
+        return white, self._scaled(white.copy(), transposed=True)
+
+    def level_scores(self, head: Array) -> Array:
+        """(points, draws, k, levels): Lᵀ times the mean of each level's e, given the head."""
+        pushed = (self.model.cross @ head.reshape(-1, head.shape[2]).T if head.size else np.zeros((1, 1))).T
+        shape = (*head.shape[:2], *self.model.pull.shape)
+        left = self.model.pull - (pushed.reshape(shape) if head.size else np.zeros(shape))
+        return self.precision[:, None, None, None] * np.einsum("pacj,pdcj->pdaj", self.level_factor, left)
+
+    def values(self, draws: int = 1, rng: Generator | None = None) -> Array:
+        """(points × draws, effects + weights). With no generator, they are the mean."""
+        blocks, lead = self.model.blocks, (len(self.precision), draws)
+        head = self.head(0.0 if rng is None else rng.standard_normal((*lead, blocks.size)))[1]
+        scores = self.level_scores(head) + (0 if rng is None else rng.standard_normal((*lead, *self.model.pull.shape)))
+        largest = np.einsum("pcaj,pdcj->pdaj", self.level_factor, scores)
+        count = lead[0] * draws
+        return blocks.joined(head.reshape(count, blocks.size), largest.reshape(count, *self.model.pull.shape))
+
+    def variances(self, to_raw: Array) -> Array:
+        """Of each effect, and of each element of `to_raw @ w`."""
+        blocks, factor, covariance = self.model.blocks, self.head_factor, self.level_covariance
+        pushed = self.model.cross @ np.ascontiguousarray(factor.reshape(-1, blocks.size).T)
+        pushed = pushed.reshape(blocks.k, blocks.levels, len(factor), blocks.size)
+        between = np.einsum("ajpr,bjpr->pabj", pushed, pushed) * self.precision[:, None, None, None] ** 2
+        largest = np.einsum("paaj->paj", covariance) + np.einsum("pabj,pbcj,pacj->paj", covariance, between, covariance)
+        others, weights = np.split(factor, [blocks.size - blocks.weights], axis=2)
+        head = [np.einsum("pra,pra->pa", each, each) for each in (others, weights @ to_raw.T)]
+        return blocks.joined(np.hstack(head), largest)
+
+
+def _cholesky_or_nan(matrices: Array) -> Array:
+    try:
+        return np.linalg.cholesky(matrices)
+    except np.linalg.LinAlgError:
+        if len(matrices) == 1:
+            return np.full(matrices.shape, np.nan)
+        return np.concatenate([_cholesky_or_nan(half) for half in np.array_split(matrices, 2)])

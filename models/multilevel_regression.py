@@ -1,0 +1,50 @@
+"""Linear regression whose coefficients may vary by group (PRML 3.3, 3.5).
+
+w_i ~ N(mean_i, sd_i²)
+sigma ~ HalfNormal(scale)
+sd_k ~ HalfNormal(scale_k)
+corr ~ LKJ(eta)
+u_j ~ N(0, diag(sd) corr diag(sd))
+t_n ~ N(wᵀx_n + u_g(n)ᵀz_n, sigma²)
+
+The formula's group terms, such as (1|g) or (x|g), say which coefficients vary, and over what. With `--se` each row's
+noise has that known sd, and there is no sigma. Any prior can be replaced by name, with `--prior`.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from bayeszoo.analytic.multilevel_regression import MultilevelRegression
+from bayeszoo.data.design.terms import Terms
+from bayeszoo.models.core import Columns, Dataset, Example, Model, pm, script
+from bayeszoo.models.core.everyday import SETTINGS, coordinates, dispersion, linear_predictor
+
+
+def build(data: Dataset, **settings: Any) -> pm.Model:
+    known, se = "se" in data.roles, data.roles.get("se", np.ones(len(data)))
+    terms = Terms(data, **settings, dispersion="" if known else "sigma")
+    with pm.Model(coords=coordinates(terms)) as model:
+        sigma = pm.Data("se", se, dims="row") if known else dispersion(terms)
+        mu = linear_predictor(terms, lambda mu: ((data.target - mu) / se**2, se**-2), 1 if known else sigma**-2, True)
+        pm.Normal("t", mu=mu, sigma=sigma, observed=pm.Data("t_data", data.y), dims="row")
+    return model
+
+
+MODEL = Model(
+    name="multilevel-regression",
+    section="3.3, 3.5",
+    doc=__doc__,
+    columns=Columns(target="real", inputs="any", roles=("weights", "se", "offset"), groups=True),
+    settings=SETTINGS,
+    example=Example("seedlings", formula="height ~ week + (week | plant)"),
+    build=build,
+    companion=MultilevelRegression,
+    grade="numerical",
+    defaults=MultilevelRegression.defaults,
+)
+
+if __name__ == "__main__":
+    script(__file__)
