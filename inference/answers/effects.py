@@ -4,29 +4,22 @@ Every row is given each value of the column in turn, and keeps its other columns
 is taken for each draw of the posterior, so the interval is that of the average.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import Prediction
-from bayeszoo.analytic.core.discrete import Categorical
-from bayeszoo.analytic.core.fitted import evenly
-from bayeszoo.analytic.core.laws import Law
-from bayeszoo.data.core.structure import Role
-from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
+from bayeszoo.inference.answers.averages import Average, Grid
 from bayeszoo.inference.answers.columns import TableColumns
 from bayeszoo.inference.answers.grid import Axis, along, few
 from bayeszoo.inference.answers.intervals import WIDTH, ends
 from bayeszoo.inference.predict.joint import Joint
-from bayeszoo.inference.predict.predictive import CHUNK_CELLS, Predictor
+from bayeszoo.inference.predict.predictive import Predictor
 from bayeszoo.inference.problem import Problem
 
-TOGETHER = 128  # rows of a process in one call, whose cost is their cube
-_SIZES: tuple[Role, ...] = ("weights", "trials", "exposure")  # a row counts in proportion to each
+FEWEST_ROWS = 32  # that stand for all
 
 
 @dataclass(frozen=True)
@@ -38,7 +31,7 @@ class Effort:
     process_rows: int
 
 
-FULL = Effort(4000, 20, 1e8, 128, 256)
+FULL = Effort(4000, 20, 3e7, 128, 256)
 QUICK = Effort(400, 20, 1.5e6, 12, 32)  # for a report, which draws several
 
 
@@ -94,73 +87,25 @@ class Effects:
         axes = [axis for axis in (second, first) if axis is not None]
         mesh = np.meshgrid(*(axis.numbers for axis in axes), indexing="ij")
         grid = {axis.name: values.ravel() for axis, values in zip(axes, mesh, strict=True)}
-        places, weights, note = self._rows(names, mesh[0].size)
-        draws = np.concatenate([*self._averages(grid, places, weights)], axis=1)
+        draws, said = self._averages(grid)
         draws = np.moveaxis(draws, -1, 1).reshape(len(draws), draws.shape[-1], -1, len(first.numbers))
         low, high = np.quantile(draws, shares, axis=0)
         quantity, outcomes = _described(self.source.problem)
-        notes = (f"Effects are from {self.source.source}.", *note)
+        notes = (f"Effects are from {self._joint.origin}.", *said)
         return Effect(first, second, quantity, outcomes, draws.mean(0), draws.std(0), low, high, interval, notes)
 
-    def _rows(self, names: list[str], points: int) -> tuple[Array, Array, list[str]]:
-        """The rows that differ in anything but these columns, and each one's share of the average."""
-        data, effort = self._table.data, self.effort
-        blank = self._table.setting(np.arange(len(data)), {name: self._first(name) for name in names})
-        partners = [name for name in self._table.needed(*names) if name not in names]
-        parts = [blank.x, *(self._table.values[name] for name in partners), blank.roles.get("offset", blank.x[:, :0])]
-        parts += [part for group in blank.groups for part in (group.index, group.x)]
-        keys = np.ascontiguousarray(np.column_stack(parts), dtype=float)
-        _, places, kinds = np.unique(keys.view(f"V{keys[0].nbytes}").ravel(), return_index=True, return_inverse=True)
-        sizes = np.prod([np.ones(len(data)), *(data.roles[role] for role in _SIZES if role in data.roles)], axis=0)
-        weights = np.bincount(kinds, sizes) / sizes.sum()
-        most = effort.process_rows if self._joint.is_process else int(effort.cells / effort.draws / points)
-        if len(places) <= (most := max(most, 32)):
-            sampled = [f"The average is over a sample of {len(data):,} of the rows."] if data.whole else []
-            return places, weights, sampled if len(places) > 1 else []
-        # Evenly through the rows in the order of their expected targets, which leaves far less error than at random.
-        rough = Joint(self.source, 8, 1)
-        steps = np.array_split(places, -(-len(places) // (TOGETHER if rough.is_process else 50_000)))
-        order = np.argsort(np.concatenate([self._expected(rough, blank.take(step)).mean(0)[:, -1] for step in steps]))
-        chosen, counts = np.unique(order[evenly(weights[order], most)], return_counts=True)
-        note = f"The average is over {len(chosen):,} rows that are spread evenly among the {data.count:,}."
-        return places[chosen], counts / most, [note]
-
-    def _first(self, name: str) -> Array:
-        return np.full(len(self._table.data), self._table.values[name][0])
-
-    def _averages(self, grid: Mapping[str, Array], places: Array, weights: Array) -> Iterator[Array]:
-        """(draws, points, outcomes), for a few points of the grid at a time."""
-        joint, points = self._joint, len(next(iter(grid.values())))
-        room = TOGETHER if joint.is_process else max(1, CHUNK_CELLS // 8 // joint.size)
-        step = max(1, room // len(places))
-        blocks = np.array_split(np.arange(len(places)), 1 if joint.is_process else -(-len(places) // room))
-        for start in range(0, points, step):
-            some, terms = np.arange(start, min(start + step, points)), []
-            for block in blocks:
-                changes = {name: np.repeat(values[some], len(block)) for name, values in grid.items()}
-                rows = self._table.setting(np.tile(places[block], len(some)), changes)
-                if not np.isfinite(rows.x).all():
-                    raise InputError(f"The formula has no finite value in some rows as {' and '.join(grid)} varies.")
-                expected = self._expected(joint, rows)
-                terms.append(weights[block] @ expected.reshape(joint.size, len(some), len(block), -1))
-            yield np.sum(terms, axis=0)
-
-    def _expected(self, joint: Joint, rows: Dataset) -> Array:
-        """(draws, rows, outcomes), for one trial or one unit of exposure."""
-        problem = self.source.problem
-        rows = replace(
-            rows, roles={**rows.roles, **{role: np.ones(len(rows)) for role in _SIZES if role in rows.roles}}
+    def _averages(self, grid: Grid) -> tuple[Array, list[str]]:
+        data, effort, points = self._table.data, self.effort, len(next(iter(grid.values())))
+        typical = {name: np.quantile(self._table.values[name], [0.5], method="inverted_cdf") for name in grid}
+        average = Average.of(self._table, self._joint, typical)
+        said = (
+            [f"The average is over a sample of {len(data):,} rows."] if data.whole and len(average.places) > 1 else []
         )
-        parts = [_mean(part, problem) for part in joint(rows, problem.rng("effects"))]
-        return (np.concatenate(parts) if len(parts) > 1 else parts[0]).reshape(joint.size, len(rows), -1)
-
-
-def _mean(prediction: Prediction, problem: Problem) -> Array:
-    outcome, target = prediction.outcome, problem.target
-    if isinstance(outcome, Categorical):
-        return outcome.probabilities if target == "category" else outcome.probabilities[..., 1]
-    # Noise as heavy as Cauchy's has a centre and no mean.
-    return cast(Law, prediction.function if target == "real" and prediction.function else outcome).mean
+        most = effort.process_rows if self._joint.is_process else int(effort.cells / effort.draws / points)
+        if len(average.places) <= (most := max(most, FEWEST_ROWS)):
+            return average(grid), said
+        said.append(f"In the average, some rows that are spread evenly among the {len(data):,} stand for them all.")
+        return average.from_few(grid, typical, most, effort.cells), said
 
 
 def _described(problem: Problem) -> tuple[str, tuple[str, ...]]:

@@ -18,10 +18,11 @@ from bayeszoo.analytic.core.laws import Law, Normal
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
-from bayeszoo.inference.predict.predictive import Predictor
+from bayeszoo.inference.predict.predictive import CHUNK_CELLS, Predictor
 from bayeszoo.inference.problem import Problem
 
 MOST_CORRELATED = 5_000  # rows of one Gaussian process that are drawn together
+GROUP_DRAWS = 1000  # a new group's effects are spread over the draws, and a few would not reach their tails
 
 type Part = tuple[Callable[[Dataset], Prediction], int]  # and the number of draws that it gives
 
@@ -40,7 +41,20 @@ class Joint:
 
     def outcomes(self, rows: Dataset, rng: Generator) -> Array:
         """(draws, rows, ...): new observations, with the draws in no particular order."""
-        return rng.permutation(np.concatenate([part.outcome.draw(rng) for part in self(rows, rng)]))
+        joint = replace(self, size=max(self.size, GROUP_DRAWS)) if rows.groups else self
+        kept = rng.permutation(joint.size)[: self.size]
+        step = len(rows) if joint.is_process else max(1, CHUNK_CELLS // joint.size)
+        blocks = (joint(rows.take(slice(start, start + step)), rng) for start in range(0, len(rows), step))
+        return np.hstack([np.concatenate([part.outcome.draw(rng) for part in block])[kept] for block in blocks])
+
+    @property
+    def origin(self) -> str:
+        """In words."""
+        source = self.source
+        if source.sample is not None:
+            return source.source
+        settings = f", averaged over {', '.join(source.problem.ensemble.alternatives)}" * (len(source.members) > 1)
+        return f"{self.size:,} draws from the {source.problem.reference.grade} reference{settings}"
 
     @cached_property
     def is_process(self) -> bool:

@@ -20,10 +20,9 @@ def show_answers(rows: Sequence[tuple[str, Mapping[str, float]]], headings: list
         keys = (
             ["probability", "mcse"] if statements else [key for key in headings if key not in ("probability", "mcse")]
         )
-        terminal.show_numbers(
-            [*own], [ColumnGroup("", {key: [_cell(row, key) for row in own.values()] for key in keys})]
-        )
-    terminal.print()
+        group = ColumnGroup("", {key: [_cell(row, key) for row in own.values()] for key in keys})
+        terminal.show_numbers([*own], [group], terminal.width - group.span - 2)
+        terminal.print()
     terminal.show_blocks(paragraphs(notes))
 
 
