@@ -5,14 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeszoo.data.dataset import Array
+from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.answers.intervals import ends
-from bayeszoo.inference.findings.finding import Finding, Posterior, of_draws
+from bayeszoo.inference.findings.finding import YEAR, Finding, Posterior, of_draws
 from bayeszoo.inference.predict.predictive import best_sample
 from bayeszoo.inference.problem import Problem
 
 PRECISIONS = ("precision", "beta")  # of the noise, as a parameter or as a setting
-_SCALES = ("sigma", "scale", "shape", "sd", "corr", "amplitude", "lengthscale", "scales")
+_NOISES = (*PRECISIONS, "sigma", "noise_sd", "noise_variance")
+_SCALES = (*_NOISES, "scale", "shape", "sd", "corr", "amplitude", "lengthscale", "scales")
 _LATENT_AXES = {"row", "point"}
 
 
@@ -27,21 +28,35 @@ def numerous(problem: Problem) -> list[str]:
 
 def estimates(posterior: Posterior) -> Iterator[Finding]:
     """Weights, means, shares and rates: all but the scales and the `numerous`."""
-    problem = posterior.run.problem
+    problem, yearly = posterior.run.problem, dates(posterior.run.problem.data)
     for variable in posterior.variables:
-        if variable in (*PRECISIONS, *_SCALES, *numerous(problem)):
+        if variable in (*_SCALES, *numerous(problem)):
             continue
         chances = posterior.positive(variable) if variable == "w" else None
         for index, (labels, found) in enumerate(posterior.elements(variable)):
             found = replace(found, label=_label(problem, variable, labels) or found.name)
-            yield found if chances is None else replace(found, positive=float(chances[index]))
+            if chances is not None:
+                found = replace(found, positive=float(chances[index]))
+            yield found
+            if variable == "w" and weight_in(problem, labels) in yearly:
+                yield found.per_year()
+
+
+def weight_in(problem: Problem, labels: tuple[str, ...]) -> str:
+    """Of an element of `w`, the label that names its input."""
+    return dict(zip(problem.reference.quantities["w"].axes, labels, strict=True)).get("weight", "")
+
+
+def dates(data: Dataset) -> list[str]:
+    """The inputs that are dates, over a year or more. A day is too small a step to read."""
+    named = [each.name for each in data.encoding.variables if each.kind == "date"] if data.encoding else []
+    return [name for name in named if name in data.x_names and np.ptp(data.x[:, data.x_names.index(name)]) >= YEAR]
 
 
 def _label(problem: Problem, variable: str, labels: tuple[str, ...]) -> str:
     data, kind = problem.data, problem.model.columns.target
     if variable == "w":
-        weight = labels[list(problem.reference.quantities["w"].axes).index("weight")] if labels else ""
-        return ": ".join(labels) if weight in ("Intercept", *data.x_names) else ""
+        return ": ".join(labels) if weight_in(problem, labels) in ("Intercept", *data.x_names) else ""
     if variable not in ("mu", "rate") or kind is None:
         return f"mean of {labels[0]}" if variable == "mu" and len(labels) == 1 else ""
     target = data.y_names[0]
@@ -62,25 +77,28 @@ def scales(posterior: Posterior) -> Iterator[Finding]:
     for variable in posterior.variables:
         if variable in PRECISIONS and problem.reference.quantities[variable].axes:
             yield from _of_precision_matrix(posterior, variable)
-        elif variable in (*PRECISIONS, *_SCALES):
+        elif variable in _SCALES:
             for labels, found in posterior.elements(variable):
                 yield from _scale(problem, variable, labels, found.by_median)
     for variable, labels, found in _fitted(problem, posterior.run.interval):
         if variable not in posterior.variables:
-            yield from _scale(problem, variable, labels, found)
+            for each in _scale(problem, variable, labels, found):
+                known = ", taken as known" * bool(np.isnan(each.low))
+                yield replace(each, name=each.name + known, label=each.label + known)
 
 
 def _scale(problem: Problem, variable: str, labels: tuple[str, ...], found: Finding) -> Iterator[Finding]:
-    data = problem.data
-    noise = " of ".join(["noise sd", *labels]) if data.x_names or data.groups else f"sd of {data.y_names[0]}"
+    noise = " of ".join(["noise sd", *labels])
     if variable in PRECISIONS:
         yield found.mapped(_as_sd, noise, noise)
+    elif variable == "noise_variance":
+        yield found.mapped(np.sqrt, noise, noise)
     elif variable == "scale" and (nu := problem.settings.get("nu")):  # of Student's t
         yield replace(found, label="noise scale")
         if nu > 2:
             yield found.mapped(lambda scale: scale * np.sqrt(nu / (nu - 2)), noise, noise)
     else:
-        words = {"sigma": noise, "shape": "shape (lower is more dispersed)"} | _of_groups(problem)
+        words = {"sigma": noise, "noise_sd": noise, "shape": "shape (lower is more dispersed)"} | _of_groups(problem)
         yield replace(found, label=words.get(found.name, found.name))
 
 
@@ -112,8 +130,12 @@ def _fitted(problem: Problem, interval: float) -> Iterator[tuple[str, tuple[str,
     points = {"q50": 0.5} | ends(interval)
     known, data = problem.ensemble.intervals(points), problem.data
     for setting, value in problem.settings.items():
-        is_noise = setting in (*PRECISIONS, "sigma")
-        if value is None or not (is_noise or (setting in _SCALES and setting in problem.fitted)):
+        is_noise = setting in _NOISES
+        if (
+            value is None
+            or isinstance(value, str)
+            or not (is_noise or (setting in _SCALES and setting in problem.fitted))
+        ):
             continue
         figures = [known[setting][key] for key in points] if setting in known else [value]
         for name in value if isinstance(value, Mapping) else [setting]:

@@ -14,6 +14,8 @@ from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.predict.predictive import best_fit
 from bayeszoo.inference.record import RunRecord
 
+YEAR = 365.25  # days
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -33,6 +35,11 @@ class Finding:
         with np.errstate(all="ignore"):
             median, *limits = function(np.array([self.median, self.low, self.high])).tolist()
         return Finding(name, label, median, *sorted(limits))
+
+    def per_year(self) -> Finding:
+        """Of a weight that is for a day."""
+        scaled = (YEAR * value for value in (self.median, self.low, self.high, self.mean, self.sd))
+        return replace(Finding(f"{YEAR} * {self.name}", f"{self.label}, per year", *scaled), positive=self.positive)
 
     @property
     def by_median(self) -> Finding:

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from bayeszoo.data.core import expression
 from bayeszoo.data.core.encoding import Encoding
 from bayeszoo.data.dataset import Dataset
+from bayeszoo.inference.findings.estimates import dates, weight_in
 from bayeszoo.inference.findings.finding import Finding, Posterior
 from bayeszoo.inference.problem import Problem
 
@@ -28,10 +30,12 @@ def ratios(posterior: Posterior) -> Iterator[Finding]:
     problem = posterior.run.problem
     if "w" not in posterior.variables or link_of(problem) not in MULTIPLYING:
         return
-    place, inputs = list(problem.reference.quantities["w"].axes).index("weight"), _steppable(problem.data)
-    for labels, found in posterior.elements("w"):
-        if labels[place] in inputs:
-            yield found.mapped(np.exp, f"exp({found.name})", ": ".join(labels))
+    inputs, yearly = _steppable(problem.data), dates(problem.data)
+    for labels, element in posterior.elements("w"):
+        if (name := weight_in(problem, labels)) in inputs:
+            found = replace(element, label=": ".join(labels))
+            for each in [found, found.per_year()] if name in yearly else [found]:
+                yield each.mapped(np.exp, f"exp({each.name})", each.label)
 
 
 def _steppable(data: Dataset) -> set[str]:

@@ -7,6 +7,7 @@ from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.judge.verdict import Check
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.reports.document import Block, Paragraph, Section, Span, Table, Words, attempt
+from bayeszoo.reports.pages import findings
 from bayeszoo.reports.pages.glossary import explained
 from bayeszoo.reports.plots import chains, steps, suitability
 from bayeszoo.reports.text import capitalised, counted, number
@@ -55,5 +56,6 @@ def of_fits(run: RunRecord) -> Iterator[Block]:
         if fit.first_try is not None:
             yield _of_fit(fit.first_try, f"{name}, first try")
     for name, fit in run.fits.items():
-        yield Section(f"The chains of {name}", attempt(f"the chains of {name}", chains.chains, run, fit))
+        plots = attempt(f"the chains of {name}", chains.chains, run, fit, findings.lead(run))
+        yield Section(f"The chains of {name}", plots)
     yield from attempt("the steps", steps.histories, run)

@@ -9,8 +9,8 @@ from bayeszoo.inference.findings import estimates, explained, ratios
 from bayeszoo.inference.findings.finding import Finding, Posterior
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.reports.document import Block, Paragraph, Section, Table, attempt
-from bayeszoo.reports.pages import meanings, wording
-from bayeszoo.reports.text import alike, listed, percent
+from bayeszoo.reports.pages import meanings, remarks, wording
+from bayeszoo.reports.text import alike, counted, listed, percent
 
 MOST_ROWS = 40  # of a table, unless it is the only place where they are shown
 MOST_LEVELS = 100  # of a grouping, in a report's table
@@ -38,8 +38,9 @@ def table(found: Sequence[Finding], interval: float, in_words: bool) -> Table:
     first = ["mean", "sd"] if moments else ["median" if any(np.isfinite(each.low) for each in found) else "estimate"]
     header, rows = ["", *first, *map(percent, ends(interval).values()), "above 0"], []
     steps = np.array([min(each.median - each.low, each.high - each.median) for each in found])
-    # A row has one more decimal than it needs, if that brings it in line with the others.
-    steps = np.maximum(steps / 10, np.min(steps[steps > 0], initial=np.inf)) if (steps > 0).any() else steps
+    with np.errstate(all="ignore"):  # a row has one more decimal than it needs, if that brings it in line
+        finest = np.min(steps[steps > 0], initial=np.inf)
+        steps = np.where(np.floor(np.log10(steps)) == np.floor(np.log10(finest)) + 1, finest, steps)
     for each, step in zip(found, steps, strict=True):
         figures = [*([each.mean, each.sd] if moments else [each.median]), each.low, each.high]
         rows.append([each.label if in_words else each.name, *alike(figures, step), _chance(each.positive)])
@@ -75,14 +76,16 @@ def tables(run: RunRecord, posterior: Posterior, in_words: bool) -> Iterator[Blo
     if fit := posterior.fit:
         yield Paragraph(f"There is no reference, so these are from {fit.method} (verdict: {fit.verdict}).")
     yield Paragraph(meanings.gist(run, found), "lead")
+    if count := len(remarks.warnings(run)) * lead(run):
+        yield Paragraph(f"Read these findings with the {counted(count, 'warning').removeprefix('1 ')} under Verdict.")
     yield _section("Estimates", found, meanings.on_weights(run, found), run, in_words, whole)
     if found := [*ratios.ratios(posterior)]:
         title, note = meanings.on_ratios(run)
         yield _section(title, found, note, run, in_words, whole)
     scale = meanings.scale(run) if run.problem.data.groups else ""
     note = f"The groups' sds are on the {scale} scale." if scale else ""
-    if run.problem.fitted:
-        note += "What is a setting fitted to the rows has an approximate interval, or none if it is taken as known."
+    if len(run.problem.ensemble) > 1:
+        note += "These were fitted to the rows as settings, so their intervals are approximate."
     yield _section("Variation", [*estimates.scales(posterior)], note, run, in_words, whole)
     yield from attempt("the variance explained", _explained, run, in_words)
 

@@ -22,7 +22,7 @@ LEAST_RANKS, MOST_RANKS = 25, 250  # in each chain
 LEAST_DRAWS = 50
 
 
-def _slowest(run: RunRecord, fit: Fit) -> dict[str, Array]:
+def _slowest(run: RunRecord, fit: Fit, most: int) -> dict[str, Array]:
     """The (chain, draw) values of the parameters that mixed worst."""
     assert fit.estimate is not None
     found, place = {}, places(run.reference)
@@ -30,7 +30,7 @@ def _slowest(run: RunRecord, fit: Fit) -> dict[str, Array]:
         values = element(fit.estimate, *place[name])
         if np.isfinite(values).all() and np.ptp(values) > 0:
             found[name] = values
-        if len(found) == PARAMETERS:
+        if len(found) == most:
             break
     return found
 
@@ -55,9 +55,10 @@ def _by_arviz(plot: str, axes: Sequence[Axes], draws: Sequence[Array], diverging
     )
 
 
-def chains(run: RunRecord, fit: Fit) -> Iterator[Plate]:
-    estimate = fit.estimate
-    if estimate is None or estimate.kind != "chains" or not (slowest := _slowest(run, fit)):
+def chains(run: RunRecord, fit: Fit, brief: bool = False) -> Iterator[Plate]:
+    """With `brief`, a sampler that agrees shows only its slowest parameter."""
+    estimate, most = fit.estimate, 1 if brief and fit.verdict == "agrees" else PARAMETERS
+    if estimate is None or estimate.kind != "chains" or not (slowest := _slowest(run, fit, most)):
         return
     # The plots that cost most are left out for a further sampler that is known to be right.
     first = next(each for each in run.fits.values() if each.estimate and each.estimate.kind == "chains")
@@ -89,7 +90,7 @@ def _trace(slowest: Mapping[str, Array], diverging: Array | None, of_more: bool,
     diverged = diverging is not None and bool(diverging.any())
     draws = [values[:, ::step] for values in slowest.values()]
     _by_arviz("plot_trace", axes, draws, diverging if diverged else None, visuals=visuals)
-    which = "The parameters with the fewest effective draws. " * of_more
+    which = f"The parameter{'s' * (len(slowest) > 1)} with the fewest effective draws. " * of_more
     caption = f"{which}Healthy chains overlap, with no drift and no flat stretch."
     return plate("Trace", caption + " Black ticks are divergences." * diverged, axes, key)
 

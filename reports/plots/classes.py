@@ -10,7 +10,7 @@ from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.reports.document import Picture, Plate
 from bayeszoo.reports.palette import INK, SHADE, Look, series
 from bayeszoo.reports.plots.figures import LARGE, label, panel, plate, swatch
-from bayeszoo.reports.plots.scene import Scene, along_one_input, grid, overlay
+from bayeszoo.reports.plots.scene import Along, Scene, along_one_input, grid, has_labelled_inputs, only_inputs, overlay
 from bayeszoo.reports.plots.ticks import mark_dates
 
 MOST_CLASSES = 24
@@ -19,12 +19,14 @@ SIDE = 30  # of the grid over two inputs
 
 def plates(scene: Scene) -> Iterator[Plate]:
     inputs = scene.data.x.shape[1]
-    if not inputs:
+    if not inputs and only_inputs(scene.data):
         yield _shares(scene)
         return
     if len(scene.data.labels) == 2 and (along := along_one_input(scene)):
-        yield _curve(scene, *along)
-    elif len(scene.data.labels) == 2 and inputs == 2:
+        yield _curve(scene, along)
+    elif (
+        len(scene.data.labels) == 2 and inputs == 2 and only_inputs(scene.data) and not has_labelled_inputs(scene.data)
+    ):
         yield _plane(scene)
     yield _separation(scene)
 
@@ -59,13 +61,13 @@ def _class_key(data: Dataset, shape: Literal["mark", "area"]) -> list[Picture]:
     return [swatch(f"{data.y_names[0]} is {name}", series(index), shape) for index, name in enumerate(data.labels)]
 
 
-def _curve(scene: Scene, column: int, rows: Dataset) -> Plate:
-    data, x = scene.data, rows.x[:, column]
-    axes = panel(x=data.x_names[column], y=_chance(data))
+def _curve(scene: Scene, along: Along) -> Plate:
+    data, x, rows = scene.data, along.x, along.rows
+    axes = panel(x=along.name, y=_chance(data))
     others = {method: predict.probabilities(rows)[:, 1] for method, predict in scene.methods.items()}
     key = [swatch("data", INK, "mark"), *overlay(axes, x, scene.best.probabilities(rows)[:, 1], others)]
-    axes.plot(scene.rows.x[:, column], scene.rows.target, **scene.dots(alpha=0.5))
-    mark_dates(axes.xaxis, data, data.x_names[column])
+    axes.plot(along.seen, scene.rows.target, **scene.dots(alpha=0.5))
+    mark_dates(axes.xaxis, data, along.name)
     caption = "The predicted probability along the input, with each row at 0 or 1 by its class."
     return plate("The data and the class probability", scene.caption(caption), [axes], key)
 

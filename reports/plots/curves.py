@@ -8,12 +8,12 @@ import numpy as np
 
 from bayeszoo.analytic.core.companion import Outcomes, Prediction
 from bayeszoo.analytic.core.laws import Law
-from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.data.dataset import Array
 from bayeszoo.inference.answers.intervals import ends
 from bayeszoo.reports.document import Plate
 from bayeszoo.reports.palette import GREY, INK, PALE, SHADE
 from bayeszoo.reports.plots.figures import panel, plate, swatch
-from bayeszoo.reports.plots.scene import Scene, along_one_input, overlay
+from bayeszoo.reports.plots.scene import Along, Scene, along_one_input, overlay
 from bayeszoo.reports.plots.ticks import mark_dates
 from bayeszoo.reports.text import percent
 
@@ -38,11 +38,11 @@ def _centre(prediction: Prediction) -> Array:
 
 def plates(scene: Scene) -> Iterator[Plate]:
     along = along_one_input(scene)
-    yield _against_observed(scene) if along is None else _band(scene, *along)
+    yield _against_observed(scene) if along is None else _band(scene, along)
 
 
-def _band(scene: Scene, column: int, rows: Dataset) -> Plate:
-    data, x, prediction = scene.data, rows.x[:, column], scene.best(rows)
+def _band(scene: Scene, along: Along) -> Plate:
+    data, x, rows, prediction = scene.data, along.x, along.rows, scene.best(along.rows)
     bands = [(f"{percent(scene.interval)} of new observations", PALE, _interval(prediction.outcome, scene.interval))]
     if prediction.function is not None:
         bands.append(
@@ -58,14 +58,14 @@ def _band(scene: Scene, column: int, rows: Dataset) -> Plate:
     if at_fitted := bool(others) and not problem.ensemble.of_noise:  # what the methods aim at
         centre = _centre(replace(scene.best, problem=problem.on(problem.data))(rows))
     for index, observed in enumerate(_columns(scene.rows.target)):
-        axes = panel(x=data.x_names[column], y=data.y_names[index])
+        axes = panel(x=along.name, y=data.y_names[index])
         for _, color, (low, high) in bands:
             axes.fill_between(x, low[index], high[index], facecolor=color, linewidth=0)
         lines += overlay(axes, x, centre[index], {method: curves[index] for method, curves in others.items()})
-        axes.plot(scene.rows.x[:, column], observed, **scene.dots())
+        axes.plot(along.seen, observed, **scene.dots())
         (bottom, top), reach = axes.get_ylim(), np.ptp(observed) or np.inf
         axes.set(xlim=x[[0, -1]], ylim=(max(bottom, observed.min() - reach), min(top, observed.max() + reach)))
-        mark_dates(axes.xaxis, data, data.x_names[column])
+        mark_dates(axes.xaxis, data, along.name)
         panels.append(axes)
     key = [
         swatch("data", INK, "mark"),

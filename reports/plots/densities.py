@@ -11,8 +11,9 @@ from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.reports.document import Picture, Plate
 from bayeszoo.reports.palette import DASHED, DOTTED, GREY, INK, SHADE, Look, series
 from bayeszoo.reports.plots.classes import MOST_CLASSES, shares_plate
-from bayeszoo.reports.plots.figures import TILE, label, panel, plate, swatch
+from bayeszoo.reports.plots.figures import LARGE, TILE, label, panel, plate, swatch
 from bayeszoo.reports.plots.scene import Scene, grid, overlay
+from bayeszoo.reports.plots.ticks import mark_dates
 
 SIDE = 40  # of the grid over two columns
 SHARES = (0.95, 0.8, 0.5)  # of the probability within each contour
@@ -59,6 +60,13 @@ def plates(scene: Scene, kind: str) -> Iterator[Plate]:
         yield _in_pairs(scene, clusters)
 
 
+def _of_pair(scene: Scene, x: str, y: str, title: str = "", size: tuple[float, float] = LARGE) -> Axes:
+    axes = panel(title, x, y, size)
+    mark_dates(axes.xaxis, scene.data, x)
+    mark_dates(axes.yaxis, scene.data, y)
+    return axes
+
+
 def _scatter(scene: Scene, axes: Axes, points: Array, clusters: Array | None) -> list[Picture]:
     """Each row in the colour of its likeliest component; returns the key."""
     if clusters is None:
@@ -102,6 +110,7 @@ def _on_a_line(scene: Scene, clusters: Array | None) -> Plate:
             key.append(swatch(f"{name.lower()} estimate", Look(GREY, dashes)))
         key += _scatter(scene, axes, np.column_stack([shown, np.full(len(shown), 0.02 * top)]), clusters)
     axes.set(xlim=at[[0, -1]], ylim=(0, top))
+    mark_dates(axes.xaxis, scene.data, _names(scene.data)[0])
     caption = scene.caption("Where the model expects the next row, over the rows seen.", clusters is not None)
     return plate("The data and the predictive density", caption, [axes], key)
 
@@ -109,7 +118,7 @@ def _on_a_line(scene: Scene, clusters: Array | None) -> Plate:
 def _on_a_plane(scene: Scene, clusters: Array | None) -> Iterator[Plate]:
     points, (x, y) = _table(scene.rows), _names(scene.data)
     across, up = np.meshgrid(*(grid(column, SIDE, margin=0.15) for column in points.T))
-    at, axes = np.column_stack([across.ravel(), up.ravel()]), panel(x=x, y=y)
+    at, axes = np.column_stack([across.ravel(), up.ravel()]), _of_pair(scene, x, y)
     density = scene.best.density(at)
     levels = np.unique(np.quantile(scene.best.density(_simulated(scene, 1500)), 1 - np.array(SHARES)))
     axes.contour(across, up, density.reshape(SIDE, SIDE), levels, colors=INK, linewidths=0.9, zorder=3)
@@ -121,7 +130,7 @@ def _on_a_plane(scene: Scene, clusters: Array | None) -> Iterator[Plate]:
         return
     panels, ceiling = [], 1.2 * density.max()
     for name, values in ({"This model": density} | {name: of(points, at) for name, of in BASELINES.items()}).items():
-        panels.append(panel(name, x, y, size=TILE))
+        panels.append(_of_pair(scene, x, y, name, TILE))
         box = (across.min(), across.max(), up.min(), up.max())
         shades = np.sqrt(np.minimum(values / ceiling, 1)).reshape(SIDE, SIDE)
         panels[-1].imshow(
@@ -135,7 +144,7 @@ def _in_pairs(scene: Scene, clusters: Array | None) -> Plate:
     points, names, panels = _table(scene.rows), _names(scene.data), []
     simulated = _simulated(scene, 600)
     for pair in [[0, 1], [2, 3]] if len(names) > 3 else [[0, 1], [0, 2]]:
-        axes = panel(x=names[pair[0]], y=names[pair[1]])
+        axes = _of_pair(scene, names[pair[0]], names[pair[1]])
         axes.plot(*simulated[:, pair].T, "o", color=SHADE, markersize=3, markeredgewidth=0)
         key = _scatter(scene, axes, points[:, pair], clusters)
         axes.set(xlim=grid(points[:, pair[0]], 2, 0.3), ylim=grid(points[:, pair[1]], 2, 0.3))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import ceil
 
 from bayeszoo.analytic.core.companion import Predicts
 from bayeszoo.data.core.expression import columns_in
@@ -18,13 +19,13 @@ from bayeszoo.inference.predict.predictive import (
 )
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.reports.document import Block, Paragraph, Span
-from bayeszoo.reports.plots import classes, curves, densities
+from bayeszoo.reports.plots import classes, counts, curves, densities
 from bayeszoo.reports.plots.effects import effects_plate
-from bayeszoo.reports.plots.scene import Scene, one_input
+from bayeszoo.reports.plots.scene import Scene, one_input, only_inputs
 
 DRAWS = 400  # behind bands and surfaces
 MEAN_DRAWS = 2000  # behind a method's curve over an exact one, where their error would be taken for the method's
-MOST_ROWS = 1000
+MOST_ROWS, MOST_WEIGHTED = 1000, 50_000
 MOST_EFFECTS, MOST_CURVES = 6, 5
 
 
@@ -48,18 +49,21 @@ def scene_of(run: RunRecord) -> Scene | None:
         best = _from(run, sample, DRAWS)
     else:
         return None
-    rows = data
-    if len(data) > MOST_ROWS:
-        rows = data.take(data.structure.sample(MOST_ROWS, problem.rng("report")))
+    if "weights" in data.roles:
+        data = data.take(data.sample(min(ceil(data.count), MOST_WEIGHTED), problem.rng("report"))).weighted[0]
     size = MEAN_DRAWS if best.sample is None else DRAWS
-    return Scene(data, rows, best, {name: _from(run, sample, size) for name, sample in samples.items()}, run.interval)
+    methods = {name: _from(run, sample, size) for name, sample in samples.items()}
+    return Scene(data, data, best, methods, run.interval).with_at_most(MOST_ROWS)
 
 
 def predictions(run: RunRecord) -> Iterator[Block]:
     scene, target = scene_of(run), run.problem.target
+    varies = bool(run.problem.data.x_names) or not only_inputs(run.problem.data)
     if scene is None:
         yield Paragraph("There is no reference and no usable fit to predict from.", "quiet")
-    elif target in ("binary", "category") or (target is not None and scene.data.x.shape[1]):
+    elif target == "count" and varies:
+        yield counts.in_order(scene)
+    elif target in ("binary", "category") or (target is not None and varies):
         draw = classes.plates if target in ("binary", "category") else curves.plates
         try:
             yield from list(draw(scene))
@@ -74,7 +78,7 @@ def shows_effect(run: RunRecord) -> bool:
     data = run.problem.data
     if not (data.y_names and data.x_names):
         return not data.groups
-    return len(data.labels) < 3 and one_input(data) is not None
+    return run.problem.target != "count" and len(data.labels) < 3 and one_input(data) is not None
 
 
 def effects(run: RunRecord) -> Iterator[Block]:

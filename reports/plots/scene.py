@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayeszoo.data.core import expression
-from bayeszoo.data.core.encoding import columns_of
 from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.inference.answers.columns import TableColumns
 from bayeszoo.inference.predict.predictive import Predictor
 from bayeszoo.reports.document import Picture
 from bayeszoo.reports.palette import INK, TRACK, look
@@ -29,9 +28,15 @@ class Scene:
     margin: float = 0.06  # how far predictions go beyond the inputs, as a share of their range
 
     def caption(self, text: str, thinned: bool = True) -> str:
-        shown, count = len(self.rows if thinned else self.data), self.data.count
+        shown, count = len(self.rows if thinned else self.data), self.best.problem.data.count
         some = f" A random {shown:,} of the {count:,} rows are shown." * (shown < count)
+        if "weights" in self.best.problem.data.roles:
+            some = f" The {shown:,} rows shown are drawn at random, by their weights."
         return f"{text} Predictions use {self.best.source}.{some}"
+
+    def with_at_most(self, rows: int) -> "Scene":
+        rng = self.best.problem.rng("report")
+        return self if len(self.rows) <= rows else replace(self, rows=self.rows.take(self.rows.sample(rows, rng)))
 
     def dots(self, **style: Any) -> dict[str, Any]:
         """Keywords for `Axes.plot`: the more rows, the smaller and fainter."""
@@ -62,28 +67,37 @@ def grid(values: Array, size: int, margin: float) -> Array:
     return np.linspace(low - room, high + room, size)
 
 
-def one_input(data: Dataset) -> int | None:
-    """The input from which a row's prediction follows, if there is one, as x is in y ~ x + log(x)."""
-    if data.groups or data.roles.keys() & {"trials", "exposure", "offset", "se"}:
-        return None
-    if data.encoding is None:
-        return 0 if data.x.shape[1] == 1 else None
-    columns, formulas = columns_of(data.encoding.inputs), [feature.expression for feature in data.encoding.inputs]
-    if any(each.levels for each in data.encoding.variables if each.name in columns):  # nothing lies between labels
-        return None
-    if len(formulas) == 1:
-        return 0
-    return formulas.index(columns[0]) if len(columns) == 1 and columns[0] in formulas else None
+def only_inputs(data: Dataset) -> bool:
+    """Whether a row's prediction follows from its inputs alone."""
+    return not (data.groups or data.roles.keys() & {"trials", "exposure", "offset", "se"})
 
 
-def along_one_input(scene: Scene, size: int = 160) -> tuple[int, Dataset] | None:
-    """That input, and rows that run along it."""
-    data = scene.data
-    if (column := one_input(data)) is None:
+def has_labelled_inputs(data: Dataset) -> bool:
+    """Nothing lies between labels, so no curve or surface can be drawn over them."""
+    return any(each.levels for each in TableColumns(data).variables.values())
+
+
+def one_input(data: Dataset) -> str | None:
+    """The column of numbers from which a row's prediction follows, if there is one, as x is in y ~ x + log(x)."""
+    table = TableColumns(data)
+    if not only_inputs(data) or has_labelled_inputs(data) or len(table.variables) != 1:
         return None
-    if data.encoding is None or data.x.shape[1] == 1:
-        return 0, scene.at(grid(data.x[:, 0], size, scene.margin)[:, None])
-    formulas = [feature.expression for feature in data.encoding.inputs]
-    values = {str(formulas[column]): grid(data.x[:, column], size, margin=0)}
-    x = np.column_stack([np.broadcast_to(expression.evaluate(formula, values), size) for formula in formulas])
-    return column, scene.at(x[np.isfinite(x).all(axis=1)])
+    return next(filter(table.values.__contains__, table.variables), None)
+
+
+class Along(NamedTuple):
+    name: str
+    x: Array  # evenly through that column
+    rows: Dataset  # with those values
+    seen: Array  # its values in the scene's rows
+
+
+def along_one_input(scene: Scene, size: int = 160) -> Along | None:
+    if (name := one_input(scene.data)) is None:
+        return None
+    table = TableColumns(scene.data)
+    plain = [each.expression for each in table.encoding.inputs] == [name]  # a formula may be undefined beyond the data
+    x = grid(table.values[name], size, scene.margin * plain)
+    inputs = table.setting(np.zeros(size, int), {name: x}).x
+    defined = np.isfinite(inputs).all(axis=1)
+    return Along(name, x[defined], scene.at(inputs[defined]), TableColumns(scene.rows).values[name])

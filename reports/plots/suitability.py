@@ -7,6 +7,7 @@ from matplotlib.collections import LineCollection
 from scipy import special
 
 from bayeszoo.data.dataset import Array
+from bayeszoo.inference.answers.columns import TableColumns
 from bayeszoo.inference.judge.verdict import Check
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.inference.suitability import Examination
@@ -14,6 +15,7 @@ from bayeszoo.inference.suitability.residuals import TOGETHER
 from bayeszoo.reports.document import Plate
 from bayeszoo.reports.palette import GREY, INK, PALE
 from bayeszoo.reports.plots.figures import label, panel, plate
+from bayeszoo.reports.plots.scene import one_input
 from bayeszoo.reports.plots.ticks import mark_dates
 
 MOST_POINTS = 400
@@ -42,6 +44,8 @@ def _held_out(found: Examination, failed: list[str]) -> Iterator[Plate]:
     if along:
         name = next(name for name in (*failed, TOGETHER, *along) if name in along)
         x = along[name] if name == TOGETHER else found.rows.x[:, found.rows.x_names.index(name)]
+        if only := one_input(found.rows):  # rather than a piece of its spline
+            name, x = only, TableColumns(found.rows).values[only]
         shown = np.union1d(_evenly(len(z), MOST_POINTS), np.argsort(-np.abs(z))[:10])
         axes = panel("", name, "error, in predictive sds")
         axes.axhspan(-1.645, 1.645, color=PALE, linewidth=0)

@@ -89,11 +89,11 @@ def test_the_noise_is_an_sd_with_the_quantiles_of_its_precision(linear):
 def test_a_noise_that_is_a_setting_is_an_sd_too(frame):
     def noise(**settings):
         run = bz.fit("curve-fitting", frame, y="y", x="x", degree=1, method="exact", **settings)
-        return by_name(estimates.scales(Posterior.of(run)))["noise sd"]
+        return by_name(estimates.scales(Posterior.of(run)))
 
-    assert noise(beta=0.25) == pytest.approx([np.nan, 2, np.nan], nan_ok=True)
+    assert noise(beta=0.25)["noise sd, taken as known"] == pytest.approx([np.nan, 2, np.nan], nan_ok=True)
     squares = np.polyfit(frame["x"], frame["y"], 1, full=True)[1][0]
-    assert noise() == pytest.approx(np.sqrt(squares / stats.chi2(118).ppf([0.95, 0.5, 0.05])), rel=0.002)
+    assert noise()["noise sd"] == pytest.approx(np.sqrt(squares / stats.chi2(118).ppf([0.95, 0.5, 0.05])), rel=0.002)
 
 
 def test_odds_ratios_are_quantiles_of_the_posterior(printed):
