@@ -1,14 +1,15 @@
 """Does the model suit the data? A fit can agree with its reference while both describe the wrong model."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from math import ceil
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import CouplesRows, NoAnswerError, draw_outcome
+from bayeszoo.analytic.core.companion import CouplesRows, NoAnswerError, Outcomes, draw_outcome
+from bayeszoo.analytic.core.laws import Law
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.fit import Fit
@@ -19,14 +20,18 @@ from bayeszoo.inference.record import plain
 from bayeszoo.inference.suitability import replicates, residuals
 from bayeszoo.inference.suitability.advice import Advice
 from bayeszoo.inference.suitability.curves import curves
-from bayeszoo.inference.suitability.quantile_residuals import QuantileResiduals, held_out_residuals
+from bayeszoo.inference.suitability.quantile_residuals import QuantileResiduals, at_one_draw, held_out_residuals
 from bayeszoo.inference.suitability.sensitivity import Remark, sensitivity
+from bayeszoo.inference.suitability.slopes import varying_slopes
 
 TABLES = 200  # simulated for each predictive check
 MOST_ROWS = 1500
 MOST_PARAMETERS = 2000  # past it, as with a latent value for each row, drawing costs more than the fit
+MOST_EFFECTS = 50_000  # of groups, which are quick to draw and so are counted apart
 MOST_REFITTED = 1000  # rows: past it, one row has too little say in the settings to justify several more fits
 MOST_CELLS = 6000  # rows times columns of each simulated table
+MOST_CLASSES = 6  # that are each tested for a curve against the first
+SLOPE_ROWS = 100_000
 CURVE_ROWS, CURVE_CELLS = 20_000, 1_000_000  # of a classifier's inputs, in the tests for curves
 
 
@@ -63,7 +68,8 @@ class Examination:
 
     @cached_property
     def can_draw(self) -> bool:
-        return len(self.problem.reference.element_names()) <= MOST_PARAMETERS
+        effects = sum(len(each.levels) * len(each.coefficients) for each in self.problem.data.groups)
+        return effects <= MOST_EFFECTS and len(self.problem.reference.element_names()) - effects <= MOST_PARAMETERS
 
     @cached_property
     def posterior(self) -> Draws | None:
@@ -81,10 +87,12 @@ class Examination:
         return held_out_residuals(self.problem, self._few, self.chosen, self.problem.rng("scores"))
 
     @cached_property
+    def _outcomes(self) -> Outcomes | None:
+        return None if self._few is None else self.problem.generative.given(self._few, self.rows).outcome
+
+    @cached_property
     def from_posterior(self) -> Array | None:
-        if self._few is None:
-            return None
-        return self.problem.generative.given(self._few, self.rows).outcome.draw(self.problem.rng("replicates"))
+        return None if self._outcomes is None else self._outcomes.draw(self.problem.rng("replicates"))
 
     @cached_property
     def from_prior(self) -> Array:
@@ -100,9 +108,9 @@ class Examination:
 
     @property
     def curve_rows(self) -> int:
-        """How many the tests for curves use. They are for two classes only."""
+        """How many the tests for curves use. They are for classes only."""
         data = self.problem.data
-        if self.problem.target != "binary" or not data.x_names or self._few is None:
+        if self.problem.target not in ("binary", "category") or not data.x_names or self._few is None:
             return 0
         return min(
             len(data) if data.whole else ceil(data.count) // (1 if data.has_every_row else 10),
@@ -114,7 +122,12 @@ class Examination:
         if self._few is not None and self.curve_rows:
             data, source = self.problem.data, Predictor(self.problem, PosteriorSample(self._few, ""))
             rows = data.take(data.sample(self.curve_rows, self.problem.rng("curves")))
-            yield from curves(rows, source.probabilities(rows), residuals.directions(rows, rows.target))
+            chances = source.probabilities(rows)
+            for other in range(1, min(chances.shape[1], MOST_CLASSES)):  # among two classes, the odds are a binary's
+                two = np.isin(rows.target, [0, other])
+                pair = replace(rows.take(two), y=np.sign(rows.target[two]))
+                if len(pair) > 1:
+                    yield from curves(pair, chances[two][:, [0, other]], residuals.directions(pair, pair.target))
 
     def directions(self, column: int) -> dict[str, Array]:
         rows = self.rows
@@ -127,17 +140,28 @@ class Examination:
         names = ["the table's rows"] if scores.of_density else self.names[: replicates.MOST_COLUMNS]
         for column, name in enumerate(names):
             z, along = scores.values[:, column], self.directions(column)
-            yield residuals.pattern(z, along, name, self.advice, self.curves())
+            yield residuals.pattern(z, along, name, self.advice, [*self.curves(), *residuals.along_sizes(z, self.rows)])
             if self.kind != "classes":
                 outcome = self.rows.outcome.reshape(len(z), -1)[:, column]
                 yield residuals.spread(z, along, name, self.advice, outcome)
             if not scores.of_density:  # a rank among simulated rows cannot be extreme enough to tell
                 yield residuals.outliers(z, places, name, self.advice)
             yield residuals.calibration(scores, column, name)
+        yield from self.slope_checks()
 
     def dispersion_checks(self) -> Iterator[Check]:
-        if self.from_posterior is not None:
-            yield replicates.dispersion_check(self.rows.outcome, self.from_posterior, self.names[0])
+        rows, simulated, name = self.rows, self.from_posterior, self.names[0]
+        if simulated is not None and (rows.x_names or rows.roles or rows.groups):
+            yield replicates.pearson_check(rows.outcome, simulated, cast(Law, self._outcomes), name, self.advice)
+        elif simulated is not None:
+            yield replicates.dispersion_check(rows.outcome, simulated, name, self.advice)
+
+    def slope_checks(self) -> Iterator[Check]:
+        """On more rows than the other checks, since a slope shows only in a group that has several."""
+        data, rng = self.problem.data, self.problem.rng("slopes")
+        if data.groups and data.has_every_row and self._few is not None:
+            rows = data.subsample(SLOPE_ROWS)
+            yield from varying_slopes(rows, at_one_draw(self.problem, self._few, rows, rng)[:, 0])
 
     def posterior_checks(self) -> Iterator[Check]:
         if self.from_posterior is not None:

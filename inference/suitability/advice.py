@@ -33,21 +33,43 @@ class Advice:
             return f"Leave out {scales}, or try another kernel" if scales else "Try another kernel"
         if setting := next(filter(self._in_force, FLEXIBILITY), None):
             return f"Raise {setting}, or try a more flexible model"
+        if self.problem.model.columns.groups:
+            return "Add terms to --formula, such as a spline cr(x, df=4) or a product a:b"
         return "Add terms, as in --formula, or try a more flexible model"
 
     def spread(self, name: str, target: Array, trend: float) -> str:
         """`trend` is how the errors' sizes correlate with the target. A log evens out only those that grow with it."""
+        if self.problem.target == "count" or "se" in self.problem.data.roles:  # no transform of it can be fitted
+            return ""
         if LOGGED.search(name):
             return "Try a milder transform, such as sqrt, or none" if trend < -CLEAR_TREND else ""
         if trend < CLEAR_TREND or target.min() < 0:
             return ""
-        return f"A transformed target, such as its {'log' if target.min() > 0 else 'sqrt'}, may help"
+        counts = ". If it counts events, try poisson-regression or negative-binomial-regression" * _are_counts(target)
+        return f"A transformed target, such as its {'log' if target.min() > 0 else 'sqrt'}, may help{counts}"
+
+    def dispersion(self, too_much: bool) -> str:
+        data = self.problem.data
+        if "trials" in data.roles:
+            where = "" if self.problem.model.columns.groups else " in binomial-regression"
+            cure = f"Give each row an effect of its own{where}, with a group term (1 | id) on a column of row IDs"
+            return cure if too_much else ""
+        if not too_much:
+            plain = not (data.x_names or data.roles or data.groups)
+            return f"For the mean of {data.y_names[0]}, try normal-gamma, which fits the spread too" * plain
+        if "shape" in self.problem.reference.quantities:  # it has fitted the spread already
+            return ""
+        groups = "" if data.groups else ", or a group term such as (1 | g) if the rows come in groups"
+        return f"Try negative-binomial-regression, which fits the spread too{groups}"
 
     @property
     def outliers(self) -> str:
         target = self.problem.target
         if target == "count":  # the check of dispersion speaks for these
             return ""
+        data = self.problem.data
+        if data.groups or {*data.roles} & {"se", "offset"}:  # robust-regression takes none of these
+            return "Check it"
         if target != "real" or self._in_force("kernel") or self._in_force("units"):
             return "Check it"
         if self._in_force("nu"):
@@ -78,6 +100,11 @@ class Advice:
         if self.problem.target == "count":
             return ""
         return "Try more components" if self._in_force("components") else "Try a model with another shape"
+
+
+def _are_counts(target: Array) -> bool:
+    """Small whole numbers. Large ones are as likely a rounded measurement."""
+    return bool((target % 1 == 0).all() and target.min() <= 1)
 
 
 def advised(finding: str, advice: str) -> str:

@@ -1,6 +1,7 @@
 """Leave-one-out quantile residuals: where each row fell in its predictive. N(0, 1) if the model is right."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 from numpy.random import Generator
@@ -10,7 +11,7 @@ from bayeszoo.analytic.core.companion import CouplesRows, LeavesOneOut
 from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.laws import Law
 from bayeszoo.analytic.core.reference import Draws
-from bayeszoo.data.dataset import Array
+from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.predict.held_out import by_row, row_likelihoods, weights_without_row
 from bayeszoo.inference.predict.predictive import is_law
 from bayeszoo.inference.problem import Problem
@@ -23,6 +24,7 @@ class QuantileResiduals:
     values: Array  # (rows, targets)
     exact: bool  # False when by importance sampling, which can leave them too near zero
     of_density: bool = False  # then a high score is a row of low density, not a high value
+    by_draw: bool = False  # then no row was left out: each is scored at one posterior draw
 
 
 def held_out_residuals(
@@ -43,6 +45,8 @@ def held_out_residuals(
             return QuantileResiduals(_normal(shares[chosen]), exact=True)
     if theta is None:
         return None
+    if data.groups:
+        return QuantileResiduals(at_one_draw(problem, theta, data.take(chosen), rng), exact=True, by_draw=True)
     rows, picked = (data, chosen) if isinstance(generative, CouplesRows) else (data.take(chosen), slice(None))
     if (each := row_likelihoods(generative, theta, rows)) is None:
         return None
@@ -53,6 +57,15 @@ def held_out_residuals(
         shares, of_density = _share_likelier(terms, by_row(each.logpdf(each.draw(rng))), rng), True
     shares = np.einsum("sn,sn...->n...", weights_without_row(terms), shares)
     return QuantileResiduals(_normal(shares[picked]), exact=False, of_density=of_density)
+
+
+def at_one_draw(problem: Problem, theta: Draws, rows: Dataset, rng: Generator) -> Array:
+    """A posterior draw and the rows are together a draw from the model, so these scores are independent N(0, 1).
+
+    That holds in groups of any size, whereas importance weights cannot take a row out of a small one.
+    """
+    each = problem.generative.given({name: values[:1] for name, values in theta.items()}, rows).outcome
+    return _normal(_share_below(cast(Law, each), rows.outcome, problem.target == "count", rng)[0])
 
 
 def _share_below(outcomes: Law | Categorical, observed: Array, counts: bool, rng: Generator) -> Array:

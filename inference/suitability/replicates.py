@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
+from bayeszoo.analytic.core.laws import Law
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.judge.verdict import Check, at_least, at_most
 from bayeszoo.inference.suitability.advice import Advice, advised
@@ -18,6 +19,7 @@ type OutcomeKind = Literal["real", "count", "classes"]  # of the outcome
 # that is about 4 sd of a Gaussian statistic, and it widens by itself for one with long tails.
 REACH = 1.5
 MOST_COLUMNS = 12
+SLIGHT = 0.15  # a variance that is off by less moves an interval by under 8%
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ def prior_check(observed: Array, simulated: Array, names: Sequence[str], kind: O
     return _furthest("prior predictive", found, "prior", advice.prior)
 
 
-def dispersion_check(observed: Array, simulated: Array, name: str) -> Check:
+def dispersion_check(observed: Array, simulated: Array, name: str, advice: Advice) -> Check:
     """Fisher's index, the variance of counts over their mean. Its cube root is nearly normal."""
     counts = _stacked(observed, simulated)[..., 0]
     ratios = np.where(counts.any(axis=1), counts.var(axis=1) / counts.mean(axis=1), 1.0)
@@ -62,12 +64,28 @@ def dispersion_check(observed: Array, simulated: Array, name: str) -> Check:
     nearer = np.clip(roots.mean() ** 3, ratio - grain, ratio + grain)
     chance = 2 * special.ndtr(-abs(np.cbrt(nearer) - roots.mean()) / max(roots.std(), 1e-9))
     detail = f"the variance of {name} is {ratio:.3g} times its mean, where the model expects {usual:.2g}"
+    return _dispersion(name, chance, detail, ratio > usual, advice)
+
+
+def pearson_check(observed: Array, simulated: Array, law: Law, name: str, advice: Advice) -> Check:
+    """For counts whose means differ: the squared errors over the variances, in each draw's `law`, of both tables.
+
+    Each variance has 1 added, or one event where almost none is expected would outweigh the table.
+    """
+    weights = 1 / (law.sd**2 + 1)
+    expected = np.sum(weights * law.sd**2, axis=1)
+    ours, theirs = (np.sum(weights * (each - law.mean) ** 2, axis=1) / expected for each in (observed, simulated))
+    gaps, ratio = np.cbrt(ours) - np.cbrt(theirs), np.median(ours) / max(np.median(theirs), 1e-9)
+    chance = 2 * special.ndtr(-abs(gaps.mean()) / max(gaps.std(), 1e-9)) if abs(ratio - 1) > SLIGHT else 1.0
+    detail = f"the variance of {name} about its fitted mean is {ratio:.3g} times what the model expects"
+    return _dispersion(name, chance, detail, ratio > 1, advice)
+
+
+def _dispersion(name: str, chance: float, detail: str, too_much: bool, advice: Advice) -> Check:
     if chance < LEVEL:
-        fault, intervals = ("overdispersion", "narrow") if ratio > usual else ("underdispersion", "wide")
-        detail += (
-            f". That is {fault}, so intervals are too {intervals}, whatever the prior. For the mean of {name}, "
-            "try normal-gamma, which fits the spread too"
-        )
+        fault, intervals = ("overdispersion", "narrow") if too_much else ("underdispersion", "wide")
+        detail += f". That is {fault}, so intervals are too {intervals}, whatever the prior"
+        detail = advised(detail, advice.dispersion(too_much))
     return at_least("dispersion", name, chance, LEVEL, detail)
 
 

@@ -64,6 +64,14 @@ def pattern(z: Array, along: Mapping[str, Array], name: str, advice: Advice, mor
     )
 
 
+def along_sizes(z: Array, rows: Dataset) -> Iterator[Finding]:
+    """The model takes the part that each of these plays as known."""
+    for role in ("exposure", "offset", "trials"):
+        if role in rows.roles and np.ptp(values := rows.roles[role]) > 0:
+            x = _standard(values if role == "offset" else np.log(values))
+            yield _explained(z, np.column_stack([x, x**2])), f"the {role}"
+
+
 def spread(z: Array, along: Mapping[str, Array], name: str, advice: Advice, target: Array) -> Check | None:
     size = 3 * np.sqrt(np.abs(z))  # nearly normal, with an sd near 1
     ranks = {label: _ranks(x) for label, x in along.items()}
@@ -103,7 +111,8 @@ def calibration(scores: QuantileResiduals, column: int, name: str) -> Check:
     uneven = special.kolmogorov(np.sqrt(n) * gap) if gap > 0.05 else 1.0
     chance = np.minimum(3 * np.min([too_many, too_few, uneven]), 1)
     regions = "regions" if scores.of_density else "intervals"
-    detail = f"90% leave-one-out {regions} hold {1 - missed / n:.0%} of the values of {name}"
+    regions = "intervals about a posterior draw" if scores.by_draw else f"leave-one-out {regions}"
+    detail = f"90% {regions} hold {1 - missed / n:.0%} of the values of {name}"
     if chance < (level := level_for(missed / n)):
         detail += (
             ", so they are too narrow or misplaced"
