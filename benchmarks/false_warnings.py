@@ -24,6 +24,14 @@ from bayeszoo.models.core import catalogue
 
 LIMIT = 0.03
 SHAPES = list(product((15, 40, 120), (1, 3)))  # rows and inputs, which the repeats take in turn
+# For a model with group terms, after a turn with none: the term, the rows in a group, and whether rows have a role.
+GROUPINGS = [
+    ("", 1, True),
+    (" + (1|g)", 2, False),
+    (" + (1|g)", 1, True),
+    (" + (a|g)", 5, False),
+    (" + (1|g)", 5, True),
+]
 
 
 def switches(name: str) -> dict[str, Any]:
@@ -32,7 +40,7 @@ def switches(name: str) -> dict[str, Any]:
 
 
 @cache
-def ordinary(name: str, rows: int, inputs: int) -> Problem:
+def ordinary(name: str, rows: int, inputs: int, variant: int) -> Problem:
     """With inputs that are even, Gaussian and skewed; or on rows of the example, if the model has no inputs."""
     model, rng = catalogue.find(name), np.random.default_rng([rows, inputs])
     if not model.columns.target or model.columns.inputs == "none":
@@ -44,12 +52,26 @@ def ordinary(name: str, rows: int, inputs: int) -> Problem:
     y = f + rng.normal(0, 0.4, rows)
     if model.columns.target == "binary":
         y = rng.random(rows) < special.expit(3 * (f - f.mean()))
-    return problem_for(name, table | {"y": y}, y="y", settings=switches(name))
+    elif model.columns.target == "count":
+        y = rng.poisson(np.exp(f / 2))
+    elif model.columns.target == "category":
+        y = np.argsort(np.argsort(y)) * 3 // rows
+    if not (model.columns.groups and variant):
+        return problem_for(name, table | {"y": y}, y="y", settings=switches(name))
+    term, size, with_role = GROUPINGS[variant - 1]
+    roles = {role: "n" for role in ("trials", "exposure", "se") if role in model.columns.roles and with_role}
+    n = rng.uniform(0.2, 0.8, rows) if "se" in roles else rng.integers(1, 30, rows)
+    more = {"y": y * (1 if "se" in roles or not roles else n), "n": n, "g": np.arange(rows) // size}
+    return problem_for(name, table | more, formula=f"y ~ {' + '.join(table)}{term}", roles=roles)
 
 
 def failed_checks(name: str, seed: int) -> list[str] | None:
     """None if the table is refused, as one is whose column does not vary, or if it gets no reference."""
-    source, rng = ordinary(name, *SHAPES[seed % len(SHAPES)]), np.random.default_rng([seed, *name.encode()])
+    turn, shape = divmod(seed, len(SHAPES))
+    source, rng = (
+        ordinary(name, *SHAPES[shape], turn % (1 + len(GROUPINGS))),
+        np.random.default_rng([seed, *name.encode()]),
+    )
     outcome = draw_outcome(source.companion, source.companion.draw_prior(rng, 1), source.data, rng)[0]
     try:
         problem = make_problem(source.model, source.data.with_outcome(outcome), switches(name), {}, seed)

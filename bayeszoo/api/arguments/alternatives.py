@@ -35,6 +35,7 @@ def able(refusing: Columns, needs: Needs) -> list[Model]:
         return columns.target != target, (columns.inputs != "none") != inputs, not columns.holds_weights
 
     found = sorted(
-        (each for each in catalogue.every_model() if takes(each.columns)), key=lambda each: len(each.settings)
+        (each for each in catalogue.every_model() if takes(each.columns)),
+        key=lambda each: (len(each.settings), len(each.maths)),
     )
     return [each for each in found if distance(each) == min(map(distance, found))]
