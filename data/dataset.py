@@ -71,6 +71,8 @@ class Dataset:
     groups: tuple[Grouping, ...] = field(default=(), repr=False)  # of a formula's group terms
     # The table's own columns that a formula transforms, as their variables' numbers. Only effects read them.
     columns: Mapping[str, Array] = field(default_factory=dict, repr=False)
+    # For each row of the table, its group in some unused columns. Only suitability reads them, and they are not saved.
+    spare: Mapping[str, Array] = field(default_factory=dict, repr=False)
     repeats: Array | None = field(default=None, repr=False)  # how many times each kept row is here, if weights said so
 
     def __len__(self) -> int:
@@ -158,7 +160,7 @@ class Dataset:
         groups = tuple(each.take(rows) for each in self.groups)
         columns = {name: values[rows] for name, values in self.columns.items()}
         taken = replace(self, x=self.x[rows], y=y, roles=roles, groups=groups, columns=columns)
-        return replace(taken, kept=None, whole=None, repeats=None)
+        return replace(taken, kept=None, whole=None, repeats=None, spare={})
 
     def subsample(self, size: int, rng: Generator | None = None) -> Dataset:
         """At most so many rows, in their own order. With no generator, they are the same ones each time."""
@@ -195,7 +197,7 @@ class Dataset:
         columns = {name: np.concatenate([values, more.columns[name]]) for name, values in self.columns.items()}
         both = replace(self, x=np.concatenate([self.x, more.x]), y=y, roles=roles, groups=groups, columns=columns)
         encoding = more.encoding if groups else self.encoding  # which has gained the new groups
-        return replace(both, encoding=encoding, kept=None, repeats=None, notes=notes, whole=whole)
+        return replace(both, encoding=encoding, kept=None, repeats=None, spare={}, notes=notes, whole=whole)
 
     def digest(self) -> str:
         """A hash of the numbers, the same however the table was saved unless it was read in chunks."""

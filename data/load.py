@@ -14,6 +14,7 @@ from bayeszoo.data.columns.missing import usable_rows
 from bayeszoo.data.columns.needs import Needs, Unsuited, check_takes, not_binary
 from bayeszoo.data.columns.redundancy import redundancy_warnings
 from bayeszoo.data.columns.roles import choose_roles, input_kind, is_names
+from bayeszoo.data.columns.spare import spare_groups
 from bayeszoo.data.columns.variables import Observed
 from bayeszoo.data.core.encoding import Encoding, Feature, GroupTerms, Kind, Variable
 from bayeszoo.data.core.structure import AMOUNTS, Role
@@ -58,6 +59,7 @@ def load(
         table, columns, y, x, formula, reading, categories, intercept, among, names
     )
     data = amounts.weighed(dataset_of(encoding, values, kept, context, group_labels=labels), columns)
+    data = replace(data, spare=spare_groups(encoding, context))
     return data.with_warnings(data.warnings + redundancy_warnings(data, columns))
 
 

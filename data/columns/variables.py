@@ -17,7 +17,7 @@ from bayeszoo.data.core.structure import Roles
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import Caution
 from bayeszoo.data.read.cells import MISSING_VALUES, among, first, number_label, spread_sample, where
-from bayeszoo.data.read.spellings import date_like, number_like
+from bayeszoo.data.read.spellings import are_bands, date_like, number_like
 from bayeszoo.data.read.table import Column, listed
 
 _PARTS = {"%": 100, "‰": 1000}  # in a whole
@@ -47,7 +47,7 @@ def kind_of(column: Column, context: Conventions) -> Kind:
     sample = spread_sample(present)
     if date_like(sample).mean() >= 0.5:
         return "date"
-    return "real" if number_like(sample).mean() >= 0.5 else "category"
+    return "real" if number_like(sample).mean() >= 0.5 and not are_bands(sample) else "category"
 
 
 def learn(column: Column, kind: Kind, context: Conventions, levels: tuple[str, ...] | None = None) -> Observed:

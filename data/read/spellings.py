@@ -45,6 +45,8 @@ _LOOKALIKES = dict(
 INFINITE = r"(?i:[+-]?(?:inf|infinity|∞))"
 # Not readable, but plainly meant as a number: such cells make an error, never a category.
 _NEARLY = rf"{INFINITE}|[<>~≈≤≥]=? ?[+-]?[\d.,]+|[+-]?[\d.,]*\d(?:\*+|[kKM]| \pL+\.?)|#[A-Z/0]+[!?]"
+_BAND = r"[\d.,]+ ?(?:-|–|to) ?[\d.,]+ ?\pL*"
+_OPEN_BAND = r"[<>≤≥]=? ?[\d.,]+ ?\pL*|[\d.,]+ ?\pL* ?\+"
 
 _MONTH = (
     r"(jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
@@ -84,6 +86,11 @@ class Numerals:
 
 def number_like(cells: Text) -> Array:
     return numerals_in(cells).readable | matches(cells, _NEARLY)
+
+
+def are_bands(cells: Text) -> bool:
+    """Whether they are classes such as <25, 25-29 and >35, among which an open end is no mistyped number."""
+    return bool(matches(cells, _BAND).any() and matches(cells, rf"{_BAND}|{_OPEN_BAND}").all())
 
 
 def date_like(cells: Text) -> Array:

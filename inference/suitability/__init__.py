@@ -22,7 +22,7 @@ from bayeszoo.inference.suitability.advice import Advice
 from bayeszoo.inference.suitability.curves import curves
 from bayeszoo.inference.suitability.quantile_residuals import QuantileResiduals, at_one_draw, held_out_residuals
 from bayeszoo.inference.suitability.sensitivity import Remark, sensitivity
-from bayeszoo.inference.suitability.slopes import varying_slopes
+from bayeszoo.inference.suitability.groups import overlooked_groups, varying_slopes
 
 TABLES = 200  # simulated for each predictive check
 MOST_ROWS = 1500
@@ -148,6 +148,9 @@ class Examination:
                 yield residuals.outliers(z, places, name, self.advice)
             yield residuals.calibration(scores, column, name)
         yield from self.slope_checks()
+        if self.problem.data.has_every_row and self.problem.data.repeats is None and self.problem.target != "category":
+            spare = {name: codes[places - 1] for name, codes in self.problem.data.spare.items()}
+            yield from overlooked_groups(spare, scores.values[:, 0], self.advice.takes_groups if spare else "")
 
     def dispersion_checks(self) -> Iterator[Check]:
         rows, simulated, name = self.rows, self.from_posterior, self.names[0]

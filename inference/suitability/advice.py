@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.problem import Problem
+from bayeszoo.models.core import catalogue
 
 FLEXIBILITY = ("degree", "functions", "units")  # settings that make a function more flexible
 KNOWN_NOISE, KNOWN_MEAN = ("sigma", "beta", "L"), ("mu",)
@@ -48,11 +49,18 @@ class Advice:
         counts = ". If it counts events, try poisson-regression or negative-binomial-regression" * _are_counts(target)
         return f"A transformed target, such as its {'log' if target.min() > 0 else 'sqrt'}, may help{counts}"
 
+    @property
+    def takes_groups(self) -> str:
+        """Where a group term can go, if not in this model."""
+        columns = self.problem.model.columns
+        found = [] if columns.groups else [each for each in catalogue.every_model() if each.columns.groups]
+        names = [each.name for each in found if each.columns.target == columns.target]
+        return f", in {' or '.join(names)}" if names else ""
+
     def dispersion(self, too_much: bool) -> str:
         data = self.problem.data
         if "trials" in data.roles:
-            where = "" if self.problem.model.columns.groups else " in binomial-regression"
-            cure = f"Give each row an effect of its own{where}, with a group term (1 | id) on a column of row IDs"
+            cure = f"Add a group term{self.takes_groups}: (1 | g) for groups of rows, or for a column of row IDs"
             return cure if too_much else ""
         if not too_much:
             plain = not (data.x_names or data.roles or data.groups)

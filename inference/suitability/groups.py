@@ -1,6 +1,6 @@
-"""Whether an input's slope differs between groups, where the formula gives them all the same one."""
+"""Group terms that the formula lacks: a slope that differs between its groups, or groups that it does not name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from scipy import special
@@ -9,6 +9,32 @@ from bayeszoo.data.core.grouping import Grouping
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.inference.judge.verdict import Check, at_least
 from bayeszoo.inference.suitability.residuals import FAINT, LEVEL, MOST_INPUTS
+from bayeszoo.inference.suitability.sensitivity import Remark
+
+NOTABLE = 0.1  # a share of the errors' variance
+
+
+def overlooked_groups(spare: Mapping[str, Array], z: Array, model: str) -> Iterator[Check]:
+    """Only a remark: the user may have left the column out on purpose. `model` takes a group term, if this does not."""
+    found = [(*_between(z, codes), name) for name, codes in spare.items()]
+    if found := [each for each in found if each[0] * len(found) < LEVEL and each[1] > NOTABLE]:
+        chance, share, name = max(found, key=lambda each: each[1])
+        detail = (
+            f"rows with the same {name} err alike: that column holds {share:.0%} of the errors' variance. If it names "
+            f"groups, intervals that take the rows as independent are wrong. Add (1 | {name}) to --formula{model}"
+        )
+        yield Remark("overlooked groups", name, chance, 0.0, True, detail)
+
+
+def _between(z: Array, codes: Array) -> tuple[float, float]:
+    """The p-value of a one-way analysis of variance, and the share of the variance that lies between the groups."""
+    _, index, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+    used, spare = len(sizes) - 1, len(z) - len(sizes)
+    if used < 1 or spare < 2:
+        return 1.0, 0.0
+    within = np.sum((z - (np.bincount(index, z) / sizes)[index]) ** 2) / spare
+    ratio = (len(z) * z.var() - spare * within) / used / within
+    return float(special.fdtrc(used, spare, ratio)), float(1 - within / z.var(ddof=1))
 
 
 def varying_slopes(rows: Dataset, z: Array) -> Iterator[Check]:
