@@ -20,9 +20,9 @@ from bayeszoo.inference.record import plain
 from bayeszoo.inference.suitability import replicates, residuals
 from bayeszoo.inference.suitability.advice import Advice
 from bayeszoo.inference.suitability.curves import curves
+from bayeszoo.inference.suitability.groups import overlooked_groups, varying_slopes
 from bayeszoo.inference.suitability.quantile_residuals import QuantileResiduals, at_one_draw, held_out_residuals
 from bayeszoo.inference.suitability.sensitivity import Remark, sensitivity
-from bayeszoo.inference.suitability.groups import overlooked_groups, varying_slopes
 
 TABLES = 200  # simulated for each predictive check
 MOST_ROWS = 1500

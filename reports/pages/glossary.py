@@ -52,6 +52,8 @@ _MEANINGS = {
     "LOO calibration": f"{_P} intervals so far from holding their share of left-out rows.",
     "refit calibration": f"{_P} intervals that miss so many rows, when the settings are fitted again without them.",
     "posterior predictive": "How far the data stand from tables that the fit simulates.",
+    "varying slopes": f"{_P} slopes that differ so much between groups.",
+    "overlooked groups": f"{_P} errors so alike within the groups of an unused column. It is only a remark.",
     "dispersion": f"{_P} counts whose variance is so far from what their mean implies.",
     "prior predictive": "How far the data stand from tables that the prior simulates.",
     "prior sensitivity": "How far a mean moves, in sd, when the prior counts double.",

@@ -41,6 +41,9 @@ def _held_out(found: Examination, failed: list[str]) -> Iterator[Plate]:
     column = next((index for index, name in enumerate(found.names) if name in failed), 0)
     column = 0 if found.scores.of_density else column
     z, along = found.scores.values[:, column], found.directions(column)
+    title, source = (
+        ("Residual", "at one posterior draw") if found.scores.by_draw else ("Leave-one-out", "from the others")
+    )
     if along:
         name = next(name for name in (*failed, TOGETHER, *along) if name in along)
         x = along[name] if name == TOGETHER else found.rows.x[:, found.rows.x_names.index(name)]
@@ -52,20 +55,20 @@ def _held_out(found: Examination, failed: list[str]) -> Iterator[Plate]:
         axes.axhline(0, color=GREY, linewidth=0.7)
         axes.plot(x[shown], z[shown], "o", color=INK, markersize=3, alpha=0.7)
         mark_dates(axes.xaxis, found.rows, name)
-        caption = "Each row against its prediction from the others. Nine in ten belong in the band, in no pattern."
+        caption = f"Each row against its prediction {source}. Nine in ten belong in the band, in no pattern."
         if found.kind != "real":
             caption += " A class or a count fixes its error only within a range, so it is placed there at random."
-        yield plate("Leave-one-out errors", caption, [axes])
+        yield plate(f"{title} errors", caption, [axes])
     grid = np.linspace(0, 1, 201)
     excess = np.searchsorted(np.sort(special.ndtr(z)), grid, side="right") / len(z) - grid
     band, axes = 2.576 * np.sqrt(grid * (1 - grid) / len(z)), panel("", "predicted share", "observed − predicted share")
     axes.fill_between(grid, -band, band, color=PALE, linewidth=0)
     axes.plot(grid, excess, color=INK)
     caption = (
-        "How each row ranks among its predictions from the others. If they are honest, the line stays near zero: "
+        f"How each row ranks among its predictions {source}. If they are honest, the line stays near zero: "
         "chance keeps each point of it in the grey 99 times in 100."
     )
-    yield plate("Leave-one-out calibration", caption, [axes])
+    yield plate(f"{title} calibration", caption, [axes])
 
 
 def _beside(found: Examination, simulated: Array, source: str, expected: str) -> Plate:

@@ -31,3 +31,20 @@ def test_groups_that_cannot_be_had_are_refused():
         bz.compare("gamma-poisson", data=COUNTS[:2], y="k", fold_by="site")
     with pytest.raises(InputError, match="does not hold the rest of its table"):
         bz.compare(bz.fit("gamma-poisson", COUNTS, y="k", method="exact"), fold_by="site")
+
+
+def test_a_group_term_helps_with_known_groups_and_not_with_new_ones(tmp_path):
+    rng, g = np.random.default_rng(0), np.repeat(np.arange(20.0), 6)
+    rows = pd.DataFrame({"g": g, "y": rng.normal(np.repeat(rng.normal(0, 3, 20), 6))})
+    rows.loc[0, "g"] = None
+    asked = {"data": rows, "vary": {"formula": ["y ~ 1", "y ~ (1|g)"]}, "folds": 3}
+    by_row, by_group = (bz.compare("multilevel-regression", fold_by=by, **asked).to_json() for by in (None, "g"))
+    assert [row["n"] for row in by_row] == [119, 119]  # the row with no group is lost to both
+    gain = 119 * np.log(np.hypot(3, 1))  # from an sd of 1 in place of that of a new group's rows
+    assert by_row[1]["kfold"] - by_row[0]["kfold"] > gain / 2 > 5 * abs(by_group[1]["kfold"] - by_group[0]["kfold"])
+    assert [row["parameters"] for row in by_row] == [2, 3]
+    runs = [bz.fit("multilevel-regression", rows[1:], formula=each, method="exact") for each in ("y ~ 1", "y ~ (1|g)")]
+    runs[1].save(tmp_path / "run")
+    finished = bz.compare(runs[0], tmp_path / "run", fold_by="g", folds=3).to_json()
+    assert [row["kfold"] for row in finished] == pytest.approx([row["kfold"] for row in by_group])
+    assert finished[0]["label"] == "groups=none"

@@ -191,3 +191,9 @@ def test_as_many_groups_as_the_limit_are_read_quickly_and_more_are_refused():
     assert time.process_time() - began < 15 and (grouping.index == ids).all()  # a quadratic step would take hours
     with pytest.raises(InputError, match="makes 300,000 groups, and the limit is 100,000"):
         grouped("(1|g:h)", {"y": ids % 7, "g": ids % 1000, "h": np.arange(len(ids)) // 1000})
+
+
+def test_age_bands_are_labels_but_a_detection_limit_among_numbers_is_still_an_error():
+    assert grouped("age", {"y": range(4), "age": ["<25", "25-29", "30-35", ">35"]}).x.shape == (4, 3)
+    with pytest.raises(InputError, match="'<25' is not a number"):
+        grouped("age", {"y": range(4), "age": ["<25", "25-29", "31", "40"]})
