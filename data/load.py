@@ -52,9 +52,11 @@ def load(
         y = table.names[width:]
     names = dict[Role, str]()
     for role, given in (roles or {}).items():
-        if not isinstance(given, str):
-            table = with_target(table, given, [f"({role})"], role)
-        names[role] = given if isinstance(given, str) else table.names[-1]
+        if isinstance(given, str | int):
+            names[role] = given if isinstance(given, str) else table.select(given)[0].name
+        else:
+            names[role] = f"({role})" if table.find(role) else role
+            table = with_target(table, given, [names[role]], role)
     encoding, values, labels, kept, context = learn(
         table, columns, y, x, formula, reading, categories, intercept, among, names
     )

@@ -18,6 +18,8 @@ def spare_groups(encoding: Encoding, context: Conventions) -> dict[str, Array]:
     used = {*(each.name for each in encoding.variables), *encoding.group_columns}
     spare = [column for column in table.columns if column.name not in used and not column.is_date]
     for column in spare[:MOST_COLUMNS] if encoding.targets and table.rows <= MOST_ROWS else ():
+        if not column.is_text and np.count_nonzero(np.diff(column.cells)) > table.rows / 2:
+            continue  # spares a sort
         labels, codes = distinct(column.cells) if column.is_text else np.unique(column.cells, return_inverse=True)
         if not FEWEST_GROUPS <= len(labels) <= table.rows / 2:
             continue

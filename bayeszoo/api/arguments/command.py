@@ -66,7 +66,7 @@ def _table(spec: Specification, problem: Problem) -> list[str]:
     }
     y_is_values = spec.y is not None and np.size(spec.y) > max(len(encoding.targets), 1)
     reading = spec.reading or Reading()
-    roles_are_values = not all(isinstance(each, str) for each in spec.roles.values())
+    roles_are_values = not all(isinstance(each, str | int) for each in spec.roles.values())
     if y_is_values or roles_are_values or not (spec.table is None or _is_path(spec.table)):
         return [TABLE, *_flags(columns | {"categorical": reading.categorical, "missing": reading.missing})]
     file = [] if spec.table is None else [str(spec.table)]
