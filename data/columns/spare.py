@@ -13,7 +13,7 @@ FEWEST_GROUPS = 5
 
 
 def spare_groups(encoding: Encoding, context: Conventions) -> dict[str, Array]:
-    """Each table row's group. Whole numbers count only if each comes in one run of rows, as an ID does and an age not."""
+    """Each row's group. Whole numbers count only if each comes in one run of rows, as an ID does and an age not."""
     table, found = context.table, dict[str, Array]()
     used = {*(each.name for each in encoding.variables), *encoding.group_columns}
     spare = [column for column in table.columns if column.name not in used and not column.is_date]
