@@ -13,6 +13,7 @@ from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.problem import Problem
 
 FORMAT = 1
+NO_MODE = "There is no interior mode."
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,7 @@ class RunRecord:
 
 
 def describe(reference: Reference) -> dict[str, Any]:
-    no_mode = [f"There is no interior mode. {reference.no_mode}"] if reference.no_mode else []
+    no_mode = [f"{NO_MODE} {reference.no_mode}"] if reference.no_mode else []
     return {
         "grade": reference.grade,
         "method": reference.method,

@@ -59,7 +59,7 @@ class NegativeBinomial:
         return _on_counts(x, ways - self.shape * np.log1p(1 / self.rate) - count * np.log1p(self.rate))
 
     def cdf(self, x: Values) -> Array:
-        below = special.betaincc(np.floor(x) + 1, self.shape, 1 / (1 + self.rate))
+        below = _beta_above(np.floor(x) + 1, self.shape, 1 / (1 + self.rate))
         return np.where(np.less(x, 0), 0.0, below)
 
     def quantile(self, p: Values) -> Array:
@@ -89,7 +89,7 @@ class Binomial:
         return _on_counts(x, np.where(np.greater(x, self.trials), -np.inf, ways + kernel))  # (2.9)
 
     def cdf(self, x: Values) -> Array:
-        below = special.betaincc(np.floor(x) + 1, self.trials - np.floor(x), self.probability)
+        below = _beta_above(np.floor(x) + 1, self.trials - np.floor(x), self.probability)
         return np.select([np.less(x, 0), np.greater_equal(x, self.trials)], [0.0, 1.0], below)
 
     def quantile(self, p: Values) -> Array:
@@ -160,6 +160,12 @@ def _beta_below(*shapes: Values) -> Array:
     weights = np.cosh(steps) * shares * shares[::-1]
     above = special.betainc(c, d, special.betaincinv(a, b, shares)) @ (weights / weights.sum())
     return np.where(swap, above, 1 - above)[which].reshape(stacked.shape[:-1])
+
+
+def _beta_above(a: Values, b: Values, x: Values) -> Array:
+    """`betaincc`, which is ten times slower than `betainc`, and so is kept for where 1 - x would lose x's digits."""
+    above = np.asarray(special.betainc(b, a, 1 - x))
+    return special.betaincc(a, b, x, out=above, where=np.less(x, 1e-4))
 
 
 def _on_counts(x: Values, log_mass: Array) -> Array:

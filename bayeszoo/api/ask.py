@@ -20,7 +20,7 @@ def asked(
     rows, notes = answers(run, texts, method, interval)
     if fitted := run.problem.fitted:
         notes.append(f"They take the fitted {', '.join(fitted)} as known, as the run's own estimates do.")
-    return rows, [*notes, *remarks.of_answer(run)]
+    return rows, [*notes, *remarks.beside_numbers(run)]
 
 
 def headings(rows: Sequence[tuple[str, Row]]) -> list[str]:

@@ -33,6 +33,7 @@ def effects_of(
     names = [name for name in effects.columns if name != by] if column is None else [str(column)]
     if column is None:
         table = TableColumns(problem.data)
+        names = names if table.inputs else [name for name in table.variables if name != by]  # it has only groups
         lost = [name for name in table.inputs if table.lacking(name)]
         if not names:
             table.check(*lost)
@@ -45,7 +46,7 @@ def effects_of(
         said.append(f"They take the fitted {', '.join(known)} as known.")
     what = f"Each is the {found[0].quantity}, averaged over the fitted rows, had they all had that value."
     notes = dict.fromkeys(note for each in found for note in each.notes)
-    return found, [what, *notes, *said, *remarks.of_answer(run)]
+    return found, [what, *notes, *said, *remarks.beside_numbers(run)]
 
 
 def records(effects: Sequence[Effect], named: bool) -> Iterator[dict[str, Any]]:

@@ -71,7 +71,7 @@ def predictions(
         last |= summarise.draws(rows, size) if size else {}
         if taken := kept and [name for name in (*summarise(rows.take(slice(1))), *last) if name in kept]:
             raise InputError(f"--keep {taken[0]} would give two columns of that name. Rename it in the table.")
-    said = [*_remarks(summarise, rows), *remarks.of_answer(run), *map(Caution, extrapolation.warnings())]
+    said = [*_remarks(summarise, rows), *remarks.beside_numbers(run), *map(Caution, extrapolation.warnings())]
     return _frames(summarise, rows, kept, last), said
 
 
@@ -133,6 +133,9 @@ def _remarks(summarise: Summariser, rows: Dataset) -> list[str]:
         said.append("Each row with a missing input has an empty row of predictions.")
     if problem.target == "binary":
         said.append(f"The probability is that {data.y_names[0]} is {data.labels[1]!r}.")
+    elif unit := {"trials", "exposure"} & data.roles.keys():
+        each = "probability in one trial" if "trials" in unit else "rate in one unit of exposure"
+        said.append(f"The count is that in the row's {unit.pop()}. f_mean and f_sd are of the {each}.")
     elif summarise.scale is not None:
         said.append(remark_on(summarise.scale, cast(Law, source(rows.take(slice(1))).outcome)))
     elif data.encoding is not None and data.y_names != data.encoding.target_columns:

@@ -28,7 +28,8 @@ def answers(
 ) -> tuple[list[tuple[str, Row]], list[str]]:
     """A row for each question, and what the numbers alone do not say."""
     (low, high), known = ends(interval).items(), Parameters(run.reference)
-    questions = [each for text in texts for each in _read(text, known)]
+    zeros, met = known.baselines(run.problem.data), set[str]()
+    questions = [each for text in texts for each in _read(text, known, zeros, met)]
     used = dict.fromkeys(name for _, question in questions for name in columns_in(question.expression))
     fit = chosen_fit(run.problem, run.fits, method)
     drawn = parameters.of_fit(fit, known, used) if fit else parameters.of_reference(run.problem, known, used)
@@ -41,12 +42,15 @@ def answers(
         }
     with np.errstate(all="ignore"):
         rows = [(text, posterior.answer(text, question)) for text, question in questions]
-    return rows, posterior.notes(len(rows))
+    said = [f"{name} is 0, since that label is the baseline, from which the others differ." for name in sorted(met)]
+    return rows, [*posterior.notes(len(rows)), *said]
 
 
-def _read(text: str, known: Parameters) -> Iterator[tuple[str, Question]]:
-    """A quantity's bare name, as in exp(w), asks the question of each of its elements."""
-    tokens = tokens_of(text, known.places | known.quantities)
+def _read(text: str, known: Parameters, zeros: set[str], met: set[str]) -> Iterator[tuple[str, Question]]:
+    """A quantity's bare name, as in exp(w), asks the question of each of its elements. `met` gains the `zeros`."""
+    tokens = tokens_of(text, [*known.places, *known.quantities, *sorted(zeros)])
+    met |= {each.text for each in tokens if each.kind == "name" and each.text in zeros}
+    tokens = [each._replace(kind="number", text="0") if each.text in met else each for each in tokens]
     whole = {each.text for each in tokens if each.kind == "name" and each.text not in known.places}
     if len({tuple(map(tuple, known.quantities[name].axes.values())) for name in whole}) > 1:
         raise InputError(f"{listed(sorted(whole))} have different elements. Name them one by one.")

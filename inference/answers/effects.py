@@ -89,10 +89,12 @@ class Effects:
         grid = {axis.name: values.ravel() for axis, values in zip(axes, mesh, strict=True)}
         draws, said = self._averages(grid)
         draws = np.moveaxis(draws, -1, 1).reshape(len(draws), draws.shape[-1], -1, len(first.numbers))
-        low, high = np.quantile(draws, shares, axis=0)
+        sd, low, high = draws.std(axis=0), *np.quantile(draws, shares, axis=0)
+        if self.source.sample is not None and len(self.source.sample) == 1 and np.allclose(low, high, 1e-12, 0):
+            sd = low = high = np.full_like(sd, np.nan)  # one point has no interval
         quantity, outcomes = _described(self.source.problem)
         notes = (f"Effects are from {self._joint.origin}.", *said)
-        return Effect(first, second, quantity, outcomes, draws.mean(0), draws.std(0), low, high, interval, notes)
+        return Effect(first, second, quantity, outcomes, draws.mean(axis=0), sd, low, high, interval, notes)
 
     def _averages(self, grid: Grid) -> tuple[Array, list[str]]:
         data, effort, points = self._table.data, self.effort, len(next(iter(grid.values())))
@@ -101,18 +103,19 @@ class Effects:
         said = (
             [f"The average is over a sample of {len(data):,} rows."] if data.whole and len(average.places) > 1 else []
         )
-        most = effort.process_rows if self._joint.is_process else int(effort.cells / effort.draws / points)
+        cells = effort.cells / max(1, len(data.labels) / 2)
+        most = effort.process_rows if self._joint.is_process else int(cells / effort.draws / points)
         if len(average.places) <= (most := max(most, FEWEST_ROWS)):
             return average(grid), said
         said.append(f"In the average, some rows that are spread evenly among the {len(data):,} stand for them all.")
-        return average.from_few(grid, typical, most, effort.cells), said
+        return average.from_few(grid, typical, most, cells), said
 
 
 def _described(problem: Problem) -> tuple[str, tuple[str, ...]]:
     data, target = problem.data, problem.data.y_names[0]
     named = data.encoding.role_columns if data.encoding else {}
     if "trials" in data.roles:
-        return f"probability of {target} in each of {named.get('trials', 'the trials')}", ()
+        return f"probability ({target} out of {named.get('trials', 'the trials')})", ()
     if "exposure" in data.roles:
         return f"expected {target} per unit of {named.get('exposure', 'exposure')}", ()
     if problem.target == "category":

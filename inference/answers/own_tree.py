@@ -44,16 +44,21 @@ def own_groups(problem: OwnProblem, posterior: xr.Dataset) -> tuple[dict[str, xr
         )
         for terms in groups["log_likelihood"].data_vars.values():
             terms.values = untied(terms.to_numpy().reshape(np.prod(terms.shape[:2]), -1), rng).reshape(terms.shape)
-    except NotImplementedError:
-        why = "The tree has no log_likelihood, since an observed variable has no density."
+    except Exception as error:  # a user's model may fail in any way, which must not cost the posterior
+        why = f"The tree has no log_likelihood, since PyMC could not work it out: {_first_line(error)}. "
     try:
         drawn = pm.sample_posterior_predictive(free, model=model, random_seed=rng, progressbar=False)
         groups |= {name: group.to_dataset() for name, group in drawn.children.items()}
-    except NotImplementedError:
-        why = "The tree has no posterior_predictive, since an observed variable cannot be drawn."
-        groups["observed_data"] = pm.to_inference_data(model=model)["observed_data"].to_dataset()
+    except Exception as error:
+        why += (
+            f"The tree has no posterior_predictive or observed_data, since PyMC could not draw: {_first_line(error)}."
+        )
     labels = {dim: posterior[dim] for dim in posterior.coords}
     return {
         name: group.assign_coords({dim: each for dim, each in labels.items() if dim in group.dims})
         for name, group in groups.items()
-    }, why
+    }, why.strip()
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__

@@ -1,5 +1,6 @@
 """Draws of some of a run's parameters, by their printed names, and how many independent ones they are worth."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,14 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
-from bayeszoo.data.dataset import Array
+from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.problem import Problem
 from bayeszoo.inference.sampling.diagnostics import ess_of_mean
 
 MOST, FEWEST = 1_000_000, 4_000  # draws of a reference: with the most, a probability is good to 0.0005
-DRAWN_CELLS, HELD_CELLS, BATCH_CELLS = 4e7, 2e7, 1e6
+DRAWN_CELLS, HELD_CELLS, BATCH_CELLS = 2e7, 2e7, 1e6
 REPEATS = 10  # of a simulated reference's own draws, past which more add nothing
 
 
@@ -34,6 +35,17 @@ class Parameters:
             for name, quantity in self.quantities.items()
             for index, element in enumerate(quantity.element_names(name))
         }
+
+    def baselines(self, data: Dataset) -> set[str]:
+        """The weights that a category's baseline would have, which are zero by definition."""
+        found, inputs = set(), {*data.x_names}
+        weights = [name for name in self.places if "weight" in self.quantity(name).axes]
+        for variable in data.encoding.variables if data.encoding else ():
+            dummies = [f"{variable.name}[{level}]" for level in variable.levels]
+            if len(dummies) > 1 and len(absent := [each for each in dummies if each not in inputs]) == 1:
+                other = re.compile(rf"(?<=[\[:,]){re.escape(next(each for each in dummies if each in inputs))}")
+                found |= {absent[0].join(other.split(name)) for name in weights}
+        return found - self.places.keys()
 
     def quantity(self, element: str) -> Quantity:
         return self.quantities[self.places[element][0]]

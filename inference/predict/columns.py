@@ -11,6 +11,7 @@ from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.tools.decisions import REJECT, decide
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.errors import InputError
+from bayeszoo.inference.predict.counts import CountBlend
 from bayeszoo.inference.predict.joint import Joint
 from bayeszoo.inference.predict.original_scale import OriginalScale
 from bayeszoo.inference.predict.predictive import Predictor, is_law
@@ -45,7 +46,7 @@ class Summariser:
             return found
         if isinstance(outcome, Categorical):
             return self._of_classes(outcome.probabilities)
-        return self._by_target(self._of_numbers(prediction), len(rows))
+        return self._by_target(self._of_numbers(prediction, rows), len(rows))
 
     def _of_classes(self, chances: Array) -> dict[str, Array]:
         labels = self.source.problem.data.labels
@@ -59,7 +60,7 @@ class Summariser:
             found |= {"decision": chosen, "expected_loss": expected_loss}
         return found
 
-    def _of_numbers(self, prediction: Prediction) -> dict[str, Array]:
+    def _of_numbers(self, prediction: Prediction, rows: Dataset) -> dict[str, Array]:
         problem, scale, function = self.source.problem, self.scale, prediction.function
         if not is_law(outcome := prediction.outcome):
             raise InputError(f"The predictions of {problem.model.name} have no quantiles to report.")
@@ -69,6 +70,7 @@ class Summariser:
             return {"mean": mean, "sd": sd} | {name: scale(each) for name, each in points.items()}
         points = {name: np.round(each) for name, each in points.items()} if problem.target == "count" else points
         found = {"mean": outcome.mean, "sd": outcome.sd} | points
+        function = outcome.per_unit(rows.roles.get("exposure", 1.0)) if isinstance(outcome, CountBlend) else function
         return found if function is None else found | {"f_mean": function.mean, "f_sd": function.sd}
 
     def _by_target(self, found: Mapping[str, Array], rows: int) -> dict[str, Array]:

@@ -9,7 +9,7 @@ from scipy import special
 
 from bayeszoo.analytic.core.counts import Binomial, NegativeBinomial, Poisson
 from bayeszoo.analytic.core.fitted import evenly
-from bayeszoo.analytic.core.laws import Law, Values
+from bayeszoo.analytic.core.laws import Law, Normal, Values
 from bayeszoo.analytic.core.tabulated import Blend
 from bayeszoo.data.dataset import Array
 
@@ -19,6 +19,11 @@ STRATA = 200  # of a row's draws. They move its cdf by less than the Monte Carlo
 
 class CountBlend(Blend):
     """Of one of `COUNTS`, with parameters of shape (draws, rows)."""
+
+    def per_unit(self, exposure: Values) -> Blend:
+        """The law of each row's rate, or of its probability in one trial."""
+        each = self.parts.probability if isinstance(self.parts, Binomial) else self.parts.mean / exposure
+        return Blend(Normal(each, 0.0), self.weights)
 
     @cached_property
     def _few(self) -> tuple[dict[str, Array], Array]:

@@ -10,10 +10,17 @@ from bayeszoo.data.dataset import Dataset
 
 
 def without_splines(data: Dataset) -> Dataset:
-    """With the table's own columns in their place."""
-    if data.encoding is None or not (bent := [each for each in data.encoding.inputs if has_spline(each.expression)]):
+    """With the table's own columns in their place, and with any column that only the groups' slopes use."""
+    if data.encoding is None:
+        return data
+    bent, used = (
+        [each for each in data.encoding.inputs if has_spline(each.expression)],
+        columns_of(data.encoding.inputs),
+    )
+    slopes = columns_of([each for terms in data.encoding.groups for each in terms.coefficients])
+    if not (added := [*columns_of(bent), *(name for name in slopes if name not in used)]):
         return data
     columns = {each: values for each, values in zip(data.encoding.inputs, data.x.T, strict=True) if each not in bent}
-    columns |= {Feature(name, name): data.columns[name] for name in columns_of(bent) if name in data.columns}
+    columns |= {Feature(name, name): data.columns[name] for name in added if name in data.columns}
     x, encoding = np.column_stack([*columns.values()]), replace(data.encoding, inputs=tuple(columns))
     return replace(data, x=x, x_names=tuple(each.name for each in columns), encoding=encoding)

@@ -5,7 +5,7 @@ from typing import Any
 
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.errors import Caution
-from bayeszoo.inference.record import RunRecord
+from bayeszoo.inference.record import NO_MODE, RunRecord
 from bayeszoo.reports.pages.wording import WARNING
 from bayeszoo.reports.text import capitalised, printable
 
@@ -27,6 +27,11 @@ def of_suitability(suitability: Mapping[str, Any]) -> list[str]:
 def of_answer(run: RunRecord) -> list[str]:
     """Those that bear on whatever is worked out from the run."""
     return [*of_reference(run.truth["notes"]), *of_suitability(run.suitability)]
+
+
+def beside_numbers(run: RunRecord) -> list[str]:
+    """The same, for predictions and the like, on which the lack of a mode has no bearing."""
+    return [remark for remark in of_answer(run) if not remark.startswith(NO_MODE)]
 
 
 def of_run(run: RunRecord) -> list[str]:
