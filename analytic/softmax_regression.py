@@ -8,17 +8,18 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from bayeszoo.analytic.core.companion import Choice, Iteration, Numbers, Prediction, Settings
+from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Numbers, Prediction, Settings
 from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.analytic.everyday.ascent import Ascent
 from bayeszoo.analytic.everyday.defaults import default_settings
 from bayeszoo.analytic.everyday.flat import Flat, OfClasses
 from bayeszoo.analytic.everyday.likelihood import flat_maximum
+from bayeszoo.analytic.everyday.nearest_gaussian import nearest_gaussian
 from bayeszoo.analytic.everyday.priors import WeightPriors
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.terms import Terms
-from bayeszoo.data.errors import InputError
+from bayeszoo.data.errors import Caution, InputError
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,13 @@ class SoftmaxRegression:
     def given(self, theta: Draws, rows: Dataset) -> Prediction:
         a = self.terms.design.features(rows.x) @ theta[self.terms.design.variable].mT
         return Prediction(Categorical(special.softmax(np.pad(a, ((0, 0), (0, 0), (1, 0))), axis=2)))  # (4.104)
+
+    def approximation(self, rng: Generator, size: int) -> Answer:
+        rows = self._rows(self.terms.design.features(self.data.x))
+        q, settled = nearest_gaussian(rows, self.prior, Flat(rows, self.prior).mode)
+        half = q.deviations(rng, size // 2)
+        doubt = Caution("The Gaussian approximation did not settle, so the probabilities are rough. Try method nuts.")
+        return Answer("approximation", self._named(q.mean + np.vstack([half, -half])), notes=(doubt,) * (not settled))
 
     def ml(self) -> Iteration[Ascent]:
         design = self.terms.design

@@ -178,6 +178,12 @@ class Sweep[State]:
 
 
 @runtime_checkable
+class Approximates(Protocol):
+    def approximation(self, rng: Generator, size: int) -> Answer:
+        """So many draws of a quick approximation, for the scikit-learn estimators to predict from."""
+
+
+@runtime_checkable
 class HasML(Protocol):
     def ml(self) -> Answer | Iteration[Any]: ...
 

@@ -10,7 +10,7 @@ import numpy as np
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.groups import GroupDesign
 from bayeszoo.data.design.matrices import Design, linear
-from bayeszoo.data.design.priors import Prior, parse_prior
+from bayeszoo.data.design.priors import Prior, UnknownNameError, parse_prior
 from bayeszoo.data.errors import InputError, unknown
 
 OF_WEIGHTS, OF_CORRELATIONS = ("normal", "student_t", "cauchy"), ("lkj",)
@@ -84,7 +84,7 @@ class Terms:
         for name, text in priors.items():
             if (meant := name if name in self._meanings else known.get(name.replace(" ", ""))) is None:
                 choices = [each for each in self._meanings if not each.startswith("w[") or name.startswith("w[")]
-                raise unknown("name in a prior:", name, choices)
+                raise UnknownNameError(name, str(unknown("name for a prior", name, choices)))
             texts[meant] = text
         for name in filter(texts.__contains__, self._meanings):
             prior, first = parse_prior(texts[name]), self._meanings[name][0]

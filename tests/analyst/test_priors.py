@@ -13,6 +13,7 @@ import bayeszoo as bz
 from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.data.errors import BayeszooWarning, InputError
 from bayeszoo.inference.predict.held_out import refits
+from bayeszoo.models.core import catalogue
 from bayeszoo.models.core.settings import Setting, named_priors, read_all
 
 PRIORS = Setting("priors", "", named_priors)
@@ -207,6 +208,11 @@ def test_a_prior_that_cannot_be_taken_gets_one_message_with_what_can(model, sett
         problem_for(model, settings=settings)
 
 
+def test_the_model_named_instead_exists_and_takes_priors():
+    for model in catalogue.every_model():
+        assert not model.by_name.instead or catalogue.built_in(model.by_name.instead).takes_priors
+
+
 def test_priors_last_through_the_repeat_command_saving_updating_and_refitting(cli):
     table().to_csv("kids.csv", index=False)
     priors = {"iq": "normal(0.5, 0.05)"}
@@ -228,11 +234,12 @@ def test_a_prior_that_fixes_a_setting_whole_is_not_called_chosen_from_the_data()
     assert problem_for("gamma-poisson", settings={"priors": "rate ~ gamma(3, 5)"}).chosen_from_data == []
 
 
-def test_in_a_comparison_each_model_takes_the_priors_for_the_names_that_it_has():
+@pytest.mark.parametrize("model", ["linear-regression", "multilevel-regression"])
+def test_in_a_comparison_each_model_takes_the_priors_for_the_names_that_it_has(model):
     asked = {"data": table(), "vary": {"formula": ["score ~ age", "score ~ age + iq"]}, "folds": 0}
-    without, full = bz.compare("linear-regression", priors={"iq": "normal(0.5, 0.2)"}, **asked).to_json()
-    assert "priors" not in without["settings"]
+    without, full = bz.compare(model, priors={"iq": "normal(0.5, 0.2)"}, **asked).to_json()
+    assert not without["settings"].get("priors")
     assert any("'iq' is not used" in note for note in without["notes"])
     assert full["settings"]["priors"] == {"iq": "normal(0.5, 0.2)"}
     with pytest.raises(InputError, match="'iqq'"):
-        bz.compare("linear-regression", priors={"iqq": "normal(0.5, 0.2)"}, **asked)
+        bz.compare(model, priors={"iqq": "normal(0.5, 0.2)"}, **asked)
