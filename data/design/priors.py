@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from bayeszoo.data.errors import InputError, unknown
@@ -67,3 +68,12 @@ def parse_prior(text: str) -> Prior:
             wanted = "positive" if value <= 0 < least else f"between {least:g} and {LARGEST:g}"
             raise InputError(f"In the prior {text!r}, {name} must be {wanted}.")
     return Prior(family, values)
+
+
+def by_term(columns: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """The columns of each category or spline, under its name: `arm` for arm[B] and arm[C]."""
+    terms: dict[str, tuple[str, ...]] = {}
+    for name in columns:
+        if (term := re.sub(r"\[.*?\](?=:|$)", "", name)) != name:
+            terms[term] = (*terms.get(term, ()), name)
+    return terms

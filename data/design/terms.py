@@ -10,7 +10,7 @@ import numpy as np
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.groups import GroupDesign
 from bayeszoo.data.design.matrices import Design, linear
-from bayeszoo.data.design.priors import Prior, UnknownNameError, parse_prior
+from bayeszoo.data.design.priors import Prior, UnknownNameError, by_term, parse_prior
 from bayeszoo.data.errors import InputError, unknown
 
 OF_WEIGHTS, OF_CORRELATIONS = ("normal", "student_t", "cauchy"), ("lkj",)
@@ -71,6 +71,7 @@ class Terms:
         kinds = {"w": slopes, "sd": self.names["sd"], "corr": self.names["corr"]}
         return (
             {kind: names for kind, names in kinds.items() if names}
+            | {term: [each for name in own for each in bare[name]] for term, own in by_term(bare).items()}
             | bare
             | {f"w[{name}]": names for name, names in bare.items()}
             | {member: [block] for block, members in self._blocks.items() for member in members}

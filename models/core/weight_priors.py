@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -12,7 +11,7 @@ from bayeszoo.analytic.core.companion import Choice, Settings
 from bayeszoo.analytic.core.defaults import in_force
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.design.matrices import per_element
-from bayeszoo.data.design.priors import Prior
+from bayeszoo.data.design.priors import Prior, by_term
 from bayeszoo.data.errors import Caution
 from bayeszoo.data.read.table import listed
 from bayeszoo.models.core.axes import each_weight
@@ -86,10 +85,7 @@ def coordinates(name: str, mean: str, precision: str) -> Slot:
 
 def _weight_names(context: Context) -> Names:
     """`w` is every slope, and a category's or a spline's name is all its columns."""
-    slopes, terms = context.data.x_names, dict[str, tuple[str, ...]]()
-    for name in slopes:
-        if (term := re.sub(r"\[.*?\](?=:|$)", "", name)) != name:
-            terms[term] = (*terms.get(term, ()), name)
+    slopes, terms = context.data.x_names, by_term(context.data.x_names)
     each = each_weight(context.data, context.values) or ()
     return [{"w": slopes} if slopes else {}, terms, {key: (name,) for name in each for key in (name, f"w[{name}]")}]
 

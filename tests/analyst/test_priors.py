@@ -120,9 +120,10 @@ def test_a_sparse_model_takes_a_prior_for_its_raw_intercept(model, more):
     assert stats.kstest(draws[:, 0], stats.norm(40, 7).cdf).pvalue > 1e-3
 
 
-def test_a_narrower_name_overrides_a_wider_one():
+@pytest.mark.parametrize("model", ["robust-regression", "multilevel-regression"])
+def test_a_narrower_name_overrides_a_wider_one(model):
     priors = {"arm[c]": "normal(3, 1)", "w": "normal(1, 1)", "arm": "normal(2, 1)"}
-    problem = problem_for("robust-regression", table(), y="score", x="iq,arm", settings={"priors": priors})
+    problem = problem_for(model, table(), y="score", x="iq,arm", settings={"priors": priors})
     np.testing.assert_allclose(prior_draws(problem)["w"][:, 1:].mean(axis=0), [1, 2, 3], atol=0.08)
 
 
