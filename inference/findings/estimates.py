@@ -97,8 +97,10 @@ def _scale(problem: Problem, variable: str, labels: tuple[str, ...], found: Find
         yield replace(found, label="noise scale")
         if nu > 2:
             yield found.mapped(lambda scale: scale * np.sqrt(nu / (nu - 2)), noise, noise)
+    elif variable in _NOISES:
+        yield replace(found, name=f"{found.name} ({noise})" if variable == "sigma" else found.name, label=noise)
     else:
-        words = {"sigma": noise, "noise_sd": noise, "shape": "shape (lower is more dispersed)"} | _of_groups(problem)
+        words = {"shape": "shape (lower is more dispersed)"} | _of_groups(problem)
         yield replace(found, label=words.get(found.name, found.name))
 
 

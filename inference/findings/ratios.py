@@ -68,12 +68,6 @@ def _left_out(encoding: Encoding) -> dict[str, list[str]]:
     return found
 
 
-def baselines(data: Dataset) -> dict[str, str]:
-    """The label of each column that its others are compared with."""
-    left_out = _left_out(data.encoding) if data.encoding else {}
-    return {name: labels[0] for name, labels in left_out.items() if len(labels) == 1}
-
-
 def entangled(data: Dataset) -> list[str]:
     """The columns whose effect no one weight gives: those in an interaction, or in several terms of a curve."""
     if (encoding := data.encoding) is None:

@@ -24,8 +24,9 @@ def lead(run: RunRecord) -> bool:
 def verdict(run: RunRecord) -> str:
     """In one line. A method that is only approximate must not seem to be the source of the findings."""
     grade = run.truth["grade"]
-    source = f"The findings are from the {grade} reference. " if run.fits and grade != "none" else ""
-    return source + wording.headline(run)
+    if not run.fits or grade == "none":
+        return wording.headline(run)
+    return f"The findings are from the {grade} reference. {wording.headline(run, named=True)}"
 
 
 def _chance(value: float) -> str:
@@ -65,8 +66,11 @@ def _explained(run: RunRecord, in_words: bool) -> Iterator[Block]:
         explained.explained(run),
         "The share of the target's variance that the fit accounts for, in these rows.",
     )
-    if found and np.isnan(found[0].low):
-        note += " It is from a random sample of them, and so has no interval."
+    if any(each.name.startswith(explained.PLAIN) for each in found):
+        note += " Some predictions are so far off that the Bayesian R² would flatter it. The plain one is below 0 "
+        note += "if the target's mean would do better."
+    if run.problem.data.whole or len(run.problem.data) > explained.MOST_ROWS:
+        note += " It is from a random sample of the rows, and so has no interval."
     yield _section("Variance explained", found, note, run, in_words, True)
 
 
@@ -94,7 +98,7 @@ def extremes(posterior: Posterior) -> Iterator[Block]:
     """Of each group effect, the lowest and the highest level."""
     found = [each for levels in estimates.group_effects(posterior).values() for each in (levels[0], levels[-1])]
     sizes = listed([f"{len(group.levels):,} levels of {group.name}" for group in posterior.run.problem.data.groups])
-    note = f"The lowest and the highest departure from the average, among {sizes}. The report plots them all."
+    note = f"The lowest and the highest departure from the average, among {sizes}. The report has more."
     yield _section("Group effects", found, note, posterior.run, False, True)
 
 

@@ -46,8 +46,6 @@ def on_weights(run: RunRecord, found: Sequence[Finding]) -> str:
     if not any(each.name.startswith("w[") and not each.label.endswith(("Intercept", each.name)) for each in found):
         return ""
     said = f"Each is what one more unit of the input adds to {_target(run)}{', with the others held' * _others(run)}."
-    if baselines := [f"{name} = {label}" for name, label in ratios.baselines(data).items()]:
-        said += f" Labels are compared with {listed(baselines)}."
     if entangled := ratios.entangled(data):
         said += f" No one weight gives the effect of {listed(entangled)}: see the plot of effects."
     return said

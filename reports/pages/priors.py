@@ -61,7 +61,8 @@ def _centre(problem: Problem) -> str:
     names = problem.data.x_names
     centre = np.broadcast_to(problem.settings.get("center") or 0.0, len(names))
     pairs = [f"{name} = {setting(float(value), 4)}" for name, value in zip(names, centre, strict=True)]
-    return f"on its value at {listed(pairs)}" if centre.any() else ""
+    place = listed(pairs) if len(pairs) <= 3 else "the inputs in the setting center"
+    return f"on its value at {place}" if centre.any() else ""
 
 
 def _shown(declared: Setting, problem: Problem) -> str:

@@ -37,7 +37,11 @@ def data_line(data: Dataset) -> str:
         role = "input" if data.y_names else "column"
         parts.append(f"{role}{'s' * (len(data.x_names) > 1)} {listed(data.x_names)}")
     variables = data.encoding.variables if data.encoding else ()
-    parts += [f"{each.role} {each.name}" for each in variables if each.role in ("trials", "exposure", "weights", "se")]
+    parts += [
+        f"{each.role} in the column {each.name}"
+        for each in variables
+        if each.role in ("trials", "exposure", "weights", "se")
+    ]
     parts += [f"{counted(len(group.levels), 'level')} of {group.name}" for group in data.groups]
     return "; ".join(parts) + "." + f" Source: {sentence(data.source)}" * (data.source not in ("", FROM_PYTHON))
 
@@ -101,16 +105,17 @@ def only_confirmed(fit: Fit) -> bool:
     return fit.verdict == "agrees" and "maximum" in made and "mode" not in made
 
 
-def headline(run: RunRecord) -> str:
-    """The whole result in a sentence or two, the worst news first."""
+def headline(run: RunRecord, named: bool = False) -> str:
+    """The whole result in a sentence or two, the worst news first. `named` says that the reference has just been."""
     grade = run.truth["grade"]
     if not run.fits:
         return "No method was run." if grade == "none" else f"This is the {grade} posterior; no other method was run."
     against = "the PyMC model" if grade == "none" else f"the {grade} reference"
+    same = "the reference" if named else against
     phrases = {
         "disagrees": (f"disagrees with {against}: do not use it", f"disagree with {against}: do not use them"),
         "inconclusive": ("is inconclusive: do not rely on it yet", "are inconclusive: do not rely on them yet"),
-        "agrees": (f"agrees with {against}", f"agree with {against}"),
+        "agrees": (f"agrees with {same}", f"agree with {same}"),
         "confirmed": ("is confirmed by the PyMC model", "are confirmed by the PyMC model"),
         "approximate": ("is only approximate", "are only approximate"),
         "unverified": ("looks healthy, but cannot be verified", "look healthy, but cannot be verified"),

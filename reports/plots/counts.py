@@ -13,6 +13,7 @@ from bayeszoo.reports.document import Plate
 from bayeszoo.reports.palette import INK, SHADE, series
 from bayeszoo.reports.plots.figures import panel, plate, swatch
 from bayeszoo.reports.plots.scene import Scene
+from bayeszoo.reports.plots.ticks import spread_counts
 from bayeszoo.reports.text import percent
 
 MOST_ROWS = 300
@@ -39,6 +40,7 @@ def in_order(scene: Scene) -> Plate:
     axes.plot(at, seen[order], **scene.dots())
     axes.set_xlim(0.5 - 0.01 * len(at), 0.5 + 1.01 * len(at))
     axes.locator_params("x", integer=True)
+    spread_counts(axes, axes.yaxis, np.nanmedian(seen))
     key = [
         swatch("data", INK, "mark"),
         swatch(f"{percent(scene.interval)} of new observations", SHADE, "area"),

@@ -18,6 +18,7 @@ from bayeszoo.reports.plots.ticks import mark_dates
 from bayeszoo.reports.text import percent
 
 MOST_TARGETS = 4
+MOST_BARS = 150  # rows, past which their intervals are one band
 
 
 def _columns(values: Array) -> Array:
@@ -79,25 +80,31 @@ def _band(scene: Scene, along: Along) -> Plate:
 
 
 def _against_observed(scene: Scene) -> Plate:
-    predictions, panels = [scene.best(part) for part in scene.best.chunks(scene.rows)], []
-    centres = np.hstack([_centre(each) for each in predictions])
-    lows, highs = np.concatenate([_interval(each.outcome, scene.interval) for each in predictions], axis=-1)
+    centres, panels = np.hstack([_centre(scene.best(part)) for part in scene.best.chunks(scene.rows)]), []
+    # A band needs only some of the rows, and each one's quantiles are a search.
+    some = np.argsort(centres[0])[np.linspace(0, len(scene.rows) - 1, MOST_BARS).round().astype(int)]
+    some = np.unique(some) if len(centres) == 1 else np.arange(len(scene.rows))
+    parts = scene.best.chunks(scene.rows.take(some))
+    lows, highs = np.concatenate([_interval(scene.best(part).outcome, scene.interval) for part in parts], axis=-1)
     observations = _columns(scene.rows.target)
     for name, observed, centre, low, high in zip(scene.data.y_names, observations, centres, lows, highs, strict=False):
-        order = np.argsort(centre)
+        order = np.argsort(centre[some])
+        at = centre[some][order]
         views = [(f"observed {name}", 0 * centre), ("observed − predicted", centre)]
         for y, base in views if len(observations) < 3 else views[:1]:
-            axes = panel(x=f"predicted {name}", y=y)
-            if len(centre) > 150:
-                axes.fill_between(centre[order], (low - base)[order], (high - base)[order], facecolor=PALE)
+            axes, floor = panel(x=f"predicted {name}", y=y), base[some][order]
+            if len(centre) > MOST_BARS:
+                axes.fill_between(at, low[order] - floor, high[order] - floor, facecolor=PALE)
             else:
-                axes.vlines(centre, low - base, high - base, color=SHADE, linewidth=1.5)
-            axes.plot(centre[order[[0, -1]]], (centre - base)[order[[0, -1]]], color=GREY, linewidth=0.8)
+                axes.vlines(at, low[order] - floor, high[order] - floor, color=SHADE, linewidth=1.5)
+            axes.plot(at[[0, -1]], (at - floor)[[0, -1]], color=GREY, linewidth=0.8)
             axes.plot(centre, observed - base, **scene.dots())
             panels.append(axes)
     key = [
         swatch("data", INK, "mark"),
-        swatch(f"{percent(scene.interval)} of new observations", PALE if len(scene.rows) > 150 else SHADE, "area"),
+        swatch(
+            f"{percent(scene.interval)} of new observations", PALE if len(scene.rows) > MOST_BARS else SHADE, "area"
+        ),
         swatch("a perfect prediction", GREY),
     ]
     caption = "Each row against its prediction. A curve or a funnel is something that the model misses."

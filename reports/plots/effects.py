@@ -77,8 +77,15 @@ def _axis_titles(effect: Effect, quantity: str) -> tuple[str, str]:
     return (quantity, effect.along.name) if _on_its_side(effect) else (effect.along.name, quantity)
 
 
-def effects_plate(effects: Sequence[Effect]) -> Plate:
-    """Of effects of one run, on one scale."""
+def _shared_limits(effects: Sequence[Effect], outcomes: slice | int) -> tuple[float, float] | None:
+    """One scale lets effects be compared, unless it would flatten any of them."""
+    lows, highs = np.array([(each.low[outcomes].min(), each.high[outcomes].max()) for each in effects]).T
+    room = 0.05 * (highs.max() - lows.min())
+    return (lows.min() - room, highs.max() + room) if (highs - lows).min() > room > 0 else None
+
+
+def effects_plate(effects: Sequence[Effect], grouped: bool = False) -> Plate:
+    """Of effects of one run."""
     views, panels, first = _views(effects), [], effects[0]
     for effect, outcome in views:
         height = _height(effect, (STRIP if len(views) > 1 else LARGE)[1])
@@ -86,14 +93,12 @@ def effects_plate(effects: Sequence[Effect]) -> Plate:
         axes.set_label(label(f"{effect.quantity} by {effect.along.name}", 200))
         axes.locator_params(nbins=7)
         _draw(axes, effect, outcome)
-        rows = slice(None) if outcome is None else outcome
-        low, high = min(each.low[rows].min() for each in effects), max(each.high[rows].max() for each in effects)
-        if high > low:
-            room = 0.05 * (high - low)
-            (axes.set_xlim if _on_its_side(effect) else axes.set_ylim)(low - room, high + room)
+        if shared := _shared_limits(effects, slice(None) if outcome is None else outcome):
+            (axes.set_xlim if _on_its_side(effect) else axes.set_ylim)(shared)
         panels.append(axes)
     caption = "What the model expects on average if every row had that value and kept its others, "
     caption += f"with the {percent(first.interval)} interval."
+    caption += " It is for the groups in the table, and a new one would be less certain." * grouped
     names = next(filter(None, [_names(*view) for view in views]), list[str]())
     key = [swatch(name, series(index).color) for index, name in enumerate(names)]
     return plate(capitalised(first.quantity), caption, panels, key)

@@ -140,6 +140,8 @@ def _space_ticks(axes: Axes, figure: Figure) -> None:
             kept = ticks.spaced(kept, inches, figure.get_figwidth()) if axis is axes.xaxis else kept
             axis.set_major_locator(FixedLocator([at for at, _ in kept]))
             axis.set_major_formatter(FixedFormatter([text for _, text in kept]))
+        if axis.get_visible() and axis.get_scale() == "linear":
+            ticks.as_plain_artists(axes, axis)
 
 
 def line(method: str) -> dict[str, Any]:

@@ -52,7 +52,7 @@ def densities(run: RunRecord) -> Iterator[Plate]:
     if curved > MOST_CURVES and 0 < len(sampled) < len(estimates):
         others = [name for name in estimates if name not in sampled]
         families = {"Posterior densities: samplers": sampled, "Posterior densities: other methods": others}
-    names = selection.chosen(run, MOST_PANELS if len(families) == 1 else 8)
+    names = selection.chosen(run, MOST_PANELS if len(families) == 1 else 8, few=1)  # `errors` has the others
     reference, windows = run.reference, {name: smoothing.window_on(run, name) for name in names}
     truths = smoothing.of_laws(reference, {name: each.law for name, each in reference.quantities.items()}, windows)
     for title, methods in families.items() if names and (truths or estimates) else ():

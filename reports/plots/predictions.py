@@ -12,9 +12,7 @@ from bayeszoo.inference.answers.effects import QUICK, Effect, Effects, has_effec
 from bayeszoo.inference.predict.predictive import (
     PosteriorSample,
     Predictor,
-    best_fit,
     best_sample,
-    predictor,
     sample_of,
 )
 from bayeszoo.inference.record import RunRecord
@@ -35,6 +33,14 @@ def _from(run: RunRecord, sample: PosteriorSample, size: int) -> Predictor:
     return Predictor(run.problem, replace(sample, draws=draws, source=source, weights=None))
 
 
+def _best(run: RunRecord) -> Predictor | None:
+    # Any other reference predicts by a sum over thousands of points, which is far more than a picture needs.
+    if isinstance(run.problem.companion, Predicts) and run.truth["grade"] == "exact":
+        return Predictor(run.problem)
+    sample = best_sample(run.problem, run.fits, DRAWS)
+    return None if sample is None else _from(run, sample, DRAWS)
+
+
 def scene_of(run: RunRecord) -> Scene | None:
     problem, data = run.problem, run.problem.data
     samples = {
@@ -42,13 +48,9 @@ def scene_of(run: RunRecord) -> Scene | None:
         for name, fit in run.fits.items()
         if fit.estimate is not None and fit.verdict not in ("inconclusive", "skipped")
     }
-    # Any other reference predicts by a sum over thousands of points, which is far more than a picture needs.
-    if isinstance(problem.companion, Predicts) and run.truth["grade"] == "exact":
-        best = Predictor(problem)
-    elif (sample := best_sample(problem, run.fits, DRAWS) or next(iter(samples.values()), None)) is not None:
-        best = _from(run, sample, DRAWS)
-    else:
+    if (best := _best(run)) is None and not samples:
         return None
+    best = best or _from(run, next(iter(samples.values())), DRAWS)
     if "weights" in data.roles:
         data = data.take(data.sample(min(ceil(data.count), MOST_WEIGHTED), problem.rng("report"))).weighted[0]
     size = MEAN_DRAWS if best.sample is None else DRAWS
@@ -84,9 +86,9 @@ def shows_effect(run: RunRecord) -> bool:
 def effects(run: RunRecord) -> Iterator[Block]:
     """Of the first few columns. One that interacts is drawn by its partner."""
     problem = run.problem
-    if not has_effects(problem) or (problem.reference.draw is None and best_fit(run.fits) is None):
+    if not has_effects(problem) or (best := _best(run)) is None:
         return
-    source, by_partner = Effects(predictor(problem, run.fits), QUICK), dict[str | None, list[Effect]]()
+    source, by_partner = Effects(best, QUICK), dict[str | None, list[Effect]]()
     shown = source.columns[: MOST_EFFECTS // max(1, len(problem.data.y_names)) or 1]
     for name in shown:
         try:
@@ -94,7 +96,7 @@ def effects(run: RunRecord) -> Iterator[Block]:
             by_partner.setdefault(partner, []).append(found)
         except InputError as error:  # the formula is undefined at some mixture of values
             yield Paragraph(str(error), "quiet")
-    yield from (effects_plate(found) for found in by_partner.values())
+    yield from (effects_plate(found, bool(problem.data.groups)) for found in by_partner.values())
     if len(shown) < len(source.columns):
         note = f"These are the first {len(shown)} of {len(source.columns):,} columns. "
         yield Paragraph((note, Span("bayeszoo effects", "code"), " gives any other."), "quiet")

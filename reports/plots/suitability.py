@@ -16,8 +16,9 @@ from bayeszoo.reports.document import Plate
 from bayeszoo.reports.palette import GREY, INK, PALE
 from bayeszoo.reports.plots.figures import label, panel, plate
 from bayeszoo.reports.plots.scene import one_input
-from bayeszoo.reports.plots.ticks import mark_dates
+from bayeszoo.reports.plots.ticks import mark_dates, spread_counts
 
+FEWEST_ROWS = 5  # in which a reader could see anything
 MOST_POINTS = 400
 SHOWN_TABLES = 20
 
@@ -27,6 +28,8 @@ def plates(run: RunRecord, checks: Sequence[Check]) -> list[Plate]:
     """One or two for each kind of check that the run has."""
     made, failed = {check.name for check in checks}, [check.quantity for check in checks if not check.passed]
     found, drawn = Examination(run.problem, run.fits), list[Plate]()
+    if len(found.rows) < FEWEST_ROWS:
+        return drawn
     if "LOO calibration" in made:
         drawn += _held_out(found, failed)
     if "posterior predictive" in made and found.from_posterior is not None:
@@ -96,6 +99,8 @@ def _beside(found: Examination, simulated: Array, source: str, expected: str) ->
         ends = np.nanquantile(tables.min(axis=1), 0.25), np.nanquantile(tables.max(axis=1), 0.75)
         axes.update_datalim([(end, 0.5) for end in ends if np.isfinite(end)])
         axes.autoscale_view()
+        if found.kind == "count":
+            spread_counts(axes, axes.xaxis, np.median(observed))
     caption = f"The data, in black, {expected} {len(tables)} tables simulated from the {source.lower()}, in grey."
     return plate(f"{source} predictive check", caption, [axes])
 

@@ -6,8 +6,11 @@ from datetime import UTC
 
 import numpy as np
 from matplotlib import dates
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import Formatter, Locator
+from matplotlib.lines import Line2D
+from matplotlib.text import Text
+from matplotlib.ticker import Formatter, Locator, NullLocator
 from rich.cells import cell_len
 
 from bayeszoo.data.core.encoding import Variable
@@ -97,3 +100,31 @@ def spaced(ticks: Ticks, inches: Callable[[float], float], width: float) -> Tick
         if np.abs(np.diff(places[::step])).min() >= room + gap:
             return ticks[::step]
     return ticks[:1]
+
+
+def as_plain_artists(axes: Axes, axis: Axis) -> None:
+    """The same ticks, as one line of marks and a text each. An `Axis` is much slower to make and draw them."""
+    first, across = axis.majorTicks[0], axis is axes.xaxis
+    if first.gridline.get_visible() or first.tick2line.get_visible() or first.label2.get_visible():
+        return
+    found = in_view(axis)
+    points = [(at, 0.0) if across else (0.0, at) for at, _ in found]
+    marks = Line2D(*np.reshape(points, (-1, 2)).T)
+    marks.update_from(first.tick1line)
+    axes.add_artist(marks).set(transform=first.tick1line.get_transform(), clip_on=False)
+    for point, (_, text) in zip(points, found, strict=True):
+        name = Text(*point, text)
+        name.update_from(first.label1)
+        axes.add_artist(name).set(transform=first.label1.get_transform(), clip_on=False)
+    axis.set_major_locator(NullLocator())
+
+
+def spread_counts(axes: Axes, axis: Axis, typical: float) -> None:
+    """On a nearly logarithmic scale, if a few large counts would squeeze the `typical` one against zero."""
+    if not 30 * (typical + 1) < (top := axis.get_view_interval()[1]) < np.inf:
+        return
+    scale, limits = (axes.set_xscale, axes.set_xlim) if axis is axes.xaxis else (axes.set_yscale, axes.set_ylim)
+    scale("function", functions=(np.arcsinh, np.sinh))
+    powers = range(1, last := int(np.log10(top)) + 1, math.ceil(last / 6))
+    axis.set_ticks([0, *(10.0**each for each in powers)], ["0", *(f"1e{n}" if n > 3 else str(10**n) for n in powers)])
+    limits(-0.2, top)

@@ -21,7 +21,7 @@ def show_answers(rows: Sequence[tuple[str, Mapping[str, float]]], headings: list
             ["probability", "mcse"] if statements else [key for key in headings if key not in ("probability", "mcse")]
         )
         group = ColumnGroup("", {key: [_cell(row, key) for row in own.values()] for key in keys})
-        terminal.show_numbers([*own], [group], terminal.width - group.span - 2)
+        terminal.show_numbers([*own], [group])
         terminal.print()
     terminal.show_blocks(paragraphs(notes))
 

@@ -60,7 +60,8 @@ class Terminal(Console):
             return
         table = Table(box=None, padding=(0, 2, 0, 0), pad_edge=False, show_header=bool(header), header_style="dim")
         for index in range(len(cells[0])):
-            table.add_column(header[index] if header else "", overflow="fold")
+            whole = index == 0 and len(cells[0]) > 1 and max(row[0].cell_len for row in cells) <= self.width // 2
+            table.add_column(header[index] if header else "", overflow="fold", no_wrap=whole)
         for row in cells:
             table.add_row(*row)
         for segments in self.render_lines(Padding(table, (0, 0, 0, 2)), pad=False):
@@ -82,16 +83,16 @@ class Terminal(Console):
                 case document.Table(header, rows, "numbers"):
                     names, *columns = ([str(cell) for cell in column] for column in zip(*rows, strict=True))
                     group = ColumnGroup("", dict(zip(map(str, header[1:]), columns, strict=True)))
-                    self.show_numbers(names, [group], self.width - len(GAP) - group.span)
+                    self.show_numbers(names, [group])
                 case document.Table(header, rows):
                     self.show_rows([[*map(_styled, row)] for row in rows], [*map(_styled, header)])
 
     def name_width(self, names: Sequence[str], spare: int = 0) -> int:
         return min(max(cell_len(printable(name)) for name in names), max(self.width // 3, spare))
 
-    def show_numbers(self, names: Sequence[str], groups: Sequence[ColumnGroup], spare: int = 0) -> None:
-        """A long name folds onto more lines, unless it fits in the `spare` letters. Numbers never do."""
-        room = self.name_width(names, spare)
+    def show_numbers(self, names: Sequence[str], groups: Sequence[ColumnGroup]) -> None:
+        """A name that has no room folds onto more lines. Numbers never do."""
+        room = self.name_width(names, self.width - len(GAP) - sum(group.span for group in groups))
         widths = [group.widths for group in groups]
 
         def line(name: str, cells: Iterable[Iterable[str]], style: str = "") -> None:

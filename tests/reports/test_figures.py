@@ -86,7 +86,9 @@ def test_dates_are_round_and_in_their_places(days, form):
         axes.set_xlim(0, days)
         mark_dates(axes.xaxis, bz.fit("linear-regression", table, y="y", method="exact").problem.data, "day")
         since = pd.to_datetime(ticks_drawn(axes), format=form) - table["day"][0]
-    assert len(since) > 1 and list(since / pd.Timedelta(days=1)) == pytest.approx(axes.get_xticks())
+    assert len(since) > 1 and list(since / pd.Timedelta(days=1)) == pytest.approx(
+        [each.get_position()[0] for each in axes.texts]
+    )
 
 
 def test_no_class_loses_its_label():
