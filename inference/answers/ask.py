@@ -94,9 +94,10 @@ class _Posterior:
         order = tails.of_expression(question.expression, self.known_tails, self._value).order
         if order <= 2:
             self._remark(text, f"There is no {'mean or ' * (order <= 1)}sd of {{}}, {_WHY}", {})
-        if (seen := tails.measured_order(values)) <= 2 and order > max(1, np.ceil(seen)):
-            self._remark(text, f"No {'mean or ' * (seen <= 1)}sd is given for {{}}: {_HEAVY}", {})
-        order = min(order, seen)
+        # A tail that looks too heavy for an sd may be heavier still further out, unless its law is known.
+        if order > 1 and tails.measured_order(values) <= (2 if order > 2 else 1):
+            order = 0
+            self._remark(text, f"No mean or sd is given for {{}}: {_HEAVY}", {})
         mean, sd = values.mean() if order > 1 else np.nan, values.std() if order > 2 else np.nan
         points = np.quantile(values, [*self.shares.values()], method="inverted_cdf")
         return {"mean": mean, "sd": sd, **dict(zip(self.shares, points, strict=True)), "mcse": sd / np.sqrt(size)}

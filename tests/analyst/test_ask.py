@@ -106,6 +106,13 @@ def test_the_exponential_of_a_gaussian_is_log_normal():
     assert [row["mean"], row["sd"]] == pytest.approx([law.mean(), law.std()], rel=0.01)
 
 
+def test_a_tail_that_only_the_draws_show_withholds_the_moments():
+    run = bz.fit("gaussian-precision", [1.0], mu=0, a0=2, b0=0.5, method="exact")  # Gamma(2.5, 1)
+    found = run.ask("exp(1.2 * precision)", "exp(0.2 * precision)")
+    assert np.isnan(found["mean"].iloc[0])
+    assert found["mean"].iloc[1] == pytest.approx(0.8**-2.5, rel=0.005)
+
+
 def test_a_bare_name_asks_of_each_element(line):
     assert list(line.ask("w > 0").index) == ["w[Intercept] > 0", "w[x] > 0", "w[z] > 0"]
     assert line.ask("2 * w")["q50"].to_numpy() == pytest.approx(2 * line.ask("w")["q50"].to_numpy(), abs=0.003)

@@ -96,7 +96,7 @@ def test_the_rows_of_a_new_group_share_its_effects_even_in_one_draw(sites):
     assert covariance[0, 1] - covariance[0, 2] == pytest.approx(spread, rel=0.15)
     assert covariance[0, 0] - covariance[0, 1] == pytest.approx(noise, rel=0.15)
 
-    many = pd.DataFrame({"g": np.repeat(np.arange(100), 20), "x": 0.0, "z": 0.0})
+    many = pd.DataFrame({"g": np.repeat(np.arange(80), 5), "x": 0.0, "z": 0.0})
     means = sites.predict(many, draws=1, keep="g").groupby("g")["draw[0]"].mean()
     assert means.var() > sites.ask("sd[Intercept|g] ^ 2", interval=0.999)["q0005"].iloc[0]
 

@@ -46,7 +46,10 @@ def test_a_forecast_names_its_rows_and_dates(cli):
 def test_every_model_with_inputs_says_so(model):
     x, y = A[::4], (A + NOISE)[::4]
     switches = {key: value for key, value in model.example.settings.items() if isinstance(value, bool)}
-    table = {"x": x, "y": y > 5 if model.columns.target == "binary" else y}
+    table = {
+        "x": x,
+        "y": {"binary": y > 5, "category": y > 5, "count": np.round(np.abs(y))}.get(model.columns.target, y),
+    }
     run = bz.fit(model.name, table, y="y", method="exact", **switches)
     assert "(data row 2): 'x'" in said(run, {"x": [5.0, 12.0, x[0], x[-1]]})
 
