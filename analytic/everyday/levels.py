@@ -12,7 +12,9 @@ from bayeszoo.analytic.everyday.families import Family
 from bayeszoo.analytic.everyday.mixed import Blocks, Solved
 from bayeszoo.data.dataset import Array
 
-WIDTH = 0.75  # of the logistic law that places a lattice, in sd. Its tails are longer than any level's.
+# Of the logistic law that places a lattice, in sd. Its tails are longer than any level's, and at this width three
+# nodes integrate a Gaussian to half a percent.
+WIDTH = 1.2
 
 type Rule = tuple[Array, Array]  # normal scores (k, levels, nodes, points) and log weights (levels, nodes, points)
 

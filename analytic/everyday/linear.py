@@ -89,6 +89,7 @@ class Linear:
         """The mode of the values at one point, by Newton's method, and the expansion there."""
         for _ in range(200):
             mixed = self.approximation(blocks, offset, values, dispersion)
+            mixed.outer = None  # one solve would not repay it
             step = mixed.given(roots, np.ones(1)).values()[0] - values
             change = np.abs(blocks.predictor(step)).max()
             if isinstance(self.family, GaussianNoise):

@@ -80,20 +80,34 @@ class Mixed:
         return sparse.hstack(columns, format="csr") if sparse.issparse(self.cross) else np.hstack(columns)
 
     @cached_property
-    def _outer(self) -> Array | None:
-        """Each level's outer products, where they are few, so that a batch needs one matrix product."""
-        k, levels, width = self.blocks.k, self.blocks.levels, self.blocks.size + 1
-        if sparse.issparse(self.cross) or k * k * levels * width**2 > 4 * SMALL:
+    def _pairs(self) -> tuple[Array, Array]:
+        """The two rows of C that each entry of V joins."""
+        k, levels = self.blocks.k, self.blocks.levels
+        places = np.broadcast_to(np.arange(k * levels).reshape(k, 1, levels), (k, k, levels))
+        return places.ravel(), places.swapaxes(0, 1).ravel()
+
+    @cached_property
+    def outer(self) -> Any:
+        """The outer product of each such pair, if they fit in memory, so that a batch needs one matrix product."""
+        first, second, width = *(self._wide[rows] for rows in self._pairs), self.blocks.size + 1
+        if not sparse.issparse(first):
+            small = first.size * width <= 4 * SMALL
+            return (first[:, :, None] * second[:, None]).reshape(-1, width**2) if small else None
+        lengths = np.diff(second.indptr).astype(np.int64)
+        if (ends := np.append(0, np.cumsum(np.diff(first.indptr) * lengths)))[-1] > 10 * SMALL:
             return None
-        wide = self._wide.reshape(k, levels, width)
-        return (wide[:, None, :, :, None] * wide[None, :, :, None, :]).reshape(-1, width**2)
+        row = np.repeat(np.arange(len(lengths)), np.diff(ends))
+        a, b = np.divmod(np.arange(ends[-1]) - ends[row], lengths[row])
+        a, b = a + first.indptr[row], b + second.indptr[row]
+        columns = first.indices[a].astype(np.int64) * width + second.indices[b]
+        return sparse.csr_array((first.data[a] * second.data[b], columns, ends), (len(lengths), width**2))
 
     @property
     def cost(self) -> float:
         """Of one solve, roughly, in nanoseconds on one core."""
         k, levels, width = self.blocks.k, self.blocks.levels, self.blocks.size + 1
-        if self._outer is not None:
-            eliminating = self._outer.size / 10
+        if self.outer is not None:
+            eliminating = self.outer.size * (2 if sparse.issparse(self.outer) else 0.1)
         elif sparse.issparse(self.cross):
             eliminating = 5e5 + 5 * np.sum(np.diff(self._wide.indptr) ** 2.0)
         else:
@@ -107,13 +121,11 @@ class Mixed:
 
     def eliminated(self, covariance: Array) -> Array:
         """Cᵀ V C for each point, where V is block diagonal and C joins the largest grouping to the head."""
-        k, levels, width = self.blocks.k, self.blocks.levels, self.blocks.size + 1
-        if self._outer is not None:
-            return (covariance.reshape(len(covariance), -1) @ self._outer).reshape(-1, width, width)
-        places = np.broadcast_to(np.arange(k * levels).reshape(k, 1, levels), (k, k, levels))
-        where, found = (places.ravel(), places.swapaxes(0, 1).ravel()), []
+        width, found = self.blocks.size + 1, []
+        if self.outer is not None:
+            return (covariance.reshape(len(covariance), -1) @ self.outer).reshape(-1, width, width)
         for each in covariance:
-            product = self._wide.T @ (sparse.csr_array((each.ravel(), where)) @ self._wide)
+            product = self._wide.T @ (sparse.csr_array((each.ravel(), self._pairs)) @ self._wide)
             found.append(product.toarray() if sparse.issparse(product) else product)
         return np.array(found)
 
@@ -175,8 +187,12 @@ class Solved:
     @cached_property
     def _cholesky(self) -> Array:
         precision = self.precision[:, None, None]
-        matrix = precision * (self.model.square - precision * self.model.eliminated(self.level_covariance))
-        return _cholesky_or_nan(self._scaled(self._scaled(matrix).mT) + self.model.prior)
+        matrix = self.model.eliminated(-precision[..., None] * self.level_covariance)
+        matrix += self.model.square  # in place, since one may take megabytes
+        matrix *= precision
+        self._scaled(self._scaled(matrix).mT)
+        matrix += self.model.prior
+        return _cholesky_or_nan(matrix.mT)
 
     @cached_property
     def half_log_dets(self) -> tuple[Array, Array, Array]:

@@ -5,7 +5,7 @@ randomly shifted lattice, and takes one of its nodes by weight; any other effect
 The estimate of the joint is unbiased, so the weighted points follow the true posterior.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,11 +22,12 @@ from bayeszoo.analytic.integration.proposal import effective_size, fit_proposal,
 from bayeszoo.data.dataset import Array
 
 WANTED_ESS, USABLE_ESS = 6000, 2000  # the second, once the usual work is spent
-USUAL_WORK, MOST_WORK, ROW_COST = 5e9, 1e11, 12  # in nanoseconds, roughly
-FEWEST_POINTS, MOST_POINTS, MOST_CELLS = 4096, 2**17, 6e7
+USUAL_WORK, MOST_WORK, ROW_COST = 4e9, 4e10, 20  # in nanoseconds, roughly
+FEWEST_POINTS, MOST_POINTS, MOST_CELLS = 3072, 2**17, 6e7
 BATCH, CACHE = 1024, 60_000  # points, and the numbers in one array that are worked on at once
-NOISE = 0.15  # the variance that the lattices may add to a log weight
-COUNTS = (5, 8, 13, 21, 34, 55, 89, 144, 233, 377, 610)  # Fibonacci numbers make the best lattices in the plane
+STEP = 1e-3  # of a difference, in sd
+NOISE = 0.05  # the variance that the lattices may add to a log weight
+COUNTS = (3, 5, 8, 13, 21, 34, 55, 89, 144, 233, 377, 610)  # Fibonacci numbers make the best lattices in the plane
 
 
 @dataclass(frozen=True)
@@ -37,34 +38,44 @@ class Joint:
     mixed: Mixed
     levels: Levels
     count: int  # of each lattice's nodes
+    shift: Array  # the mean of the other effects' normal scores
 
     @property
     def cost(self) -> float:
         blocks = self.model.blocks
         return 2 * self.mixed.cost + ROW_COST * self.count * (len(blocks.index) + 3 * blocks.levels * blocks.k)
 
-    def __call__(self, x: Array, rng: Generator | None = None, others: bool = True) -> tuple[Array, Array]:
-        """Its log, and each point's values. With no generator it is smooth. The `others` are the head's effects."""
-        step = int(np.clip(CACHE // (self.count * len(self.model.blocks.index)), 1, self.mixed.batch))
-        with np.errstate(all="ignore"):
-            parts = [
-                self._of(x[start : start + step], rng, rng if others else None) for start in range(0, len(x), step)
-            ]
+    def __call__(self, x: Array, rng: Generator | None = None) -> tuple[Array, Array]:
+        """Its log, and each point's values. With no generator it is smooth, and the other effects are at `shift`."""
+        shape = (len(x), len(self.shift))
+        noise = np.zeros(shape) if rng is None else rng.standard_normal(shape)
+        logs, values = self.at(x, self.shift + noise, rng)
+        return logs + np.sum(noise**2, axis=1) / 2, values
+
+    @np.errstate(all="ignore")
+    def at(self, x: Array, others: Array, rng: Generator | None) -> tuple[Array, Array]:
+        step = int(np.clip(CACHE // (self.count * len(self.model.blocks.index)), 4, max(self.mixed.batch, 4)))
+        parts = [self._of(x[at : at + step], others[at : at + step], rng) for at in range(0, len(x), step)]
         logs, values = (np.concatenate(each) for each in zip(*parts, strict=True))
         return np.where(np.isfinite(logs), logs, -np.inf), values
 
-    def _of(self, x: Array, rng: Generator | None, of_others: Generator | None) -> tuple[Array, Array]:
-        model, blocks, scales = self.model, self.model.blocks, self.model.scales
+    def recentred(self, x: Array) -> "Joint":
+        """Integrating the largest grouping moves the others' mode. Their curvature is near one, so the slope says how far."""
+        if not (size := len(self.shift)):
+            return self
+        logs = self.at(np.tile(x, (size + 1, 1)), self.shift + STEP * np.eye(size + 1, size), None)[0]
+        return replace(self, shift=self.shift + np.nan_to_num(logs[:-1] - logs[-1]).clip(-STEP, STEP) / STEP)
+
+    def _of(self, x: Array, z: Array, rng: Generator | None) -> tuple[Array, Array]:
+        model, blocks, scales, others = self.model, self.model.blocks, self.model.scales, len(self.shift)
         points, of_weights = np.hsplit(x, [scales.size])
-        others = (len(x), blocks.size - blocks.weights)
-        z = np.zeros(others) if of_others is None else of_others.standard_normal(others)
         solved, dispersion = self.mixed.given(scales.roots(points), np.ones(len(x))), scales.dispersion(points)
         white, head = (each[:, 0] for each in solved.head(np.hstack([z, of_weights])[:, None]))
         rule = shifted_lattice(blocks.k, blocks.levels, self.count, len(x), rng)
         terms, u = self.levels.terms(solved, head, model.family.offset, dispersion, rule)
         logs, running = summed(terms)
         logs += model.family.constant(dispersion) + scales.log_prior_of_points(points)
-        logs += model.prior.logpdf(head[:, others[1] :]) + np.sum(z**2 - white[:, : others[1]] ** 2, axis=1) / 2
+        logs += model.prior.logpdf(head[:, others:]) - np.sum(white[:, :others] ** 2, axis=1) / 2
         logs -= sum(solved.half_log_dets[1:])
         if rng is None:
             return logs, np.empty(0)
@@ -82,20 +93,24 @@ class Sampled:
         levels, values = Levels(blocks, model.family), np.zeros(blocks.effects + blocks.weights)
         values[blocks.effects] = model.family.level() * model.terms.intercept
         at = Ascent(np.pad(model.start, (0, blocks.weights)), np.diag([0.2] * scales.size + [1.0] * blocks.weights))
-        count = COUNTS[min(2 * blocks.k - 1, 7)]
+        count = COUNTS[min(2 * blocks.k - 2, 8)]
         for _ in range(6):
             point = at.x[None, : scales.size]
             roots, dispersion = scales.roots(point), float(scales.dispersion(point)[0])
-            values, mixed = model.mode_given(blocks, model.family.offset, roots, dispersion, values, 0.02)
-            joint, before = Joint(model, mixed, levels, count), at.x
+            values = model.mode_given(blocks, model.family.offset, roots, dispersion, values, 0.02)[0]
+            mixed = model.approximation(blocks, model.family.offset, values, dispersion)
+            joint, before = Joint(model, mixed, levels, count, np.zeros(blocks.size - blocks.weights)), at.x
             if joint.cost * (FEWEST_POINTS + 5 * len(at.x) ** 2) > MOST_WORK:
                 return None
             at = summit(lambda x, joint=joint: joint(x)[0], Ascent(at.x, at.axes), close=0.5, most=20)  # type: ignore[misc]
             if np.abs(at.x - before)[: scales.size].max() < 0.3:
                 break
+        if len(joint.shift):
+            joint = joint.recentred(at.x)
+            at = summit(lambda x: joint(x)[0], Ascent(at.x, at.axes), close=0.5, most=20)
         for count in COUNTS:
-            joint = Joint(model, mixed, levels, count)
-            noise = joint(np.tile(at.x, (32, 1)), rng, others=False)[0].var()
+            joint = replace(joint, count=count)
+            noise = joint.at(np.tile(at.x, (32, 1)), np.tile(joint.shift, (32, 1)), rng)[0].var()
             if noise < NOISE or 2 * joint.cost * FEWEST_POINTS > MOST_WORK:
                 break
         return joint, at
