@@ -17,7 +17,7 @@ def asked(
     if not texts or not all(isinstance(text, str) and text.strip() for text in texts):
         example = next(iter(run.truth["parameters"]), "a")
         raise InputError(f'Give one or more expressions as text, such as "{example} > 0".')
-    rows, notes = answers(run, texts, method, interval)
+    rows, notes = answers(run.problem, run.fits, run.truth["parameters"], texts, method, interval)
     if fitted := run.problem.fitted:
         notes.append(f"They take the fitted {', '.join(fitted)} as known, as the run's own estimates do.")
     return rows, [*notes, *remarks.beside_numbers(run)]

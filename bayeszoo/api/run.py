@@ -150,7 +150,9 @@ class Run(RunRecord):
             >>> bz.fit("beta-bernoulli", method="exact").to_arviz().posterior["mu"].shape
             (4, 1000)
         """
-        tree, notes = tree_of(self, method, read_all([DRAWS], {"draws": draws}, "option").get("draws"))
+        tree, notes = tree_of(
+            self.problem, self.fits, method, read_all([DRAWS], {"draws": draws}, "option").get("draws")
+        )
         warn(notes)
         return tree
 

@@ -15,25 +15,32 @@ from bayeszoo.inference.answers import parameters, tails
 from bayeszoo.inference.answers.intervals import ends
 from bayeszoo.inference.answers.parameters import Drawn, Parameters
 from bayeszoo.inference.answers.questions import OPERATIONS, Parser, Question, tokens_of
+from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.predict.predictive import chosen_fit
-from bayeszoo.inference.record import RunRecord
+from bayeszoo.inference.problem import Problem
 
 UNDEFINED = 1e-3  # the share of the draws in which an expression may have no value
 
 type Row = dict[str, float]  # NaN for what does not exist
+type Summaries = Mapping[str, Mapping[str, float | None]]  # of the reference, as the run has them
 
 
 def answers(
-    run: RunRecord, texts: Sequence[str], method: str | None, interval: float
+    problem: Problem,
+    fits: Mapping[str, Fit],
+    summaries: Summaries,
+    texts: Sequence[str],
+    method: str | None,
+    interval: float,
 ) -> tuple[list[tuple[str, Row]], list[str]]:
     """A row for each question, and what the numbers alone do not say."""
-    (low, high), known = ends(interval).items(), Parameters(run.reference)
-    zeros, met = known.baselines(run.problem.data), set[str]()
+    (low, high), known = ends(interval).items(), Parameters(problem.reference)
+    zeros, met = known.baselines(problem.data), set[str]()
     questions = [each for text in texts for each in _read(text, known, zeros, met)]
     used = dict.fromkeys(name for _, question in questions for name in columns_in(question.expression))
-    fit = chosen_fit(run.problem, run.fits, method)
-    drawn = parameters.of_fit(fit, known, used) if fit else parameters.of_reference(run.problem, known, used)
-    posterior = _Posterior(run, known, drawn, dict([low, ("q50", 0.5), high]), fit is None)
+    fit = chosen_fit(problem, fits, method)
+    drawn = parameters.of_fit(fit, known, used) if fit else parameters.of_reference(problem, known, used)
+    posterior = _Posterior(summaries, known, drawn, dict([low, ("q50", 0.5), high]), fit is None)
     if fit and fit.estimate and fit.estimate.kind == "approximation":  # whose tails are its own
         posterior.known_tails = dict.fromkeys(used, tails.Tails())
     else:
@@ -66,7 +73,7 @@ def _read(text: str, known: Parameters, zeros: set[str], met: set[str]) -> Itera
 
 @dataclass
 class _Posterior:
-    run: RunRecord
+    summaries: Summaries
     known: Parameters
     drawn: Drawn
     shares: Mapping[str, float]
@@ -109,7 +116,7 @@ class _Posterior:
         """A parameter itself, or one against a number, needs no draws."""
         match expression:
             case str(name) if (law := self.known.quantity(name).law) is not None:
-                quantity, saved = self.known.places[name][0], self.run.truth["parameters"][name]
+                quantity, saved = self.known.places[name][0], self.summaries[name]
                 if quantity not in self._quantiles:
                     self._quantiles[quantity] = [law.quantile(p) for p in self.shares.values()]
                 points = zip(self.shares, self._quantiles[quantity], strict=True)
@@ -123,7 +130,7 @@ class _Posterior:
                 if isinstance(law, Normal | StudentT | Gamma | Beta) and np.ptp(self.drawn.columns[name]) > 0:
                     below = self.known.pick(name, law.cdf(self._value(bound)))
                     row = {"probability": below if "<" in sign else 1 - below, "mcse": 0.0}
-                    return row if np.isfinite(below) and self.run.reference.grade == "exact" else None
+                    return row if np.isfinite(below) and self.known.reference.grade == "exact" else None
         return None
 
     def _remark(self, text: str, remark: str, row: Row) -> Row:
@@ -131,7 +138,7 @@ class _Posterior:
         return row
 
     def notes(self, rows: int) -> list[str]:
-        direct, own = self.remarks.pop(_MARGINAL, []), f"the {self.run.reference.grade} reference's marginals"
+        direct, own = self.remarks.pop(_MARGINAL, []), f"the {self.known.reference.grade} reference's marginals"
         source = (
             own
             if len(direct) == rows

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,6 @@ from bayeszoo.inference.predict.held_out import by_row, row_likelihoods
 from bayeszoo.inference.predict.joint import Joint, realised
 from bayeszoo.inference.predict.predictive import CHUNK_CELLS, Predictor, chosen_fit, sample_of
 from bayeszoo.inference.problem import Problem
-from bayeszoo.inference.record import RunRecord
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -32,12 +31,13 @@ WEIGHTED = (
 )
 
 
-def tree_of(run: RunRecord, method: str | None, draws: int | None) -> tuple[xr.DataTree, list[str]]:
+def tree_of(
+    problem: Problem, fits: Mapping[str, Fit], method: str | None, draws: int | None
+) -> tuple[xr.DataTree, list[str]]:
     """With why any group is left out. `draws` are of each chain."""
     import xarray as xr
 
-    problem = run.problem
-    fit = chosen_fit(problem, run.fits, method) or drawn_from(run.reference, problem.rng("arviz"), draws or 1000)
+    fit = chosen_fit(problem, fits, method) or drawn_from(problem.reference, problem.rng("arviz"), draws or 1000)
     if fit is None or fit.estimate is None:
         raise InputError(f"{method} has no draws. Name a method that has.")
     fit = replace(fit, estimate=(estimate := _thinned(fit.estimate, draws)))
@@ -45,7 +45,7 @@ def tree_of(run: RunRecord, method: str | None, draws: int | None) -> tuple[xr.D
     groups = {name: group.to_dataset() for name, group in fit.idata.children.items()}
     if not problem.model.is_own:
         for name in {"posterior", PROPOSAL_GROUPS[0]} & groups.keys():
-            groups[name] = _without_internals(groups[name], run)
+            groups[name] = _without_internals(groups[name], problem)
     more: dict[str, xr.Dataset]
     if not draws and (cells := np.prod(estimate.shape) * problem.data.outcome.size) > MOST_CELLS:
         fewer = max(1, int(MOST_CELLS / cells * estimate.shape[1]))
@@ -68,8 +68,10 @@ def _thinned(estimate: Estimate, draws: int | None) -> Estimate:
     return replace(estimate, draws={name: values[:, kept] for name, values in estimate.draws.items()}, stats=stats)
 
 
-def _without_internals(posterior: xr.Dataset, run: RunRecord) -> xr.Dataset:
-    return posterior[[name for name, each in run.reference.quantities.items() if each.parameter and name in posterior]]
+def _without_internals(posterior: xr.Dataset, problem: Problem) -> xr.Dataset:
+    return posterior[
+        [name for name, each in problem.reference.quantities.items() if each.parameter and name in posterior]
+    ]
 
 
 def _groups(problem: Problem, fit: Fit, estimate: Estimate) -> tuple[dict[str, xr.Dataset], str]:
