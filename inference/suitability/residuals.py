@@ -22,6 +22,10 @@ MOST_INPUTS = 40
 MOST_PAIRED = 8
 REFIT_FOLDS, FEWEST_ROWS, ENOUGH_ROWS = 4, 8, 150  # no more folds are fitted once enough rows are scored
 TOGETHER = "the inputs' linear combination"
+_CURES = {
+    "the exposure": "The count may not be proportional to it: in a regression, add its log as an input",
+    "the offset": "Its weight may not be 1: add it as an input too",
+}
 
 type Finding = tuple[float, str]  # a p-value, and where it was found
 
@@ -58,7 +62,8 @@ def pattern(z: Array, along: Mapping[str, Array], name: str, advice: Advice, mor
         "residual pattern",
         [*((_explained(z, terms), label) for terms, label in shapes(along)), *more],
         lambda where: advised(
-            f"the errors in {name} follow a pattern along {where}, which the model misses", advice.pattern
+            f"the errors in {name} follow a pattern along {where}, which the model misses",
+            _CURES.get(where, advice.pattern),
         ),
         f"the errors in {name} show no pattern along the inputs",
     )
