@@ -13,10 +13,12 @@ from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.analytic.everyday.ascent import Ascent
 from bayeszoo.analytic.everyday.defaults import default_settings
-from bayeszoo.analytic.everyday.flat import Flat, OfClasses
+from bayeszoo.analytic.everyday.flat import Flat
 from bayeszoo.analytic.everyday.likelihood import flat_maximum
 from bayeszoo.analytic.everyday.nearest_gaussian import nearest_gaussian
 from bayeszoo.analytic.everyday.priors import WeightPriors
+from bayeszoo.analytic.everyday.rows import OfClasses
+from bayeszoo.analytic.integration.quadrature import MAX_DIMENSIONS
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.terms import Terms
 from bayeszoo.data.errors import Caution, InputError
@@ -67,8 +69,10 @@ class SoftmaxRegression:
 
     def reference(self, rng: Generator) -> Reference:
         design = self.terms.design
-        flat = Flat(self._rows(design.features(self.data.x)), self.prior)
-        nodes, axes = flat.nodes(), {"class": self.terms.classes, "weight": design.names}
+        flat = Flat(rows := self._rows(design.features(self.data.x)), self.prior)
+        near = len(flat.mode.x) <= MAX_DIMENSIONS or self.data.count > 100 * len(flat.mode.x) or not flat.affordable
+        guess = None if near else nearest_gaussian(rows, self.prior, flat.mode)[0]
+        nodes, axes = flat.nodes(guess), {"class": self.terms.classes, "weight": design.names}
         return nodes.reference(
             {"w": nodes.quantity(self._named(nodes.points)["w"], axes)},
             mode=self._named(flat.mode.x[None]),

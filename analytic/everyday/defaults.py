@@ -7,8 +7,9 @@ import numpy as np
 
 from bayeszoo.analytic.core.companion import Choice, Settings
 from bayeszoo.analytic.core.fitted import Fitted
-from bayeszoo.analytic.everyday.flat import Flat, Rows
+from bayeszoo.analytic.everyday.flat import Flat
 from bayeszoo.analytic.everyday.priors import Independent, WeightPriors
+from bayeszoo.analytic.everyday.rows import Rows
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.design.priors import Prior
 from bayeszoo.data.design.terms import Terms

@@ -10,7 +10,7 @@ from scipy import special
 from bayeszoo.analytic.core.companion import Outcomes
 from bayeszoo.analytic.core.counts import Binomial, NegativeBinomial, Poisson
 from bayeszoo.analytic.core.discrete import Categorical
-from bayeszoo.analytic.core.laws import LOG_2PI, Normal
+from bayeszoo.analytic.core.laws import LOG_2PI, Normal, Values
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.terms import offset_of, trials_of
 
@@ -44,8 +44,8 @@ class Family(ABC):
         """The sum of the rest."""
 
     @abstractmethod
-    def derivatives(self, a: Array, dispersion: float) -> tuple[Array, Array]:
-        """At one point: each row's first derivative, and minus its second."""
+    def derivatives(self, a: Array, dispersion: Values) -> tuple[Array, Array]:
+        """Each row's first derivative, and minus its second. The rows' axis is the last here."""
 
     @abstractmethod
     def law(self, a: Array, dispersion: Array) -> Outcomes:
@@ -77,7 +77,7 @@ class GaussianNoise(Family):
     def constant(self, dispersion: Array) -> Array:
         return -self.weights @ (np.log(self.se) + LOG_2PI / 2) - self.weights.sum() * np.log(dispersion)
 
-    def derivatives(self, a: Array, dispersion: float) -> tuple[Array, Array]:
+    def derivatives(self, a: Array, dispersion: Values) -> tuple[Array, Array]:
         precision = (self.se * dispersion) ** -2
         return (self.rows.target - a) * precision, precision
 
@@ -112,7 +112,7 @@ class Logit(Family):
     def constant(self, dispersion: Array) -> float:
         return self._ways
 
-    def derivatives(self, a: Array, dispersion: float) -> tuple[Array, Array]:
+    def derivatives(self, a: Array, dispersion: Values) -> tuple[Array, Array]:
         t, one, zero = self.rows.target, special.expit(a), special.expit(-a)
         return t * zero - (self.trials - t) * one, self.trials * one * zero  # (4.96), (4.98)
 
@@ -140,7 +140,7 @@ class Probit(Logit):
         rare = np.where(a < 0, self.t, self.trials[:, None] - self.t)
         return rare * rarer + (self.trials[:, None] - rare) * np.log1p(-np.exp(rarer))
 
-    def derivatives(self, a: Array, dispersion: float) -> tuple[Array, Array]:
+    def derivatives(self, a: Array, dispersion: Values) -> tuple[Array, Array]:
         t, (up, down) = self.rows.target, np.sqrt(2 / np.pi) / special.erfcx(np.array([-a, a]) / np.sqrt(2))
         return t * up - (self.trials - t) * down, t * up * (up + a) + (self.trials - t) * down * (down - a)
 
@@ -158,7 +158,7 @@ class PoissonCounts(Family):
     def constant(self, dispersion: Array) -> Array | float:
         return -self._tally[1] @ special.gammaln(self._tally[0] + 1)
 
-    def derivatives(self, a: Array, dispersion: float) -> tuple[Array, Array]:
+    def derivatives(self, a: Array, dispersion: Values) -> tuple[Array, Array]:
         return self.rows.target - np.exp(a), np.exp(a)
 
     def law(self, a: Array, dispersion: Array) -> Outcomes:
@@ -179,7 +179,7 @@ class OverdispersedCounts(PoissonCounts):
         counts = self._tally[0][:, None]
         return -self._tally[1] @ (special.betaln(dispersion, counts + 1) + np.log(dispersion + counts))
 
-    def derivatives(self, a: Array, dispersion: float) -> tuple[Array, Array]:
+    def derivatives(self, a: Array, dispersion: Values) -> tuple[Array, Array]:
         t, share, rest = self.rows.target, special.expit(a - np.log(dispersion)), special.expit(np.log(dispersion) - a)
         return t * rest - dispersion * share, (t + dispersion) * share * rest
 

@@ -10,7 +10,8 @@ from bayeszoo.analytic.core.defaults import magnitude
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.everyday.ascent import Ascent
 from bayeszoo.analytic.everyday.families import GaussianNoise, OverdispersedCounts
-from bayeszoo.analytic.everyday.flat import Flat, Rows
+from bayeszoo.analytic.everyday.flat import Flat
+from bayeszoo.analytic.everyday.rows import Rows
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.design.matrices import Design
 from bayeszoo.data.read.table import listed

@@ -81,6 +81,9 @@ class WeightPriors(Independent):
     def scale(self) -> Array:
         return np.array([prior.arguments[-1] for prior in self.priors])
 
+    def logpdf(self, x: Array) -> Array:
+        return Normal(self.center, self.scale).logpdf(x).sum(axis=1) if self.gaussian else super().logpdf(x)
+
     @property
     def gaussian(self) -> bool:
         return bool(np.isinf(self.tails).all())

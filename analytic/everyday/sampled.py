@@ -60,7 +60,7 @@ class Joint:
         return np.where(np.isfinite(logs), logs, -np.inf), values
 
     def recentred(self, x: Array) -> "Joint":
-        """Integrating the largest grouping moves the others' mode. Their curvature is near one, so the slope says how far."""
+        """Integrating the levels moves the others' mode. Their curvature is near one, so the slope says how far."""
         if not (size := len(self.shift)):
             return self
         logs = self.at(np.tile(x, (size + 1, 1)), self.shift + STEP * np.eye(size + 1, size), None)[0]
@@ -131,7 +131,7 @@ class Sampled:
             points.append(np.hstack([x[:, :size], values]))
             logs = np.append(logs, found - proposal.logpdf(x))
             if len(logs) * joint.cost > USUAL_WORK:
-                hopeless = len(logs) >= FEWEST_POINTS and effective_size(logs) * most / len(logs) < USABLE_ESS / 4
+                hopeless = len(logs) >= FEWEST_POINTS and effective_size(logs) * most / len(logs) < USABLE_ESS
                 if hopeless or enough(logs, USABLE_ESS):
                     break
             elif enough(logs, WANTED_ESS) and normalised(logs).max() <= HEAVIEST_POINT:
