@@ -15,8 +15,9 @@ from bayeszoo.analytic.core.companion import CouplesRows, Prediction
 from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.laws import Law
 from bayeszoo.data.dataset import Array, Dataset
+from bayeszoo.inference.findings.draws import shared_sample
 from bayeszoo.inference.findings.finding import Finding, of_draws
-from bayeszoo.inference.predict.predictive import PosteriorSample, Predictor, best_sample
+from bayeszoo.inference.predict.predictive import PosteriorSample, Predictor
 from bayeszoo.inference.record import RunRecord
 
 MOST_ROWS = 20_000  # past it a sample of rows is used, whose own error would be missing from an interval
@@ -48,7 +49,7 @@ def _explained(run: RunRecord) -> list[Finding]:
     problem, data = run.problem, run.problem.data
     rows = data.subsample(MOST_ROWS, problem.rng("findings")) if len(data) > MOST_ROWS else data
     size = int(np.clip(CELLS // len(rows), FEWEST_DRAWS, MOST_DRAWS))
-    if (sample := best_sample(problem, run.fits, size)) is None or sample.mode:
+    if (sample := shared_sample(run)) is None or sample.mode:
         return []
     draws = PosteriorSample(sample.thinned(size, problem.rng("findings")), "")
     source, cases = Predictor(problem.with_settings(sample.settings), draws), {"": rows}

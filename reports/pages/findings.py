@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bayeszoo.inference.answers.intervals import ends
-from bayeszoo.inference.findings import estimates, explained, ratios
+from bayeszoo.inference.findings import draws, estimates, explained, ratios
 from bayeszoo.inference.findings.finding import Finding, Posterior
 from bayeszoo.inference.record import RunRecord
 from bayeszoo.reports.document import Block, Paragraph, Section, Table, attempt
@@ -91,7 +91,8 @@ def tables(run: RunRecord, posterior: Posterior, in_words: bool) -> Iterator[Blo
     if len(run.problem.ensemble) > 1:
         note += "These were fitted to the rows as settings, so their intervals are approximate."
     yield _section("Variation", [*estimates.scales(posterior)], note, run, in_words, whole)
-    yield from attempt("the variance explained", _explained, run, in_words)
+    if in_words or not draws.is_large(run):  # the draws would keep the terminal waiting for seconds
+        yield from attempt("the variance explained", _explained, run, in_words)
 
 
 def extremes(posterior: Posterior) -> Iterator[Block]:

@@ -9,10 +9,10 @@ from bayeszoo.data.core.expression import columns_in
 from bayeszoo.data.dataset import Dataset
 from bayeszoo.data.errors import InputError
 from bayeszoo.inference.answers.effects import QUICK, Effect, Effects, has_effects
+from bayeszoo.inference.findings.draws import shared_sample
 from bayeszoo.inference.predict.predictive import (
     PosteriorSample,
     Predictor,
-    best_sample,
     sample_of,
 )
 from bayeszoo.inference.record import RunRecord
@@ -37,7 +37,7 @@ def _best(run: RunRecord) -> Predictor | None:
     # Any other reference predicts by a sum over thousands of points, which is far more than a picture needs.
     if isinstance(run.problem.companion, Predicts) and run.truth["grade"] == "exact":
         return Predictor(run.problem)
-    sample = best_sample(run.problem, run.fits, DRAWS)
+    sample = shared_sample(run)
     return None if sample is None else _from(run, sample, DRAWS)
 
 

@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from bayeszoo.analytic.core.laws import Law
 from bayeszoo.analytic.core.reference import Reference
+from bayeszoo.analytic.core.tabulated import Tabulated
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.record import RunRecord
@@ -50,6 +51,10 @@ def smoothed(values: Array, weights: Array | None, window: Window) -> Curve:
 
 def _of_law(law: Law, shape: tuple[int, ...], windows: Mapping[int, Window]) -> dict[int, Curve]:
     """From differences of the distribution function, which stay finite where a density does not."""
+    if isinstance(law, Tabulated) and len(windows) < math.prod(shape):  # it would go through every element
+        some = list(windows)
+        few = Tabulated(law.scores, law.values.reshape(len(law.scores), -1)[:, some], *np.zeros((2, len(some))))
+        return dict(zip(some, _of_law(few, (len(some),), dict(enumerate(windows.values()))).values(), strict=True))
     edges = np.zeros((BINS + 1, math.prod(shape)))
     for index, window in windows.items():
         edges[:, index] = np.linspace(*window, BINS + 1)

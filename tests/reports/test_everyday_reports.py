@@ -8,7 +8,7 @@ from scipy import special
 import bayeszoo as bz
 from bayeszoo.inference.findings import estimates, explained, ratios
 from bayeszoo.inference.findings.finding import Posterior
-from bayeszoo.reports.plots import counts, groups, predictions
+from bayeszoo.reports.plots import counts, groups, predictions, smoothing
 from bayeszoo.reports.terminal.runs import show_run
 
 
@@ -51,6 +51,13 @@ def test_the_caterpillar_draws_the_levels_intervals_in_order(grouped, monkeypatc
     ranks, middles = axes.lines[-1].get_data()
     assert len(ranks) == 200 and list(middles) == [rows[rank - 1]["q50"] for rank in ranks]
     assert list(axes.lines[-2].get_ydata()[:2]) == [rows[0]["q05"], rows[0]["q95"]]
+
+
+def test_one_groups_density_is_drawn_without_the_others(grouped):
+    reference, names = grouped.reference, ["u[Intercept|g=<g7>]", "u[Intercept|g=<g100>]"]
+    windows = dict.fromkeys(names, (-10, 10))
+    for name, (x, y) in smoothing.of_laws(reference, {"u": reference.quantities["u"].law}, windows).items():
+        assert np.average(x, weights=y) == pytest.approx(grouped.truth["parameters"][name]["mean"], abs=0.02)
 
 
 def test_the_report_of_many_groups_is_short_and_keeps_their_names_as_text(grouped, page_of):
