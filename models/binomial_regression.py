@@ -23,7 +23,7 @@ from bayeszoo.data.dataset import Array
 from bayeszoo.data.design.terms import Terms, trials_of
 from bayeszoo.models.core import Columns, Dataset, Example, Model, Setting, pm, script
 from bayeszoo.models.core.declare import Tensor
-from bayeszoo.models.core.everyday import SETTINGS, coordinates, linear_predictor
+from bayeszoo.models.core.everyday import GROUP_CENTER, SETTINGS, coordinates, linear_predictor
 from bayeszoo.models.core.settings import one_of
 
 PROBIT_SCALE = np.sqrt(8 / np.pi)  # Φ(a) is close to σ(a times this), PRML 4.5.2
@@ -53,7 +53,7 @@ MODEL = Model(
     section="4.3.2, 4.3.5",
     doc=__doc__,
     columns=Columns(target="binary", inputs="any", roles=("weights", "trials", "offset"), groups=True),
-    settings=(Setting("link", "logit or probit", one_of("logit", "probit"), "logit"), *SETTINGS),
+    settings=(Setting("link", "logit or probit", one_of("logit", "probit"), "logit"), *SETTINGS, GROUP_CENTER),
     example=Example("germination", formula="sprouted ~ soaked + (1 | batch)", roles={"trials": "seeds"}),
     build=build,
     companion=BinomialRegression,

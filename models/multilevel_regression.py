@@ -20,7 +20,7 @@ import numpy as np
 from bayeszoo.analytic.multilevel_regression import MultilevelRegression
 from bayeszoo.data.design.terms import Terms
 from bayeszoo.models.core import Columns, Dataset, Example, Model, pm, script
-from bayeszoo.models.core.everyday import SETTINGS, coordinates, dispersion, linear_predictor
+from bayeszoo.models.core.everyday import GROUP_CENTER, SETTINGS, coordinates, dispersion, linear_predictor
 
 
 def build(data: Dataset, **settings: Any) -> pm.Model:
@@ -38,7 +38,7 @@ MODEL = Model(
     section="3.3, 3.5",
     doc=__doc__,
     columns=Columns(target="real", inputs="any", roles=("weights", "se", "offset"), groups=True),
-    settings=SETTINGS,
+    settings=(*SETTINGS, GROUP_CENTER),
     example=Example("seedlings", formula="height ~ week + (week | plant)"),
     build=build,
     companion=MultilevelRegression,

@@ -22,7 +22,7 @@ from bayeszoo.analytic.negative_binomial_regression import NegativeBinomialRegre
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.design.terms import Terms
 from bayeszoo.models.core import Columns, Dataset, Example, Model, inputs, pm, pt, script
-from bayeszoo.models.core.everyday import SETTINGS, coordinates, dispersion, linear_predictor
+from bayeszoo.models.core.everyday import GROUP_CENTER, SETTINGS, coordinates, dispersion, linear_predictor
 
 USUAL_SHAPE = 2.0
 
@@ -47,7 +47,7 @@ MODEL = Model(
     section="4.3.6",
     doc=__doc__,
     columns=Columns(target="count", inputs="any", roles=("weights", "exposure", "offset"), groups=True),
-    settings=SETTINGS,
+    settings=(*SETTINGS, GROUP_CENTER),
     example=Example("breakdowns", y="complaints", x="age,serviced", roles={"exposure": "months"}),
     build=build,
     companion=NegativeBinomialRegression,

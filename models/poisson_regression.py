@@ -19,7 +19,7 @@ import numpy as np
 from bayeszoo.analytic.poisson_regression import PoissonRegression
 from bayeszoo.data.design.terms import Terms
 from bayeszoo.models.core import Columns, Dataset, Example, Model, pm, pt, script
-from bayeszoo.models.core.everyday import SETTINGS, coordinates, linear_predictor
+from bayeszoo.models.core.everyday import GROUP_CENTER, SETTINGS, coordinates, linear_predictor
 
 
 def build(data: Dataset, **settings: Any) -> pm.Model:
@@ -35,7 +35,7 @@ MODEL = Model(
     section="4.3.6",
     doc=__doc__,
     columns=Columns(target="count", inputs="any", roles=("weights", "exposure", "offset"), groups=True),
-    settings=SETTINGS,
+    settings=(*SETTINGS, GROUP_CENTER),
     example=Example("breakdowns", y="breakdowns", x="age,serviced", roles={"exposure": "months"}),
     build=build,
     companion=PoissonRegression,

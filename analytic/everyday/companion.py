@@ -32,6 +32,7 @@ class Everyday(ABC):
     default_priors: Mapping[str, str]
     intercept: bool
     center: Numbers
+    group_center: Numbers
 
     @abstractmethod
     def family(self, rows: Dataset) -> Family: ...
@@ -47,12 +48,14 @@ class Everyday(ABC):
 
     @classmethod
     def defaults(cls, data: Dataset, given: Settings) -> dict[str, Choice]:
-        draft = cls(data, **{"priors": {}, "default_priors": {}, "intercept": data.intercept, "center": 0.0, **given})
+        blank: Settings = {"priors": {}, "default_priors": {}, "center": 0.0, "group_center": 0.0}
+        draft = cls(data, **{**blank, "intercept": data.intercept, **given})
         return default_settings(draft.terms, given, draft._rows, *draft.usual())
 
     @cached_property
     def terms(self) -> Terms:
-        return Terms(self.data, self.priors, self.default_priors, self.intercept, self.center, self.dispersion)
+        settings = self.priors, self.default_priors, self.intercept, self.center
+        return Terms(self.data, *settings, self.dispersion, group_center=self.group_center)
 
     @cached_property
     def model(self) -> Linear:
@@ -104,20 +107,16 @@ class Everyday(ABC):
     def given(self, theta: Draws, rows: Dataset) -> Prediction:
         """A level that was not fitted gets, with each draw, effects from its groups' distribution."""
         a = offset_of(rows) + theta[self.terms.design.variable] @ self.terms.design.features(rows.x).T
-        groups, unseen = self.terms.groups, np.zeros(len(rows))
+        groups = self.terms.groups
         for fitted, group, sds, effects in zip(groups.groups, rows.groups, groups.sds, groups.effects, strict=True):
             known, (used, places) = len(fitted.levels), np.unique(group.index, return_inverse=True)
             u = theta["u"][:, effects].reshape(len(a), known, -1)[:, used[used < known]]
             if used[-1] >= known:
-                values, vectors = np.linalg.eigh(self.model.scales.correlations(theta)[:, sds, sds])
-                root = theta["sd"][:, sds, None] * (vectors * np.sqrt(values.clip(min=0))[:, None] @ vectors.mT)
+                root = self.model.scales.root_of(theta)[:, sds, sds]
                 z = [_scores(f"{group.name}={group.levels[at]}", *root.shape[:2]) for at in used[used >= known]]
                 u = np.concatenate([u, np.stack(z, axis=1) @ root.mT], axis=1)
-                unseen += (group.index >= known) * np.sum((group.x @ root[0]) ** 2, axis=1)
             a += np.einsum("drk,rk->dr", u[:, places], group.x)
         outcome = self.family(rows).law(a, theta[self.dispersion][:, None] if self.dispersion else np.ones(1))
-        if len(a) == 1 and isinstance(outcome, Normal):  # one point has one score, zero, so the spread is added here
-            return Prediction(Normal(a, np.sqrt(outcome.sd**2 + unseen)), Normal(a, np.sqrt(unseen)))
         return Prediction(outcome, Normal(a, 0.0))
 
     def ml(self) -> Iteration[Any]:

@@ -1,6 +1,6 @@
 """Priors on the data's own scale, for the parameters that were given none."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +19,7 @@ from bayeszoo.data.read.table import listed
 MAX_WEIGHTS = 1000
 USUAL = 2.5  # the prior sd of a term, in the linear predictor's unit
 ETA = 1.0
+FURTHEST = 1e5  # sd from zero, for an input whose slope varies: a correlation would then be -1 to within rounding
 DECISIVE = 5  # in log evidence: a Bayes factor of 150
 SEARCH_WORK, WIDEST = 2e8, 1e6  # rows times weights squared; and the most by which a prior is widened
 
@@ -44,7 +45,8 @@ def default_settings(
     mean, sd = moments(data.x, weights, terms.intercept)
     centred = terms.intercept and bool(data.x_names) and not stated.keys() & terms.names["w"][::width]
     center = Choice(mean.tolist(), "the mean of each input") if centred else Choice(0.0, "the origin")
-    terms = replace(terms, center=given.get("center", center.value))
+    chosen = {"center": center} | _group_center(terms, weights, stated)
+    terms = replace(terms, **{name: given.get(name, choice.value) for name, choice in chosen.items()})
     rows, count = rows_of(terms.design.features(data.x)), len(terms.names["w"])
 
     # A Gaussian's weights are allowed more, since collinear inputs need it and it costs only evidence.
@@ -57,17 +59,31 @@ def default_settings(
         sds = wide
     priors = dict(zip(terms.names["w"], _normals(centers, sds), strict=True))
     priors |= {terms.dispersion: dispersion} if dispersion else {}
-    scales = USUAL * (unit or 1.0) * np.concatenate([[], *(_reach(group.x, weights) for group in data.groups)])
+    columns = [group.x @ terms.to_raw[own, own] for group, own in zip(data.groups, terms.groups.sds, strict=True)]
+    scales = USUAL * (unit or 1.0) * np.concatenate([[], *(_reach(x, weights) for x in columns)])
     priors |= {name: Prior("half_normal", (scale,)) for name, scale in zip(terms.names["sd"], scales, strict=True)}
     priors |= dict.fromkeys(terms.names["corr"], Prior("lkj", (ETA,)))
     texts = {name: str(prior) for name, prior in priors.items() if name not in stated}
     wider = Fitted(texts, f"{origin}, and widened for {listed(widened, 3)} to the size that the rows call for")
-    return {
+    return chosen | {
         "priors": Choice({}, "none were given"),
         "default_priors": wider if widened else Choice(texts, origin),
         "intercept": Choice(data.intercept, "the default" if data.intercept else "the formula"),
-        "center": center,
     }
+
+
+def _group_center(terms: Terms, weights: Array, stated: Mapping[str, Prior]) -> dict[str, Choice]:
+    """A prior by name is of the parameter as it is reported, so its group term is not centred."""
+    if not (slopes := terms.intercepts >= 0).any():
+        return {"group_center": Choice(0.0, "the origin")}
+    (mean, sd), names = moments(terms.groups.x, weights), terms.groups.sd_names
+    if (far := np.flatnonzero(slopes & (np.abs(mean) > FURTHEST * sd))).size:
+        name = names[far[0]].rpartition("|")[0]
+        raise InputError(f"{name} is too far from zero for its slope to vary by group. Write center({name}) for it.")
+    slopes &= ~np.isin(terms.groups.x, (0, 1)).all(axis=0)  # a dummy's zero is its baseline
+    for block, corr in zip(terms.groups.blocks, terms.blocks, strict=True):
+        slopes[block] &= corr not in stated and f"sd[{names[block.start]}]" not in stated
+    return {"group_center": Choice(np.where(slopes, mean, 0).tolist(), "the mean of each input whose slope varies")}
 
 
 def _normals(centers: Array, sds: Array) -> list[Prior]:

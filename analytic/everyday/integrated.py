@@ -89,16 +89,20 @@ class Integrated:
 
     def _smooth(self, mode: Array) -> Callable[[Array], Array]:
         """An sd tells only as far as it adds to the error of a level's own mean, so the log is of their sum."""
-        scales, groups = self.model.scales, self.model.terms.groups
+        scales, terms, groups = self.model.scales, self.model.terms, self.model.terms.groups
         levels = [len(group.levels) for group in groups.groups for _ in group.coefficients]
         family = self.model.family
         information = family.weights * family.derivatives(family.offset, scales.dispersion(mode[None])[0])[1]
-        floors = np.log(np.divide(levels, information @ groups.x**2 + 1e-300)) / 2 if levels else np.empty(0)
+        floors = (
+            np.log(np.divide(levels, information @ (groups.x @ terms.to_raw) ** 2 + 1e-300)) / 2
+            if levels
+            else np.empty(0)
+        )
 
         def smooth(points: Array) -> Array:
             logs = np.logaddexp(2 * points[:, : scales.sds], 2 * floors) / 2
             named, (first, second), shares = scales.named(points), groups.pairs, np.exp(points[:, : scales.sds] - logs)
-            angles = np.arctanh(named.get("corr", 0) * shares[:, first] * shares[:, second])
+            angles = np.arctanh(named.get(f"corr{terms.suffix}", 0) * shares[:, first] * shares[:, second])
             return np.hstack([logs, points[:, scales.sds : len(scales.positive.priors)], angles])
 
         return smooth

@@ -62,7 +62,7 @@ class Linear:
             residuals = self.terms.data.target - self.family.offset - self.X @ self.least_squares
             spare = len(residuals) > np.linalg.matrix_rank(self.X / magnitude(self.X)) and residuals.any()
             unit = float(magnitude(residuals) if spare else spread(self.terms.data.target))
-        sds = unit / 2 / magnitude(groups.x) if groups.groups else np.empty(0)
+        sds = unit / 2 / magnitude(groups.x @ self.terms.to_raw) if groups.groups else np.empty(0)
         return np.append(np.log([*sds, *[unit] * bool(self.terms.dispersion)]), np.zeros(len(groups.corr_names)))
 
     def gaussian(self, blocks: Blocks, origin: Array, mean: Array, precision: Array) -> Mixed:
@@ -119,6 +119,9 @@ class Linear:
         u, w = np.hsplit(values, [values.shape[1] - self.X.shape[1]])
         return self.terms.design.named(w) | self.scales.named(points) | ({"u": u} if u.shape[1] else {})
 
+    def complete(self, theta: Draws) -> Draws:
+        return self.scales.complete(self.terms.design.complete(theta))
+
     def reference_of(
         self,
         nodes: Nodes,
@@ -136,7 +139,7 @@ class Linear:
         }
         unbounded = any(prior.family.startswith(("half_", "exp")) for prior in self.terms.in_force["sd"])
         no_mode = "The joint density grows without bound as a group's sd and its effects go to zero." * unbounded
-        return nodes.reference(found, of, draw=draw, no_mode=no_mode, canonical=self.terms.design.complete)
+        return nodes.reference(found, of, draw=draw, no_mode=no_mode, canonical=self.complete)
 
 
 def _without_absent_moments(quantity: Quantity, orders: Array | None) -> Quantity:

@@ -42,19 +42,16 @@ class Marginal(ABC):
         self.count = len(self.entries[0])
         self.first = 0.5 * (self.entries[0] == self.entries[1])
 
-    def roots(self, x: Array) -> list[Array]:
+    def _root(self, x: Array) -> Array:
         lower = np.zeros((len(x), *self.basis.shape))
         lower[:, self.entries[0], self.entries[1]] = x[:, : self.count]
-        return [(self.basis @ lower)[:, own, own] for own in self.groups.sds]
+        return self.basis @ lower
+
+    def roots(self, x: Array) -> list[Array]:
+        return [self._root(x)[:, own, own] for own in self.groups.sds]
 
     def scales(self, x: Array, unit: Array | float = 1.0) -> Draws:
-        covariance = np.zeros((len(x), *self.basis.shape))
-        for own, root in zip(self.groups.sds, self.roots(x), strict=True):
-            covariance[:, own, own] = root @ root.mT
-        sd, (first, second) = np.sqrt(np.einsum("paa->pa", covariance)), self.groups.pairs
-        with np.errstate(all="ignore"):
-            corr = np.clip(covariance[:, first, second] / (sd[:, first] * sd[:, second]), -1, 1)
-        return {"sd": sd * np.reshape(unit, (-1, 1))} | ({"corr": corr} if len(first) else {})
+        return self.model.scales.of_root(self._root(x) * np.reshape(unit, (-1, 1, 1)))
 
     @abstractmethod
     def start(self) -> Ascent: ...
@@ -98,7 +95,7 @@ class Marginal(ABC):
             notes.append(f"The maximum is on the boundary: for {names}, the sd is 0 or a correlation is ±1.")
         return Answer(
             "likelihood",
-            self.reduced.named(w) | scales | single(u=u),
+            self.model.complete(self.reduced.named(w) | scales | single(u=u)),
             standard_errors=single(w=self.reduced.errors(root), **errors),
             figures=figures | {"free_parameters": float(len(w) + self.count + bool(self.model.terms.dispersion))},
             notes=tuple(notes),

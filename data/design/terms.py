@@ -9,7 +9,7 @@ import numpy as np
 
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.groups import GroupDesign
-from bayeszoo.data.design.matrices import Design, linear
+from bayeszoo.data.design.matrices import Design, linear, per_element
 from bayeszoo.data.design.priors import Prior, UnknownNameError, by_term, parse_prior
 from bayeszoo.data.errors import InputError, unknown
 
@@ -19,7 +19,9 @@ OF_SCALES = ("half_normal", "half_student_t", "half_cauchy", "exponential", "gam
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """The intercept's prior is of the linear predictor at `center`. Every other is of the parameter as reported."""
+    """The intercept's prior is of the linear predictor at `center`, and a group term's are of its effects at
+    `group_center`. So the default priors do not depend on an input's origin, and parameters are reported at zero.
+    """
 
     data: Dataset
     priors: Mapping[str, str]
@@ -28,6 +30,7 @@ class Terms:
     center: Any
     dispersion: str = ""  # the name of the likelihood's own parameter, if it has one
     classes: tuple[str, ...] = ()  # those that have weights of their own
+    group_center: Any = 0.0
 
     @cached_property
     def design(self) -> Design:
@@ -38,6 +41,30 @@ class Terms:
         return GroupDesign(self.data.groups)
 
     @cached_property
+    def intercepts(self) -> Array:
+        """For each sd of a slope that is correlated with an intercept, the intercept's place. Otherwise -1."""
+        found, ones = np.full(len(self.groups.sd_names), -1), [n for g in self.data.groups for n in g.coefficients]
+        for block in self.groups.blocks:
+            if ones[block.start] == "Intercept":
+                found[block.start + 1 : block.stop] = block.start
+        return found
+
+    @cached_property
+    def to_raw(self) -> Array:
+        """From a level's effects at `group_center` to those at zero."""
+        center = per_element("group_center", self.group_center, self.groups.sd_names)
+        if center[self.intercepts < 0].any():
+            raise InputError("Setting group_center must be 0, but for a slope that is correlated with an intercept.")
+        matrix = np.eye(len(center))
+        matrix[self.intercepts, np.arange(len(center))] -= center
+        return matrix
+
+    @property
+    def suffix(self) -> str:
+        """Of the names of the sds and correlations that have the priors, where they are not those reported."""
+        return "_scaled" if np.triu(self.to_raw, 1).any() else ""
+
+    @cached_property
     def names(self) -> dict[str, list[str]]:
         """Of each variable's priors. One LKJ prior covers a whole block of correlated coefficients."""
         groups, leads = self.groups, [f"{label}," for label in self.classes] or [""]
@@ -45,11 +72,11 @@ class Terms:
             "w": [f"w[{lead}{name}]" for lead in leads for name in self.design.names],
             **({self.dispersion: [self.dispersion]} if self.dispersion else {}),
             "sd": [f"sd[{name}]" for name in groups.sd_names],
-            "corr": [name for name, members in self._blocks.items() if members],
+            "corr": [name for name, members in self.blocks.items() if members],
         }
 
     @cached_property
-    def _blocks(self) -> dict[str, list[str]]:
+    def blocks(self) -> dict[str, list[str]]:
         """Each block's name, and those of the correlations in it."""
         groups = self.groups
         owners = [(name, group.name) for group in groups.groups for name in group.coefficients]
@@ -74,7 +101,7 @@ class Terms:
             | {term: [each for name in own for each in bare[name]] for term, own in by_term(bare).items()}
             | bare
             | {f"w[{name}]": names for name, names in bare.items()}
-            | {member: [block] for block, members in self._blocks.items() for member in members}
+            | {member: [block] for block, members in self.blocks.items() for member in members}
             | {name: [name] for names in self.names.values() for name in names}
         )
 
@@ -107,7 +134,7 @@ class Terms:
     def etas(self) -> Array:
         """The LKJ parameter of each block, and 1 for a block of one."""
         priors = iter(self.in_force["corr"])
-        return np.array([next(priors).arguments[0] if members else 1.0 for members in self._blocks.values()])
+        return np.array([next(priors).arguments[0] if members else 1.0 for members in self.blocks.values()])
 
 
 def offset_of(rows: Dataset) -> Array:

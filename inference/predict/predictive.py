@@ -22,7 +22,7 @@ from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.predict.counts import COUNTS, CountBlend
 from bayeszoo.inference.problem import Problem
 
-DRAWS = 4000  # from the reference
+DRAWS, COPIES = 4000, 500  # from the reference; and of a point, in a model with groups
 CHUNK_CELLS = 2_000_000  # draws times rows times columns held at once
 CHUNK_ROWS = 1024
 
@@ -222,7 +222,10 @@ class Predictor:
 def predictor(problem: Problem, fits: Mapping[str, Fit], method: str | None = None) -> Predictor:
     """From the draws of `method`, or by default from the best that there is."""
     if method not in (None, "exact") and (fit := chosen_fit(problem, fits, method)):
-        return Predictor(problem, _of_fit(fit))
+        own = _of_fit(fit)
+        if len(own) == 1 and problem.data.groups:  # a new group's effects are drawn afresh for each copy
+            own = replace(own, draws={name: each.repeat(COPIES, axis=0) for name, each in own.draws.items()})
+        return Predictor(problem, own)
     if isinstance(problem.generative, Predicts) and problem.reference.grade != "none":
         return Predictor(problem)
     if (sample := best_sample(problem, {} if method else fits)) is None:

@@ -6,6 +6,7 @@ from typing import Any
 from bayeszoo.analytic.core.companion import Settings
 from bayeszoo.data.columns.aligning import Labels, as_lists, in_order, labelled, matches
 from bayeszoo.data.dataset import Dataset
+from bayeszoo.data.design.groups import GroupDesign
 from bayeszoo.models.core.settings import Setting, decoded, labels, named_priors, read_all
 
 
@@ -25,6 +26,10 @@ def each_class(data: Dataset, settings: Settings) -> Labels:
     return data.labels
 
 
+def each_sd(data: Dataset, settings: Settings) -> Labels:
+    return GroupDesign(data.groups).sd_names
+
+
 def unnamed(data: Dataset, settings: Settings) -> Labels:
     return None
 
@@ -35,6 +40,7 @@ def own_keys(data: Dataset, settings: Settings) -> Labels:
 
 
 PER_INPUT, PER_WEIGHT, PER_TARGET, PER_CLASS = (each_input,), (each_weight,), (each_target,), (each_class,)
+PER_SD = (each_sd,)
 INPUT_BY_INPUT, POINTS, SCALES = (each_input, each_input), (unnamed, each_input), (own_keys, each_input)
 
 

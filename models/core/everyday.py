@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.design.terms import Terms, offset_of
-from bayeszoo.models.core.axes import PER_INPUT
+from bayeszoo.models.core.axes import PER_INPUT, PER_SD
 from bayeszoo.models.core.declare import Tensor, pm, pt, raw_weights
 from bayeszoo.models.core.named import Independent, custom
 from bayeszoo.models.core.settings import Setting, flag, named_priors, reals
@@ -23,6 +23,7 @@ SETTINGS = (
     Setting("intercept", "whether there is a constant term", flag),
     Setting("center", "the inputs at which the intercept has its prior", reals, axes=PER_INPUT),
 )
+GROUP_CENTER = Setting("group_center", "the inputs at which group terms have their priors", reals, axes=PER_SD)
 
 
 def coordinates(terms: Terms) -> dict[str, list[str]]:
@@ -63,12 +64,19 @@ def _with_effects(
     from bayeszoo.models.core.whitening import Approximation, Whitened
 
     groups, near = terms.groups, Approximation(terms, working, linear)
-    sd = Independent("sd", terms.in_force["sd"], (len(groups.sd_names),)).variable(("term",), positive=True)
+    sd = Independent(f"sd{terms.suffix}", terms.in_force["sd"], (len(groups.sd_names),)).variable(
+        ("term",), positive=True
+    )
     if groups.corr_names:
-        corr, correlations = lkj("corr", groups, terms.etas)
+        corr, correlations = lkj(f"corr{terms.suffix}", groups, terms.etas)
         root = correlations.root(corr)
-        whiten = pt.linalg.solve_triangular(root, correlations.identity, lower=True) / sd
+        to_centre = pm.Data("u_to_centre", np.linalg.inv(terms.to_raw))
+        whiten = pt.linalg.solve_triangular(root, to_centre / sd[:, None], lower=True)
         precision, scales = whiten.T @ whiten, sd * pt.diagonal(root)
+        if terms.suffix:
+            raw = pm.Data("u_to_raw", terms.to_raw) @ (sd[:, None] * root)
+            unit = raw / pm.Deterministic("sd", pt.sqrt(pt.sum(raw**2, axis=1)), dims="term")[:, None]
+            pm.Deterministic("corr", (unit @ unit.T)[correlations.second, correlations.first], dims="pair")
     else:
         precision, scales = pm.Data("identity", np.eye(len(groups.sd_names))) / sd**2, sd
     parents = near.data | {"precision": precision, "noise": noise}
