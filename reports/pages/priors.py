@@ -47,7 +47,7 @@ def _by_name(problem: Problem, name: str) -> Iterator[InForce]:
     for parameter, text in shown:
         short = _NUMBER.sub(lambda found: setting(float(found[0]), digits), text)
         centred = problem.model.reads_priors and "Intercept" in _labels(parameter)
-        yield InForce(f"{parameter} ~ {short}", _centre(problem) if centred else "", origin)
+        yield InForce(f"{parameter} ~ {short}", _centre(problem) if centred else _moved(problem, parameter), origin)
     if len(shown) < len(priors):
         yield InForce(f"and {len(priors) - len(shown):,} more", "they are all in the run's JSON", origin)
 
@@ -63,6 +63,11 @@ def _centre(problem: Problem) -> str:
     pairs = [f"{name} = {setting(float(value), 4)}" for name, value in zip(names, centre, strict=True)]
     place = listed(pairs) if len(pairs) <= 3 else "the inputs in the setting center"
     return f"on its value at {place}" if centre.any() else ""
+
+
+def _moved(problem: Problem, parameter: str) -> str:
+    moved = "Intercept" in parameter and np.any(problem.settings.get("group_center") or 0)
+    return "on its value at the inputs in the setting group_center" if moved else ""
 
 
 def _shown(declared: Setting, problem: Problem) -> str:
