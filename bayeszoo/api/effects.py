@@ -45,6 +45,7 @@ def effects_of(
     if known := effects.source.taken_as_known:
         said.append(f"They take the fitted {', '.join(known)} as known.")
     what = f"Each is the {found[0].quantity}, averaged over the fitted rows, had they all had that value."
+    what += " It is for the groups in the table, and a new one would be less certain." * bool(problem.data.groups)
     notes = dict.fromkeys(note for each in found for note in each.notes)
     return found, [what, *notes, *said, *remarks.beside_numbers(run)]
 

@@ -69,7 +69,7 @@ def placed(
     elif new := [":".join(level) for level in grown.levels[len(terms.levels) :] if UNNAMED not in level]:
         context.notes.append(
             f"{counted(len(new), 'level')} of {terms.name!r} {'was' if len(new) == 1 else 'were'} not fitted "
-            f"({listed(new, 3)}). Each is taken as a new group."
+            f"({listed(new, 3)}). {'It' if len(new) == 1 else 'Each'} is taken as a new group."
         )
     return grown, index
 

@@ -68,6 +68,11 @@ def _left_out(encoding: Encoding) -> dict[str, list[str]]:
     return found
 
 
+def has_baseline(data: Dataset) -> bool:
+    """Whether some weight compares a label with another."""
+    return data.encoding is not None and any(_left_out(data.encoding).values())
+
+
 def entangled(data: Dataset) -> list[str]:
     """The columns whose effect no one weight gives: those in an interaction, or in several terms of a curve."""
     if (encoding := data.encoding) is None:

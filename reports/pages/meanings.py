@@ -41,11 +41,16 @@ def _target(run: RunRecord) -> str:
     return f"the log of the expected {name}" if link == "log" else f"the expected {name}"
 
 
+def _on_labels(run: RunRecord) -> str:
+    return " For a label, that is the step from the baseline to it." * ratios.has_baseline(run.problem.data)
+
+
 def on_weights(run: RunRecord, found: Sequence[Finding]) -> str:
     data = run.problem.data
     if not any(each.name.startswith("w[") and not each.label.endswith(("Intercept", each.name)) for each in found):
         return ""
     said = f"Each is what one more unit of the input adds to {_target(run)}{', with the others held' * _others(run)}."
+    said += _on_labels(run)
     if entangled := ratios.entangled(data):
         said += f" No one weight gives the effect of {listed(entangled)}: see the plot of effects."
     return said
@@ -74,4 +79,7 @@ def on_ratios(run: RunRecord) -> tuple[str, str]:
         title = "Rate ratios" if link == "log" else "Odds ratios"
         what = _target(run).replace("log of the " if link == "log" else "log ", "", 1)
     within = ", within a group" * bool(data.groups)
-    return title, f"One more unit of the input multiplies {what} by this{within}. A ratio of 1 is no change."
+    return (
+        title,
+        f"One more unit of the input multiplies {what} by this{within}.{_on_labels(run)} A ratio of 1 is no change.",
+    )

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,13 +10,15 @@ from matplotlib.figure import Figure
 
 from bayeszoo.inference.answers.effects import Effect
 from bayeszoo.reports.document import Plate
-from bayeszoo.reports.palette import series
+from bayeszoo.reports.palette import SERIES, series
 from bayeszoo.reports.plots import ticks
 from bayeszoo.reports.plots.figures import LARGE, STRIP, label, panel, plate, swatch, whiskers
 from bayeszoo.reports.text import capitalised, percent
 
 MOST_LABELS = 30  # along a column of labels, past which only some are named
 MOST_BANDS = 8  # in one panel, past which they would hide each other
+STROKES = ("-", "--", ":")  # for when the colours run out
+TALL = 12  # names in one column of a legend
 ACROSS = 42  # letters of labels that fit side by side
 
 type View = tuple[Effect, int | None]  # one panel: an effect and its outcome, or None for all the classes at once
@@ -35,6 +38,17 @@ def _names(effect: Effect, outcome: int | None) -> list[str]:
     if outcome is None:
         return list(effect.outcomes)
     return [] if effect.by is None else [f"{effect.by.name} = {value}" for value in effect.by.labels]
+
+
+def _has_intervals(effect: Effect, outcome: int | None) -> bool:
+    return effect.along.discrete or len(_names(effect, outcome)) <= MOST_BANDS
+
+
+def _on_intervals(views: Sequence[View]) -> str:
+    shown = [_has_intervals(*view) for view in views]
+    if not any(shown):
+        return "without intervals, which would hide each other"
+    return f"with {percent(views[0][0].interval)} intervals" + " where there is room" * (not all(shown))
 
 
 def _title(effect: Effect, outcome: int | None) -> str:
@@ -61,9 +75,9 @@ def _draw(axes: Axes, effect: Effect, outcome: int | None) -> None:
             at = places + 0.5 * (index - (len(curves) - 1) / 2) / len(curves)
             whiskers(axes, at, mean, low, high, look, sideways)
             continue
-        if len(curves) <= MOST_BANDS:
+        if _has_intervals(effect, outcome):
             axes.fill_between(along.numbers, low, high, facecolor=look.color, alpha=0.2, linewidth=0)
-        axes.plot(along.numbers, mean, color=look.color, linewidth=1.8)
+        axes.plot(along.numbers, mean, color=look.color, linewidth=1.8, linestyle=STROKES[index // len(SERIES) % 3])
     if along.discrete:
         step = math.ceil(len(places) / MOST_LABELS)
         (axes.yaxis if sideways else axes.xaxis).set_ticks(places[::step], [label(x, 22) for x in along.labels[::step]])
@@ -97,7 +111,7 @@ def effects_plate(effects: Sequence[Effect], grouped: bool = False) -> Plate:
             (axes.set_xlim if _on_its_side(effect) else axes.set_ylim)(shared)
         panels.append(axes)
     caption = "What the model expects on average if every row had that value and kept its others, "
-    caption += f"with the {percent(first.interval)} interval."
+    caption += f"{_on_intervals(views)}."
     caption += " It is for the groups in the table, and a new one would be less certain." * grouped
     names = next(filter(None, [_names(*view) for view in views]), list[str]())
     key = [swatch(name, series(index).color) for index, name in enumerate(names)]
@@ -119,6 +133,11 @@ def figure(effects: Sequence[Effect]) -> Figure:
         axes.set_title(label(_title(effect, outcome)))
         if names := _names(effect, outcome):
             curves = [each for each in axes.lines if each.get_marker() != "None" or not effect.along.discrete]
-            axes.legend(curves, [label(name) for name in names], fontsize=9, ncols=math.ceil(len(names) / 10))
-    whole.suptitle(f"Averaged over the rows, with {percent(effects[0].interval)} intervals", fontsize=10)
+            beside: dict[str, Any] = (
+                {"loc": "upper left", "bbox_to_anchor": (1, 1)} if MOST_BANDS < len(names) <= TALL else {}
+            )
+            axes.legend(
+                curves, [label(name) for name in names], fontsize=9, ncols=math.ceil(len(names) / TALL), **beside
+            )
+    whole.suptitle(f"Averaged over the rows, {_on_intervals(views)}", fontsize=10)
     return whole

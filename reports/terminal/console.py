@@ -1,5 +1,6 @@
 """Printing in which no text is ever read as markup, and no digit is ever cut off."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len, chop_cells
@@ -36,6 +37,14 @@ def _styled(words: document.Words) -> Text:
         verdict(span.text) if span.kind == "verdict" else plain(span.text, "dim" * (span.kind == "quiet"))
         for span in document.spans(words)
     )
+
+
+def _folded(name: str, room: int) -> list[str]:
+    """At its spaces where it has any, so that an expression's names stay whole."""
+    if cell_len(name) <= room:
+        return [name]
+    lines = textwrap.wrap(name, room, break_long_words=False, break_on_hyphens=False)
+    return [part for line in lines for part in chop_cells(line, room)]
 
 
 class Terminal(Console):
@@ -105,7 +114,7 @@ class Terminal(Console):
             self.print(Text(GAP + " " * room + "".join(titles), "bold"), soft_wrap=True)
         line("", (group.columns for group in groups), "dim")
         for index, name in enumerate(names):
-            *above, last = chop_cells(printable(name), room) or [""]
+            *above, last = _folded(printable(name), room) or [""]
             for part in above:
                 self.print(Text(GAP + part), soft_wrap=True)
             line(last, ([cells[index] for cells in group.columns.values()] for group in groups))

@@ -11,6 +11,7 @@ import bayeszoo as bz
 from bayeszoo.inference.answers.columns import TableColumns
 from bayeszoo.inference.answers.effects import QUICK, Effects
 from bayeszoo.inference.predict.predictive import predictor
+from bayeszoo.reports.plots.effects import figure
 
 RNG = np.random.default_rng(5)
 N = 60
@@ -133,3 +134,17 @@ def test_dates_stay_dates_and_each_target_has_its_rows():
 def test_a_model_with_no_inputs_is_pointed_to_ask():
     with pytest.raises(bz.InputError, match="use ask"):
         bz.fit("beta-bernoulli", method="exact").effects()
+
+
+@pytest.mark.parametrize("count", [3, 10])
+def test_a_plot_claims_intervals_only_if_it_draws_them_and_no_two_curves_look_alike(count):
+    run = bz.fit(
+        "linear-regression",
+        TABLE.assign(z=np.arange(N), g=np.resize([*"ABCDEFGHIJ"[:count]], N)),
+        formula="y ~ z + g",
+        method="exact",
+    )
+    whole = figure([Effects(predictor(run.problem, {})).of("z", "g", 0.9)])
+    (axes,) = whole.axes
+    assert ("with 90% intervals" in whole.get_suptitle()) == bool(axes.collections) == (count == 3)
+    assert len({(line.get_color(), line.get_linestyle()) for line in axes.lines}) == count
