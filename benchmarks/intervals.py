@@ -28,7 +28,7 @@ from bayeszoo.models.core import catalogue
 ROOT = Path(__file__).resolve().parents[1]
 MODELS = (
     *("curve-fitting", "linear-regression", "basis-regression", "evidence-regression", "lasso", "robust-regression"),
-    *("neural-network", "gp-regression", "gp-sparse", "gp-hyperparameters", "rvm"),
+    *("multilevel-regression", "neural-network", "gp-regression", "gp-sparse", "gp-hyperparameters", "rvm"),
 )
 FOLDS, NOISE_TABLES, NEW_ROWS, LEAST = 4, 20, 100, 0.75
 # A model with no reference predicts from NUTS. Its full run takes minutes for each fold, so this one is shorter.
@@ -107,7 +107,7 @@ def measured(model: str, tables: dict[str, Table], only: list[str]) -> Iterator[
     work |= {f"noise{rows}": on_noise(model, rows) for rows in (12, 40)}
     for name in only or work:
         held, squares, log_score = np.concatenate(list(work[name])).mean(axis=0)
-        line = f"{model:20}{name:12} held {held:.3f}  error {squares**0.5:.3f}  log score {log_score:.3f}"
+        line = f"{model:22}{name:12} held {held:.3f}  error {squares**0.5:.3f}  log score {log_score:.3f}"
         if held < LEAST and name in tables:
             line += "  the fit warns" if warns(model, tables[name]) else "  THE FIT DOES NOT WARN"
         print(line, flush=True)
