@@ -16,7 +16,7 @@ LAWS = {1: "constant", 10: "linear", 100: "quadratic", 1000: "cubic"}
 FEW = 200  # rows: what such a run costs does not grow, and would hide what does
 
 
-def _growth(work: str, larger: float, smaller: float, unit: str, needs: int, fixed: float = 0) -> str:
+def growth(work: str, larger: float, smaller: float, unit: str, needs: int, fixed: float = 0) -> str:
     first, second = (f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}" for value in (larger, smaller))
     allowed = SLACK * (fixed + needs * max(smaller - fixed, 0)) / smaller
     return row(f"{work}, {LAWS[needs]}", first, second, larger / smaller, float(f"{allowed:.2g}"))
@@ -34,8 +34,8 @@ def _tenfold(
     few, small, large = race(*(command(table(count)) for count in (FEW, rows, 10 * rows)))
     check(small.json)
     check(large.json)
-    yield _growth(f"{work}, {rows:,} to {10 * rows:,} rows: time", large.seconds, small.seconds, "s", time, few.seconds)
-    yield _growth("Its memory", large.megabytes, small.megabytes, "MB", memory, few.megabytes)
+    yield growth(f"{work}, {rows:,} to {10 * rows:,} rows: time", large.seconds, small.seconds, "s", time, few.seconds)
+    yield growth("Its memory", large.megabytes, small.megabytes, "MB", memory, few.megabytes)
 
 
 def regression_growth() -> Iterator[str]:
@@ -46,7 +46,7 @@ def regression_growth() -> Iterator[str]:
     last, first = (
         median(run.json["fits"]["nuts"]["sampling_seconds"] for run in side) for side in zip(*turns, strict=True)
     )
-    yield _growth("Its sampling, 100,000 to 10,000,000 rows", last, first, "s", 1)
+    yield growth("Its sampling, 100,000 to 10,000,000 rows", last, first, "s", 1)
     largest = max((run for run, _ in turns), key=lambda run: run.megabytes)
     tables.check_regression(largest.json)
     yield row("Its memory at 10,000,000 rows, against 1 GB", largest, "1,000 MB", largest.megabytes / 1000, 1)

@@ -1,6 +1,6 @@
 """The peers other than plain PyMC, and both sides of the mixture's iterations. Each prints JSON.
 
-python benchmarks/peers.py NAME TABLE
+python benchmarks/peers.py NAME TABLE [ARGUMENT...]
 """
 
 import json
@@ -23,6 +23,18 @@ def bambi(table: pd.DataFrame, **options: int) -> dict[str, Any]:
 
 def bambi_on_every_core(table: pd.DataFrame) -> dict[str, Any]:
     return bambi(table, cores=min(4, os.cpu_count()))
+
+
+def bambi_with_nutpie(table: pd.DataFrame, formula: str, family: str) -> dict[str, Any]:
+    """Its least ESS, and the mean and sd of each slope."""
+    import arviz
+    import bambi
+
+    model = bambi.Model(formula, table, family=family, categorical=[formula.rpartition("|")[2].strip(") ")])
+    idata = model.fit(inference_method="nutpie", chains=4, cores=os.cpu_count(), random_seed=1, progressbar=False)
+    found = {name: idata.posterior[name] for name in model.distributional_components["mu"].common_terms}
+    least = min(float(each.min()) for each in arviz.ess(idata).data_vars.values())
+    return {"ess": least, "slopes": {name: [float(each.mean()), float(each.std())] for name, each in found.items()}}
 
 
 def bayesian_ridge(table: pd.DataFrame) -> dict[str, Any]:
@@ -85,4 +97,4 @@ def our_mixtures(table: pd.DataFrame) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(globals()[sys.argv[1]](pd.read_csv(sys.argv[2]))))
+    print(json.dumps(globals()[sys.argv[1]](pd.read_csv(sys.argv[2]), *sys.argv[3:])))

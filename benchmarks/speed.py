@@ -9,11 +9,12 @@ import contextlib
 import tempfile
 
 import against_peers
+import everyday
 import growth
 import own_models
 from timing import HERE
 
-TABLES = (against_peers, own_models, growth)
+TABLES = (against_peers, everyday, own_models, growth)
 
 
 def main() -> None:

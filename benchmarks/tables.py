@@ -34,6 +34,21 @@ def curve(rows: int) -> Path:
     return _saved(f"curve-{rows}.csv", pd.DataFrame({"x": x, "y": np.sinc(x / np.pi) + rng.normal(0, NOISE, rows)}))
 
 
+def crossed(rows: int, levels: int) -> Path:
+    """Ratings by so many raters `s` of 100 things `d`. Each rater's and each thing's effect has the sd `tau`."""
+    rng = np.random.default_rng(0)
+    x, s, d = rng.normal(size=rows), rng.integers(levels, size=rows), rng.integers(100, size=rows)
+    effects = rng.normal(0, GROUPED["tau"], levels)[s] + rng.normal(0, GROUPED["tau"], 100)[d]
+    y = rng.normal(GROUPED["mu"] + GROUPED["slope"] * x + effects, GROUPED["sigma"])
+    return _saved(f"crossed-{rows}-{levels}.csv", pd.DataFrame({"x": x, "s": s, "d": d, "y": y}))
+
+
+def check_crossed(run: Any) -> None:
+    for name, truth in (("w[x]", "slope"), ("sigma", "sigma"), ("sd[Intercept|s]", "tau"), ("sd[Intercept|d]", "tau")):
+        found = run["reference"]["parameters"][name]
+        assert abs(found["mean"] - GROUPED[truth]) < 4 * found["sd"], name
+
+
 def clusters(rows: int) -> Path:
     rng = np.random.default_rng(1)
     points = CENTERS[rng.integers(8, size=rows)] + rng.normal(size=(rows, 5))

@@ -25,7 +25,7 @@ from bayeszoo.data.errors import InputError
 # In the nanoseconds of `Mixed.cost`: what is spent as a matter of course, and the most that ever is.
 USUAL_WORK, MOST_WORK = 2e9, 1e11
 FEWEST_NODES, FEWEST_DRAWS = 2**16, 4096  # that quadrature and importance sampling can be expected to settle in
-FEWEST_PARTS, MOST_PARTS = 32, 1024  # Gaussians in the mixture that is each effect's law
+FEWEST_PARTS, MOST_PARTS = 24, 1024  # Gaussians in the mixture that is each effect's law
 GRID = 0.3 * np.sinh(np.linspace(-4.4, 4.4, 71))  # in sd. It is finest at the centre, where a funnel makes a peak.
 
 
@@ -121,7 +121,7 @@ class Integrated:
         terms = (nodes.points.shape[1] + 1) * (nodes.points.shape[1] + 2) // 2
         count = int(np.clip(USUAL_WORK / (3 * self.mixed.cost + 20 * len(GRID) * elements), FEWEST_PARTS, MOST_PARTS))
         order = np.argsort(nodes.points[:, 0])
-        points = nodes.points[order[evenly(nodes.weights[order], max(count, 4 * terms))]]
+        points = nodes.points[order[evenly(nodes.weights[order], max(count, 3 * terms))]]
         own, fine = (np.column_stack([np.ones(len(x)), self._places(x)]) for x in (points, nodes.points))
         first, second = np.triu_indices(own.shape[1])
         gaps = own[:, first] * own[:, second] - (fine.T @ (fine * nodes.weights[:, None]))[first, second]

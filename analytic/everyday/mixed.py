@@ -255,6 +255,8 @@ class Solved:
 
 def _cholesky_or_nan(matrices: Array) -> Array:
     try:
+        if len(matrices) == 1:  # which spares NumPy's copies
+            return linalg.cholesky(matrices[0], lower=True, overwrite_a=True, check_finite=False)[None]
         return np.linalg.cholesky(matrices)
     except np.linalg.LinAlgError:
         if len(matrices) == 1:
