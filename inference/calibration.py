@@ -79,6 +79,8 @@ def _replicate(problem: Problem, engine: Engine | None, request: Request, rng: G
         estimate = engine.fit(simulated, replace(request, rng=rng))
     elif reference.draw is not None:
         estimate = Estimate("particles", as_chains(reference.draw(rng, KEPT)))
+    elif problem.reference.draw is not None:  # a table from the prior may be far harder than the user's
+        return Replicate({}, failure=f"Its reference was {reference.method}.")
     else:
         raise InputError(f"{problem.model.name} has no reference to calibrate. Name a method with --method.")
     if estimate.is_point:

@@ -19,6 +19,7 @@ from bayeszoo.analytic.everyday.families import Family, GaussianNoise
 from bayeszoo.analytic.everyday.flat import Flat
 from bayeszoo.analytic.everyday.likelihood import flat_maximum
 from bayeszoo.analytic.everyday.linear import Linear
+from bayeszoo.analytic.everyday.priors import Independent
 from bayeszoo.analytic.everyday.rows import OfFamily
 from bayeszoo.data.dataset import Array, Dataset
 from bayeszoo.data.design.priors import Prior
@@ -70,9 +71,9 @@ class Everyday(ABC):
 
         model = self.model
         conjugate = isinstance(model.family, GaussianNoise) and model.prior.gaussian
+        flat = Flat(self._rows(model.X), model.prior, Independent(self.terms.in_force.get(self.dispersion, [])))
         if self.data.groups:
-            return (Integrated if conjugate else Sampled)(model).reference()
-        flat = Flat(self._rows(model.X), model.prior, model.scales.positive)
+            return (Integrated(model) if conjugate else Sampled(model, flat)).reference()
 
         def named(x: Array) -> Draws:
             return model.named(*np.hsplit(x, [model.X.shape[1]])[::-1])
@@ -85,7 +86,7 @@ class Everyday(ABC):
             each = named(nodes.points)
             quantities = {name: nodes.quantity(each[name], axes) for name, axes in model.axes.items()}
             reference = model.reference_of(nodes, quantities, lambda rng, size: named(nodes.draw(rng, size)))
-        mode = replace(flat, jacobian=False).mode_from(flat.mode.x)
+        mode = max((replace(flat, jacobian=False).mode_from(at.x) for at in flat.modes), key=lambda at: at.value)
         if self.dispersion and mode.x[-1] < flat.mode.x[-1] - 10:
             return replace(reference, no_mode=f"The density is highest where {self.dispersion} is zero.")
         return replace(reference, mode=named(mode.x[None]))

@@ -19,7 +19,9 @@ from bayeszoo.data.read.table import listed
 MAX_WEIGHTS = 1000
 USUAL = 2.5  # the prior sd of a term, in the linear predictor's unit
 ETA = 1.0
-FURTHEST = 1e5  # sd from zero, for an input whose slope varies: a correlation would then be -1 to within rounding
+# In sd from zero, for an input whose slope varies. A correlation would then be -1 to within rounding; or, if the
+# priors are not centred, so near it that the posterior has a second mode.
+FURTHEST, FURTHEST_AS_GIVEN = 1e5, 30
 DECISIVE = 5  # in log evidence: a Bayes factor of 150
 SEARCH_WORK, WIDEST = 2e8, 1e6  # rows times weights squared; and the most by which a prior is widened
 
@@ -77,12 +79,13 @@ def _group_center(terms: Terms, weights: Array, stated: Mapping[str, Prior]) -> 
     if not (slopes := terms.intercepts >= 0).any():
         return {"group_center": Choice(0.0, "the origin")}
     (mean, sd), names = moments(terms.groups.x, weights), terms.groups.sd_names
-    if (far := np.flatnonzero(slopes & (np.abs(mean) > FURTHEST * sd))).size:
-        name = names[far[0]].rpartition("|")[0]
-        raise InputError(f"{name} is too far from zero for its slope to vary by group. Write center({name}) for it.")
     slopes &= ~np.isin(terms.groups.x, (0, 1)).all(axis=0)  # a dummy's zero is its baseline
+    distances = slopes * np.abs(mean) / sd
     for block, corr in zip(terms.groups.blocks, terms.blocks, strict=True):
         slopes[block] &= corr not in stated and f"sd[{names[block.start]}]" not in stated
+    if (far := np.flatnonzero(distances > np.where(slopes, FURTHEST, FURTHEST_AS_GIVEN))).size:
+        name, why = names[far[0]].rpartition("|")[0], "" if slopes[far[0]] else ", with a prior on the effects at zero"
+        raise InputError(f"{name} is too far from zero for its slope to vary by group{why}. Write center({name}).")
     return {"group_center": Choice(np.where(slopes, mean, 0).tolist(), "the mean of each input whose slope varies")}
 
 
@@ -112,6 +115,4 @@ def _yielding(rows: Rows, centers: Array, usual: Array, of_dispersion: Independe
         before, sds = sds, np.clip(np.abs(x[: len(usual)] - centers), usual, WIDEST * usual)
         if np.all(sds == usual) or np.allclose(sds, before, rtol=1e-6, atol=0):
             break
-    return (
-        sds if np.any(sds > usual) and under(sds).laplace_evidence > under(usual).laplace_evidence + DECISIVE else usual
-    )
+    return sds if np.any(sds > usual) and under(sds).mode.log_mass > under(usual).mode.log_mass + DECISIVE else usual

@@ -7,16 +7,18 @@ import numpy as np
 from scipy import linalg
 
 from bayeszoo.analytic.core.gaussian import Gaussian
-from bayeszoo.analytic.everyday.ascent import Ascent
+from bayeszoo.analytic.everyday.ascent import Ascent, heaviest
 from bayeszoo.analytic.everyday.priors import Independent, WeightPriors
 from bayeszoo.analytic.everyday.rows import STEP, Rows
 from bayeszoo.analytic.integration.hamiltonian import anneal
 from bayeszoo.analytic.integration.nodes import Nodes, missing
 from bayeszoo.analytic.integration.quadrature import MAX_DIMENSIONS, integrate
 from bayeszoo.data.dataset import Array
+from bayeszoo.data.design.priors import Prior
 
 WORK, MOST_WORK, FEWEST_EVALUATIONS = 3e8, 3e9, 4096  # the work is evaluations times rows, and times classes
 ANNEALING_WORK = 1.5e9  # spent only where there would be no reference without it
+LOOSE = 1e6  # a prior so many times wider lets the rows have their way
 CACHE = 60_000  # numbers that are worked on at once
 NO_PRIORS = Independent(())
 
@@ -72,13 +74,22 @@ class Flat:
         return at
 
     @cached_property
-    def mode(self) -> Ascent:
-        return self.mode_from(self.rows.start())
+    def starts(self) -> list[Array]:
+        """Where the prior and the rows conflict, there may be a mode near each. Otherwise the posterior is concave."""
+        start, prior = self.rows.start(), self.prior
+        if prior is None or (prior.gaussian and not self.of_dispersion.priors):
+            return [start]
+        loose = WeightPriors([Prior("normal", (a, LOOSE * b)) for a, b in zip(prior.center, prior.scale, strict=True)])
+        of_rows = replace(self, prior=loose).mode_from(start, most=30).x
+        return [start, of_rows, np.append(prior.center, start[len(prior.center) :])]
+
+    @cached_property
+    def modes(self) -> list[Ascent]:
+        return heaviest(map(self.mode_from, self.starts))
 
     @property
-    def laplace_evidence(self) -> float:
-        """(4.137), less a constant."""
-        return self.mode.value + float(np.linalg.slogdet(self.mode.axes)[1])
+    def mode(self) -> Ascent:
+        return self.modes[0]
 
     def nodes(self, guess: Gaussian | None = None) -> Nodes:
         """By default the search starts from Laplace's approximation."""
@@ -89,8 +100,9 @@ class Flat:
         loose = np.pad(np.sqrt(2) / prior.scale, (0, len(self.of_dispersion.priors)))
         tails = Gaussian(guess.mean, np.linalg.qr(np.vstack([guess.root, np.diag(loose)]) / np.sqrt(3), "r"))
         most = int(np.clip(WORK / self._work, FEWEST_EVALUATIONS, 2**18 if size <= MAX_DIMENSIONS else 2**16))
-        nodes = integrate(self.log_joint, [guess], np.random.default_rng(0), most, tails)
-        return self._annealed(guess, prior) if nodes.grade == "none" else nodes
+        others = [each.gaussian for each in self.modes[1:]]
+        nodes = integrate(self.log_joint, [guess, *others], np.random.default_rng(0), most, tails)
+        return self._annealed(guess, prior) if nodes.grade == "none" and not others else nodes
 
     @property
     def _work(self) -> float:

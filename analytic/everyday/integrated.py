@@ -12,7 +12,7 @@ from bayeszoo.analytic.core.fitted import evenly
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
 from bayeszoo.analytic.core.tabulated import Tabulated
-from bayeszoo.analytic.everyday.ascent import Ascent, summit
+from bayeszoo.analytic.everyday.ascent import Ascent, heaviest, summit
 from bayeszoo.analytic.everyday.linear import Linear
 from bayeszoo.analytic.everyday.mixed import SMALL, Mixed, Solved
 from bayeszoo.analytic.everyday.surrogate import integrate_costly
@@ -67,25 +67,30 @@ class Integrated:
             )
         if cost * 50 * scales.size**2 > MOST_WORK:
             return missing(scales.size, "there are too many effects outside the largest grouping")
-        start = self.model.start
-        mode = summit(self.log_joint, Ascent(start, 0.2 * np.eye(scales.size)), close=0.5)
+        start, axes = self.model.start, 0.2 * np.eye(scales.size)
+        modes = heaviest(summit(self.log_joint, Ascent(each, axes), close=0.5) for each in self.model.starts)
+        mode, guesses = modes[0], [each.gaussian for each in modes]
         if scales.dispersion(mode.x[None])[0] < 1e-6 * scales.dispersion(start[None])[0]:
             raise InputError(
                 f"The formula fits {self.model.terms.data.y_names[0]!r} exactly, so there is no noise to estimate. "
                 "If it is the same throughout each group, keep one row for each, and leave that group term out."
             )
         if cost * FEWEST_NODES <= USUAL_WORK:
-            return integrate(self.log_joint, [mode.gaussian], rng, int(min(USUAL_WORK / cost, 2**18)))
+            return integrate(self.log_joint, guesses, rng, int(min(USUAL_WORK / cost, 2**18)))
         most = int(MOST_WORK / 2 / cost)
-        if scales.size <= 8 and (
-            nodes := integrate_costly(
-                self.log_likelihood, scales.log_prior_of_points, self._smooth(mode.x), mode.gaussian, rng, most
+        if (
+            scales.size <= 8
+            and len(modes) == 1
+            and (
+                nodes := integrate_costly(
+                    self.log_likelihood, scales.log_prior_of_points, self._smooth(mode.x), mode.gaussian, rng, most
+                )
             )
         ):
             return nodes
         if most < FEWEST_DRAWS:
             return missing(scales.size, "integrating over so many effects and scales takes too long")
-        return simulate(self.log_joint, [mode.gaussian], rng, min(most, 2**15))
+        return simulate(self.log_joint, guesses, rng, min(most, 2**15))
 
     def _smooth(self, mode: Array) -> Callable[[Array], Array]:
         """An sd tells only as far as it adds to the error of a level's own mean, so the log is of their sum."""

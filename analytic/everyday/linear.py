@@ -57,11 +57,23 @@ class Linear:
     @cached_property
     def start(self) -> Array:
         """A point of about the right size, from the rows alone."""
-        groups, unit = self.terms.groups, 1.0
+        unit = 1.0
         if isinstance(self.family, GaussianNoise):
             residuals = self.terms.data.target - self.family.offset - self.X @ self.least_squares
             spare = len(residuals) > np.linalg.matrix_rank(self.X / magnitude(self.X)) and residuals.any()
             unit = float(magnitude(residuals) if spare else spread(self.terms.data.target))
+        return self._point(unit)
+
+    @cached_property
+    def starts(self) -> list[Array]:
+        """A prior that is far from the data makes a second mode, where the scales are wide enough to excuse it."""
+        misfit = magnitude(self.terms.data.target - self.family.offset - self.X @ self.prior.center)
+        if np.all(np.abs(self.least_squares - self.prior.center) < 2 * self.prior.scale):
+            return [self.start]
+        return [self.start, self._point(float(misfit))]
+
+    def _point(self, unit: float) -> Array:
+        groups = self.terms.groups
         sds = unit / 2 / magnitude(groups.x @ self.terms.to_raw) if groups.groups else np.empty(0)
         return np.append(np.log([*sds, *[unit] * bool(self.terms.dispersion)]), np.zeros(len(groups.corr_names)))
 
@@ -80,7 +92,7 @@ class Linear:
         pull, information = weights * (score + information * a), weights * information + 1e-300
         mean, precision = (self.prior.center, self.prior.precision_at(w)) if len(w) else (w, w)
         # Only the residual would need the true sum of squares, so any bound on it serves.
-        squares = min(2 * float(np.sum(np.minimum(pull**2, 1e8 * information) / information)), 1e300) + 1e8 * len(a)
+        squares = 4 * np.sum(information * a**2 + np.minimum((weights * score) ** 2 / information, 1e8)) + 1e8 * len(a)
         return Mixed(blocks, information, pull, squares, mean, precision)
 
     def mode_given(

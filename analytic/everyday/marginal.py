@@ -1,6 +1,7 @@
 """The maximum of the marginal likelihood, in which the group effects are integrated out."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,15 +12,24 @@ from bayeszoo.analytic.core.companion import Answer, Iteration, NoAnswerError
 from bayeszoo.analytic.core.defaults import magnitude
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.everyday.ascent import Ascent, ascend
-from bayeszoo.analytic.everyday.families import OverdispersedCounts
+from bayeszoo.analytic.everyday.families import GaussianNoise, OverdispersedCounts
 from bayeszoo.analytic.everyday.levels import Levels, gauss_hermite, summed
 from bayeszoo.analytic.everyday.likelihood import Reduced, check_overdispersed, estimable, moved
 from bayeszoo.analytic.everyday.linear import Linear
-from bayeszoo.analytic.everyday.mixed import Blocks, Mixed
+from bayeszoo.analytic.everyday.mixed import Blocks, Mixed, Solved
 from bayeszoo.data.dataset import Array
+from bayeszoo.data.design.groups import GroupDesign
 from bayeszoo.data.read.table import listed
 
-AT_REST, ZERO = 1e-3, 1e-4  # in sd, for the last step; and for an sd, as a share of the noise's
+AT_REST = 1e-3  # in sd, for the last step
+ZERO, SMALL, HUGE = 1e-4, 0.02, 1e5  # for an entry of a root, as a share of the noise's sd
+UNKNOWN = 10  # a standard error so many times the root's size is that of a ridge
+ROUGH = 0.1  # nats by which finer quadrature may differ
+DECISIVE = 30  # an sd on the link's scale at which a group alone decides its outcomes
+NO_MAXIMUM = (
+    "The marginal likelihood has no maximum that can be found: the groups' sd grows until it alone decides the "
+    "outcomes, as when they are the same throughout each group."
+)
 NODES = {1: 31, 2: 15, 3: 7}  # along each axis of the quadrature, by a level's number of effects
 
 
@@ -38,6 +48,8 @@ class Marginal(ABC):
                 raise NoAnswerError("Maximum likelihood is not unique: a group term's columns are collinear.")
             inside[block, block] = 1
             self.basis[block, block] = np.linalg.inv(np.linalg.qr(columns / np.sqrt(len(columns)), mode="r"))
+        pairs = zip(self.groups.groups, self.groups.sds, strict=True)
+        self.white = GroupDesign([replace(group, x=group.x @ self.basis[own, own]) for group, own in pairs])
         self.entries = np.nonzero(np.tril(inside))
         self.count = len(self.entries[0])
         self.first = 0.5 * (self.entries[0] == self.entries[1])
@@ -45,13 +57,13 @@ class Marginal(ABC):
     def _root(self, x: Array) -> Array:
         lower = np.zeros((len(x), *self.basis.shape))
         lower[:, self.entries[0], self.entries[1]] = x[:, : self.count]
-        return self.basis @ lower
+        return lower
 
     def roots(self, x: Array) -> list[Array]:
         return [self._root(x)[:, own, own] for own in self.groups.sds]
 
     def scales(self, x: Array, unit: Array | float = 1.0) -> Draws:
-        return self.model.scales.of_root(self._root(x) * np.reshape(unit, (-1, 1, 1)))
+        return self.model.scales.of_root(self.basis @ self._root(x) * np.reshape(unit, (-1, 1, 1)))
 
     @abstractmethod
     def start(self) -> Ascent: ...
@@ -73,6 +85,12 @@ class Marginal(ABC):
     def iteration(self) -> Iteration[Ascent]:
         def step(before: Ascent) -> tuple[Ascent, float]:
             after = before._replace(moved=0.0) if before.moved < AT_REST else ascend(self.log_likelihood, before)
+            if np.abs(after.x[: self.count]).max() > DECISIVE and not isinstance(self.model.family, GaussianNoise):
+                raise NoAnswerError(NO_MAXIMUM)
+            if after.stalled or not np.isfinite(after.value) or np.abs(after.x[: self.count]).max() > HUGE:
+                raise NoAnswerError(
+                    "The search for a maximum met rounding: the groups differ by far more than the rows within them."
+                )
             if isinstance(family := self.model.family, OverdispersedCounts):
                 check_overdispersed(np.exp(after.x[-1]), family.t)
             return after, after.value
@@ -81,7 +99,13 @@ class Marginal(ABC):
 
     def _answer(self, at: Ascent, rng: Generator, size: int) -> Answer:
         vanishing = np.pad(np.abs(at.x[: self.count]) < ZERO, (0, len(at.x) - self.count))
+        for entry in np.flatnonzero((np.abs(at.x[: self.count]) < SMALL) & (self.first > 0)):  # it comes slowly to zero
+            vanishing[entry] |= self.log_likelihood(at.x * (1 - np.eye(1, len(at.x), entry)))[0] > at.value - 1e-7
         at = at._replace(x=np.where(vanishing, 0, at.x))
+        if not vanishing.any() and np.abs(at.axes[: self.count]).max() > UNKNOWN * (
+            1 + np.abs(at.x[: self.count]).max()
+        ):
+            raise NoAnswerError("Maximum likelihood is not unique: the rows cannot tell the group terms' sds apart.")
         (u, w, root), (figures, note), scales = self.fitted(at), self.describe(at.x), self.at(at.x[None])
         ahead, behind = (self.at(at.x + sign * 1e-3 * at.axes.T) for sign in (1, -1))
         errors = {name: np.linalg.norm(ahead[name] - behind[name], axis=0) / 2e-3 for name in scales}
@@ -93,6 +117,10 @@ class Marginal(ABC):
             }
             names = listed([self.groups.sd_names[at] for at in self.entries[0][singular]])
             notes.append(f"The maximum is on the boundary: for {names}, the sd is 0 or a correlation is ±1.")
+        pairs = zip(self.groups.sds, self.groups.effects, strict=True)
+        u = np.concatenate(
+            [(u[each].reshape(-1, own.stop - own.start) @ self.basis[own, own].T).ravel() for own, each in pairs]
+        )
         return Answer(
             "likelihood",
             self.model.complete(self.reduced.named(w) | scales | single(u=u)),
@@ -113,7 +141,7 @@ class GaussianMarginal(Marginal):
     def mixed(self) -> Mixed:
         flat = np.zeros(self.X.shape[1])
         return self.model.gaussian(
-            Blocks(self.groups, self.X), self.origin @ np.eye(len(self.kept))[self.kept], flat, flat
+            Blocks(self.white, self.X), self.origin @ np.eye(len(self.kept))[self.kept], flat, flat
         )
 
     @cached_property
@@ -126,19 +154,31 @@ class GaussianMarginal(Marginal):
     def rows(self) -> float:
         return float(self.model.family.weights.sum())
 
+    @cached_property
+    def unit(self) -> float:
+        """About the noise's sd. The equations are solved in that unit, so that rounding is alike in any."""
+        model = self.model
+        return float(model.scales.dispersion(model.start[None])[0])
+
+    def solved(self, x: Array) -> Solved:
+        return self.mixed.given([root * self.unit for root in self.roots(x)], np.full(len(x), self.unit**-2))
+
+    def _root(self, x: Array) -> Array:
+        """Known errors set its unit in the place of sigma."""
+        return super()._root(x) * np.exp(np.mean(np.log(self.model.terms.data.roles.get("se", 1.0))))
+
     def start(self) -> Ascent:
-        if not self.model.terms.dispersion:  # known errors set the unit
-            self.basis = self.basis * np.exp(np.mean(np.log(self.model.terms.data.roles["se"])))
-        elif self.mixed.blocks.effects and self.mixed.blocks.levels * self.mixed.blocks.k >= self.rows:
-            raise NoAnswerError("Maximum likelihood is not unique: a grouping has as many effects as there are rows.")
+        if self.model.terms.dispersion and self.mixed.blocks.levels * self.mixed.blocks.k >= self.rows:
+            raise NoAnswerError(
+                "Maximum likelihood is not unique: a grouping has as many effects as there are rows, counted by any "
+                "weights."
+            )
         return Ascent(self.first, 0.1 * np.eye(self.count))
 
     def _profile(self, x: Array) -> tuple[Array, Array]:
-        parts = [
-            self.mixed.given(self.roots(each), np.ones(len(each)))
-            for each in np.array_split(x, -(-len(x) // self.mixed.batch))
-        ]
+        parts = [self.solved(each) for each in np.array_split(x, -(-len(x) // self.mixed.batch))]
         log_dets, squares = np.hstack([np.array([np.add(*each.half_log_dets[:2]), each.squares]) for each in parts])
+        squares = squares * self.unit**2
         sigma = np.sqrt(squares / self.rows) if self.model.terms.dispersion else np.ones(len(x))  # (3.21)
         return self.model.family.constant(sigma) - log_dets - squares / sigma**2 / 2, sigma
 
@@ -155,9 +195,9 @@ class GaussianMarginal(Marginal):
         return {name: np.hypot(errors[name], scales[name][0] / np.sqrt(2 * self.rows)) for name in names}
 
     def fitted(self, at: Ascent) -> tuple[Array, Array, Array]:
-        solved, effects = self.mixed.given(self.roots(at.x[None]), np.ones(1)), self.mixed.blocks.effects
+        solved, effects = self.solved(at.x[None]), self.mixed.blocks.effects
         u, w = np.split(solved.values()[0], [effects])
-        return u, w + self.origin, solved.head_factor[0, :, -len(w) :].T * self._profile(at.x[None])[1][0]
+        return u, w + self.origin, solved.head_factor[0, :, -len(w) :].T * self._profile(at.x[None])[1][0] / self.unit
 
     def describe(self, x: Array) -> tuple[dict[str, float], str]:
         note = "It maximises the marginal likelihood, with the group effects integrated out exactly. It is not REML."
@@ -169,7 +209,7 @@ class LinkedMarginal(Marginal):
 
     def __init__(self, model: Linear, flat: Iteration[Ascent]) -> None:
         super().__init__(model)
-        self.blocks, self.flat = Blocks(self.groups, self.X[:, :0]), flat
+        self.blocks, self.flat = Blocks(self.white, self.X[:, :0]), flat
         self.levels, self.effects = Levels(self.blocks, model.family), np.zeros(self.blocks.effects)
         self.nodes = 1 if self.blocks.others else NODES.get(self.blocks.k, 1)
 
@@ -217,8 +257,10 @@ class LinkedMarginal(Marginal):
         if self.nodes == 1:
             return figures, "It maximises Laplace's approximation to the marginal likelihood, not the true one."
         error = abs(self._at_one(x, 2 * self.nodes - 1) - figures["log_likelihood"])
+        if not error < ROUGH:
+            raise NoAnswerError(NO_MAXIMUM)
         note = (
             f"It maximises the marginal likelihood, by quadrature on {self.nodes} nodes for each group effect. "
-            f"Twice as many change its logarithm by {error:.1g}."
+            f"Twice as many change its logarithm by under {max(2 * error, 1e-9):.0e}."
         )
         return figures | {"log_likelihood_error": error}, note

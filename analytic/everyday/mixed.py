@@ -212,7 +212,8 @@ class Solved:
         if not lower.size:
             return lower
         sound = np.isfinite(self.squares)[:, None, None]
-        inverse = linalg.inv(np.where(sound, lower, np.eye(lower.shape[1])), assume_a="lower triangular")
+        lower = np.where(sound, lower, np.eye(lower.shape[1]))
+        inverse = np.linalg.inv(lower) if lower.shape[1] < 12 else [linalg.lapack.dtrtri(a, lower=1)[0] for a in lower]
         return np.where(sound, inverse, np.nan)
 
     @cached_property

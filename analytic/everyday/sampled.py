@@ -12,7 +12,8 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic.core.reference import Reference
-from bayeszoo.analytic.everyday.ascent import Ascent, summit
+from bayeszoo.analytic.everyday.ascent import Ascent, heaviest, summit
+from bayeszoo.analytic.everyday.flat import Flat
 from bayeszoo.analytic.everyday.levels import Levels, shifted_lattice, summed
 from bayeszoo.analytic.everyday.linear import Linear
 from bayeszoo.analytic.everyday.mixed import Mixed
@@ -86,12 +87,12 @@ class Joint:
 @dataclass(frozen=True)
 class Sampled:
     model: Linear
+    flat: Flat  # the same without its groups, which says where to start
 
-    def _placed(self, rng: Generator) -> tuple[Joint, Ascent] | None:
-        """The joint with its expansion about the mode, which moves with the scales, and a first guess."""
+    def _mode_from(self, start: Array) -> tuple[Joint, Ascent, Ascent] | None:
+        """The joint, with its expansion about a mode; that mode; and the same in the weights' own coordinates."""
         model, scales, blocks = self.model, self.model.scales, self.model.blocks
-        levels, values = Levels(blocks, model.family), np.zeros(blocks.effects + blocks.weights)
-        values[blocks.effects] = model.family.level() * model.terms.intercept
+        levels, values = Levels(blocks, model.family), np.pad(start[: blocks.weights], (blocks.effects, 0))
         at = Ascent(np.pad(model.start, (0, blocks.weights)), np.diag([0.2] * scales.size + [1.0] * blocks.weights))
         count = COUNTS[min(2 * blocks.k - 2, 8)]
         for _ in range(6):
@@ -105,6 +106,21 @@ class Sampled:
             at = summit(lambda x, joint=joint: joint(x)[0], Ascent(at.x, at.axes), close=0.5, most=20)  # type: ignore[misc]
             if np.abs(at.x - before)[: scales.size].max() < 0.3:
                 break
+        solved = mixed.given(scales.roots(at.x[None, : scales.size]), np.ones(1))
+        own = slice(len(joint.shift), None)
+        weights = Ascent(
+            solved.head(np.append(joint.shift, at.x[scales.size :]))[1][0, 0, own], solved.head_factor[0, own, own].T
+        )
+        return joint, at, weights._replace(value=at.log_mass - float(np.linalg.slogdet(weights.axes)[1]))
+
+    def _placed(self, rng: Generator) -> tuple[Joint, Ascent] | str:
+        """The joint and a first guess, or why there are none."""
+        starts = [self.flat.rows.start()] if self.model.prior.gaussian else self.flat.starts[1:]
+        if len(ends := [*filter(None, map(self._mode_from, starts))]) < len(starts):
+            return "integrating over so many rows and effects takes too long"
+        if len(modes := heaviest(weights for *_, weights in ends)) > 1:
+            return "a prior is so far from the data that the posterior has several modes"
+        joint, at, _ = next(end for end in ends if end[2] is modes[0])
         if len(joint.shift):
             joint = joint.recentred(at.x)
             at = summit(lambda x: joint(x)[0], Ascent(at.x, at.axes), close=0.5, most=20)
@@ -116,11 +132,12 @@ class Sampled:
         return joint, at
 
     @cached_property
+    @np.errstate(all="ignore")
     def nodes(self) -> Nodes:
         """Each holds a point of the scales, and then the values."""
         rng, size = np.random.default_rng(0), self.model.scales.size
-        if (placed := self._placed(rng)) is None:
-            return missing(1, "integrating over so many rows and effects takes too long")
+        if isinstance(placed := self._placed(rng), str):
+            return missing(1, placed)
         joint, at = placed
         proposal = fit_proposal(lambda x: joint(x, rng)[0], [at.gaussian], rng, BATCH, rounds=3)
         most = min(MOST_WORK / joint.cost, MOST_POINTS, max(MOST_CELLS / self.model.blocks.effects, 2 * BATCH))

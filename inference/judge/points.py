@@ -69,8 +69,8 @@ def judge_by_pymc(estimate: Estimate, objective: str = "log_likelihood") -> Verd
     if np.isfinite(figures["pymc_objective"]) and not figures["pymc_rounding"] < 10:
         return Verdict("unverified", "Rounding swamps the likelihood here, so PyMC cannot confirm the maximum.")
     limit = NATS + figures["pymc_rounding"]
-    if (laplace := figures.get("laplace_log_likelihood", figures[objective])) != figures[objective]:
-        gap = figures["pymc_objective"] - laplace
+    if "pymc_gain" not in figures:
+        gap = figures["pymc_objective"] - figures["laplace_log_likelihood"]
         same = at_most("laplace", "", abs(gap), limit, f"Laplace's approximation in PyMC differs by {gap:.3g} nats")
         reason = "PyMC has the same Laplace approximation there. It cannot confirm the quadrature that improves on it."
         return Verdict("unverified", reason, (same,)) if same.passed else Verdict("disagrees", sentence(same), (same,))

@@ -225,8 +225,8 @@ def test_pymc_refuses_a_wrong_marginal_likelihood(monkeypatch):
     from bayeszoo.analytic.everyday.marginal import GaussianMarginal
 
     right = GaussianMarginal.log_likelihood
-    monkeypatch.setattr(GaussianMarginal, "log_likelihood", lambda self, x: right(self, x) + x[:, 0] - x[:, 0].round(1))
-    assert bz.fit(LINEAR, table(), formula="y ~ x + (x|a)", method="ml").verdicts == {"ml": "disagrees"}
+    monkeypatch.setattr(GaussianMarginal, "log_likelihood", lambda self, x: right(self, x) + x[:, 0])
+    assert bz.fit(LINEAR, table(20, 300), formula="y ~ x + (x|a)", method="ml").verdicts == {"ml": "disagrees"}
 
 
 def test_held_weights_are_repeated_rows():
@@ -243,6 +243,8 @@ def test_held_weights_are_repeated_rows():
         ("binomial-regression", {"yes": lambda rows: rows.x > 1}, "yes ~ x", "separates"),
         ("poisson-regression", {"count": lambda rows: rows["count"] * (rows.b > 0)}, "count ~ C(b)", "all zero"),
         ("negative-binomial-regression", {"count": lambda rows: 3 + rows.index % 2}, "count ~ x", "poisson-regression"),
+        ("binomial-regression", {"yes": lambda rows: rows.a % 2}, "yes ~ 1 + (1|a)", "same throughout each group"),
+        (LINEAR, {"b": lambda rows: rows.a}, "y ~ x + (1|a) + (1|b)", "cannot tell the group terms"),
         (LINEAR, {"a": np.arange(60)}, "y ~ x + (1|a)", "as many effects as there are rows"),
     ],
 )
@@ -260,3 +262,44 @@ def test_a_target_that_is_constant_in_each_group_is_refused():
 def test_the_default_prior_yields_to_a_steep_slope(shared_table):
     found = bz.reference("binomial-regression", shared_table("cases/logit_skew.csv")).quantities["w"].law
     assert abs(found.mean[1] - 1.10) < found.sd[1]
+
+
+@pytest.mark.parametrize("terms", ["", "+ (1|a)"])
+def test_a_prior_far_from_the_data_gets_the_mode_that_excuses_it(terms):
+    frame = table(rows=72).assign(y=lambda rows: 30 * rows.x + 0.1 * rows.z)
+    priors = {"x": "normal(0, 1)", "Intercept": "normal(0, 50)", "sigma": "half_normal(100)"}
+    found = bz.reference(
+        LINEAR, frame, formula=f"y ~ x {terms}", priors=priors | {"sd": "half_normal(1e-3)"} if terms else priors
+    )
+    sigmas, signal = np.geomspace(0.01, 300, 400), 50**2 + np.outer(frame.x, frame.x)
+    joint = [stats.multivariate_normal(cov=signal + each**2 * np.eye(72)).logpdf(frame.y) for each in sigmas]
+    joint += stats.halfnorm.logpdf(sigmas, scale=100) + np.log(sigmas * np.log(sigmas[1] / sigmas[0]))
+    assert found.log_evidence == pytest.approx(special.logsumexp(joint), abs=3e-3)
+
+
+@pytest.mark.parametrize("terms", ["", "+ (1|a)"])
+def test_a_heavy_tailed_prior_gives_way_to_the_data(terms):
+    words = {"table": table(rows=600, sd=0).assign(count=lambda rows: np.round(np.exp(1 + 0.8 * rows.x)))}
+    found = bz.reference(
+        "poisson-regression", **words, formula=f"count ~ x {terms}", priors={"x": "student_t(7, 0, 1e-3)"}
+    )
+    assert found.quantities["w"].law.mean[1] == pytest.approx(0.8, abs=0.02)
+
+
+@pytest.mark.parametrize(("origin", "unit"), [(2000, 1), (0, 1e-9), (0, 1e9)])
+def test_ml_does_not_depend_on_units_or_origin(origin, unit, monkeypatch):
+    monkeypatch.setattr(confirm_point, "MOST_INTEGRATED", 0)
+    frame = table(20, 300).assign(y=lambda rows: rows.y + 10 * np.sin(rows.a) * rows.x)
+    moved = frame.assign(x=frame.x + origin, y=frame.y * unit)
+    before, after = (bz.fit(LINEAR, each, formula="y ~ x + (x|a)", method="ml").fits["ml"] for each in (frame, moved))
+    for name in ("w[x]", "sigma", "sd[x|a]"):
+        assert after.parameters[name] == pytest.approx(
+            {k: v * unit for k, v in before.parameters[name].items()}, rel=2e-3, abs=0
+        )
+
+
+def test_a_prior_on_effects_far_from_the_rows_is_refused():
+    with pytest.raises(bz.InputError, match=r"center\(x\)"):
+        bz.reference(
+            LINEAR, table().assign(x=lambda rows: rows.x + 2000), formula="y ~ x + (x|a)", priors={"corr": "lkj(2)"}
+        )

@@ -58,6 +58,8 @@ def _confirm_marginal(problem: Problem, answer: Answer) -> dict[str, float]:
     def marginal(at: Array) -> float:
         return log_mass(density.weighted(), at) - log_mass(density.weighted(likelihood=0), at)
 
+    if answer.figures.get("log_likelihood_error") is not None:  # by quadrature, whose maximum is not Laplace's
+        return {"pymc_objective": marginal(x), "pymc_rounding": 0.0}
     value, steps = marginal(x), STEP * np.delete(np.eye(len(x)), inner, axis=0)
     ahead, behind = np.array([[marginal(x + sign * step) - value for step in steps] for sign in (1, -1)])
     gains = (ahead - behind) ** 2 / 8 / np.maximum(-ahead - behind, 1e-3 * STEP**2)  # of a parabola along each axis

@@ -30,8 +30,6 @@ def fit(problem: Problem, request: Request) -> Estimate:
 def _with_bootstrap(problem: Problem, estimate: Estimate, request: Request) -> Estimate:
     problem.data.need_every_row("The bootstrap")
     if problem.data.groups:
-        return replace(estimate, notes=(*estimate.notes, "There is no bootstrap, since it would break up the groups."))
-    if problem.data.groups:
         raise InputError("A bootstrap of the rows would take the groups as fixed, and so be too sure. Leave it out.")
     count, rows, refits = request.options["bootstrap"], len(problem.data), list[Draws]()
     if rows < 2:
