@@ -93,6 +93,10 @@ def learn(
         offset_role: tuple[Role, ...] = ("offset",) if parsed.offsets else ()
         check_takes(columns, (*context.roles, *offset_role), bool(grouping), bool(inputs))
     _check_roles(targets, context)
+    if columns.inputs == "none" and {"trials", "exposure"} & set(context.roles):  # rows of counts are often arms
+        unused = [each.name for each in table.columns if each not in (*targets, *context.roles.values())]
+        pooled = f"All the rows are pooled. To compare them by {listed(unused, 3)}, fit a regression model."
+        context.notes += [pooled] * bool(unused)
 
     levels = None if categories is None else given_levels(categories)
     values = [_target(column, columns, context, levels) for column in targets]

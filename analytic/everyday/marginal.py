@@ -116,6 +116,7 @@ class Marginal(ABC):
                 name: np.full(each.shape, np.nan) if name in ("sd", "corr") else each for name, each in errors.items()
             }
             names = listed([self.groups.sd_names[at] for at in self.entries[0][singular]])
+            figures["on_boundary"] = 1.0
             notes.append(f"The maximum is on the boundary: for {names}, the sd is 0 or a correlation is ±1.")
         pairs = zip(self.groups.sds, self.groups.effects, strict=True)
         u = np.concatenate(

@@ -74,9 +74,8 @@ def with_absent(data: Dataset, values: Sequence[Observed]) -> Dataset:
     for variable in data.encoding.variables if data.encoding else ():
         if variable.role in ABSENT and variable.role not in roles_of(values):
             roles[variable.role] = np.full(len(data), value := ABSENT[variable.role])
-            notes.append(
-                f"There is no column {variable.name!r}, so each row's --{variable.role} is taken as {value:g}."
-            )
+            note = f"There is no column {variable.name!r}, so each row's --{variable.role} is taken as {value:g}."
+            notes.append(Caution(note) if variable.role == "exposure" else note)  # its unit may be far from a row's
     return replace(data, roles=roles, notes=tuple(notes))
 
 

@@ -38,6 +38,8 @@ def confirm_point(problem: Problem, answer: Answer) -> dict[str, float]:
 
 def _confirm_marginal(problem: Problem, answer: Answer) -> dict[str, float]:
     """PyMC's marginal likelihood is the integral of its joint over that of its prior, each by Laplace's method."""
+    if answer.figures.get("on_boundary"):
+        return {}
     effects = sum(answer.draws[name].size for name in answer.integrated)
     if effects * answer.figures["free_parameters"] > MOST_INTEGRATED:
         return {"unconfirmed_effects": float(effects)}
