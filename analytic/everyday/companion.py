@@ -33,7 +33,7 @@ class Everyday(ABC):
     default_priors: Mapping[str, str]
     intercept: bool
     center: Numbers
-    group_center: Numbers
+    group_center: Numbers | None
 
     @abstractmethod
     def family(self, rows: Dataset) -> Family: ...

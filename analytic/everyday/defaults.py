@@ -77,7 +77,7 @@ def default_settings(
 def _group_center(terms: Terms, weights: Array, stated: Mapping[str, Prior]) -> dict[str, Choice]:
     """A prior by name is of the parameter as it is reported, so its group term is not centred."""
     if not (slopes := terms.intercepts >= 0).any():
-        return {"group_center": Choice(0.0, "the origin")}
+        return {}
     (mean, sd), names = moments(terms.groups.x, weights), terms.groups.sd_names
     slopes &= ~np.isin(terms.groups.x, (0, 1)).all(axis=0)  # a dummy's zero is its baseline
     distances = slopes * np.abs(mean) / sd

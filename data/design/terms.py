@@ -30,7 +30,7 @@ class Terms:
     center: Any
     dispersion: str = ""  # the name of the likelihood's own parameter, if it has one
     classes: tuple[str, ...] = ()  # those that have weights of their own
-    group_center: Any = 0.0
+    group_center: Any = None
 
     @cached_property
     def design(self) -> Design:
@@ -52,7 +52,7 @@ class Terms:
     @cached_property
     def to_raw(self) -> Array:
         """From a level's effects at `group_center` to those at zero."""
-        center = per_element("group_center", self.group_center, self.groups.sd_names)
+        center = per_element("group_center", self.group_center or 0.0, self.groups.sd_names)
         if center[self.intercepts < 0].any():
             raise InputError("Setting group_center must be 0, but for a slope that is correlated with an intercept.")
         matrix = np.eye(len(center))
