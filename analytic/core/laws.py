@@ -151,4 +151,6 @@ def normal_scores(law: Law, x: Array) -> Array:
     if isinstance(law, Normal):
         with np.errstate(divide="ignore", invalid="ignore"):
             return (x - law.mean) / law.scale
+    if hasattr(law, "normal_scores"):  # which spares Φ and its inverse
+        return np.clip(law.normal_scores(x), *special.ndtri([1e-16, 1 - 1e-16]))
     return special.ndtri(np.clip(law.cdf(x), 1e-16, 1 - 1e-16))

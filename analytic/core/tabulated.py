@@ -21,7 +21,10 @@ class Tabulated:
     sd: Array
 
     def cdf(self, x: Values) -> Array:
-        return special.ndtr(self._each(x, lambda at, knots: _extended(at, knots, self.scores)))
+        return special.ndtr(self.normal_scores(x))
+
+    def normal_scores(self, x: Values) -> Array:
+        return self._each(x, lambda at, knots: _extended(at, knots, self.scores))
 
     def quantile(self, p: Values) -> Array:
         return self._each(special.ndtri(p), lambda at, knots: _extended(at, self.scores, knots))
@@ -44,7 +47,7 @@ class Tabulated:
     def _each(self, x: Values, function: Callable[[Array, Array], Array]) -> Array:
         shape = self.values.shape[1:]
         x = np.broadcast_to(x, np.broadcast_shapes(np.shape(x), shape))
-        result = np.empty(x.shape)
+        x, result = np.asfortranarray(x).reshape(x.shape), np.empty(x.shape, order="F")  # each element's lie together
         for index in np.ndindex(shape):
             result[..., *index] = function(x[..., *index], self.values[:, *index])
         return result

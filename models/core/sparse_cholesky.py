@@ -141,7 +141,7 @@ class Loop(Op):
         return graph_node_and_shapes[-1][:1]
 
     def perform(self, node: Apply, inputs: Sequence[Array], outputs: list[list[Array]]) -> None:
-        outputs[0][0] = _compiled(self.loop)(*(np.require(each, requirements=["C", "W"]) for each in inputs))
+        outputs[0][0] = _compiled(self.loop)(*inputs)
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
         return [[each.dtype == "float64"] for each in node.inputs]
