@@ -121,7 +121,8 @@ class Everyday(ABC):
         return Prediction(outcome, Normal(a, 0.0))
 
     def ml(self) -> Iteration[Any]:
-        from bayeszoo.analytic.everyday.marginal import GaussianMarginal, LinkedMarginal
+        from bayeszoo.analytic.everyday.marginal_gaussian import GaussianMarginal
+        from bayeszoo.analytic.everyday.marginal_linked import LinkedMarginal
 
         if self.data.groups and isinstance(self.model.family, GaussianNoise):
             return GaussianMarginal(self.model).iteration()

@@ -8,8 +8,9 @@ from numpy.random import Generator
 from scipy import sparse, special
 
 from bayeszoo.analytic.core.laws import LOG_2PI
+from bayeszoo.analytic.everyday.blocks import Blocks
 from bayeszoo.analytic.everyday.families import Family
-from bayeszoo.analytic.everyday.mixed import Blocks, Solved
+from bayeszoo.analytic.everyday.mixed import Solved
 from bayeszoo.data.dataset import Array
 
 # Of the logistic law that places a lattice, in sd. Its tails are longer than any level's, and at this width three

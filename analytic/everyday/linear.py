@@ -10,8 +10,9 @@ from numpy.random import Generator
 from bayeszoo.analytic.core.defaults import magnitude, spread
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference
 from bayeszoo.analytic.core.tabulated import Tabulated
+from bayeszoo.analytic.everyday.blocks import Blocks
 from bayeszoo.analytic.everyday.families import Family, GaussianNoise
-from bayeszoo.analytic.everyday.mixed import Blocks, Mixed
+from bayeszoo.analytic.everyday.mixed import Mixed
 from bayeszoo.analytic.everyday.priors import WeightPriors
 from bayeszoo.analytic.everyday.scales import Scales
 from bayeszoo.analytic.integration.nodes import Nodes

@@ -2,21 +2,16 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic.core.companion import Answer, Iteration, NoAnswerError
-from bayeszoo.analytic.core.defaults import magnitude
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.everyday.ascent import Ascent, ascend
 from bayeszoo.analytic.everyday.families import GaussianNoise, OverdispersedCounts
-from bayeszoo.analytic.everyday.levels import Levels, gauss_hermite, summed
 from bayeszoo.analytic.everyday.likelihood import Reduced, check_overdispersed, estimable, moved
 from bayeszoo.analytic.everyday.linear import Linear
-from bayeszoo.analytic.everyday.mixed import Blocks, Mixed, Solved
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.design.groups import GroupDesign
 from bayeszoo.data.read.table import listed
@@ -24,13 +19,11 @@ from bayeszoo.data.read.table import listed
 AT_REST = 1e-3  # in sd, for the last step
 ZERO, SMALL, HUGE = 1e-4, 0.02, 1e5  # for an entry of a root, as a share of the noise's sd
 UNKNOWN = 10  # a standard error so many times the root's size is that of a ridge
-ROUGH = 0.1  # nats by which finer quadrature may differ
 DECISIVE = 30  # an sd on the link's scale at which a group alone decides its outcomes
 NO_MAXIMUM = (
     "The marginal likelihood has no maximum that can be found: the groups' sd grows until it alone decides the "
     "outcomes, as when they are the same throughout each group."
 )
-NODES = {1: 31, 2: 15, 3: 7}  # along each axis of the quadrature, by a level's number of effects
 
 
 class Marginal(ABC):
@@ -133,135 +126,3 @@ class Marginal(ABC):
 
     def own_errors(self, errors: Draws, scales: Draws) -> Draws:
         return {}
-
-
-class GaussianMarginal(Marginal):
-    """The weights and sigma have closed forms given the roots, which are in units of sigma."""
-
-    @cached_property
-    def mixed(self) -> Mixed:
-        flat = np.zeros(self.X.shape[1])
-        return self.model.gaussian(
-            Blocks(self.white, self.X), self.origin @ np.eye(len(self.kept))[self.kept], flat, flat
-        )
-
-    @cached_property
-    def origin(self) -> Array:
-        return np.linalg.lstsq(self.X / magnitude(self.X), self.model.X @ self.model.least_squares)[0] / magnitude(
-            self.X
-        )
-
-    @property
-    def rows(self) -> float:
-        return float(self.model.family.weights.sum())
-
-    @cached_property
-    def unit(self) -> float:
-        """About the noise's sd. The equations are solved in that unit, so that rounding is alike in any."""
-        model = self.model
-        return float(model.scales.dispersion(model.start[None])[0])
-
-    def solved(self, x: Array) -> Solved:
-        return self.mixed.given([root * self.unit for root in self.roots(x)], np.full(len(x), self.unit**-2))
-
-    def _root(self, x: Array) -> Array:
-        """Known errors set its unit in the place of sigma."""
-        return super()._root(x) * np.exp(np.mean(np.log(self.model.terms.data.roles.get("se", 1.0))))
-
-    def start(self) -> Ascent:
-        if self.model.terms.dispersion and self.mixed.blocks.levels * self.mixed.blocks.k >= self.rows:
-            raise NoAnswerError(
-                "Maximum likelihood is not unique: a grouping has as many effects as there are rows, counted by any "
-                "weights."
-            )
-        return Ascent(self.first, 0.1 * np.eye(self.count))
-
-    def _profile(self, x: Array) -> tuple[Array, Array]:
-        parts = [self.solved(each) for each in np.array_split(x, -(-len(x) // self.mixed.batch))]
-        log_dets, squares = np.hstack([np.array([np.add(*each.half_log_dets[:2]), each.squares]) for each in parts])
-        squares = squares * self.unit**2
-        sigma = np.sqrt(squares / self.rows) if self.model.terms.dispersion else np.ones(len(x))  # (3.21)
-        return self.model.family.constant(sigma) - log_dets - squares / sigma**2 / 2, sigma
-
-    def log_likelihood(self, x: Array) -> Array:
-        return self._profile(x)[0]
-
-    def at(self, x: Array) -> Draws:
-        sigma = self._profile(x)[1]
-        return self.scales(x, sigma) | ({"sigma": sigma} if self.model.terms.dispersion else {})
-
-    def own_errors(self, errors: Draws, scales: Draws) -> Draws:
-        """Sigma has an error of its own about its profile, and the sds are multiples of it."""
-        names = ("sigma", "sd") if self.model.terms.dispersion else ()
-        return {name: np.hypot(errors[name], scales[name][0] / np.sqrt(2 * self.rows)) for name in names}
-
-    def fitted(self, at: Ascent) -> tuple[Array, Array, Array]:
-        solved, effects = self.solved(at.x[None]), self.mixed.blocks.effects
-        u, w = np.split(solved.values()[0], [effects])
-        return u, w + self.origin, solved.head_factor[0, :, -len(w) :].T * self._profile(at.x[None])[1][0] / self.unit
-
-    def describe(self, x: Array) -> tuple[dict[str, float], str]:
-        note = "It maximises the marginal likelihood, with the group effects integrated out exactly. It is not REML."
-        return {"log_likelihood": float(self.log_likelihood(x[None])[0])}, note
-
-
-class LinkedMarginal(Marginal):
-    """After the roots come the weights, and any log dispersion."""
-
-    def __init__(self, model: Linear, flat: Iteration[Ascent]) -> None:
-        super().__init__(model)
-        self.blocks, self.flat = Blocks(self.white, self.X[:, :0]), flat
-        self.levels, self.effects = Levels(self.blocks, model.family), np.zeros(self.blocks.effects)
-        self.nodes = 1 if self.blocks.others else NODES.get(self.blocks.k, 1)
-
-    def start(self) -> Ascent:
-        at: Any = self.flat.start(np.random.default_rng(0))
-        for _ in range(100):  # which also finds out if there is no maximum
-            if (at := self.flat.step(at)[0]).moved < AT_REST:
-                break
-        axes = np.diag(np.pad(np.full(self.count, 0.1), (0, len(at.x))))
-        axes[self.count :, self.count :] = at.axes
-        return Ascent(np.append(self.first, at.x), axes)
-
-    def _at_one(self, x: Array, nodes: int) -> float:
-        """By adaptive Gauss-Hermite quadrature. Each search for the effects' mode starts from the last."""
-        model, roots, dispersion = self.model, self.roots(x[None]), self._dispersion(x[None])
-        offset = model.family.offset + self.X @ x[self.count : self.count + self.X.shape[1]]
-        for start in (self.effects, 0 * self.effects):
-            u, mixed = model.mode_given(self.blocks, offset, roots, dispersion[0], start, 1e-9 if nodes < 9 else 1e-3)
-            if np.isfinite(u).all():
-                self.effects = u
-                break
-        solved = mixed.given(roots, np.ones(1))
-        white, head = (each[:, 0] for each in solved.head())
-        terms = self.levels.terms(solved, head, offset, dispersion, gauss_hermite(self.blocks.k, nodes))[0]
-        total = summed(terms)[0] + model.family.constant(dispersion) - solved.half_log_dets[1]
-        return float(total[0] - np.sum(white**2) / 2)
-
-    def _dispersion(self, x: Array) -> Array:
-        return np.exp(x[:, -1]) if self.model.terms.dispersion else np.ones(len(x))
-
-    def log_likelihood(self, x: Array) -> Array:
-        return np.array([self._at_one(each, self.nodes) for each in x])
-
-    def at(self, x: Array) -> Draws:
-        name = self.model.terms.dispersion
-        return self.scales(x) | ({name: self._dispersion(x)} if name else {})
-
-    def fitted(self, at: Ascent) -> tuple[Array, Array, Array]:
-        self._at_one(at.x, 1)
-        own = slice(self.count, self.count + self.X.shape[1])
-        return self.effects, at.x[own], at.axes[own]
-
-    def describe(self, x: Array) -> tuple[dict[str, float], str]:
-        figures = {"log_likelihood": self._at_one(x, self.nodes), "laplace_log_likelihood": self._at_one(x, 1)}
-        if self.nodes == 1:
-            return figures, "It maximises Laplace's approximation to the marginal likelihood, not the true one."
-        error = abs(self._at_one(x, 2 * self.nodes - 1) - figures["log_likelihood"])
-        if not error < ROUGH:
-            raise NoAnswerError(NO_MAXIMUM)
-        note = (
-            f"It maximises the marginal likelihood, by quadrature on {self.nodes} nodes for each group effect. "
-            f"Twice as many change its logarithm by under {max(2 * error, 1e-9):.0e}."
-        )
-        return figures | {"log_likelihood_error": error}, note

@@ -15,7 +15,7 @@ from bayeszoo.models.core.named import Independent, custom
 from bayeszoo.models.core.settings import Setting, flag, named_priors, reals
 
 if TYPE_CHECKING:
-    from bayeszoo.models.core.whitening import Working
+    from bayeszoo.models.core.expansion import Working
 
 SETTINGS = (
     Setting("priors", "priors by name, in the data's units, as `--prior` gives them", named_priors, prior=True),
@@ -61,9 +61,10 @@ def _with_effects(
     terms: Terms, weights: Independent, working: Working, noise: Tensor, linear: bool
 ) -> tuple[Tensor, Tensor]:
     from bayeszoo.models.core.correlations import lkj  # these import PyMC
-    from bayeszoo.models.core.whitening import Approximation, Whitened
+    from bayeszoo.models.core.expansion import expansion
+    from bayeszoo.models.core.whitening import Whitened
 
-    groups, near = terms.groups, Approximation(terms, working, linear)
+    groups, near = terms.groups, expansion(terms, working, linear)
     sd = Independent(f"sd{terms.suffix}", terms.in_force["sd"], (len(groups.sd_names),)).variable(
         ("term",), positive=True
     )
@@ -79,7 +80,8 @@ def _with_effects(
             pm.Deterministic("corr", (unit @ unit.T)[correlations.second, correlations.first], dims="pair")
     else:
         precision, scales = pm.Data("identity", np.eye(len(groups.sd_names))) / sd**2, sd
-    parents = near.data | {"precision": precision, "noise": noise}
+    parents = {key: pm.Data(f"whitening_{key}", value) for key, value in near.items()}
+    parents |= {"precision": precision, "noise": noise}
     w = weights.custom(parents["origin"], [*parents.values()], Whitened((*parents,)), ("weight",))
 
     # A table of the effects, with a column for each sd. Past a column's last level it points to a zero.

@@ -12,10 +12,11 @@ from scipy import linalg, special, stats
 import bayeszoo as bz
 from bayeszoo.analytic.everyday import integrated
 from bayeszoo.analytic.everyday.integrated import Integrated
+from bayeszoo.analytic.everyday.marginal_gaussian import GaussianMarginal
 from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.inference import identity
 from bayeszoo.inference.engines.companion import confirm_point
-from bayeszoo.models.core import whitening
+from bayeszoo.models.core import expansion
 
 LINEAR = "multilevel-regression"
 TERMS = ["(1|a)", "(x|a)", "(x||a)", "(x + z|a)", "(0 + x|a)", "(1|a/b)", "(1|a) + (x|b)", "(x|a) + (z|b)"]
@@ -182,10 +183,10 @@ def assert_gradient_and_jacobian_are_right(problem):
 
 @compiles
 @pytest.mark.parametrize("terms", ["(x + z|a)", "(x|a) + (z|b)", "(x|a/b)"])
-@pytest.mark.parametrize("products", [0, whitening.PRODUCTS])
+@pytest.mark.parametrize("products", [0, expansion.PRODUCTS])
 def test_the_whitened_density_is_the_companions(terms, products, monkeypatch):
-    monkeypatch.setattr(whitening, "PRODUCTS", products)
-    monkeypatch.setattr(whitening, "PRODUCTS_A_ROW", -8 if not products else 100)  # which leaves nothing coupled
+    monkeypatch.setattr(expansion, "PRODUCTS", products)
+    monkeypatch.setattr(expansion, "PRODUCTS_A_ROW", -8 if not products else 100)  # which leaves nothing coupled
     assert_gradient_and_jacobian_are_right(problem_for(LINEAR, table(), formula=f"y ~ x + {terms}"))
 
 
@@ -222,8 +223,6 @@ def test_nuts_needs_no_tuning(frame):
 
 @compiles
 def test_pymc_refuses_a_wrong_marginal_likelihood(monkeypatch):
-    from bayeszoo.analytic.everyday.marginal import GaussianMarginal
-
     right = GaussianMarginal.log_likelihood
     monkeypatch.setattr(GaussianMarginal, "log_likelihood", lambda self, x: right(self, x) + x[:, 0])
     assert bz.fit(LINEAR, table(20, 300), formula="y ~ x + (x|a)", method="ml").verdicts == {"ml": "disagrees"}
