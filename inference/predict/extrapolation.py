@@ -140,7 +140,7 @@ class Extrapolation:
     def _passed(self, column: int) -> str:
         low, high = (ends[column] for ends in self._range)
         values = self.rows.x[:, column]
-        reached = [value for value in (values.min(), values.max()) if not low <= value <= high]
+        reached = [value for value in sorted({values.min(), values.max()}) if not low <= value <= high]
         first, last, *furthest = self._shown(column, [low, high, *reached])
         name = listed([self.fitted.x_names[column]])
         return f"{name} was fitted from {first} to {last}, and reaches {' and '.join(furthest)}"

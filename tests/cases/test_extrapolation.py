@@ -54,6 +54,10 @@ def test_every_model_with_inputs_says_so(model):
     assert "(data row 2): 'x'" in said(run, {"x": [5.0, 12.0, x[0], x[-1]]})
 
 
+def test_one_value_outside_the_range_is_named_once():
+    assert "and reaches 11. " in said(line(a=A, b=B), {"a": [11], "b": [0]})
+
+
 def test_rows_are_counted_with_those_that_lack_an_input():
     run, new = line(a=A, b=B), {"a": [np.nan, 11, 5, -1, 5], "b": [9, 0, 0, 2, -3]}
     assert "3 of 4 rows lie outside the fitted range (data rows 2, 4 to 5)" in said(run, new)
