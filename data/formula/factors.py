@@ -27,6 +27,12 @@ PLACEHOLDER = re.compile(r"\bv(\d+)\b")
 _STAND_IN = re.compile(rf"{PLACEHOLDER.pattern}|'((?:[0-9a-f]{{2}})*)'")
 FUNCTIONS = (*UNARY, "minimum", "maximum", "I", "C", "center", "scale", "standardize", "poly", *SPLINES)
 MAX_DEGREE = 30
+_FROM_R = {
+    "factor": "C(g) to read a column as labels",
+    "relevel": "C(g, base='b') to choose the baseline",
+    "ns": "cr(x, df=4) for a natural cubic spline",
+    "s": "cr(x, df=4) or bs(x, df=5) for a spline, whose curvature is not penalised",
+}
 
 _OPERATORS: dict[type, str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.Mod: "%"},
@@ -83,6 +89,8 @@ def parse_factor(text: str, table: RawTable) -> ast.expr:
             case ast.keyword("knots", ast.Call(func=ast.Name("c"), args=knots)):  # as R writes a list
                 node.value = ast.List(knots)
     for node in ast.walk(tree):
+        if isinstance(node, ast.Call) and (name := _function(node)) in _FROM_R:
+            raise InputError(f"Unknown function in --formula: {name!r}. Write {_FROM_R[name]}.")
         if isinstance(node, ast.Call) and _function(node) not in FUNCTIONS:
             raise unknown("function in --formula:", restored(_function(node), table), FUNCTIONS)
         found = isinstance(node, ast.Name) and PLACEHOLDER.fullmatch(node.id)

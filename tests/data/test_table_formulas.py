@@ -74,6 +74,8 @@ def test_the_target_may_come_from_y_or_be_absent():
     ("formula", "message"),
     [
         ("y ~ lgo(x)", "Did you mean 'log'"),
+        ("y ~ factor(k)", r"Write C\(g\)"),
+        ("y ~ ns(x, 3)", r"Write cr\("),
         ("y ~ odd name", "backticks"),
         ("y ~ x^2", r"I\(x\^2\)"),
         ("y ~ log(x - 5)", r"row \d+: log\(x - 5\) has no finite value where column 'x' is"),
