@@ -62,7 +62,7 @@ def load(
     )
     data = amounts.weighed(dataset_of(encoding, values, kept, context, group_labels=labels), columns)
     data = replace(data, spare=spare_groups(encoding, context))
-    return data.with_warnings(data.warnings + redundancy_warnings(data, columns))
+    return data.with_warnings(data.warnings + redundancy_warnings(data, columns) + groups.like_noise(data, columns))
 
 
 def learn(

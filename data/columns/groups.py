@@ -12,7 +12,7 @@ from bayeszoo.data.columns import labels
 from bayeszoo.data.columns.conventions import Conventions
 from bayeszoo.data.columns.variables import Observed
 from bayeszoo.data.core.encoding import GroupTerms, Variable
-from bayeszoo.data.dataset import Array
+from bayeszoo.data.dataset import Array, Columns, Dataset
 from bayeszoo.data.errors import Caution, InputError
 from bayeszoo.data.read.cells import first
 from bayeszoo.data.read.table import Column, counted, listed
@@ -72,6 +72,19 @@ def placed(
             f"({listed(new, 3)}). {'It' if len(new) == 1 else 'Each'} is taken as a new group."
         )
     return grown, index
+
+
+def like_noise(data: Dataset, columns: Columns) -> tuple[str, ...]:
+    """Warnings. For counts, or beside known errors, a group for each row is the usual way to allow more spread."""
+    if columns.target != "real" or "se" in data.roles:
+        return ()
+    return tuple(
+        f"Every group of {each.name!r} has one row, so the data cannot tell sd[Intercept|{each.name}] from the noise, "
+        "and only the priors divide the variance between them. Take the term out of --formula, or give each row's "
+        "known error with --se."
+        for each in data.groups
+        if len(each.levels) == len(data) and "Intercept" in each.coefficients
+    )
 
 
 def _check_levels(terms: GroupTerms, first_row: int, context: Conventions) -> None:

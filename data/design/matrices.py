@@ -79,6 +79,8 @@ def polynomial(degree: int, center: float = 0.0, scale: float = 1.0) -> Design:
 def linear(data: Dataset, intercept: bool, center: Any = 0.0, scale: Any = 1.0) -> Design:
     """The columns of (x - center) / scale, after a column of ones if there is an intercept."""
     inputs, first = len(data.x_names), int(intercept)
+    if inputs + first == 0 and data.groups:
+        raise InputError("Group terms need an intercept or an input beside them. Keep the intercept in --formula.")
     if inputs + first == 0:
         raise InputError("With no inputs and no intercept there is nothing to fit. Name inputs with --x.")
     if intercept and "Intercept" in data.x_names:

@@ -14,6 +14,8 @@ def redirected(error: Unsuited, model: Model) -> InputError:
         if names := [each.name for each in able(model.columns, needs)]:
             choice = "keep this model" if model.name in names else f"use {' or '.join(names[:2])}"
             sentences.append(f"{case} {choice}." if case else f"{choice[0].upper()}{choice[1:]}.")
+        elif needs.groups and not case and not model.columns.groups:
+            sentences.append("No model takes them with this target and these roles. Give the groups as an input, C(g).")
     return InputError(" ".join(sentences))
 
 
