@@ -101,7 +101,7 @@ class CouplesRows(Protocol):
 
 @runtime_checkable
 class Hierarchical(Protocol):
-    def log_hyperprior(self, theta: Draws) -> Array:
+    def log_chosen_prior(self, theta: Draws) -> Array:
         """The part of the prior that a user chooses: all but the law of the group effects."""
 
 

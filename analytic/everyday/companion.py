@@ -91,11 +91,11 @@ class Everyday(ABC):
             return replace(reference, no_mode=f"The density is highest where {self.dispersion} is zero.")
         return replace(reference, mode=named(mode.x[None]))
 
-    def log_hyperprior(self, theta: Draws) -> Array:
+    def log_chosen_prior(self, theta: Draws) -> Array:
         return self.model.prior.logpdf(theta[self.terms.design.variable]) + self.model.scales.log_prior(theta)
 
     def log_prior(self, theta: Draws) -> Array:
-        return self.log_hyperprior(theta) + self.model.scales.log_density_of_effects(theta)
+        return self.log_chosen_prior(theta) + self.model.scales.log_density_of_effects(theta)
 
     def draw_prior(self, rng: Generator, size: int) -> Draws:
         points = self.model.scales.draw_points(rng, size)

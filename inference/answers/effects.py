@@ -90,7 +90,7 @@ class Effects:
         draws, said = self._averages(grid)
         draws = np.moveaxis(draws, -1, 1).reshape(len(draws), draws.shape[-1], -1, len(first.numbers))
         sd, low, high = draws.std(axis=0), *np.quantile(draws, shares, axis=0)
-        if self.source.sample is not None and len(self.source.sample) == 1 and np.allclose(low, high, 1e-12, 0):
+        if self.source.sample is not None and self.source.sample.is_point and np.allclose(low, high, 1e-12, 0):
             sd = low = high = np.full_like(sd, np.nan)  # one point has no interval
         quantity, outcomes = _described(self.source.problem)
         notes = (f"Effects are from {self._joint.origin}.", *said)

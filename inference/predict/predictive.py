@@ -40,6 +40,11 @@ class PosteriorSample:
     def __len__(self) -> int:
         return len(next(iter(self.draws.values())))
 
+    @cached_property
+    def is_point(self) -> bool:
+        """Whether it is one point, or copies of one."""
+        return all((values == values[0]).all() for values in self.draws.values())
+
     def thinned(self, size: int, rng: Generator) -> Draws:
         """At most `size` draws of equal weight, in no particular order."""
         size = min(size, len(self))
@@ -151,7 +156,7 @@ class Predictor:
         Draws were made at one value of each setting. Only the noise can be changed under them.
         """
         problem, sample = self.problem, self.sample
-        if sample is not None and (sample.settings or sample.mode or len(sample) == 1 or not problem.ensemble.of_noise):
+        if sample is not None and (sample.settings or sample.mode or sample.is_point or not problem.ensemble.of_noise):
             return []
         return [problem.with_settings(member) for member in problem.ensemble.members]
 

@@ -29,7 +29,8 @@ MOST_EFFECTS, MOST_CURVES = 6, 5
 
 def _from(run: RunRecord, sample: PosteriorSample, size: int) -> Predictor:
     draws = sample.thinned(size, run.problem.rng("report"))
-    source = sample.source + f", thinned to {size:,} draws" * (len(sample) > size and not sample.mode)
+    is_thinned = len(sample) > size and not (sample.mode or sample.is_point)
+    source = sample.source + f", thinned to {size:,} draws" * is_thinned
     return Predictor(run.problem, replace(sample, draws=draws, source=source, weights=None))
 
 
