@@ -78,9 +78,10 @@ def group_growth() -> Iterator[str]:
     formula = "y ~ x + (1|s) + (1|d)"
     few, small, *larger = race(*(_fit("multilevel-regression", tables.crossed(*n), formula, "exact") for n in sizes))
     tables.check_crossed(small.json)
-    for work, large in zip(("Ten times the rows", "Ten times the rows and one group's levels"), larger, strict=True):
+    works = "Crossed groups by `exact`, 73,000 to 730,000 rows", "The same, and 3,000 to 30,000 levels of one group"
+    for work, large in zip(works, larger, strict=True):
         tables.check_crossed(large.json)
-        yield growth(f"{work}, by `exact`: time", large.seconds, small.seconds, "s", 10, few.seconds)
+        yield growth(f"{work}: time", large.seconds, small.seconds, "s", 10, few.seconds)
         yield growth("Its memory", large.megabytes, small.megabytes, "MB", 10, few.megabytes)
 
 

@@ -17,6 +17,7 @@ from bayeszoo.analytic.everyday.blocks import Blocks
 from bayeszoo.data.dataset import Array
 
 SMALL = 1_000_000  # numbers: arrays up to this size are held dense, and batches are cut to it
+LARGE = 100  # rows of the head, past which its products are worth saving
 
 
 class Mixed:
@@ -73,7 +74,9 @@ class Mixed:
         a, b = np.divmod(np.arange(ends[-1]) - ends[row], lengths[row])
         a, b = a + first.indptr[row], b + second.indptr[row]
         columns = first.indices[a].astype(np.int64) * width + second.indices[b]
-        return sparse.csr_array((first.data[a] * second.data[b], columns, ends), (len(lengths), width**2))
+        narrow = sparse.get_index_dtype(maxval=max(width**2, ends[-1]))  # memory's speed limits a product with it
+        parts = first.data[a] * second.data[b], columns.astype(narrow), ends.astype(narrow)
+        return sparse.csr_array(parts, (len(lengths), width**2))
 
     @property
     def cost(self) -> float:
@@ -101,6 +104,15 @@ class Mixed:
             product = self._wide.T @ (sparse.csr_array((each.ravel(), self._pairs)) @ self._wide)
             found.append(product.toarray() if sparse.issparse(product) else product)
         return np.array(found)
+
+    def carried(self, factor: Array) -> Array:
+        """(points, k, k, levels): each level's block of C FᵀF Cᵀ, where FᵀF is the head's covariance."""
+        k, levels, size = self.blocks.k, self.blocks.levels, self.blocks.size
+        if size > LARGE and sparse.issparse(self.outer):
+            covariance = np.pad(factor.mT @ factor, ((0, 0), (0, 1), (0, 1))).reshape(len(factor), -1)
+            return (self.outer @ covariance.T).T.reshape(-1, k, k, levels)
+        pushed = (self.cross @ np.ascontiguousarray(factor.reshape(-1, size).T)).reshape(k, levels, len(factor), size)
+        return np.einsum("ajpr,bjpr->pabj", pushed, pushed)
 
     def given(self, roots: Sequence[Array], precision: Array) -> "Solved":
         """`roots` has (points, k, k) for each grouping, and `precision` a number for each point."""
@@ -196,7 +208,11 @@ class Solved:
 
     def head(self, z: Array | float = 0.0) -> tuple[Array, Array]:
         """At these normal scores, (points, draws, size): the head in e and w, and in u and w."""
-        white = (self._cholesky[:, -1:, :-1] + z) @ self._head_inverse
+        scores = self._cholesky[:, -1:, :-1] + z
+        if len(scores) == 1 and self.model.blocks.size > LARGE:  # one solve is far cheaper than the inverse
+            white = linalg.blas.dtrsm(1.0, self._cholesky[0, :-1, :-1], scores[0], side=1, lower=1)[None]
+        else:
+            white = scores @ self._head_inverse
         return white, self._scaled(white.copy(), transposed=True)
 
     def level_scores(self, head: Array) -> Array:
@@ -218,9 +234,7 @@ class Solved:
     def variances(self, to_raw: Array) -> Array:
         """Of each effect, and of each element of `to_raw @ w`."""
         blocks, factor, covariance = self.model.blocks, self.head_factor, self.level_covariance
-        pushed = self.model.cross @ np.ascontiguousarray(factor.reshape(-1, blocks.size).T)
-        pushed = pushed.reshape(blocks.k, blocks.levels, len(factor), blocks.size)
-        between = np.einsum("ajpr,bjpr->pabj", pushed, pushed) * self.precision[:, None, None, None] ** 2
+        between = self.model.carried(factor) * self.precision[:, None, None, None] ** 2
         largest = np.einsum("paaj->paj", covariance) + np.einsum("pabj,pbcj,pacj->paj", covariance, between, covariance)
         others, weights = np.split(factor, [blocks.size - blocks.weights], axis=2)
         head = [np.einsum("pra,pra->pa", each, each) for each in (others, weights @ to_raw.T)]

@@ -53,7 +53,15 @@ def dense(model, point):
 
 @given(terms=st.sampled_from(TERMS), levels=st.sampled_from([2, 7, 90]), seed=st.integers(0, 99), outer=st.booleans())
 def test_the_block_solve_is_the_dense_one(terms, levels, seed, outer):
-    frame = table(levels, 150, seed=seed).assign(b=lambda rows: rows.index * 7 % (3 + seed))
+    assert_dense(table(levels, 150, seed=seed).assign(b=lambda rows: rows.index * 7 % (3 + seed)), terms, seed, outer)
+
+
+@pytest.mark.parametrize("terms", ["(1|a) + (1|b)", "(x|a) + (z|b)"])
+def test_so_is_that_of_two_large_crossed_groupings(terms):
+    assert_dense(table(150, 600).assign(b=lambda rows: rows.index % 113), terms, 0, outer=True)
+
+
+def assert_dense(frame, terms, seed, outer):
     model = problem_for(LINEAR, frame, formula=f"y ~ x + {terms}").companion.model
     found, point = Integrated(model), np.random.default_rng(seed).normal(0, 0.7, (1, model.scales.size))
     if not outer:
