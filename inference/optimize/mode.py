@@ -27,7 +27,7 @@ class Mode:
     converged: bool
     history: list[float]
 
-    @property
+    @cached_property
     def log_mass(self) -> float:
         """Under the Gaussian that matches it (4.135)."""
         return float(self.value + len(self.x) * np.log(2 * np.pi) / 2 + np.linalg.slogdet(self.basis)[1])

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.random import Generator
@@ -16,9 +17,11 @@ from numpy.random import Generator
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.design.components import TRENDS, Components
 from bayeszoo.data.design.sequences import Grid
-from bayeszoo.models.core.banded import Band, band_of, log_kernel
 from bayeszoo.models.core.declare import Tensor, pm, pt
 from bayeszoo.models.core.named import Independent
+
+if TYPE_CHECKING:
+    from bayeszoo.models.core.banded import Band
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,8 @@ class Differenced:
     @cached_property
     def band(self) -> Band:
         """Into [0, the head of Ω, the whole polynomial, the start's columns, minus its precisions, the series]."""
+        from bayeszoo.models.core.banded import band_of  # imports Numba
+
         grid, order, head, states = self.grid, self.order, self.head, len(self.terms.start_sds)
         of_omega, of_polynomial, of_start, of_precision, of_series = np.cumsum(
             [1, head * head, head, head * states, states]
@@ -164,6 +169,7 @@ def structural(
     name: str, mean: Tensor, sd: Tensor, whitening: Tensor, terms: Components, diffuse: bool, **variable: object
 ) -> Tensor:
     """`mean` plus the components, with one density for all the rows."""
+    from bayeszoo.models.core.banded import log_kernel
     from bayeszoo.models.core.loops import scalar_of  # imports PyTensor
 
     fixed, order = Differenced(terms), terms.ar
