@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,13 +11,11 @@ from typing import Any
 import numpy as np
 
 from bayeszoo.analytic.core.companion import NoAnswerError
-from bayeszoo.analytic.core.reference import Draws, Reference
-from bayeszoo.data.dataset import Array
+from bayeszoo.analytic.core.reference import Reference
 from bayeszoo.data.errors import InputError
 from bayeszoo.data.progress import stage
 from bayeszoo.inference import identity, summary
-from bayeszoo.inference.density.compiled import Density
-from bayeszoo.inference.engine import Engine, OnDensity, Request, with_defaults
+from bayeszoo.inference.engine import Engine, Request, with_defaults
 from bayeszoo.inference.estimate import Estimate
 from bayeszoo.inference.fit import Fit
 from bayeszoo.inference.judge import judge
@@ -48,41 +46,23 @@ def run_engine(
     options: Mapping[str, Any] | None = None,
     quicker: str = "",
 ) -> Fit:
-    """`quicker` is the advice to give if it proves slow."""
+    """A random method that is rejected, or leaves a doubt, gets one fresh longer run, whose verdict stands.
+
+    `quicker` is the advice to give if it proves slow.
+    """
     if reason := engine.obstacle(problem.model) or (engine.needs_mode and problem.no_mode):
         return Fit(engine.name, "skipped", f"There is no interior mode. {reason}" if engine.needs_mode else reason)
-    request = Request(problem.rng(engine.name), draws, chains, max_iterations, options or {})
-    held = partial(judged, problem, engine.name)
-    return _run(engine, request, partial(engine.fit, problem), held, problem.model.multimodal, quicker)
-
-
-def run_on_density(density: Density, engine: Engine, request: Request, reference: Reference | None = None) -> Fit:
-    """Fits a PyMC model that has no table and no companion. With no reference, a healthy fit is `unverified`."""
-    if not isinstance(engine.fit, OnDensity):
-        return Fit(engine.name, "skipped", "This method needs an analytic companion, and this model has none.")
-    held = partial(_held_against, reference or summary.no_reference(density), engine.name, lambda: density)
-    return _run(engine, request, partial(engine.fit.algorithm, density), held, density.multimodal)
-
-
-def _run(
-    engine: Engine,
-    request: Request,
-    fit: Callable[[Request], Estimate],
-    held: Callable[[Estimate], Fit],
-    multimodal: bool,
-    quicker: str = "",
-) -> Fit:
-    """A random method that is rejected, or leaves a doubt, gets one fresh longer run, whose verdict stands."""
-    options = with_defaults(engine.options, request.options)
+    options = with_defaults(engine.options, options)
+    request = Request(problem.rng(engine.name), draws, chains, max_iterations, options)
 
     def attempt(draws: int, second_try: bool = False) -> Fit:
         began = time.perf_counter()
         doing = f"fitting by {engine.name}" + f" again with {LONGER} times the draws" * second_try
         try:
             with stage(doing, quicker, steady=engine.random) as progress:
-                estimate = fit(replace(request, draws=draws, options=options, second_try=second_try, progress=progress))
+                estimate = engine.fit(problem, replace(request, draws=draws, second_try=second_try, progress=progress))
             seconds = time.perf_counter() - began
-            result = held(estimate)
+            result = judged(problem, engine.name, estimate)
         except NoAnswerError as error:
             return Fit(engine.name, "skipped", str(error))
         except InputError:
@@ -90,16 +70,16 @@ def _run(
         except Exception as error:  # one method's failure must not cost the others' results
             cause = _excused(error)
             return Fit(engine.name, "inconclusive", f"It failed with {cause}. Set BAYESZOO_DEBUG=1 to see where.")
-        sizes = {"draws": draws, "chains": request.chains} if engine.random else {}
+        sizes = {"draws": draws, "chains": chains} if engine.random else {}
         return replace(result, seconds=seconds, options=sizes | options)
 
-    if engine.random and request.max_iterations:
-        return attempt(min(request.draws, request.max_iterations))
-    first = attempt(request.draws)
+    if engine.random and max_iterations:
+        return attempt(min(draws, max_iterations))
+    first = attempt(draws)
     if engine.random and first.estimate and first.verdict in ("disagrees", "inconclusive"):
-        if multimodal and _trapped(first):
+        if problem.model.multimodal and _trapped(first):
             return replace(first, reason=f"{first.reason} {TRAPPED}")
-        second = attempt(LONGER * request.draws, second_try=True)
+        second = attempt(LONGER * draws, second_try=True)
         return replace(second, seconds=first.seconds + second.seconds, first_try=replace(first, estimate=None))
     return first
 
@@ -117,24 +97,17 @@ def _trapped(fit: Fit) -> bool:
 
 
 def judged(problem: Problem, method: str, estimate: Estimate) -> Fit:
-    return _held_against(problem.reference, method, lambda: problem.density, estimate, problem.log_joint)
+    return _held_against(problem.reference, problem, method, estimate)  # the reference is worked out before this stage
 
 
 @stage("judging the fit")
-def _held_against(
-    reference: Reference,
-    method: str,
-    density: Callable[[], Density],
-    estimate: Estimate,
-    log_joint: Callable[[Draws], Array] | None = None,
-) -> Fit:
-    """The companion's `log_joint` tells a second mode from a second model."""
+def _held_against(reference: Reference, problem: Problem, method: str, estimate: Estimate) -> Fit:
     figures, as_drawn = dict(estimate.figures), estimate
     with np.errstate(all="ignore"):
         estimate = estimate.transformed(reference.canonical)
-        if estimate.kind == "mode" and reference.mode is not None and log_joint is not None:
-            figures["companion_log_joint"] = float(log_joint(estimate.pooled)[0])
-            figures["reference_log_joint"] = float(log_joint(reference.mode)[0])
+        if estimate.kind == "mode" and reference.mode is not None:  # these tell a second mode from a second model
+            figures["companion_log_joint"] = float(problem.log_joint(estimate.pooled)[0])
+            figures["reference_log_joint"] = float(problem.log_joint(reference.mode)[0])
     bound = figures["log_evidence"] if estimate.evidence == "bound" else figures.get("elbo")
     if bound is not None and reference.log_evidence is not None:
         figures["kl"] = reference.log_evidence - bound  # KL(q‖p), (10.2)
@@ -143,7 +116,7 @@ def _held_against(
     estimate = replace(estimate, figures=figures)
     verdict = judge(estimate, reference)
     if reference.grade == "none" and estimate.kind in ("chains", "particles"):
-        verdict = _with_identities(verdict, as_drawn, density)
+        verdict = _with_identities(verdict, as_drawn, problem)
     statistics = summary.of_estimate(estimate, reference) | dict(verdict.by_element)
     return Fit(
         method,
@@ -158,14 +131,14 @@ def _held_against(
 
 
 @np.errstate(all="ignore")
-def _with_identities(verdict: Verdict, estimate: Estimate, compiled: Callable[[], Density]) -> Verdict:
+def _with_identities(verdict: Verdict, estimate: Estimate, problem: Problem) -> Verdict:
     """They need usable draws of every free variable. A fit that does without PyMC does not import it for them."""
     if "pymc" not in sys.modules or not any(check.name in ("r_hat", "ess") for check in verdict.checks):
         return verdict
     from bayeszoo.inference.density.structure import angles_in
 
     try:
-        density = compiled()
+        density = problem.density
     except NoAnswerError:
         return verdict
     if absent := [name for name in density.names if name not in estimate.draws]:

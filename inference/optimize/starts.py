@@ -44,7 +44,7 @@ def modes(density: Density, jacobian: bool = True, max_steps: int | None = None)
     if (jacobian, max_steps) not in known:
         kinks, log_density = kinks_of(density), density.weighted(jacobian=jacobian)
         find = find_mode if kinks is None else partial(find_kinked_mode, kinks=kinks)
-        if not jacobian and not max_steps and kinks is None and (nearby := _distinct_modes(density)):
+        if not jacobian and not max_steps and kinks is None and (nearby := _ends_with_jacobian(density)):
             found = [find_mode(log_density, mode.x, MAX_STEPS, mode.basis) for mode in nearby]
         else:
             found = [find(log_density, x, max_steps or MAX_STEPS) for x in starting_points(density)]
@@ -54,7 +54,7 @@ def modes(density: Density, jacobian: bool = True, max_steps: int | None = None)
     return known[jacobian, max_steps]
 
 
-def _distinct_modes(density: Density) -> list[Mode]:
+def _ends_with_jacobian(density: Density) -> list[Mode]:
     """Where searches are many and dear, those with no Jacobian go on from where those with it ended, if all did."""
     if not density.multimodal or density.size < LARGE or not all(mode.converged for mode in modes(density)):
         return []

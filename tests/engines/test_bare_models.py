@@ -6,6 +6,7 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytest
+from bare import fitted
 from pymc.pytensorf import find_rng_nodes
 from scipy import special, stats
 
@@ -14,18 +15,11 @@ from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Quantity, Reference, numbered
 from bayeszoo.inference.density.compiled import Density
 from bayeszoo.inference.density.structure import is_hierarchical
-from bayeszoo.inference.engine import Request
-from bayeszoo.inference.engines import find
-from bayeszoo.inference.runner import run_on_density
 
 pytestmark = pytest.mark.xdist_group("bare-models")
 X = np.array([[1, -1.5], [1, 0.2], [1, 0.9], [1, 2.4], [1, -0.7]])
 T, COUNTS, VOTES = np.array([0.4, 1.9, 3.3, 5.0, 1.1]), np.array([13, 9, 17, 12]), np.array([40, 25, 60])
 SCHOOLS = np.array([28.0, 8, -3, 7, -1, 1, 18, 12]), np.array([15.0, 10, 16, 11, 9, 11, 10, 18])
-
-
-def fitted(density, method, reference=None, **sizes):
-    return run_on_density(density, find(method), Request(np.random.default_rng(0), **sizes), reference)
 
 
 @cache

@@ -10,6 +10,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import pytest
+from bare import fitted
 from pytensor.graph.op import Op
 from pytensor.raise_op import Assert
 from scipy import stats
@@ -18,9 +19,6 @@ import bayeszoo as bz
 from bayeszoo.analytic.core.code_cache import kept_on_disk
 from bayeszoo.inference.density import native
 from bayeszoo.inference.density.compiled import Density
-from bayeszoo.inference.engine import Request
-from bayeszoo.inference.engines import find
-from bayeszoo.inference.runner import run_on_density
 from bayeszoo.models import beta_bernoulli
 
 COUNTS = np.array([3, 0, 7, 2, 2])
@@ -78,7 +76,7 @@ FAULTS = {
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_c_function_that_fails_its_check_gives_way_to_python(density, monkeypatch, fault):
     FAULTS[fault](monkeypatch)
-    fit = run_on_density(density, find("nuts"), Request(np.random.default_rng(0)))
+    fit = fitted(density, "nuts")
     (note,) = fit.estimate.notes
     assert "through Python" in note and fault in note
     assert fit.verdict == "unverified"
