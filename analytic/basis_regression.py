@@ -9,7 +9,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy import linalg
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Numbers, Prediction, Settings
+from bayeszoo.analytic.core.algorithms import Answer
+from bayeszoo.analytic.core.companion import Choice, Numbers, Prediction, Settings
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread
 from bayeszoo.analytic.core.fitted import WEIGHTS, Fitted
 from bayeszoo.analytic.core.laws import Normal

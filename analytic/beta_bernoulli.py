@@ -7,7 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import betaln
 
-from bayeszoo.analytic.core.companion import Answer, Prediction
+from bayeszoo.analytic.core.algorithms import Answer
+from bayeszoo.analytic.core.companion import Prediction
 from bayeszoo.analytic.core.counts import BetaBinomial, Binomial, log_ways, summed
 from bayeszoo.analytic.core.discrete import Categorical, bernoulli, error_of_share
 from bayeszoo.analytic.core.laws import Beta, Normal

@@ -8,7 +8,8 @@ from numpy.random import Generator
 from scipy import special
 
 from bayeszoo.analytic.core import sites
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Prediction, Settings
+from bayeszoo.analytic.core.algorithms import Answer, Iteration
+from bayeszoo.analytic.core.companion import Choice, Prediction, Settings
 from bayeszoo.analytic.core.defaults import in_force, maximise, spread
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.core.gaussian import Gaussian

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Settings
+from bayeszoo.analytic.core.algorithms import Answer
+from bayeszoo.analytic.core.companion import Choice, Settings
 from bayeszoo.analytic.core.defaults import in_force, spread
 from bayeszoo.analytic.core.reference import Reference, single
 from bayeszoo.analytic.regression.known_noise import KnownNoise, KnownNoiseCompanion

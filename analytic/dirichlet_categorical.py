@@ -7,7 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import gammaln, xlogy
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Prediction, Settings
+from bayeszoo.analytic.core.algorithms import Answer
+from bayeszoo.analytic.core.companion import Choice, Prediction, Settings
 from bayeszoo.analytic.core.discrete import Categorical, error_of_share
 from bayeszoo.analytic.core.laws import Beta, normal_scores
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single

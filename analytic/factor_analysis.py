@@ -7,7 +7,8 @@ from functools import cache, cached_property, partial
 import numpy as np
 from scipy import special
 
-from bayeszoo.analytic.core.companion import Answer, BreakdownError, Choice, Settings
+from bayeszoo.analytic.core.algorithms import Answer, BreakdownError
+from bayeszoo.analytic.core.companion import Choice, Settings
 from bayeszoo.analytic.core.reference import Draws, Quantity
 from bayeszoo.analytic.latent import defaults as usual
 from bayeszoo.analytic.latent.companion import LatentCompanion

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import gammaln
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Prediction, Settings
+from bayeszoo.analytic.core.algorithms import Answer
+from bayeszoo.analytic.core.companion import Choice, Prediction, Settings
 from bayeszoo.analytic.core.counts import NegativeBinomial, Poisson, summed
 from bayeszoo.analytic.core.laws import Gamma, Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single

@@ -9,15 +9,8 @@ from numpy.random import Generator
 from scipy.special import logsumexp
 
 from bayeszoo.analytic.classification.class_laws import ClassLaws
-from bayeszoo.analytic.core.companion import (
-    Answer,
-    BreakdownError,
-    Choice,
-    NoAnswerError,
-    Numbers,
-    Prediction,
-    Settings,
-)
+from bayeszoo.analytic.core.algorithms import Answer, BreakdownError
+from bayeszoo.analytic.core.companion import Choice, NoAnswerError, Numbers, Prediction, Settings
 from bayeszoo.analytic.core.defaults import in_force, spread
 from bayeszoo.analytic.core.discrete import Categorical, error_of_share
 from bayeszoo.analytic.core.fitted import Fitted

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Prediction, Settings
+from bayeszoo.analytic.core.algorithms import Answer
+from bayeszoo.analytic.core.companion import Choice, Prediction, Settings
 from bayeszoo.analytic.core.defaults import maximise, spread
 from bayeszoo.analytic.core.fitted import with_posterior
 from bayeszoo.analytic.core.laws import LOG_2PI, Normal, Values

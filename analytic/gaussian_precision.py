@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, Choice, NoAnswerError, Prediction, Settings
+from bayeszoo.analytic.core.algorithms import Answer
+from bayeszoo.analytic.core.companion import Choice, NoAnswerError, Prediction, Settings
 from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.core.laws import Gamma, Normal, StudentT

@@ -13,7 +13,8 @@ from scipy import special
 from bayeszoo.analytic.classification import sigmoid
 from bayeszoo.analytic.classification.logistic import Logistic
 from bayeszoo.analytic.core import sites
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Prediction, Settings, check_rows
+from bayeszoo.analytic.core.algorithms import Answer, Iteration
+from bayeszoo.analytic.core.companion import Choice, Prediction, Settings, check_rows
 from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Reference, numbered

@@ -8,7 +8,8 @@ from math import isqrt
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Choice, Iteration, Prediction, Settings, check_rows, with_noise
+from bayeszoo.analytic.core.algorithms import Iteration
+from bayeszoo.analytic.core.companion import Choice, Prediction, Settings, check_rows, with_noise
 from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.core.laws import Law, Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference

@@ -11,17 +11,8 @@ import numpy as np
 from numpy.random import Generator
 
 from bayeszoo.analytic import gamma_poisson, gaussian_mixture
-from bayeszoo.analytic.core.companion import (
-    Choice,
-    Hidden,
-    Iteration,
-    NoAnswerError,
-    Numbers,
-    Outcomes,
-    Prediction,
-    Settings,
-    Sweep,
-)
+from bayeszoo.analytic.core.algorithms import Iteration, Sweep
+from bayeszoo.analytic.core.companion import Choice, Hidden, NoAnswerError, Numbers, Outcomes, Prediction, Settings
 from bayeszoo.analytic.core.defaults import in_force
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Reference, numbered

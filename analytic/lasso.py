@@ -10,7 +10,8 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Choice, Numbers, Prediction, Settings, Sweep
+from bayeszoo.analytic.core.algorithms import Sweep
+from bayeszoo.analytic.core.companion import Choice, Numbers, Prediction, Settings
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.core.laws import Normal

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy import linalg
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Numbers, Prediction, Settings, Sweep
+from bayeszoo.analytic.core.algorithms import Answer, Iteration, Sweep
+from bayeszoo.analytic.core.companion import Choice, Numbers, Prediction, Settings
 from bayeszoo.analytic.core.defaults import in_force, spread
 from bayeszoo.analytic.core.fitted import Fitted
 from bayeszoo.analytic.core.gaussian import Gaussian, GaussianRows

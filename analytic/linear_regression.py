@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Numbers, Prediction, Settings, Sweep
+from bayeszoo.analytic.core.algorithms import Answer, Sweep
+from bayeszoo.analytic.core.companion import Choice, Numbers, Prediction, Settings
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardised, standardising
 from bayeszoo.analytic.core.dual_gaussian import DualGaussian
 from bayeszoo.analytic.core.laws import Normal, StudentT

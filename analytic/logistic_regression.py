@@ -10,7 +10,8 @@ from bayeszoo.analytic.classification import irls
 from bayeszoo.analytic.classification.logistic import Logistic, LogisticCompanion, check_weights, signed_rows
 from bayeszoo.analytic.classification.prior import USUAL_ALPHA, bulk_standardising, yielding_alpha
 from bayeszoo.analytic.core import sites
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Numbers, Settings
+from bayeszoo.analytic.core.algorithms import Answer, Iteration
+from bayeszoo.analytic.core.companion import Choice, NoAnswerError, Numbers, Settings
 from bayeszoo.analytic.core.defaults import in_force, magnitude, standardised
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.reference import Reference, single

@@ -6,18 +6,8 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import (
-    Answer,
-    BreakdownError,
-    Choice,
-    Iteration,
-    NoAnswerError,
-    Numbers,
-    Points,
-    Prediction,
-    Settings,
-    with_noise,
-)
+from bayeszoo.analytic.core.algorithms import Answer, BreakdownError, Iteration
+from bayeszoo.analytic.core.companion import Choice, NoAnswerError, Numbers, Points, Prediction, Settings, with_noise
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
 from bayeszoo.analytic.core.fitted import Fitted, with_posterior
 from bayeszoo.analytic.core.gaussian import Process

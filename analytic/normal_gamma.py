@@ -7,7 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import gammaln
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Prediction, Settings, Sweep
+from bayeszoo.analytic.core.algorithms import Answer, Iteration, Sweep
+from bayeszoo.analytic.core.companion import Choice, NoAnswerError, Prediction, Settings
 from bayeszoo.analytic.core.defaults import spread
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import LOG_2PI, Gamma, Normal, StudentT

@@ -6,16 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import (
-    Answer,
-    BreakdownError,
-    Choice,
-    NoAnswerError,
-    Numbers,
-    Prediction,
-    Settings,
-    Sweep,
-)
+from bayeszoo.analytic.core.algorithms import Answer, BreakdownError, Sweep
+from bayeszoo.analytic.core.companion import Choice, NoAnswerError, Numbers, Prediction, Settings
 from bayeszoo.analytic.core.gaussian import CANCELLED
 from bayeszoo.analytic.core.laws import Gamma, normal_scores
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, single

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Numbers, Prediction, Settings, Sweep
+from bayeszoo.analytic.core.algorithms import Answer, Iteration, Sweep
+from bayeszoo.analytic.core.companion import Choice, Numbers, Prediction, Settings
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread, standardising
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal, StudentT

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Settings
+from bayeszoo.analytic.core.algorithms import Answer, Iteration
+from bayeszoo.analytic.core.companion import Choice, NoAnswerError, Settings
 from bayeszoo.analytic.core.defaults import in_force, magnitude, spread
 from bayeszoo.analytic.core.fitted import Fitted, evenly, interval, with_members
 from bayeszoo.analytic.core.reference import Reference

@@ -10,7 +10,8 @@ from numpy.random import Generator
 
 from bayeszoo.analytic.classification.logistic import Logistic, LogisticCompanion, check_weights, signed_rows
 from bayeszoo.analytic.classification.prior import USUAL_ALPHA, sparse_standardising
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, NoAnswerError, Settings
+from bayeszoo.analytic.core.algorithms import Answer, Iteration
+from bayeszoo.analytic.core.companion import Choice, NoAnswerError, Settings
 from bayeszoo.analytic.core.defaults import in_force
 from bayeszoo.analytic.core.reference import Reference
 from bayeszoo.analytic.relevance.basis import RelevanceBasis

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from bayeszoo.analytic.core.companion import Answer, Choice, Iteration, Numbers, Prediction, Settings
+from bayeszoo.analytic.core.algorithms import Answer, Iteration
+from bayeszoo.analytic.core.companion import Choice, Numbers, Prediction, Settings
 from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.named import WeightPriors
 from bayeszoo.analytic.core.reference import Draws, Reference

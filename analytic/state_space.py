@@ -10,16 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import (
-    Choice,
-    Hidden,
-    Iteration,
-    Numbers,
-    Prediction,
-    Settings,
-    Sweep,
-    with_noise,
-)
+from bayeszoo.analytic.core.algorithms import Iteration, Sweep
+from bayeszoo.analytic.core.companion import Choice, Hidden, Numbers, Prediction, Settings, with_noise
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.analytic.everyday.defaults import USUAL, moments

@@ -11,7 +11,8 @@ from scipy import special
 
 from bayeszoo.analytic.classification import irls, sigmoid
 from bayeszoo.analytic.core import sites
-from bayeszoo.analytic.core.companion import Answer, BreakdownError, Iteration, NoAnswerError, Prediction
+from bayeszoo.analytic.core.algorithms import Answer, BreakdownError, Iteration
+from bayeszoo.analytic.core.companion import NoAnswerError, Prediction
 from bayeszoo.analytic.core.discrete import Categorical
 from bayeszoo.analytic.core.gaussian import Gaussian
 from bayeszoo.analytic.core.laws import Normal

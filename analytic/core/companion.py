@@ -5,13 +5,25 @@ protocols are optional. The methods, prediction and comparison find out what a m
 companion satisfies. Throughout, `theta` is a dict of arrays by variable, whose first axis runs over draws.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.random import Generator
 
+from bayeszoo.analytic.core.algorithms import (  # noqa: F401, since version 0.1.0 published them here
+    Answer,
+    BreakdownError,
+    HasEM,
+    HasEP,
+    HasEvidence,
+    HasGibbs,
+    HasML,
+    HasVB,
+    Iteration,
+    Sweep,
+)
 from bayeszoo.analytic.core.laws import Law, Normal, Values
 from bayeszoo.analytic.core.reference import Draws, Reference
 from bayeszoo.data.dataset import Array, Dataset
@@ -214,39 +226,6 @@ def log_likelihood(model: Generative, theta: Draws, data: Dataset) -> Array:
     return (terms.reshape(len(terms), len(rows), -1).sum(axis=2) * weights).sum(axis=1)
 
 
-@dataclass(frozen=True)
-class Answer:
-    """What one of the book's own algorithms found.
-
-    Args:
-        kind: "likelihood" for the maximum-likelihood point, "mode" for the posterior mode, or "approximation".
-        draws: The point as one draw, or draws of the approximation. They include PyMC's free variables, so that its
-            density can be evaluated there.
-        marginals: The approximation's marginal distributions, where they have closed forms.
-        standard_errors: The standard errors of a point, as one draw.
-        figures: Numbers to report, such as "log_likelihood" or "log_evidence".
-        notes: Remarks to show with the fit.
-        settings: Any settings that the algorithm fitted. Its predictions use them, and given them an exact reference
-            would equal its answer.
-        mode: The point about which to linearise predictions, for a companion that has `linearised`.
-        integrated: The variables that were integrated out of the likelihood before it was maximised. The figures must
-            then include "log_likelihood".
-        under: Keywords of both the companion and the declaration, under which they have the likelihood that was
-            maximised.
-    """
-
-    kind: Literal["likelihood", "mode", "approximation"]
-    draws: Draws
-    marginals: Mapping[str, Law] = field(default_factory=dict)
-    standard_errors: Draws = field(default_factory=dict)
-    figures: Mapping[str, float] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
-    settings: Settings = field(default_factory=dict)
-    mode: Draws = field(default_factory=dict)
-    integrated: tuple[str, ...] = ()
-    under: Settings = field(default_factory=dict)
-
-
 class NoAnswerError(Exception):
     """Raise this when a method has no answer for a mathematical reason. The method is `skipped`, with your message."""
 
@@ -258,104 +237,3 @@ class TooLargeError(NoAnswerError, InputError):
 def check_rows(rows: int, limit: int, what: str, advice: str = "Fit a sample of them.") -> None:
     if rows > limit:
         raise TooLargeError(f"{what} takes at most {limit:,} rows, and the table has {rows:,}. {advice}")
-
-
-class BreakdownError(Exception):
-    """One start of an iteration broke down, as when a component collapses. Others may not."""
-
-
-@dataclass(frozen=True)
-class Iteration[State]:
-    """One step of an iterative algorithm. bayeszoo runs the loop, with its restarts, stopping rule and history.
-
-    Args:
-        start: Makes a first state from a generator.
-        step: Maps a state to the next state and the objective that it reached.
-        finish: Makes the `Answer` from the last state, a generator and the number of draws that are wanted.
-        objective: The objective's name, for the plot of its history.
-        restarts: The number of random starts to try by default.
-        distance: Measures how far a step moved, free of units. Give it if a flat objective does not imply convergence,
-            as in EP.
-    """
-
-    start: Callable[[Generator], State]
-    step: Callable[[State], tuple[State, float]]
-    finish: Callable[[State, Generator, int], Answer]
-    objective: str
-    restarts: int = 1
-    distance: Callable[[State, State], float] | None = None
-
-
-@dataclass(frozen=True)
-class Sweep[State]:
-    """One sweep of a Gibbs sampler. bayeszoo runs the chains.
-
-    Args:
-        start: Makes a first state from a generator.
-        step: Maps a state and a generator to the next state.
-        values: Gives PyMC's free variables in a state, with no axis for draws.
-    """
-
-    start: Callable[[Generator], State]
-    step: Callable[[State, Generator], State]
-    values: Callable[[State], Mapping[str, Array | float]]
-
-
-@runtime_checkable
-class Approximates(Protocol):
-    def approximation(self, rng: Generator, size: int) -> Answer:
-        """So many draws of a quick approximation, for the scikit-learn estimators to predict from."""
-
-
-@runtime_checkable
-class HasML(Protocol):
-    """Gives a model the method `ml`."""
-
-    def ml(self) -> Answer | Iteration[Any]:
-        """The maximum-likelihood estimate, or the iteration that finds it."""
-
-
-@runtime_checkable
-class HasOwnML(Protocol):
-    def own_ml(self) -> Iteration[Any]:
-        """Of the likelihood as it is declared, where by convention `ml` maximises another (`Answer.under`)."""
-
-
-@runtime_checkable
-class HasEM(Protocol):
-    """Gives a model the method `em`."""
-
-    def em(self) -> Iteration[Any]:
-        """One E step and one M step."""
-
-
-@runtime_checkable
-class HasVB(Protocol):
-    """Gives a model the method `vb`."""
-
-    def vb(self) -> Iteration[Any]:
-        """One round of coordinate updates, whose objective is the lower bound on the evidence."""
-
-
-@runtime_checkable
-class HasEP(Protocol):
-    """Gives a model the method `ep`."""
-
-    def ep(self) -> Iteration[Any]:
-        """One update of every factor."""
-
-
-@runtime_checkable
-class HasEvidence(Protocol):
-    """Gives a model the method `evidence`."""
-
-    def evidence(self) -> Iteration[Any]:
-        """One re-estimation of the hyperparameters."""
-
-
-@runtime_checkable
-class HasGibbs(Protocol):
-    """Gives a model the method `gibbs`."""
-
-    def gibbs(self) -> Sweep[Any]:
-        """One draw of each variable from its conditional distribution."""

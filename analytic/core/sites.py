@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, BreakdownError, Iteration
+from bayeszoo.analytic.core.algorithms import Answer, BreakdownError, Iteration
 from bayeszoo.data.dataset import Array
 
 # From each cavity's mean and variance: ln Z_n of (10.206), its derivative in the mean, and minus its second.

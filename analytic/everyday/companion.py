@@ -11,7 +11,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from bayeszoo.analytic.core.companion import Choice, Iteration, Numbers, Prediction, Settings
+from bayeszoo.analytic.core.algorithms import Iteration
+from bayeszoo.analytic.core.companion import Choice, Numbers, Prediction, Settings
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.named import Independent
 from bayeszoo.analytic.core.reference import Draws, Reference

@@ -10,7 +10,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, Iteration, NoAnswerError
+from bayeszoo.analytic.core.algorithms import Answer, Iteration
+from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.everyday.families import GaussianNoise, OverdispersedCounts
 from bayeszoo.analytic.everyday.likelihood import Reduced, check_overdispersed, estimable, moved

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import Iteration, NoAnswerError
+from bayeszoo.analytic.core.algorithms import Iteration
+from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.analytic.everyday.blocks import Blocks
 from bayeszoo.analytic.everyday.levels import Levels, gauss_hermite, summed

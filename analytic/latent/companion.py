@@ -10,16 +10,8 @@ from typing import ClassVar
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import (
-    Answer,
-    Hidden,
-    Iteration,
-    NoAnswerError,
-    Numbers,
-    Prediction,
-    Sweep,
-    TooLargeError,
-)
+from bayeszoo.analytic.core.algorithms import Answer, Iteration, Sweep
+from bayeszoo.analytic.core.companion import Hidden, NoAnswerError, Numbers, Prediction, TooLargeError
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference, numbered
 from bayeszoo.analytic.core.tabulated import Blend, from_draws

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, BreakdownError, Iteration
+from bayeszoo.analytic.core.algorithms import Answer, BreakdownError, Iteration
 from bayeszoo.analytic.latent import steps
 from bayeszoo.analytic.latent.gaussian import Factors
 from bayeszoo.analytic.latent.patterns import Patterns

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import BreakdownError
+from bayeszoo.analytic.core.algorithms import BreakdownError
 from bayeszoo.analytic.latent.gaussian import Factors
 from bayeszoo.analytic.latent.patterns import Moments
 from bayeszoo.data.dataset import Array

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import BreakdownError
+from bayeszoo.analytic.core.algorithms import BreakdownError
 from bayeszoo.analytic.mixtures.gaussian import diagonal
 from bayeszoo.analytic.mixtures.moments import ComponentMoments
 from bayeszoo.analytic.mixtures.steps import Step

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, Iteration, NoAnswerError, Sweep
+from bayeszoo.analytic.core.algorithms import Answer, Iteration, Sweep
+from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.analytic.core.laws import Beta
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.mixtures.acceleration import extrapolated

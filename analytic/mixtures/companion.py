@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Choice, Iteration, Prediction, Sweep
+from bayeszoo.analytic.core.algorithms import Iteration, Sweep
+from bayeszoo.analytic.core.companion import Choice, Prediction
 from bayeszoo.analytic.core.reference import Draws, Reference, numbered
 from bayeszoo.analytic.mixtures import algorithms
 from bayeszoo.analytic.mixtures.family import Conjugate, MixtureLaw

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import digamma, gammaln
 
-from bayeszoo.analytic.core.companion import BreakdownError
+from bayeszoo.analytic.core.algorithms import BreakdownError
 from bayeszoo.analytic.core.laws import LOG_2PI, Law, StudentT
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.analytic.mixtures.moments import TINY, ComponentMoments, outer

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import digamma, gammaln
 
-from bayeszoo.analytic.core.companion import BreakdownError
+from bayeszoo.analytic.core.algorithms import BreakdownError
 from bayeszoo.analytic.core.laws import LOG_2PI, Gamma, Law, Normal, StudentT
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.analytic.mixtures.gaussian import ROUNDING, cholesky, diagonal, log_det

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import BreakdownError
+from bayeszoo.analytic.core.algorithms import BreakdownError
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.analytic.mixtures.clustering import divided, kmeans, sample_of
 from bayeszoo.analytic.mixtures.family import MixtureLaw, log_weights, normalised, pick

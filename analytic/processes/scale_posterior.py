@@ -11,7 +11,8 @@ from itertools import count
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, BreakdownError, Iteration, NoAnswerError
+from bayeszoo.analytic.core.algorithms import Answer, BreakdownError, Iteration
+from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.analytic.core.reference import Draws, single
 from bayeszoo.analytic.integration.importance import sample
 from bayeszoo.analytic.integration.nodes import Nodes

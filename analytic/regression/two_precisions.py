@@ -9,7 +9,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import gammaln, softmax
 
-from bayeszoo.analytic.core.companion import Answer, Iteration, Numbers, Sweep
+from bayeszoo.analytic.core.algorithms import Answer, Iteration, Sweep
+from bayeszoo.analytic.core.companion import Numbers
 from bayeszoo.analytic.core.laws import LOG_2PI, Gamma, Normal, Values
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.analytic.regression.bases import BasisCompanion

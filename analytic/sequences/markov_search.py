@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, BreakdownError, Iteration, NoAnswerError
+from bayeszoo.analytic.core.algorithms import Answer, BreakdownError, Iteration
+from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.analytic.mixtures.clustering import kmeans
 from bayeszoo.analytic.mixtures.pruning import EMPTY

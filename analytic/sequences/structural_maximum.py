@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from bayeszoo.analytic.core.companion import Answer, Iteration, NoAnswerError
+from bayeszoo.analytic.core.algorithms import Answer, Iteration
+from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.analytic.everyday.likelihood import ALIASED, Reduced, estimable, moved
 from bayeszoo.analytic.integration.ascent import Ascent, ascend

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from bayeszoo.analytic.core.companion import Sweep
+from bayeszoo.analytic.core.algorithms import Sweep
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.named import Independent, WeightPriors
 from bayeszoo.analytic.core.reference import Draws, Quantity, Reference

@@ -12,7 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bayeszoo.analytic.core.companion import Approximates, NoAnswerError
+from bayeszoo.analytic.core.algorithms import Approximates
+from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.api.arguments.sample_weights import weighted_for
 from bayeszoo.api.runtime.lock import in_turn
 from bayeszoo.api.runtime.warning import warn

@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 from scipy.special import ndtri, softmax
 
-from bayeszoo.analytic.core.companion import BreakdownError
+from bayeszoo.analytic.core.algorithms import BreakdownError
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.book import drawing as draw
 from bayeszoo.book import inside

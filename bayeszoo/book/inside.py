@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import Iteration
+from bayeszoo.analytic.core.algorithms import Iteration
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.api.arguments.problems import Specification
 from bayeszoo.api.run import Run

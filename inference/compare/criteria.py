@@ -6,16 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import (
-    Answer,
-    HasEM,
-    HasML,
-    HasOwnML,
-    Iteration,
-    NoAnswerError,
-    Sequential,
-    log_likelihood,
-)
+from bayeszoo.analytic.core.algorithms import Answer, HasEM, HasML, HasOwnML, Iteration
+from bayeszoo.analytic.core.companion import NoAnswerError, Sequential, log_likelihood
 from bayeszoo.analytic.core.laws import Normal
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array

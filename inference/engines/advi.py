@@ -117,7 +117,7 @@ def fit(density: Density, request: Request, full_rank: bool) -> Estimate:
         figures={**found.figures, **bound},
         evidence="bound",
         exact_on_gaussian="all" if full_rank else "mean",
-        notes=(f"{'Gaussian' if full_rank else 'Independent Gaussians'} in {density.coordinates}.",),
+        notes=(f"It fits {'a Gaussian' if full_rank else 'independent Gaussians'} to {density.coordinates}.",),
     )
 
 

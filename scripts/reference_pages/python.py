@@ -118,7 +118,8 @@ def extending_page() -> Blocks:
     yield "# The parts of a model"
     yield (
         "These are the names that a model's two files import. [Adding a model](../adding-a-model.md) shows how they "
-        "fit together."
+        "fit together. A companion also imports `Dataset` from `bayeszoo.data.dataset`, `InputError` from "
+        "`bayeszoo.data.errors`, and `Reference` and `Quantity` from `bayeszoo.analytic.core.reference`."
     )
     yield (
         "When a model does not suit the data, the advice is chosen by the names of its settings. So use `season`, "

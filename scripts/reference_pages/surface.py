@@ -61,7 +61,8 @@ PARTS = {
     "models.core.axes": "",
     "models.core.priors": "by_name parameter",
     "analytic.core.companion": "Companion Choice Prediction NoAnswerError Predicts LeavesOneOut CouplesRows Sequential "
-    "HasHidden Hidden HasML HasEM HasVB HasEP HasEvidence HasGibbs Answer Iteration Sweep",
+    "HasHidden Hidden",
+    "analytic.core.algorithms": "HasML HasEM HasVB HasEP HasEvidence HasGibbs Answer Iteration Sweep",
     "analytic.core.reference": "single",
     "analytic.core.laws": "Normal StudentT Gamma Beta",
     "analytic.core.counts": "Poisson NegativeBinomial",

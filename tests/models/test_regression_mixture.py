@@ -9,7 +9,8 @@ import pytest
 from scipy import special, stats
 
 import bayeszoo as bz
-from bayeszoo.analytic.core.companion import BreakdownError, NoAnswerError
+from bayeszoo.analytic.core.algorithms import BreakdownError
+from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.analytic.mixtures import evidence
 from bayeszoo.analytic.mixtures.steps import settle
 from bayeszoo.api.arguments.problems import problem_for

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import cast
 
-from bayeszoo.analytic.core.companion import HasEP, HasVB
+from bayeszoo.analytic.core.algorithms import HasEP, HasVB
 from bayeszoo.inference.engine import Engine, Request
 from bayeszoo.inference.engines.companion.iterate import OPTIONS, iterate
 from bayeszoo.inference.estimate import Estimate

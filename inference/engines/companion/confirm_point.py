@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import Answer, TooLargeError, log_likelihood
+from bayeszoo.analytic.core.algorithms import Answer
+from bayeszoo.analytic.core.companion import TooLargeError, log_likelihood
 from bayeszoo.data.dataset import Array
 from bayeszoo.inference.density import LogDensity, whitened
 from bayeszoo.inference.optimize.mode import find_mode, maximise

@@ -2,7 +2,8 @@
 
 from typing import Any, Protocol, cast, runtime_checkable
 
-from bayeszoo.analytic.core.companion import HasEM, Iteration, NoAnswerError
+from bayeszoo.analytic.core.algorithms import HasEM, Iteration
+from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.inference.engine import Engine, Request
 from bayeszoo.inference.engines.companion.iterate import OPTIONS, iterate
 from bayeszoo.inference.estimate import Estimate

@@ -10,7 +10,7 @@ from typing import cast
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import HasEvidence
+from bayeszoo.analytic.core.algorithms import HasEvidence
 from bayeszoo.analytic.core.laws import LOG_2PI
 from bayeszoo.inference.density import whitened
 from bayeszoo.inference.density.compiled import Density

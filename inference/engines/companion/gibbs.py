@@ -4,7 +4,7 @@ from typing import cast
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import HasGibbs
+from bayeszoo.analytic.core.algorithms import HasGibbs
 from bayeszoo.inference.engine import Engine, Request
 from bayeszoo.inference.estimate import Estimate, as_chains
 from bayeszoo.inference.problem import Problem

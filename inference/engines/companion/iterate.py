@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import Answer, BreakdownError, Iteration, NoAnswerError
+from bayeszoo.analytic.core.algorithms import Answer, BreakdownError, Iteration
+from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.inference.engine import Request, capped
 from bayeszoo.inference.engines.companion.confirm_point import confirm_point
 from bayeszoo.inference.estimate import Estimate, as_chains

@@ -6,7 +6,8 @@ from typing import cast
 
 import numpy as np
 
-from bayeszoo.analytic.core.companion import HasML, NoAnswerError
+from bayeszoo.analytic.core.algorithms import HasML
+from bayeszoo.analytic.core.companion import NoAnswerError
 from bayeszoo.analytic.core.reference import Draws
 from bayeszoo.data.dataset import Array
 from bayeszoo.data.errors import InputError
