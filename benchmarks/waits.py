@@ -15,7 +15,7 @@ import tables
 from against_peers import peer
 from timing import HERE, Command, Timing, bayeszoo, once, race
 
-HEADINGS = ("Fit, and its verdicts", "bayeszoo", "Version 0.1.0", "Ratio, and its target", "Peer")
+HEADINGS = ("Fit", "bayeszoo", "Version 0.1.0", "Ratio, and its target", "Peer")
 RELEASE = "668e6fd"
 PATIENCE = 1.2  # times what would meet the target
 
@@ -29,7 +29,15 @@ def release() -> Path:
 
 
 def _cpu(run: Timing) -> str:
-    return f"{run.cpu:.3g} s, {run.megabytes:,.0f} MB" if run.finished else f"over {run.cpu:.0f} s"
+    return f"{run.cpu:.3g} s" if run.finished else f"over {run.cpu:.0f} s"
+
+
+def _with_verdicts(run: Timing) -> str:
+    """Those of NUTS, ADVI and MAP, or else the grade of the reference."""
+    if not run.finished:
+        return _cpu(run)
+    verdicts = ", ".join(fit["verdict"] for fit in run.json["fits"].values()) or run.json["reference"]["grade"]
+    return f"{_cpu(run)}, {run.megabytes:,.0f} MB: {verdicts}"
 
 
 def _row(work: str, command: Command, name: str, other: Command, most: float = 0.2, cold: bool = False) -> str:
@@ -40,10 +48,8 @@ def _row(work: str, command: Command, name: str, other: Command, most: float = 0
     limit = ceil(PATIENCE * ours.cpu / most)
     before = once(command, cold, limit, release(), any_verdict=True)
     theirs, ratio = once(other, cold, limit), ours.cpu / before.cpu
-    fits = ours.json["fits"].items()
-    found = ", ".join(f"{method} {fit['verdict']}" for method, fit in fits) or ours.json["reference"]["grade"]
     outcome = f"{'' if before.finished else 'under '}{ratio:.2f} ≤ {most}: {'met' if ratio <= most else 'MISSED'}"
-    return f"| {work}: {found} | {_cpu(ours)} | {_cpu(before)} | {outcome} | {name}, {_cpu(theirs)} |"
+    return f"| {work} | {_with_verdicts(ours)} | {_with_verdicts(before)} | {outcome} | {name}, {_cpu(theirs)} |"
 
 
 def _beside_pymc(work: str, model: str, *arguments: object, most: float = 0.2, cold: bool = False) -> str:
