@@ -56,12 +56,14 @@ class Independent:
         if len(self._families) == 1:
             distribution, _, arguments = self._families[0]
             return distribution(self.name, **arguments, dims=dims or None)
+        from bayeszoo.models.core.scale_transforms import Logs  # imports PyMC
+
         typical = np.empty(len(self.priors))
         for distribution, which, arguments in self._families:
             typical[which] = pm.distributions.distribution.support_point(distribution.dist(**arguments)).eval(
                 mode="FAST_COMPILE"
             )
-        transform = pm.distributions.transforms.log if positive else None
+        transform = Logs() if positive else None
         return self.custom(pm.Data(f"{self.name}_start", typical.reshape(self.shape)), [], transform, dims)
 
     def custom(self, like: Tensor, parents: list[Tensor], transform: Any, dims: tuple[str, ...]) -> Tensor:

@@ -145,7 +145,7 @@ class Differenced:
 
 def scales(terms: Components) -> Tensor:
     """The sds. Their usual sizes only set where a sampler starts, and its coordinates."""
-    from bayeszoo.models.core.small_scales import CubeRoot  # imports PyTensor
+    from bayeszoo.models.core.scale_transforms import CubeRoot  # imports PyTensor
 
     usual = terms.start_slope * np.where(np.equal(terms.disturbed, "slope"), 0.03, 1.0)
     start, knee = pm.Data("sd_start", usual / 2), pm.Data("sd_knee", usual / 100)

@@ -197,6 +197,14 @@ def test_the_whitened_density_is_the_companions(terms, products, monkeypatch):
     assert_gradient_and_jacobian_are_right(problem_for(LINEAR, table(), formula=f"y ~ x + {terms}"))
 
 
+def test_sds_whose_priors_differ_in_family_have_those_priors_in_pymc():
+    priors, sd = {"sd[Intercept|a]": "gamma(2, 3)", "sd[Intercept|b]": "half_normal(2)"}, np.array([0.4, 1.7])
+    model = bz.build(LINEAR, table(), formula="y ~ x + (1|a) + (1|b)", priors=priors)
+    found = model.logp([model["sd"]]).eval({model.rvs_to_values[model["sd"]]: np.log(sd)}, mode="FAST_COMPILE")
+    right = stats.gamma(2, scale=1 / 3).logpdf(sd[0]) + stats.halfnorm(scale=2).logpdf(sd[1]) + np.log(sd).sum()
+    assert found == pytest.approx(right)
+
+
 @pytest.mark.full
 def test_priors_of_mixed_families_are_the_same_on_both_sides():
     priors = {"x": "student_t(3, 0.2, 2)", "z": "cauchy(0, 1)", "sigma": "inverse_gamma(3, 2)"}
