@@ -22,8 +22,8 @@ def plates(scene: Scene) -> Iterator[Plate]:
     if not inputs and only_inputs(scene.data):
         yield _shares(scene)
         return
-    if len(scene.data.labels) == 2 and (along := along_one_input(scene)):
-        yield _curve(scene, along)
+    if len(scene.data.labels) <= MOST_CLASSES and (along := along_one_input(scene)):
+        yield (_curve if len(scene.data.labels) == 2 else _strips)(scene, along)
     elif (
         len(scene.data.labels) == 2 and inputs == 2 and only_inputs(scene.data) and not has_labelled_inputs(scene.data)
     ):
@@ -70,6 +70,21 @@ def _curve(scene: Scene, along: Along) -> Plate:
     mark_dates(axes.xaxis, data, along.name)
     caption = "The predicted probability along the input, with each row at 0 or 1 by its class."
     return plate("The data and the class probability", scene.caption(caption), [axes], key)
+
+
+def _strips(scene: Scene, along: Along) -> Plate:
+    data, likeliest = scene.data, scene.best.probabilities(along.rows).argmax(axis=1)
+    axes = panel(x=along.name, y=data.y_names[0], size=(LARGE[0], 0.9 + 0.3 * max(len(data.labels), 4)))
+    for index in range(len(data.labels)):
+        axes.fill_between(along.x, index - 0.4, index + 0.4, where=(likeliest == index).tolist(), color=SHADE, lw=0)
+    jitter = scene.best.problem.rng("report").uniform(-0.3, 0.3, len(scene.rows))
+    axes.plot(along.seen, scene.rows.target + jitter, **scene.dots())
+    axes.set_yticks(range(len(data.labels)), [label(name, 18) for name in data.labels])
+    axes.invert_yaxis()
+    mark_dates(axes.xaxis, data, along.name)
+    caption = "The rows of each class along the input. A class is shaded where it is the likeliest."
+    key = [swatch("data", INK, "mark"), swatch("likeliest class", SHADE, "area")]
+    return plate("The data and the likeliest class", scene.caption(caption), [axes], key)
 
 
 def _plane(scene: Scene) -> Plate:

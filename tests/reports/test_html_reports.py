@@ -136,7 +136,7 @@ def _table(columns):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(30, 3)) + 4 * (np.arange(30) % 2)[:, None]
     frame = pd.DataFrame(x, columns=list("abc")).assign(yes=x[:, 0] + 3 * rng.normal(size=30) > 2, same=7.0)
-    return frame.assign(day=pd.date_range("2021-01-01", periods=30))[columns.split()]
+    return frame.assign(day=pd.date_range("2021-01-01", periods=30), kind=["ash", "elm", "oak"] * 10)[columns.split()]
 
 
 @pytest.mark.parametrize(
@@ -146,6 +146,7 @@ def _table(columns):
         ("linear-regression", "a b", {"formula": "b ~ a + sin(a)"}, "The data and the predictive band", "a"),
         ("linear-regression", "a b c", {"y": "c"}, "The data against the predictions", "predicted c"),
         ("logistic-regression", "a yes", {"y": "yes"}, "The data and the class probability", "a"),
+        ("softmax-regression", "a kind", {"y": "kind"}, "The data and the likeliest class", "elm"),
         ("gp-regression", "day a", {"y": "a", "kernel": "spline(center=0)"}, "The data and the pred", "a"),
         ("normal-gamma", "same", {}, "The data and the predictive density", "same"),
         ("normal-wishart", "a b c", {}, "The data and simulated rows", "c"),
