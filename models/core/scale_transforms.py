@@ -10,6 +10,7 @@ class Logs(LogTransform):
     """PyMC's own log applies only to a variable with a density for each element."""
 
     ndim_supp = 1
+    reaches_all_values = True
 
     def log_jac_det(self, value: Tensor, *parents: Tensor) -> Tensor:
         return pt.sum(value, axis=-1)

@@ -14,6 +14,7 @@ from bayeszoo.analytic.everyday.integrated import Integrated
 from bayeszoo.analytic.everyday.marginal_gaussian import GaussianMarginal
 from bayeszoo.api.arguments.problems import problem_for
 from bayeszoo.inference import identity
+from bayeszoo.inference.density.structure import unnormalised
 from bayeszoo.inference.engines.companion import confirm_point
 from bayeszoo.models.core import expansion
 
@@ -203,6 +204,7 @@ def test_sds_whose_priors_differ_in_family_have_those_priors_in_pymc():
     found = model.logp([model["sd"]]).eval({model.rvs_to_values[model["sd"]]: np.log(sd)}, mode="FAST_COMPILE")
     right = stats.gamma(2, scale=1 / 3).logpdf(sd[0]) + stats.halfnorm(scale=2).logpdf(sd[1]) + np.log(sd).sum()
     assert found == pytest.approx(right)
+    assert not unnormalised(model)
 
 
 @pytest.mark.full
