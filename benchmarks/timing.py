@@ -52,7 +52,7 @@ def once(
         words = [sys.executable, "-S", HERE / "launcher.py", *map(str, command)]
         done = subprocess.run(words, capture_output=True, text=True, env=env, preexec_fn=limit if most_cpu else None)
     seconds, megabytes, cpu = map(float, done.stderr.split()[-3:])
-    stopped = done.returncode == -signal.SIGKILL % 256 and 0 < most_cpu < cpu + 1
+    stopped = done.returncode == -signal.SIGKILL % 256 and 0 < most_cpu < 1.1 * cpu  # the limit counts ticks
     judged = any_verdict and done.stdout.startswith("{")
     if done.returncode and not (stopped or judged):  # which includes a verdict of disagrees or inconclusive
         raise RuntimeError(f"{command} failed:\n{done.stdout[-2000:]}\n{done.stderr[-2000:]}")

@@ -13,6 +13,10 @@ from bayeszoo.api.arguments.problems import problem_for
 INTERPRETED = {"compile_kwargs": {"mode": "FAST_COMPILE"}}
 BRIEFLY = {"tune": 20, "draws": 10, "nuts_sampler": "pymc", "nuts": {"max_treedepth": 2}}
 REPEATS = 30  # of each draw, for new outcomes
+SLOW = (
+    *("bernoulli-mixture", "dirichlet-categorical", "factor-analysis", "gaussian-mixture"),
+    *("hmm", "normal-wishart", "probabilistic-pca", "regression-mixture"),
+)
 
 
 def far_from_zero(name):
@@ -69,7 +73,7 @@ def check(name, sampling, compiling):
         assert_as_often_above_as_below(np.abs(theirs - again) - np.abs(ours - again))
 
 
-@models_where()
+@models_where(full=SLOW)
 def test_pymc_samples_scores_and_predicts_the_users_own_target(name):
     check(name, BRIEFLY, INTERPRETED)
 

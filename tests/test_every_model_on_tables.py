@@ -25,11 +25,10 @@ MODELS = {model.name: model for model in catalogue.every_model()}
 ROWS = 16
 
 
-def models_where(holds=lambda model: True):
+def models_where(holds=lambda model: True, full=()):
     chosen = [name for name, model in MODELS.items() if holds(model)]
-    return pytest.mark.parametrize(
-        "name", [pytest.param(name, marks=pytest.mark.xdist_group(f"tables-{name}")) for name in chosen]
-    )
+    marks = {name: [pytest.mark.xdist_group(f"tables-{name}"), *[pytest.mark.full] * (name in full)] for name in chosen}
+    return pytest.mark.parametrize("name", [pytest.param(name, marks=marks[name]) for name in chosen])
 
 
 def outcome_kind(model):

@@ -14,7 +14,11 @@ from sklearn.utils.estimator_checks import check_estimator
 from bayeszoo.sklearn import BayesianClassifier, BayesianMixture, BayesianRegressor
 
 
-@pytest.mark.parametrize("estimator", [BayesianRegressor(), BayesianClassifier(), BayesianMixture()], ids=repr)
+@pytest.mark.parametrize(
+    "estimator",
+    [BayesianRegressor(), BayesianClassifier(), pytest.param(BayesianMixture(), marks=pytest.mark.full)],
+    ids=repr,
+)
 def test_scikit_learns_own_checks_pass(estimator):
     results = check_estimator(estimator, on_fail=None, on_skip=None)
     assert len(results) > 30

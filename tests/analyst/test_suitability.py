@@ -138,6 +138,6 @@ def test_intervals_cover_their_share_of_held_out_rows(name):
     assert abs(share - 0.9) < 3.5 * error
 
 
-@quick_if_exact([model.name for model in MODELS], but=("rvm", "gp-sparse"))  # they refit as gp-regression does
+@quick_if_exact([model.name for model in MODELS], but=("rvm", "gp-regression", "gp-sparse"))  # which refit
 def test_data_from_the_model_rarely_get_a_warning(name):
     assert false_alarms(name, 30, 30) <= stats.binom.isf(1e-3, 30, 0.03)

@@ -81,6 +81,7 @@ def test_a_hard_edge_is_not_taken_for_a_gaussian():
     assert law(reference, "x").mean == pytest.approx(stats.truncnorm.mean(-1, np.inf, 1), abs=0.01)
 
 
+@pytest.mark.full
 def test_a_simplex_and_a_zero_sum_vector():
     counts, alpha = np.array([4, 0, 9]), np.array([2.0, 0.7, 3])
     with pm.Model() as model:
@@ -175,6 +176,7 @@ def test_rates_in_groups_are_nested_though_their_prior_is_not_gaussian():
     assert reference.log_evidence == pytest.approx(exact, abs=4 * reference.log_evidence_error)
 
 
+@pytest.mark.full
 def test_a_funnel_with_heavy_tails_is_nested():
     with pm.Model() as model:
         pm.Normal("y", pm.StudentT("theta", nu=4, sigma=pm.HalfNormal("tau", 2), shape=12), 2, observed=T)
@@ -192,6 +194,7 @@ def outlier():
     pm.Normal("y", theta, 20, observed=[-30, -16, -7, 0, 7, 16, 30, 84])
 
 
+@pytest.mark.full
 def test_mass_that_nested_sampling_cannot_reach_leaves_no_reference(monkeypatch):
     """About 7% of it lies where the last effect is real, some 50 prior scales out."""
     with pm.Model() as model:
@@ -213,6 +216,7 @@ def test_a_model_that_mixes_named_and_plain_variables_is_unconstrained_rightly()
     assert x == pytest.approx(np.column_stack([np.log([2, 3]), T[:6].reshape(2, 3)]))
 
 
+@pytest.mark.full
 def test_an_lkj_prior_and_a_bound_that_depends_on_another_variable():
     with pm.Model() as model:
         pm.LKJCholeskyCov("chol", n=2, eta=3, sd_dist=pm.LogNormal.dist(0, 0.5, shape=2))

@@ -51,7 +51,7 @@ def test_a_slope_that_the_rows_fix_is_near_maximum_likelihood(name, model, asked
     assert abs(mean - best) < error / 2 and sd == pytest.approx(error, rel=0.2)
 
 
-@pytest.mark.parametrize("spread", ["a long tail", "a far point"])
+@pytest.mark.parametrize("spread", [pytest.param("a long tail", marks=pytest.mark.full), "a far point"])
 @pytest.mark.parametrize("model", ["gp-classification", "rvm-classification"])
 def test_a_kernel_classifier_learns_from_the_bulk_of_the_rows(model, spread):
     rng = np.random.default_rng(0)

@@ -71,6 +71,7 @@ def test_a_users_own_files_are_not_taken_for_a_damaged_run(cli, names):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows keeps compiled code elsewhere")
+@pytest.mark.full
 def test_a_home_that_cannot_be_written_costs_no_fit(tmp_path):
     (tmp_path / "file").touch()  # nothing can be made under a file, even by root
     script = "import bayeszoo as bz; bz.build('beta-bernoulli'); print(bz.fit('beta-bernoulli', method='map').verdicts)"
@@ -81,6 +82,7 @@ def test_a_home_that_cannot_be_written_costs_no_fit(tmp_path):
     assert kept.stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.full
 def test_single_precision_in_pytensor_changes_no_result_and_is_left_as_it_was(tmp_path):
     fit = "bz.fit('normal-gamma', method='nuts,advi,map,slice', draws=200).summary().to_csv()"
     script = f"import bayeszoo as bz; print({fit}); import pytensor; print(pytensor.config.floatX)"

@@ -162,6 +162,7 @@ def test_a_funnel_that_the_graph_hides_is_found_by_the_failure_of_the_search():
     assert_meets(fitted(Density(model), "nuts"), groups_truth(y, sigma))
 
 
+@pytest.mark.full
 def test_nuts_alone_goes_past_the_size_of_a_dense_hessian(no_search):
     rng = np.random.default_rng(0)
     sigma, y = 10 ** rng.uniform(-2, 1, 2501), rng.normal(0, 3, 2501)

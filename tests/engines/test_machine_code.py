@@ -87,6 +87,7 @@ def test_a_c_function_that_fails_its_check_gives_way_to_python(density, monkeypa
     assert drawn.var() == pytest.approx(np.cov(log_rate, aweights=mass, ddof=0), rel=0.12)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("route", ["C", "Python"])
 def test_nuts_samples_python_code_and_survives_its_exceptions(monkeypatch, route):
     """Numba runs such an operation in object mode, and PyTensor then neither caches the density nor packs it."""

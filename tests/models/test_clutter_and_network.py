@@ -131,6 +131,7 @@ def test_the_whole_network_follows_a_change_of_units():
 
 
 @compiles
+@pytest.mark.full
 def test_pymc_and_the_companion_describe_the_same_whole_network():
     problem = problem_for("neural-network", bundled("stackloss"), y="stack_loss", settings={"beta": 0.3})
     theta = problem.companion.draw_prior(np.random.default_rng(0), 5)

@@ -166,6 +166,7 @@ def test_the_posterior_of_hmm_example(published):
     np.testing.assert_allclose(np.sqrt(weights @ (values - mean) ** 2), figures["sd"], rtol=0.03)
 
 
+@pytest.mark.full
 def test_a_cache_that_two_processes_filled_gives_the_same_answer(tmp_path):
     """Numba names code by how much a process compiled before it. Here the second writes half of the first's files."""
     program = """

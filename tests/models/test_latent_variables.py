@@ -304,6 +304,7 @@ def test_the_variational_bound_is_the_mean_of_the_log_joint_over_q(name):
 
 
 @pytest.mark.xdist_group(FA)
+@pytest.mark.full
 def test_pymc_has_the_same_density_and_its_gradient_with_empty_cells():
     problem = problem_for(FA, table(150, 4, 1, empty=0.12), settings={"components": 1})
     density, theta = problem.density, problem.companion.draw_prior(np.random.default_rng(0), 3)

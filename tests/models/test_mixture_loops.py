@@ -108,7 +108,7 @@ def test_the_log_density_and_its_gradient_are_pymcs(declare, shapes):
         assert np.sum(gradient * move) == pytest.approx((above - below) / 2, rel=1e-6)
 
 
-@pytest.mark.parametrize("shape", [(3,), (2, 3), (2, 4, 3)])
+@pytest.mark.parametrize("shape", [(3,), (2, 3), pytest.param((2, 4, 3), marks=pytest.mark.full)])
 def test_the_transforms_are_pymcs_with_any_leading_axes(shape):
     from bayeszoo.models.core.log_cholesky import LogCholesky
     from bayeszoo.models.core.simplex import Simplex
