@@ -24,8 +24,8 @@ def exact_run(name):
     return as_run(execute(example(name), plan_for("exact")))
 
 
-def each_model(holds=lambda model: True, full=()):
-    """Gives a test each model's `name`. One process takes all of a model's tests, so that it compiles once."""
+def each_model(holds=lambda model: True, full=(), group=""):
+    """Gives a test each model's `name`. One process takes a model's tests in a group, so that it compiles once."""
     names = [model.name for model in catalogue.every_model() if holds(model)]
-    marks = {name: [pytest.mark.xdist_group(name), *[pytest.mark.full] * (name in full)] for name in names}
+    marks = {name: [pytest.mark.xdist_group(group + name), *[pytest.mark.full] * (name in full)] for name in names}
     return pytest.mark.parametrize("name", [pytest.param(name, marks=marks[name]) for name in names])

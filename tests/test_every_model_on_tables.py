@@ -1,11 +1,12 @@
 """What every model must do with a user's table. Only the analytic side runs, so nothing is compiled."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from examples import each_model
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
@@ -23,12 +24,7 @@ from bayeszoo.models.core import catalogue
 
 MODELS = {model.name: model for model in catalogue.every_model()}
 ROWS = 16
-
-
-def models_where(holds=lambda model: True, full=()):
-    chosen = [name for name, model in MODELS.items() if holds(model)]
-    marks = {name: [pytest.mark.xdist_group(f"tables-{name}"), *[pytest.mark.full] * (name in full)] for name in chosen}
-    return pytest.mark.parametrize("name", [pytest.param(name, marks=marks[name]) for name in chosen])
+models_where = partial(each_model, group="tables-")
 
 
 def outcome_kind(model):
