@@ -34,17 +34,17 @@ class Average:
     weights: Array  # they sum to one
 
     @classmethod
-    def of(cls, table: TableColumns, joint: Joint, point: Grid) -> "Average":
-        """Rows that differ only in the columns that are set count as one."""
-        data = table.data
-        rows = table.setting(np.arange(len(data)), {name: np.repeat(each, len(data)) for name, each in point.items()})
-        parts = [rows.x, *(table.values[name] for name in table.needed(*point) if name not in point)]
+    def of(cls, table: TableColumns, joint: Joint, point: Grid, places: Array) -> "Average":
+        """Over the rows at `places`. Those that differ only in the columns that are set count as one."""
+        roles = table.data.roles
+        rows = table.setting(places, {name: np.repeat(each, len(places)) for name, each in point.items()})
+        parts = [rows.x, *(table.values[name][places] for name in table.needed(*point) if name not in point)]
         parts += [rows.roles.get("offset", rows.x[:, :0]), *(part for by in rows.groups for part in (by.index, by.x))]
         parts += [rows.roles[role] for role in ("series", "step") if role in rows.roles]
         keys = np.ascontiguousarray(np.column_stack(parts), dtype=float)
-        _, places, kinds = np.unique(keys.view(f"V{keys[0].nbytes}").ravel(), return_index=True, return_inverse=True)
-        sizes = np.prod([np.ones(len(data)), *(data.roles[role] for role in _SIZES if role in data.roles)], axis=0)
-        return cls(table, joint, places, np.bincount(kinds, sizes) / sizes.sum())
+        _, first, kinds = np.unique(keys.view(f"V{keys[0].nbytes}").ravel(), return_index=True, return_inverse=True)
+        sizes = np.prod([np.ones(len(places)), *(roles[role][places] for role in _SIZES if role in roles)], axis=0)
+        return cls(table, joint, places[first], np.bincount(kinds, sizes) / sizes.sum())
 
     def __call__(self, grid: Grid) -> Array:
         """(draws, points, outcomes)."""

@@ -31,10 +31,11 @@ class Effort:
     cells: float  # draws times rows times points, past which some rows stand for all
     members: int  # as in `Joint`
     process_rows: int
+    rows: int | None = None  # past it, the average is that of a random sample of so many
 
 
 FULL = Effort(4000, 20, 3e7, 128, 256)
-QUICK = Effort(400, 20, 1.5e6, 12, 32)  # for a report, which draws several
+QUICK = Effort(400, 20, 1.5e6, 12, 32, 20_000)  # for a report, which draws several
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,7 @@ class Effect:
     high: Array
     interval: float
     notes: tuple[str, ...]
+    sampled: int  # the size of the random sample of rows that it is the average of, or 0 if it is that of them all
 
 
 def has_effects(problem: Problem) -> bool:
@@ -79,6 +81,13 @@ class Effects:
         most = self.effort.draws
         return Joint(self.source, min(most, affordable(self.source.problem) or most), self.effort.members)
 
+    @cached_property
+    def _places(self) -> Array:
+        count, most = len(self._table.data), self.effort.rows
+        if most is None or count <= most:
+            return np.arange(count)
+        return np.sort(self.source.problem.rng("rows of effects").choice(count, most, replace=False))
+
     @stage("working out the effects")
     def of(self, column: str, by: str | None = None, interval: float = WIDTH) -> Effect:
         table, shares = self._table, [*ends(interval).values()]
@@ -91,29 +100,29 @@ class Effects:
         axes = [axis for axis in (second, first) if axis is not None]
         mesh = np.meshgrid(*(axis.numbers for axis in axes), indexing="ij")
         grid = {axis.name: values.ravel() for axis, values in zip(axes, mesh, strict=True)}
-        draws, said = self._averages(grid)
+        draws, sampled, said = self._averages(grid)
         draws = np.moveaxis(draws, -1, 1).reshape(len(draws), draws.shape[-1], -1, len(first.numbers))
         sd, low, high = draws.std(axis=0), *np.quantile(draws, shares, axis=0)
         if self.source.sample is not None and self.source.sample.is_point and np.allclose(low, high, 1e-12, 0):
             sd = low = high = np.full_like(sd, np.nan)  # one point has no interval
         quantity, outcomes = _described(self.source.problem)
         notes = (f"Effects are from {self._joint.origin}.", *said)
-        return Effect(first, second, quantity, outcomes, draws.mean(axis=0), sd, low, high, interval, notes)
+        return Effect(first, second, quantity, outcomes, draws.mean(axis=0), sd, low, high, interval, notes, sampled)
 
-    def _averages(self, grid: Grid) -> tuple[Array, list[str]]:
+    def _averages(self, grid: Grid) -> tuple[Array, int, list[str]]:
         data, effort, points = self._table.data, self.effort, len(next(iter(grid.values())))
         typical = {name: np.quantile(self._table.values[name], [0.5], method="inverted_cdf") for name in grid}
-        average = Average.of(self._table, self._joint, typical)
-        said = (
-            [f"The average is over a sample of {len(data):,} rows."] if data.whole and len(average.places) > 1 else []
-        )
+        average = Average.of(self._table, self._joint, typical, self._places)
+        count = len(self._places)
+        sampled = count if (data.whole or count < len(data)) and len(average.places) > 1 else 0
+        said = [f"The average is over a sample of {sampled:,} rows."] if sampled else []
         cells = effort.cells / max(1, len(data.labels) / 2)
         width = max(1, len(data.x_names) / MANY_INPUTS)
         most = effort.process_rows if self._joint.is_process else int(cells / effort.draws / points / width)
         if len(average.places) <= (most := max(most, FEWEST_ROWS)):
-            return average(grid), said
-        said.append(f"The average is over an evenly spread sample of the {len(data):,} rows.")
-        return average.from_few(grid, typical, most, cells), said
+            return average(grid), sampled, said
+        said.append(f"The average is over an evenly spread sample of the {count:,} rows.")
+        return average.from_few(grid, typical, most, cells), sampled, said
 
 
 def _described(problem: Problem) -> tuple[str, tuple[str, ...]]:

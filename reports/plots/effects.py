@@ -112,6 +112,7 @@ def effects_plate(effects: Sequence[Effect], grouped: bool = False) -> Plate:
         panels.append(axes)
     caption = "What the model expects on average if every row had that value and its other inputs were unchanged, "
     caption += f"{_on_intervals(views)}."
+    caption += f" The average is over a random sample of {first.sampled:,} rows." * bool(first.sampled)
     caption += " This applies to the groups in the table; a new group would be less certain." * grouped
     names = next(filter(None, [_names(*view) for view in views]), list[str]())
     key = [swatch(name, series(index).color) for index, name in enumerate(names)]

@@ -11,7 +11,7 @@ import bayeszoo as bz
 from bayeszoo.inference.answers.columns import TableColumns
 from bayeszoo.inference.answers.effects import QUICK, Effects
 from bayeszoo.inference.predict.predictive import predictor
-from bayeszoo.reports.plots.effects import figure
+from bayeszoo.reports.plots.effects import effects_plate, figure
 
 pytestmark = pytest.mark.usefixtures("no_report")
 RNG = np.random.default_rng(5)
@@ -67,6 +67,20 @@ def test_rows_that_stand_for_all_give_the_same_average():
     w = run.reference.quantities["w"].law.mean
     expected = [special.expit(w[0] + w[1] * a + w[2] * table.b + w[3] * table.c).mean() for a in quick.along.numbers]
     assert quick.mean[0, 0] == pytest.approx(expected, abs=0.004)
+
+
+def test_a_report_averages_a_random_sample_of_a_large_table_and_says_so():
+    rng, count = np.random.default_rng(2), 3 * QUICK.rows
+    table = pd.DataFrame({"a": rng.normal(size=count), "b": np.linspace(0, 1, count), "w": 1})
+    table.loc[table.b > 0.5, "w"] = 3  # sorted, and weighted by place, so that no first rows could stand for all
+    table["y"] = table.a + 4 * table.b + rng.normal(size=count)
+    run = bz.fit("linear-regression", table, formula="y ~ a + b", weights="w", method="exact")
+    source, w = predictor(run.problem, {}), run.reference.quantities["w"].law.mean
+    quick, whole = (Effects(source, effort).of("a") for effort in (QUICK, replace(QUICK, rows=None)))
+    expected = w[0] + w[1] * quick.along.numbers + w[2] * np.average(table.b, weights=table.w)
+    assert quick.mean[0, 0] == pytest.approx(expected, abs=4 * w[2] * table.b.std() / QUICK.rows**0.5)
+    assert "random sample of 20,000 rows" in effects_plate([quick]).caption
+    assert "sample" not in effects_plate([whole]).caption
 
 
 @pytest.mark.parametrize("model", ["gp-regression", "gp-sparse"])
