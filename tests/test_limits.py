@@ -104,6 +104,7 @@ def enforced():
         of("inference.engines.companion.confirm_point", "MOST_INTEGRATED"),
         of("inference.suitability.examination", "MOST_PARAMETERS", "MOST_EFFECTS"),
         of("inference.compare.scoring", "MAX_PSIS_ROWS"),
+        of("inference.answers.effects", "QUICK.rows"),
         of("api.effects", "MOST_COLUMNS"),
         of("inference.answers.tree", "MOST_CELLS"),
     ]
